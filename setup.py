@@ -1,0 +1,26 @@
+"""Compiles every module whose first line is a `# cython:` directive."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Fused multiply-add would make compiled and interpreted scores differ in the last bits.
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+
+sources = [
+    path for path in sorted(Path("src").rglob("*.py")) if path.read_bytes().startswith(b"# cython:")
+]
+extensions = cythonize(
+    [
+        Extension(".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=FLAGS)
+        for path in sources
+    ],
+    build_dir="build/cython",
+    language_level=3,
+)
+for extension in extensions:
+    extension.optional = True  # without a compiler the same files run interpreted
+
+setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})

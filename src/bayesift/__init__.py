@@ -1,0 +1,1 @@
+"""A Bayesian spam filter for Chinese and English mail and short texts."""

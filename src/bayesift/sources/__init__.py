@@ -1,0 +1,1 @@
+"""Where messages and labelled data come from."""
