@@ -1,0 +1,22 @@
+"""What a table is made of, whichever format it came in."""
+
+import datetime
+from typing import NamedTuple
+
+Cell = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta
+
+
+class Row(NamedTuple):
+    line: int  # where the row starts, from 1; in a workbook, its row number
+    cells: list[Cell]  # an empty cell is ""
+
+
+def cell_text(cell: Cell) -> str:
+    """Returns a cell as it is shown: a workbook stores 1 as 1.0."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e21:
+        return str(int(cell))
+    return str(cell)
+
+
+def is_blank(cell: Cell) -> bool:
+    return isinstance(cell, str) and not cell.strip()
