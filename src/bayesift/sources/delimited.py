@@ -46,36 +46,49 @@ def delimited_rows(head: list[str], rest: Iterator[str], name: str) -> Iterator[
 
 def _fit(head: list[str], separator: str) -> tuple[float, _Dialect]:
     """Scores a separator: 0 if it does not split the rows, 2 if it splits all alike."""
-    padded = all(line.partition(separator)[2][:1] in ("", " ") for line in head) or separator == " "
+    padded = separator == " " or _is_padded(head, separator)
     dialect = _Dialect(separator, 0, padded and separator != "\t")
     if not any(separator in line for line in head):
         return 0, dialect
     rows: list[list[str]] = []
+    torn = 0  # rows with a quote that CSV would not write so, as a wrong separator leaves
     quoted = True
     reader = _reader(head, dialect)
-    while True:
+    while (start := reader.line_num) < len(head):
         try:
             rows.append(next(reader))
-        except StopIteration:
-            break
         except csv.Error:
-            # On the last line, the fault may only be where the sample was cut.
-            quoted = quoted and reader.line_num == len(head)
-            rows.append(head[reader.line_num - 1].split(separator))
+            rows.append(head[start].split(separator))
+            # On the last line, the fault may only be that the sample ends inside a cell.
+            swallowed = [line for line in head[start:] if line]
+            if reader.line_num < len(head) or (
+                len(swallowed) > 5 and all(separator in line for line in swallowed)
+            ):
+                quoted = False
+        written = "\n".join(head[start : reader.line_num])
+        if '"' in written:
+            torn += any(cell.replace('"', '""') not in written for cell in rows[-1] if '"' in cell)
     if separator == "\t" and not quoted:
         # Many programs write TSV with no quoting at all: there, a quote is only a character.
         dialect = dialect._replace(quoted=False)
-        rows = [line.split(separator) for line in head]
+        rows, torn = [line.split(separator) for line in head], 0
     rows = [row for row in rows if any(row)]
     split = [row for row in rows if len(row) > 1]
     titles = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
-    if len(split) > 1 and separator in _SEPARATORS and titles <= 2 * len(split):
-        rows = rows[titles:]
+    if len(split) < 2 or separator not in _SEPARATORS or titles > 2 * len(split):
+        titles = 0
+    rows = rows[titles:]
     if 2 * len(split) <= len(rows):
         return 0, dialect
     width, alike = Counter(map(len, split)).most_common(1)[0]
-    torn = sum(any(cell.count('"') % 2 for cell in row) for row in split) if dialect.quoted else 0
-    return (len(split) + alike - torn / 2) / len(rows), dialect._replace(width=width)
+    score = (len(split) + alike - torn / 2) / len(rows) - min(titles, 20) / 50
+    return score, dialect._replace(width=width)
+
+
+def _is_padded(head: list[str], separator: str) -> bool:
+    """Whether the first separator of each line has a space after it. The header's need not."""
+    after = [line.partition(separator)[2][:1] for line in head if separator in line]
+    return 2 * after.count(" ") > len(after) and set(after[1:]) <= {"", " ", '"'}
 
 
 def _reader(lines: Iterable[str], dialect: _Dialect) -> "Reader":
@@ -102,6 +115,7 @@ def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
             yield line
 
     reader = _reader(feed(), dialect)
+    new = tuple.__new__  # Row(...) would take longer than splitting the line
     number = 1
     while (line := put_back.pop() if put_back else next(lines, None)) is not None:
         cells: list[str] | None = None
@@ -109,7 +123,7 @@ def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
             taken.clear()
             put_back.append(line)
             try:
-                cells = next(reader)
+                cells = next(reader) or [""]
             except csv.Error as error:
                 if separator != "\t" and line.count(separator) + 1 != width:
                     raise InputError(
@@ -121,10 +135,10 @@ def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
                 put_back.extend(reversed(taken[1:]))
                 cells = None
         if cells is None:
-            yield Row(number, list(line.split(separator)))
+            yield new(Row, (number, line.split(separator)))
             number += 1
         else:
-            yield Row(number, list(cells))
+            yield new(Row, (number, cells))
             number += len(taken)
 
 

@@ -30,6 +30,8 @@ def json_rows(lines: Iterable[str], name: str, header: list[str]) -> Iterator[Ro
                 f"{name}:{number}: this line is not a JSON object "
                 f"({getattr(error, 'msg', error)}); JSON Lines has one whole object on each line"
             ) from error
+        if not record:
+            continue
         if not record.keys() <= known.keys():
             known.update(dict.fromkeys(record))
             header[:] = [_SURROGATE.sub("\ufffd", key) for key in known]

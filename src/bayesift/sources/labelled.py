@@ -42,9 +42,7 @@ def _read(
     folder = os.path.join(os.path.dirname(path), "")
     with open_bytes(path) as stream:
         lines = None
-        if not is_workbook(stream):
-            if sheet is not None:
-                raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+        if not is_workbook(stream, path, sheet):
             lines = decode_lines(stream, path)
             head = list(islice(lines, 50))
             lines = chain(head, lines)
@@ -54,14 +52,14 @@ def _read(
                 return
 
         # An index needs none of this, and is read in less time than it takes to import.
-        from bayesift.sources.labelled_table import labelled_rows
+        from bayesift.sources.labelled_table import labelled_layout, labelled_rows
         from bayesift.sources.tables import Table
 
         if lines is None:
             sheets, rows = workbook_rows(stream, path, sheet)
-            table = Table(path, rows, sheets=sheets)
+            table = Table(path, rows, layout=labelled_layout, sheets=sheets)
         else:
-            table = Table.from_lines(path, lines)
+            table = Table.from_lines(path, lines, labelled_layout)
         found = labelled_rows(table, label_column, text_column)
         first = list(islice(found, 20))
         files = _name_files([text for _, _, text in first], folder)
@@ -101,6 +99,7 @@ def _name_files(texts: list[str], folder: str) -> bool:
 
 
 def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterator[Example]:
+    new = tuple.__new__  # Example(...) would take as long as all the rest
     for number, line in enumerate(lines, 1):
         parts = line.split(None, 1)
         if not parts or line[0] == "#":
@@ -111,7 +110,7 @@ def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterato
         if folder is None:
             yield Example(f"{name}:{number}", label, parts[1] if len(parts) > 1 else "")
         elif len(parts) > 1:
-            yield Example(_message_path(parts[1].rstrip(), folder), label, None)
+            yield new(Example, (_message_path(parts[1].rstrip(), folder), label, None))
         else:
             raise InputError(f"{name}:{number}: the path of a message must follow {parts[0]!r}")
 

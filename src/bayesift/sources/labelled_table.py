@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
 
 from bayesift.errors import InputError
 from bayesift.sources.labels import ANSWERS, LABELS
+from bayesift.sources.layout import Layout, guess_layout
 from bayesift.sources.tables import Cell, Row, Table, cell_text, is_blank, name_key
 
 _LABEL_NAMES = re.compile(
@@ -18,7 +18,7 @@ _TEXT_NAMES = re.compile(
 )
 _SUBJECT_NAMES = re.compile("(e?mail)?subject|title|(邮件|郵件)?(主题|主題|主旨|标题|標題)")
 _ASKING = re.compile("^(is|是否为|是否為|是否是|是否)|[?]$")
-_WHOLE_NUMBER = re.compile(r"([01])[.,]0+")
+_WHOLE_NUMBER = re.compile(r"([01])([.,]0+)?(e\+?0+)?")
 _OPPOSITE = {"spam": "ham", "ham": "spam"}
 
 
@@ -26,7 +26,6 @@ def labelled_rows(
     table: Table, label_column: str | None, text_column: str | None
 ) -> Iterator[tuple[int, str, str]]:
     """Yields the line, label and text of each row."""
-    rows = _settle_header(table)
     if not table.sample:
         return
     names = [name_key(name) for name in table.header or [""] * table.width]
@@ -42,10 +41,11 @@ def labelled_rows(
     subject_at = next((index for index in subjects if index != text_at), None)
     # Separators that were left unquoted spill the last column into nameless ones.
     spills = text_at == table.width - 1 or (not text_column and _spills(table, text_at))
+    spills = spills and not (table.header and table.header_line is None)  # JSON has no separators
     inverted = _asks_for(names[label_at]) == "ham"
 
     known: dict[Cell, str] = {}
-    for line, cells in rows:
+    for line, cells in table:
         label = known.get(cells[label_at])
         if label is None:
             label = _label(cells[label_at], inverted)
@@ -88,68 +88,45 @@ def _is_heading(cell: Cell) -> bool:
     return any(names.fullmatch(name) for names in (_LABEL_NAMES, _TEXT_NAMES, _SUBJECT_NAMES))
 
 
-def _settle_header(table: Table) -> Iterator[Row]:
-    """Corrects the table's guess at its header by what labels look like, and returns its rows."""
-    rows = iter(table)
-    if table.header is not None and table.header_line is None:
-        return rows
-    if table.header_line is not None:
-        guess = Row(table.header_line, list(table.header or ()))
-        guess.cells.extend([""] * (table.width - len(guess.cells)))
-        rows = chain([guess], rows)
-        table.sample = [guess, *table.sample]
-    sample = table.sample
-    start = next(
-        (i for i, row in enumerate(sample) if _is_example(row, sample[i + 1 : i + 21])), -1
-    )
-    if start < 0:
-        start = table.header_line is not None
-    elif start:
-        # Above the first example, rows without a label may be a header with titles, or mistakes.
-        named = [i for i in range(start) if any(map(_is_heading, sample[i].cells))]
-        short = all(len(cell_text(cell)) <= 40 for cell in sample[0].cells)
-        start = named[-1] + 1 if named else int(short and not _has_odd_label(sample))
-    table.header = None
-    table.sample = sample[start:]
-    if start:
-        table.header = [cell_text(cell).strip() for cell in sample[start - 1].cells]
-        table.width = len(table.header)
-    elif table.header_line is not None:
-        table.width = max((len(row.cells) for row in sample), default=0)
-    for row in table.sample:
-        row.cells.extend([""] * (table.width - len(row.cells)))
-    return (
-        row if len(row.cells) >= table.width else Row(row.line, row.cells + [""] * table.width)
-        for row in islice(rows, start, None)
-    )
+def labelled_layout(rows: list[Row]) -> Layout:
+    """Finds the header by where the labels begin, so that no example is taken for one."""
+    guess = guess_layout(rows)
+    examples = (i for i, row in enumerate(rows[:100]) if _is_example(row, rows[i + 1 : i + 21]))
+    first = next(examples, None)
+    if first is None:
+        return guess
+    for index in reversed(range(first)):
+        cells = [cell for cell in rows[index].cells if not is_blank(cell)]
+        if len(cells) > 1 and any(map(_is_heading, cells)):
+            return Layout(index, True)
+    if guess.titles >= first:
+        return Layout(first, False)
+    return Layout(guess.titles, not _is_faulty_example(rows[guess.titles]))
 
 
 def _is_example(row: Row, below: list[Row]) -> bool:
     """Whether a row has a label. `spam` above ones and zeros is a heading, as is 0 above words."""
-    for index, cell in enumerate(row.cells):
-        if _label(cell) is not None:
-            words = {_word(each.cells[index]) for each in below if index < len(each.cells)}
-            kind, other = (LABELS, ANSWERS) if _word(cell) in LABELS else (ANSWERS, LABELS)
-            if words & kind.keys() or not (words & other.keys() or _counts(row, below)):
-                return not (_word(cell) in LABELS and any(map(_is_heading, row.cells))) or bool(
-                    words & LABELS.keys()
-                )
+    for index, word in enumerate(map(_word, row.cells)):
+        if word in LABELS or word in ANSWERS:
+            alike = LABELS if word in LABELS else ANSWERS
+            if not below or any(
+                _word(cells[index]) in alike for _, cells in below if index < len(cells)
+            ):
+                return True
     return False
 
 
-def _counts(row: Row, below: list[Row]) -> bool:
-    return bool(below) and [cell_text(cell) for cell in row.cells[-2:]] == ["0", "1"]
-
-
-def _has_odd_label(sample: list[Row]) -> bool:
-    """Whether the first row is more like an example with a mistyped label than like a header."""
+def _is_faulty_example(row: Row) -> bool:
+    """Whether a row is more like an example with a mistyped label than like a header."""
     from difflib import get_close_matches
 
-    words = [_word(cell) for cell in sample[0].cells]
+    words = [name_key(cell_text(cell)[:100]) for cell in row.cells]
     return any(
-        (word.isdecimal() and int(word) > 1) or get_close_matches(word, ("spam", "ham"), 1, 0.7)
-        for word in words
-        if word not in LABELS and _asks_for(word) is None
+        len(word) > 30
+        or (re.fullmatch(r"\d+", word) and word != str(index - (not words[0])))
+        or get_close_matches(word, ("spam", "ham"), 1, 0.65)
+        for index, word in enumerate(words)
+        if _asks_for(word) is None
     )
 
 

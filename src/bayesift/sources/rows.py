@@ -20,3 +20,11 @@ def cell_text(cell: Cell) -> str:
 
 def is_blank(cell: Cell) -> bool:
     return isinstance(cell, str) and not cell.strip()
+
+
+def extent(cells: list[Cell]) -> int:
+    """The number of cells up to the last that holds something."""
+    end = len(cells)
+    while end and is_blank(cells[end - 1]):
+        end -= 1
+    return end
