@@ -5,7 +5,6 @@ BIN := .venv/bin
 .PHONY: demo test lint bench build
 
 demo: .venv/.core
-	@$(MAKE) --no-print-directory -s compile
 	$(BIN)/bayesift demo
 
 test: build
@@ -19,19 +18,15 @@ lint: .venv/.dev
 bench: build
 	$(BIN)/python -m benchmarks $(CORPORA) $(ONLY)
 
-build: .venv/.dev
-	@$(MAKE) --no-print-directory -s compile
-
 # A stale compiled module would hide its edited source.
-.PHONY: compile
-compile:
+build: .venv/.dev
 	$(BIN)/python setup.py -q build_ext --inplace
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e . 'setuptools>=77'
+.venv/.core: pyproject.toml $(shell grep -rl '^. cython:' src --include='*.py') | $(BIN)/python
+	$(BIN)/pip install -q -e .
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python

@@ -1,13 +1,19 @@
-"""Compiles every module whose first line is a `# cython:` directive."""
+"""Writes the character table, and compiles each module that starts with `# cython:`."""
 
 import os
+import runpy
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add would make compiled and interpreted scores differ in the last bits.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+
+generator = Path("tools/character_table.py")
+table = Path("src/bayesift/tokens/characters.bin")
+if not table.exists() or table.stat().st_mtime < generator.stat().st_mtime:
+    table.write_bytes(runpy.run_path(str(generator))["build"]())
 
 sources = [
     path for path in sorted(Path("src").rglob("*.py")) if path.read_bytes().startswith(b"# cython:")

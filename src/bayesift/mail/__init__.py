@@ -1,0 +1,1 @@
+"""Reads a message as a person would see it."""

@@ -1,0 +1,48 @@
+"""The bounded part of a message that tokens come from, and that the ledger keeps."""
+
+from bayesift.errors import InputError
+from bayesift.mail.filler import both_ends
+
+# Of a long text both ends are read, so that filler ahead of the real text hides nothing.
+TEXT_START = 4000
+TEXT_END = 2000
+TEXT_LIMIT = TEXT_START + 1 + TEXT_END
+HEAD_LIMIT = 8000
+_PACKED_LIMIT = 1 << 20
+
+
+class Extract:
+    """`head` has a `name:value` line for each field; `text` is the visible text."""
+
+    __slots__ = ("head", "text")
+
+    def __init__(self, head: str, text: str) -> None:
+        self.head = head
+        self.text = text
+
+    @classmethod
+    def bounded(cls, head: str, text: str) -> "Extract":
+        if len(text) > TEXT_START + TEXT_END:
+            text = both_ends(text, TEXT_START, TEXT_END)
+        return cls(head[:HEAD_LIMIT].rstrip("\n"), text)
+
+    def field(self, name: str) -> str:
+        """The first value of a field such as `subject` or `from`, or an empty string."""
+        return f"\n{self.head}".partition(f"\n{name}:")[2].partition("\n")[0]
+
+    def pack(self) -> bytes:
+        import zstandard
+
+        return zstandard.compress(f"\n{self.head}\n\n{self.text}".encode(errors="replace"), 1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Extract":
+        import zstandard
+
+        try:
+            if zstandard.frame_content_size(packed) > _PACKED_LIMIT:
+                raise InputError("a stored message is too large")
+            head, _, text = zstandard.decompress(packed).decode()[1:].partition("\n\n")
+        except (zstandard.ZstdError, UnicodeDecodeError) as error:
+            raise InputError(f"a stored message is damaged: {error}") from error
+        return cls(head, text)

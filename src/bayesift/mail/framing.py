@@ -1,0 +1,32 @@
+"""Finds the header block in a message's bytes."""
+
+import re
+
+MAX_HEAD = 256 << 10
+FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
+_FIELD = re.compile(FIELD_NAME)
+
+
+def envelope_length(raw: bytes) -> int:
+    """The length of the mbox `From ` line that delivery may have put first."""
+    if raw.startswith((b"From ", b">From ")) and not _FIELD.match(raw):
+        return raw.find(b"\n") + 1
+    return 0
+
+
+def head_length(raw: bytes) -> int:
+    """The length of all before the first empty line."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return 0
+    # A message has nearly always one kind of line end; seek the other only before the first.
+    common, rare = (b"\n\r\n", b"\n\n") if b"\r" in raw[:1000] else (b"\n\n", b"\n\r\n")
+    end = raw.find(common) + 1 or len(raw)
+    return raw.find(rare, 0, end + 1) + 1 or end
+
+
+def split_head(raw: bytes) -> tuple[bytes, bytes]:
+    """The header block and the body. Text that starts with no header is all body."""
+    if not _FIELD.match(raw):
+        return b"", raw.lstrip(b"\r\n")
+    end = head_length(raw)
+    return raw[:end], raw[raw.find(b"\n", end) + 1 or len(raw) :]

@@ -1,0 +1,179 @@
+# cython: boundscheck=False, wraparound=False
+"""The visible text of HTML, the hosts that it links to, and what it is built from."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import cython
+from selectolax.lexbor import LexborHTMLParser
+
+from bayesift.mail import style
+from bayesift.mail.html_limits import RENAMED, bounded_pieces
+
+_UNSHOWN = frozenset(("script", "style", "title", "template", "noframes", "iframe", "noembed"))
+_BLOCKS = frozenset(
+    """address article aside blockquote br button caption center dd div dl dt fieldset figure
+    footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section table td
+    textarea th tr ul""".split()  # noqa: SIM905
+)
+_TRAITS = _UNSHOWN | _BLOCKS | {"a", "b", "font", "i", "img", "input", "span", "strong", "u"}
+_HOST = re.compile(r"\s*+(?i:https?:)?//(?:[^/?#@]{0,200}@)?([^/?#:\s]{1,100})")
+_SAME_COLOUR = cython.declare(cython.int, 24)
+_INHERITED = cython.declare(cython.int, style.INHERITED)
+_TRANSPARENT = cython.declare(cython.int, style.TRANSPARENT)
+
+
+@cython.final
+@cython.cclass
+class _Look:
+    """How the text of an element shows."""
+
+    removed: cython.bint
+    tiny: cython.bint
+    ink: cython.int
+    paper: cython.int
+    hidden: cython.bint
+
+    @cython.cfunc
+    def changed(
+        self, removed: cython.bint, tiny: cython.int, ink: cython.int, paper: cython.int
+    ) -> _Look:
+        look: _Look = _Look.__new__(_Look)
+        look.removed = self.removed or removed
+        look.tiny = self.tiny if tiny == _INHERITED else tiny != 0
+        look.ink = self.ink if ink == _INHERITED else ink
+        look.paper = self.paper if paper in (_INHERITED, _TRANSPARENT) else paper
+        look.hidden = look.removed or look.tiny or _blends(look.ink, look.paper)
+        return look
+
+    def __init__(self) -> None:
+        self.removed = self.tiny = self.hidden = False
+        self.ink = 0
+        self.paper = style.WHITE
+
+
+@cython.cfunc
+def _blends(ink: cython.int, paper: cython.int) -> cython.bint:
+    if ink < 0 or paper < 0:
+        return ink == _TRANSPARENT
+    red: cython.int = (ink >> 16) - (paper >> 16)
+    green: cython.int = (ink >> 8 & 255) - (paper >> 8 & 255)
+    blue: cython.int = (ink & 255) - (paper & 255)
+    return abs(red) + abs(green) + abs(blue) < _SAME_COLOUR
+
+
+class Page:
+    def __init__(self, text: str, hosts: dict[str, bool], traits: set[str]) -> None:
+        self.text = text
+        self.hosts = hosts
+        self.traits = traits
+
+
+def read_html(pages: list[str]) -> Page:
+    reader: _Reader = _Reader()
+    for piece in bounded_pieces(pages):
+        reader.walk(LexborHTMLParser(piece).root)
+    traits = {name.removeprefix(RENAMED) for name in reader.tags} & _TRAITS
+    text = _tidy(reader.shown)
+    if hidden := _tidy(reader.hidden):
+        traits.add("hidden")
+        # With nothing else to read, the judgement of what is hidden was probably wrong.
+        text = text or hidden
+    return Page(text, reader.hosts, traits)
+
+
+def _tidy(pieces: list[str]) -> str:
+    # The parser lets no NUL through, so it can mark the ends of blocks.
+    lines = [" ".join(line.split()) for line in "".join(pieces).split("\0")]
+    return "\n".join([line for line in lines if line])
+
+
+@cython.final
+@cython.cclass
+class _Reader:
+    shown: list[str]
+    hidden: list[str]
+    hosts: dict[str, bool]
+    tags: set[str]
+    rules: dict[str, str]
+    line_open: cython.bint
+
+    def __init__(self) -> None:
+        self.shown = []
+        self.hidden = []
+        self.hosts = {}
+        self.tags = set()
+        self.rules = {}
+        self.line_open = False
+
+    @cython.cfunc
+    def walk(self, node: Any) -> None:
+        look: _Look = _Look()
+        inner: _Look
+        text: str
+        above: list[tuple[Any, _Look, bool]] = []
+        is_block: cython.bint
+        while node is not None:
+            tag = node.tag
+            if tag == "-text":
+                text = node.text_content
+                if self.line_open or not text.isspace():
+                    (self.hidden if look.hidden else self.shown).append(text)
+                    self.line_open = True
+            elif tag in _UNSHOWN:
+                self.tags.add(tag)
+                if tag == "style" and len(self.rules) < style.MAX_RULES:
+                    self.rules.update(style.class_and_id_rules(node.text()))
+            elif tag is not None and tag != "-comment":
+                self.tags.add(tag)
+                attributes = node.attributes
+                inner = self.enter(attributes, look) if attributes else look
+                is_block = tag in _BLOCKS and not inner.removed
+                if is_block:
+                    self.end_line()
+                child = node.first_child
+                if child is not None:
+                    above.append((node, look, is_block))
+                    node, look = child, inner
+                    continue
+            node = node.next
+            while node is None and above:
+                node, look, is_block = above.pop()
+                if is_block:
+                    self.end_line()
+                node = node.next
+
+    @cython.cfunc
+    def end_line(self) -> None:
+        if self.line_open:
+            self.shown.append("\0")
+            self.line_open = False
+
+    @cython.cfunc
+    def enter(self, attributes: dict[str, Any], look: _Look) -> _Look:
+        """Notes an element's link, and returns the look that its attributes give it."""
+        declared = ""
+        for name, value in attributes.items():
+            if name == "hidden":
+                look = look.changed(True, _INHERITED, _INHERITED, _INHERITED)
+            elif not value:
+                continue
+            elif name == "style":
+                declared = f"{declared};{value}" if declared else value
+            elif name == "href" or name == "src":
+                if host := _HOST.match(value):
+                    self.hosts[host[1].lower()] = True
+            elif name == "color" or name == "text":
+                look = look.changed(False, _INHERITED, style.colour(value[:40]), _INHERITED)
+            elif name == "bgcolor" or name == "background":
+                look = look.changed(False, _INHERITED, _INHERITED, style.colour(value[:40]))
+            elif self.rules and (name == "class" or name == "id"):
+                for word in value.split(None, 8):
+                    if rule := self.rules.get(f".{word}" if name == "class" else f"#{word}"):
+                        declared = f"{rule};{declared}"
+        if declared:
+            removed, tiny, ink, paper = style.effect(declared)
+            look = look.changed(removed, tiny, ink, paper)
+        return look

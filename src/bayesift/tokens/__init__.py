@@ -1,0 +1,13 @@
+"""Turns a message into token hashes."""
+
+from bayesift.tokens.tokenizer import (
+    FIRST_TOKEN,
+    VERSION,
+    Occurrence,
+    Tokenizer,
+    Tokens,
+    hash_text,
+    spell_text,
+)
+
+__all__ = ["FIRST_TOKEN", "VERSION", "Occurrence", "Tokenizer", "Tokens", "hash_text", "spell_text"]

@@ -1,0 +1,359 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""The scanning loop: from text to token hashes, with no string made on the way."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from typing import Any
+
+import cython
+
+Entries: Any = cython.typedef(cython.const[cython.uint][::1])
+Characters: Any = cython.typedef(cython.uint[::1])  # type: ignore
+Hashes: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
+
+# The layout of the character table, as `tools/character_table.py` writes it.
+CODE = cython.declare(cython.uint, 0x1FFFFF)
+SPACE = cython.declare(cython.uint, 0)
+INVISIBLE = cython.declare(cython.uint, 1)
+SYMBOL = cython.declare(cython.uint, 2)
+DIGIT = cython.declare(cython.uint, 3)
+LETTER = cython.declare(cython.uint, 4)
+IDEOGRAPH = cython.declare(cython.uint, 5)
+LATIN = cython.declare(cython.uint, 1)
+HAN = cython.declare(cython.uint, 2)
+KANA = cython.declare(cython.uint, 3)
+
+with open(os.path.join(os.path.dirname(__file__), "characters.bin"), "rb") as _file:
+    CHARACTER_TABLE = _file.read()
+
+MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
+ODD = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
+MAX_CHARACTERS = cython.declare(cython.int, 16384)
+MAX_TOKENS = cython.declare(cython.int, 16000)
+SEEN_SLOTS = cython.declare(cython.int, 32768)
+# A short text has few words, so its letter pairs and triples are evidence too.
+SHORT_TEXT = cython.declare(cython.int, 400)
+
+# The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
+WORD = cython.declare(cython.uint, 0)  # a word of the text, subject, links or attachment names
+OTHER = cython.declare(cython.uint, 2)
+
+# Token, whether in the head, start and end. A measure of the whole text has an empty span.
+Trace = list[tuple[int, bool, int, int]]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _mix(state: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
+    state = ((state ^ value) * ODD) & MASK
+    return state ^ (state >> 29)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _kind(entry: cython.uint) -> cython.uint:
+    return entry >> 21 & 7
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _bucket(number: cython.int) -> cython.int:
+    """Two steps for each doubling."""
+    bits: cython.int = 0
+    while number >> bits:
+        bits += 1
+    return 2 * bits + (number >> (bits - 2) & 1 if bits > 2 else 0)
+
+
+@cython.ccall
+def hash_word(word: str) -> cython.ulonglong:
+    """The token for a whole string, as a word."""
+    state: cython.ulonglong = 1
+    at: cython.Py_ssize_t
+    for at in range(len(word)):
+        state = _mix(state, ord(word[at]))
+    return (state >> 3 << 3) | 4 | WORD
+
+
+_TEXT = cython.declare(cython.ulonglong, 0)
+_SUBJECT = cython.declare(cython.ulonglong, hash_word("subject"))
+_LINK = cython.declare(cython.ulonglong, hash_word("link"))
+_ATTACHMENT = cython.declare(cython.ulonglong, hash_word("attachment"))
+_FROM = cython.declare(cython.ulonglong, hash_word("from"))
+_DATE = cython.declare(cython.ulonglong, hash_word("date"))
+_MESSAGE_ID = cython.declare(cython.ulonglong, hash_word("message-id"))
+_HTML = cython.declare(cython.ulonglong, hash_word("html"))
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    """Holds the working space of a scan, so each thread needs its own."""
+
+    table: Entries
+    chars: Characters  # the table entries of the field in hand
+    places: Characters  # where each of those stood in the source
+    count: cython.int
+    buffer: Any
+    tokens: Hashes
+    size: cython.int
+    seen: Characters  # a hash set of positions in `tokens`
+    seen_mask: cython.int
+    scripts: Characters
+    fingerprint: cython.ulonglong
+    field: cython.ulonglong
+    repeats: cython.bint
+    trace: Any
+    in_head: cython.bint
+
+    def __init__(self) -> None:
+        self.table = memoryview(CHARACTER_TABLE).cast("I")
+        self.chars = array("I", [0]) * (MAX_CHARACTERS + 8)
+        self.places = array("I", [0]) * (MAX_CHARACTERS + 8)
+        self.buffer = array("Q", [0]) * MAX_TOKENS
+        self.tokens = self.buffer
+        self.seen = array("I", [0]) * SEEN_SLOTS
+        self.scripts = array("I", [0]) * 16
+
+    def scan(
+        self, head: str, text: str, repeats: cython.bint = False, trace: Any = None
+    ) -> array[int]:
+        """Returns the fingerprint, the main script's key, and then the tokens.
+
+        Every occurrence of a token is added to `trace`, if that is a `Trace`.
+        """
+        at: cython.Py_ssize_t
+        self.seen_mask = 1023
+        at = 2 * (len(head) + len(text)) + 6 * min(len(text), SHORT_TEXT) + 4 * min(len(head), 400)
+        while self.seen_mask < min(at, SEEN_SLOTS - 1):
+            self.seen_mask = 2 * self.seen_mask + 1
+        for at in range(self.seen_mask + 1):
+            self.seen[at] = 0
+        for at in range(16):
+            self.scripts[at] = 0
+        self.size = 2
+        self.fingerprint = 0
+        self.repeats = repeats
+        self.trace = trace
+
+        self.in_head = False
+        self.field = _TEXT
+        self._read(text, 0, len(text))
+        self._measure()
+        self._words()
+        if self.count <= SHORT_TEXT and not head:
+            self._letter_groups()
+        self.in_head = True
+        self._head(head)
+
+        self.trace = None
+        self.tokens[0] = _mix(self.fingerprint, 1) | 1
+        self.tokens[1] = _mix(ODD, self._main_script()) | 1
+        found: array[int] = self.buffer[: self.size]
+        return found
+
+    def fold(self, text: str) -> str:
+        """`text` as the scanner sees it: lowercase, simplified, half-width and undisguised."""
+        self._read(text, 0, len(text))
+        return "".join([chr(self.chars[at] & CODE) for at in range(self.count)])
+
+    @cython.cfunc
+    def _head(self, head: str) -> cython.void:
+        start: cython.Py_ssize_t = 0
+        colon: cython.Py_ssize_t
+        end: cython.Py_ssize_t
+        while start < len(head):
+            end = head.find("\n", start)
+            end = len(head) if end < 0 else end
+            colon = head.find(":", start, end)
+            if colon >= 0:
+                self.field = hash_word(head[start:colon])
+                self._read(head, colon + 1, end)
+                if self.field in (_SUBJECT, _FROM, _DATE, _MESSAGE_ID, _ATTACHMENT, _LINK):
+                    self._measure()
+                self._words()
+                if self.field == _SUBJECT:
+                    # What a word has come to mean in the text, it means in a subject too.
+                    self.field = _TEXT
+                    self._words()
+            start = end + 1
+
+    @cython.cfunc
+    def _read(self, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
+        """Folds a stretch of text into `chars`, dropping the invisible and surplus spaces."""
+        count: cython.int = 0
+        spaces: cython.int = 2
+        at: cython.Py_ssize_t
+        code: cython.uint
+        entry: cython.uint
+        for at in range(start, min(end, start + MAX_CHARACTERS)):
+            code = ord(text[at])
+            if code < 0x20000:
+                entry = self.table[code]
+            elif code < 0x40000:
+                entry = code | IDEOGRAPH << 21 | HAN << 24
+            else:
+                continue
+            spaces = spaces + 1 if _kind(entry) == SPACE else spaces * (_kind(entry) == INVISIBLE)
+            self.chars[count] = entry
+            self.places[count] = at
+            count += _kind(entry) != INVISIBLE and spaces <= 2
+        while count and _kind(self.chars[count - 1]) == SPACE:
+            count -= 1
+        # Spaces past the end let the loops look ahead without checking.
+        for at in range(count, count + 6):
+            self.chars[at] = ord(" ")
+        self.count = count
+
+    @cython.cfunc
+    def _measure(self) -> cython.void:
+        """Adds the field in hand to the fingerprint, and counts its sorts of character."""
+        state: cython.ulonglong = self.field
+        is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
+        at: cython.int
+        entry: cython.uint
+        digits: cython.int = 0
+        capitals: cython.int = 0
+        symbols: cython.int = 0
+        latin: cython.int = 0
+        for at in range(self.count):
+            entry = self.chars[at]
+            state = state if _kind(entry) == SPACE else (state * 1000003 + (entry & CODE)) & MASK
+            digits += _kind(entry) == DIGIT
+            symbols += _kind(entry) == SYMBOL
+            capitals += entry >> 28
+            latin += entry >> 24 & 15 == LATIN
+            if entry >> 24 & 15 != LATIN and _kind(entry) >= LETTER:
+                self.scripts[entry >> 24 & 15] += is_prose
+        self.scripts[LATIN] += latin * is_prose
+        # A sum, as the order of the headers is no part of the content.
+        self.fingerprint = (self.fingerprint + _mix(state, 1)) & MASK
+        if self.field == _TEXT:
+            # Twice each: as one token among hundreds, a measure would be learned too slowly.
+            for at in range(2):
+                self._emit(_mix(20 + at, _bucket(self.count)), OTHER, 0, 0)
+                self._emit(_mix(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
+                self._emit(_mix(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
+                self._emit(_mix(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
+                self._emit(_mix(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
+
+    @cython.cfunc
+    def _main_script(self) -> cython.uint:
+        # Other scripts count for more: a Han character says as much as several letters, half
+        # of Cyrillic and Greek is folded to Latin, and all mail has Latin links and footers.
+        best: cython.uint = LATIN
+        most: cython.uint = self.scripts[LATIN]
+        script: cython.uint
+        for script in range(16):
+            if script != LATIN and 5 * self.scripts[script] > most:
+                best, most = script, 5 * self.scripts[script]
+        return KANA if best == HAN and 4 * self.scripts[KANA] > self.scripts[HAN] else best
+
+    @cython.cfunc
+    def _words(self) -> cython.void:
+        """Emits words, and pairs of them whatever spaces and symbols stand between."""
+        is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
+        sort: cython.uint = WORD if is_prose or self.field in (_LINK, _ATTACHMENT) else OTHER
+        at: cython.int = 0
+        start: cython.int
+        previous_start: cython.int = 0
+        previous: cython.ulonglong = 0
+        word: cython.ulonglong
+        entry: cython.uint
+        step: cython.int
+        digits: cython.int
+        length: cython.int
+        while at < self.count:
+            entry = self.chars[at]
+            start = at
+            if _kind(entry) <= SYMBOL:
+                at += 1
+                if is_prose and _kind(entry) == SYMBOL:
+                    self._emit(_mix(3, entry & CODE), OTHER, start, at)
+                continue
+            word = entry & CODE
+            digits = _kind(entry) == DIGIT
+            length = 1
+            if _kind(entry) != IDEOGRAPH:
+                step = 2 if self._spelled_on(at, start) else 1
+                while (
+                    DIGIT <= _kind(self.chars[at + 1]) <= LETTER
+                    if step == 1
+                    else self._spelled_on(at, start)
+                ):
+                    at += step
+                    entry = self.chars[at]
+                    word = (word * 1000003 + (entry & CODE)) & MASK
+                    digits += _kind(entry) == DIGIT
+                    length += 1
+            at += 1
+            word = _mix(word, 2)
+            self._emit(word, sort, start, at)
+            if digits:
+                # The shape tells a price from a telephone number that was never seen before.
+                self._emit(_mix(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
+            if previous and self.field != _HTML:
+                self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
+            previous, previous_start = word, start
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _lone_after_gap(self, at: cython.int) -> cython.bint:
+        """Whether one separator and then a one-letter word follow `at`."""
+        return bool(
+            _kind(self.chars[at + 1]) <= SYMBOL
+            and DIGIT <= _kind(self.chars[at + 2]) <= LETTER
+            and not DIGIT <= _kind(self.chars[at + 3]) <= LETTER
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _spelled_on(self, at: cython.int, start: cython.int) -> cython.bint:
+        """Whether a word that is spelled like v.i.a.g.r.a from `start` goes on past `at`."""
+        if not self._lone_after_gap(at):
+            return False
+        if _kind(self.chars[start + 1]) == SYMBOL:
+            return _kind(self.chars[at + 1]) == SYMBOL
+        # In "a f.r.e.e gift" the space is a real one.
+        return _kind(self.chars[at + 1]) == SPACE and not (
+            _kind(self.chars[at + 3]) == SYMBOL and self._lone_after_gap(at + 2)
+        )
+
+    @cython.cfunc
+    def _letter_groups(self) -> cython.void:
+        at: cython.int
+        window: cython.ulonglong = ord(" ")
+        for at in range(self.count + 1 if self.count else 0):
+            window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
+            self._emit(_mix(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count))
+            if at:
+                self._emit(_mix(9, window), OTHER, max(0, at - 2), min(at + 1, self.count))
+
+    @cython.cfunc
+    @cython.inline
+    def _emit(
+        self, value: cython.ulonglong, sort: cython.uint, start: cython.int, end: cython.int
+    ) -> cython.void:
+        # The third bit keeps a token from being 0, which marks an empty slot.
+        token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | 4 | sort
+        slot: cython.uint = token >> 32 & self.seen_mask
+        if self.trace is not None:
+            if end:
+                start, end = self.places[start], self.places[end - 1] + 1
+            self.trace.append((token, self.in_head, start, end))
+        if self.size == MAX_TOKENS or 4 * self.size > 3 * self.seen_mask:
+            return
+        if not self.repeats:
+            while self.seen[slot]:
+                if self.tokens[self.seen[slot]] == token:
+                    return
+                slot = (slot + 1) & self.seen_mask
+            self.seen[slot] = self.size
+        self.tokens[self.size] = token
+        self.size += 1
