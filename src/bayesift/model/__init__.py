@@ -1,0 +1,1 @@
+"""Turns tokens into log odds. It sees no mail and no store."""

@@ -1,0 +1,69 @@
+"""Sums over some messages, and stacks of such layers that are read as one."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+
+from bayesift.model.table import Table, gather
+from bayesift.tokens import FIRST_TOKEN, Tokens
+
+HAM, SPAM = 0, 1
+LABELS = ("ham", "spam")
+
+
+class Layer:
+    """`messages` and `tokens` are the totals of each class, ham first."""
+
+    def __init__(
+        self,
+        table: Table | None = None,
+        messages: Sequence[int] = (0, 0),
+        tokens: Sequence[int] = (0, 0),
+    ) -> None:
+        self.table = table or Table()
+        self.messages = list(messages)
+        self.tokens = list(tokens)
+        self.changes = 0  # lets a method keep what it has derived from the layer
+        self.is_whole = True  # else `load` must come before a look-up
+
+    def add(self, tokens: Tokens, label: int, step: int, by_person: bool, sign: int = 1) -> None:
+        self.table.add(tokens, label, step, by_person, sign)
+        self.messages[label] += sign
+        self.tokens[label] += sign * (len(tokens) - FIRST_TOKEN)
+        self.changes += 1
+
+    def absorb(self, other: Layer) -> None:
+        other.load()
+        self.table.absorb(other.table)
+        for label in (HAM, SPAM):
+            self.messages[label] += other.messages[label]
+            self.tokens[label] += other.tokens[label]
+        self.changes += 1
+
+    def load(self, tokens: Tokens | None = None) -> None:
+        """Brings the slots of `tokens`, or all slots, into the table."""
+
+
+class Stack:
+    """Layers whose sums add up: the site's snapshot, what came after it, and a user's own."""
+
+    def __init__(self, layers: list[Layer], personal: Layer | None = None) -> None:
+        self.layers = layers
+        self.personal = personal  # the one among them whose labels outrank the others'
+
+    def sums(self, tokens: Tokens) -> array[int]:
+        """Ham count, spam count, S and Q of each token, one token after another."""
+        tables = []
+        for layer in self.layers:
+            if not layer.is_whole:
+                layer.load(tokens)
+            tables.append(layer.table)
+        return gather(tables, tokens)
+
+    def messages(self) -> tuple[int, int]:
+        ham = spam = 0
+        for layer in self.layers:
+            ham += layer.messages[HAM]
+            spam += layer.messages[SPAM]
+        return ham, spam

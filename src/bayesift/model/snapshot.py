@@ -1,0 +1,120 @@
+"""A layer as a file: a line of JSON, the table, and a checksum for each block of slots."""
+
+from __future__ import annotations
+
+import json
+import mmap
+import os
+import sys
+import zlib
+from array import array
+from typing import Any, BinaryIO
+
+from bayesift.model.layer import Layer
+from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, Table, blank_memory
+from bayesift.tokens import VERSION, Tokens
+
+# Raise the number with any change to the layout or to the default method's constants.
+SIGNATURE = f"bayesift snapshot 1, tokens {VERSION:x}, {sys.byteorder}-endian"
+
+_HEADER_BYTES = 4096
+_BLOCK_BYTES = BLOCK_SLOTS * SLOT_BYTES
+# Mapping and verifying a large file costs more than judging a few messages from single blocks.
+_SMALL_FILE = 4 << 20
+_MOST_SINGLE_BLOCKS = 30_000
+
+
+class SnapshotError(Exception):
+    """A snapshot is missing, damaged or from another version. The ledger can replace it."""
+
+
+def write_snapshot(file: BinaryIO, layer: Layer, notes: dict[str, Any]) -> None:
+    table = layer.table
+    blocks = table.capacity // BLOCK_SLOTS
+    header = {"blocks": blocks, "used": table.used, "totals": [layer.messages, layer.tokens]}
+    line = json.dumps({"signature": SIGNATURE, **header, "notes": notes}).encode()
+    file.write((b"%08x%s\n" % (zlib.crc32(line), line)).ljust(_HEADER_BYTES))
+    file.write(table.memory)
+    file.write(table.checksums(0, blocks))
+
+
+class Snapshot(Layer):
+    """A read-only layer. No slot is used before its block has been verified."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self._file = open(path, "rb", buffering=0)  # noqa: SIM115
+            header = _header(self._file.read(_HEADER_BYTES))
+            self._blocks: int = header["blocks"]
+            self._size = self._blocks * _BLOCK_BYTES
+            self._file.seek(_HEADER_BYTES + self._size)
+            checksums = self._file.read()
+            self._stamp = self._current_stamp()
+        except OSError as error:
+            raise SnapshotError(str(error)) from error
+        if len(checksums) != 8 * self._blocks:
+            raise SnapshotError("the file has the wrong length")
+        self._checksums = array("q", checksums)
+        self._memory = blank_memory(self._size)
+        super().__init__(Table(self._memory, header["used"]), *header["totals"])
+        self.notes: dict[str, Any] = header["notes"]
+        self.is_whole = False
+        self._loaded: set[int] = set()
+        if self._size < _SMALL_FILE or not hasattr(os, "pread"):
+            self.load()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def was_overwritten(self) -> bool:
+        """Whether something wrote into the file, which bayesift itself only ever replaces."""
+        return self._current_stamp() != self._stamp
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._file.fileno())
+        return status.st_size, status.st_mtime_ns
+
+    def load(self, tokens: Tokens | None = None) -> None:
+        if self.is_whole:
+            return
+        try:
+            if tokens is None or len(self._loaded) > min(_MOST_SINGLE_BLOCKS, self._blocks // 8):
+                self._map()
+            else:
+                for token in tokens:
+                    self._read_from(self.table.home(token))
+        except (OSError, ValueError, IndexError) as error:
+            raise SnapshotError(str(error)) from error
+
+    def _map(self) -> None:
+        mapped = mmap.mmap(self._file.fileno(), _HEADER_BYTES + self._size, access=mmap.ACCESS_READ)
+        table = Table(memoryview(mapped)[_HEADER_BYTES:], self.table.used)
+        if table.checksums(0, self._blocks) != self._checksums:
+            raise SnapshotError("a checksum is wrong")
+        self.table = table
+        self.is_whole = True
+        del self._memory, self._loaded
+
+    def _read_from(self, slot: int) -> None:
+        """Reads blocks until the first empty slot, where a look-up from `slot` ends."""
+        while slot >= 0:
+            block = slot // BLOCK_SLOTS
+            if block not in self._loaded:
+                start = block * _BLOCK_BYTES
+                data = os.pread(self._file.fileno(), _BLOCK_BYTES, _HEADER_BYTES + start)
+                self._memory[start : start + _BLOCK_BYTES] = data
+                if self.table.checksums(block, 1)[0] != self._checksums[block]:
+                    raise SnapshotError("a checksum is wrong")
+                self._loaded.add(block)
+            slot = self.table.spill(slot)
+
+
+def _header(data: bytes) -> dict[str, Any]:
+    line = data[8:].partition(b"\n")[0]
+    if not line or data[:8] != b"%08x" % zlib.crc32(line):
+        raise SnapshotError("the header is damaged")
+    header: dict[str, Any] = json.loads(line)
+    if header["signature"] != SIGNATURE:
+        raise SnapshotError("another version wrote it")
+    return header

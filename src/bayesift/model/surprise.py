@@ -1,0 +1,79 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""The default method's arithmetic: naive Bayes with surprise-weighted evidence.
+
+Plain naive Bayes counts correlated words many times over. Here a message moves its tokens only
+as far as its label was a surprise. `docs/architecture.md` has the formulas.
+"""
+
+from __future__ import annotations
+
+from array import array
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import exp, log, sqrt
+
+from bayesift.model.table import ONE
+
+Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
+Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
+
+SMOOTHING = cython.declare(cython.double, 0.4)
+RATE = cython.declare(cython.double, 1.2)
+DAMPING = cython.declare(cython.double, 0.0003)  # keeps a tiny surprise from making a full step
+SCALE_FLOOR = cython.declare(cython.double, 2.0)
+UNKNOWN = cython.declare(cython.double, 12.0)  # an unknown token's part in the norm: doubt
+VOTE = cython.declare(cython.double, 3.0)
+VOTE_DAMPING = cython.declare(cython.double, 100.0)
+MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
+CALIBRATION = cython.declare(cython.double, 0.85)  # takes back the boldness that the margin adds
+
+_ONE = cython.declare(cython.double, ONE)
+_LOGS = cython.declare(Doubles, array("d", [log(count + SMOOTHING) for count in range(1024)]))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _smoothed_log(count: cython.longlong) -> cython.double:
+    value: cython.double = _LOGS[max(0, count)] if count < 1024 else log(count + SMOOTHING)
+    return value
+
+
+def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
+    """The log odds of spam. A list given as `shares` gains each token's part of them."""
+    balance: cython.double = log((ham + 1) / (spam + 1))
+    weights: cython.double = 0
+    norm: cython.double = 1
+    votes: cython.double = 0
+    vote_norm: cython.double = VOTE_DAMPING
+    ratio: cython.double
+    scale: cython.double
+    weight: cython.double
+    at: cython.Py_ssize_t
+    for at in range(8, len(sums), 4):
+        if sums[at] + sums[at + 1] <= 0:
+            norm += UNKNOWN
+            ratio = weight = 0
+        else:
+            ratio = _smoothed_log(sums[at + 1]) - _smoothed_log(sums[at]) + balance
+            scale = (abs(ratio) + SCALE_FLOOR) * (abs(ratio) + SCALE_FLOOR)
+            weight = scale * sums[at + 2] / sqrt((max(0, sums[at + 3]) + DAMPING * _ONE) * _ONE)
+            weights += weight
+            norm += scale * scale
+            votes += ratio * abs(ratio)
+            vote_norm += ratio * ratio
+        if shares is not None:
+            shares.append((weight, ratio * abs(ratio)))
+    per_weight: cython.double = CALIBRATION * RATE / sqrt(norm)
+    per_vote: cython.double = CALIBRATION * VOTE / vote_norm
+    if shares is not None:
+        shares[:] = [part[0] * per_weight + part[1] * per_vote for part in shares]
+    return weights * per_weight + votes * per_vote
+
+
+def step(sums: Sums, ham: cython.double, spam: cython.double, label: cython.int) -> int:
+    """How far a message with this label moves each of its tokens, in fixed point."""
+    score: cython.double = log_odds(sums, ham, spam) / CALIBRATION - MARGIN * (2 * label - 1)
+    predicted: cython.double = 1 / (1 + exp(min(50.0, -score)))
+    return round(float(_ONE * (label - predicted) / sqrt(len(sums) // 4 - 1)))

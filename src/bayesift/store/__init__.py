@@ -1,0 +1,29 @@
+"""Where learned messages and the snapshots of their model are kept."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from bayesift.store.base import Store
+from bayesift.store.folder import FolderStore, MemoryStore
+
+__all__ = ["Address", "Store", "default_address", "open_store"]
+
+Address = str | os.PathLike[str]
+
+
+def default_address() -> str:
+    """`BAYESIFT_DB`, or a folder in the user's data directory."""
+    if named := os.environ.get("BAYESIFT_DB"):
+        return named
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or usual
+    return os.path.join(data, "bayesift")
+
+
+def open_store(address: Address | None, create: bool = True) -> Store:
+    name = default_address() if address is None else os.fspath(address)
+    if name == ":memory:":
+        return MemoryStore()
+    return FolderStore(name, create)

@@ -1,0 +1,45 @@
+"""The records that go into and come out of the ledger."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Outcome = Literal["learned", "moved", "updated", "known", "outranked", "empty"]
+
+
+class Row(NamedTuple):
+    """A learned message. `seq` is 0 until the ledger numbers it."""
+
+    seq: int
+    owner: str
+    identity: bytes
+    id: str | None
+    label: int
+    by_person: int
+    time: float
+    step: int | None
+    extract: bytes
+
+
+class State(NamedTuple):
+    counter: int
+    recipe: str
+    snapshot: str
+    boundary: int
+    seen: int
+
+
+class Plan:
+    """One owner's counts, and where the fitted rows end."""
+
+    def __init__(
+        self, ham: int = 0, spam: int = 0, boundary: int = 0, fitted: int = 0, changed: int = 0
+    ) -> None:
+        self.counts = [ham, spam]
+        self.boundary = boundary
+        self.fitted = fitted
+        self.changed = changed
+
+
+# Target, label, whether a person said so, step, tokens.
+Removal = tuple[int, int, int, int | None, bytes]
