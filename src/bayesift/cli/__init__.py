@@ -48,9 +48,19 @@ def main(argv: list[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     arguments = sys.argv[1:] if argv is None else argv
     try:
-        args = _parse(arguments)
+        try:
+            args = _parse(arguments)
+        except SystemExit as stop:
+            if stop.code and arguments[:1] == ["filter"] and not sys.stdin.isatty():
+                from bayesift.cli.filter import pass_through
+
+                return pass_through()  # a mistyped option must not cost a message
+            raise
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="backslashreplace")
         status: int = args.run(args)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except BrokenPipeError:
         # The reader left, as `head` does. Without this, the flush at exit would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

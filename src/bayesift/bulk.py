@@ -1,0 +1,132 @@
+"""Spreads reading and tokenizing over processes. Results come back in the order of the input."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bayesift.engine.lesson import Lesson, prepare
+from bayesift.errors import BayesiftError, InputError
+from bayesift.mail.message import as_extract, as_message
+from bayesift.sources.mailboxes import Piece, read_piece
+from bayesift.tokens import Tokenizer, Tokens
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+_Result = TypeVar("_Result")
+Work = Callable[[bytes | str, str, Tokenizer], _Result]
+# What each message of a batch gave, by source, and why any file could not be read.
+Batch = tuple[list[tuple[str, _Result]], list[str]]
+
+_BATCH_COST = 2 << 20
+_FILE_COST = 12_000  # what a message costs apart from its length, in bytes of mail
+_TEXT_COST = 1500
+_BATCHES_WORTH_A_POOL = 6
+
+
+def scan(item: bytes | str, label: str, tokenizer: Tokenizer) -> Tokens:
+    return tokenizer.scan(as_extract(item))
+
+
+def lesson(item: bytes | str, label: str, tokenizer: Tokenizer) -> Lesson:
+    return prepare(item, label, tokenizer)
+
+
+def identity(item: bytes | str, label: str, tokenizer: Tokenizer) -> bytes:
+    return as_message(item).identity
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def spread(
+    work: Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer, jobs: int | None = None
+) -> Iterator[Batch[_Result]]:
+    """By default all cores work, once the input proves large enough to gain by it."""
+    batches = _batches(pieces)
+    jobs = jobs or cores()
+    first = list(islice(batches, _BATCHES_WORTH_A_POOL if jobs > 1 else 0))
+    if len(first) < _BATCHES_WORTH_A_POOL:
+        for batch in chain(first, batches):
+            yield run_batch(work, batch, tokenizer)
+        return
+    with _process_pool(jobs) as executor:
+        yield from on_executor(executor, 3 * jobs, work, chain(first, batches), tokenizer)
+
+
+def on_executor(
+    executor: Executor,
+    ahead: int,
+    work: Work[_Result],
+    batches: Iterable[list[Piece]],
+    tokenizer: Tokenizer,
+) -> Iterator[Batch[_Result]]:
+    waiting: deque[Future[Batch[_Result]]] = deque()
+    for batch in batches:
+        waiting.append(executor.submit(run_batch, work, batch, tokenizer))
+        if len(waiting) >= ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def run_batch(work: Work[_Result], pieces: list[Piece], tokenizer: Tokenizer) -> Batch[_Result]:
+    results = []
+    problems = []
+    for piece in pieces:
+        try:
+            for source, item in read_piece(piece):
+                results.append((source, work(item, piece.label, tokenizer)))
+        except InputError as error:
+            problems.append(str(error))
+    return results, problems
+
+
+def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    cost = 0
+    for piece in pieces:
+        batch.append(piece)
+        cost += piece.size + (_TEXT_COST if isinstance(piece.item, str) else _FILE_COST)
+        if cost >= _BATCH_COST:
+            yield batch
+            batch, cost = [], 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def _process_pool(jobs: int) -> Iterator[Executor]:
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    executor = ProcessPoolExecutor(jobs, context, _end_with_parent)
+    try:
+        yield executor
+    except BrokenProcessPool as error:
+        raise BayesiftError("a worker process was killed; run the command again") from error
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    import multiprocessing
+    import signal
+    import threading
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

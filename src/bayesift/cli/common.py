@@ -1,0 +1,59 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from bayesift.filter import Filter
+
+_VERDICT_SETTINGS = {
+    "--spam-cutoff": ("P", "call mail spam above this probability, with no added caution"),
+    "--ham-cutoff": ("P", "call mail ham up to this probability"),
+    "--false-positive-cost": ("N", "junking one good message is as bad as missing N spam"),
+    "--prior": ("P", "the share of spam in new mail, if not as in what was learned"),
+}
+
+
+def add_store(parser: argparse.ArgumentParser, *, user: bool = True) -> None:
+    parser.add_argument(
+        "--db", help="the store: a folder or postgresql:// URL (default: $BAYESIFT_DB)"
+    )
+    parser.add_argument(
+        "--config", metavar="FILE", help="the settings (default: settings.toml in the store)"
+    )
+    if user:
+        parser.add_argument("--user", help="use this person's own layer over the site's model")
+
+
+def add_verdict_settings(parser: argparse.ArgumentParser) -> None:
+    for flag, (metavar, text) in _VERDICT_SETTINGS.items():
+        parser.add_argument(flag, type=float, metavar=metavar, help=text)
+
+
+def verdict_settings(args: argparse.Namespace) -> dict[str, Any]:
+    names = [flag[2:].replace("-", "_") for flag in _VERDICT_SETTINGS]
+    return {name: getattr(args, name, None) for name in [*names, "spam_flag"]}
+
+
+def open_filter(args: argparse.Namespace, *, create: bool = False) -> Filter:
+    from bayesift.filter import Filter
+
+    return Filter(args.db, create=create, config=args.config, **verdict_settings(args))
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"expected a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def plural(count: int, noun: str = "message") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

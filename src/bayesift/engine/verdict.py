@@ -1,0 +1,90 @@
+# cython: cdivision=True
+"""From log odds to a verdict, with the caution that thin or lopsided learning calls for."""
+
+from __future__ import annotations
+
+from math import exp, log, sqrt
+from typing import NamedTuple
+
+import cython
+
+from bayesift.model.layer import Stack
+from bayesift.model.method import Method
+from bayesift.model.table import gather, known_words
+from bayesift.settings import Settings
+from bayesift.tokens import Tokens
+
+FEW_HAM = cython.declare(cython.double, 6.0)
+LOPSIDED = cython.declare(cython.double, 1.2)
+PINNED_MARGIN = cython.declare(cython.double, 1.0)
+
+LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
+
+UNTRAINED = "too little is learned yet"
+UNKNOWN = "none of its words is known"
+FOREIGN = "too little good mail in its language is learned"
+LABELLED = "a person labelled this message"
+
+
+class Verdict(NamedTuple):
+    """`label` is "spam", "ham" or "unsure". `reason` is set where a rule overrode the score.
+
+    `cutoff` is the log odds above which this message would be spam.
+    """
+
+    label: str
+    probability: float
+    log_odds: float
+    cutoff: float
+    reason: str = ""
+
+
+def logit(probability: float) -> float:
+    return log(probability / (1 - probability))
+
+
+def logistic(log_odds: cython.double) -> float:
+    small: cython.double = exp(-abs(log_odds))
+    return (1 if log_odds >= 0 else small) / (1 + small)
+
+
+def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> float:
+    """The log odds above which mail is spam, given how much like it is learned."""
+    if settings.spam_cutoff is not None:
+        return logit(settings.spam_cutoff)
+    ham = max(ham, 1.0)
+    caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(max(spam, ham) / ham)
+    return log(settings.false_positive_cost) + caution
+
+
+def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> Verdict:
+    sums = stack.sums(tokens)
+    ham, spam = stack.messages()
+    score: cython.double = method.log_odds(sums, stack)
+    if settings.prior is not None:
+        score += logit(settings.prior) - log((spam + 1) / (ham + 1))
+    upper: cython.double = spam_cutoff(settings, sums[4], sums[5])
+    lower: cython.double = min(upper, logit(settings.ham_cutoff))
+    said_ham, said_spam = sums[0], sums[1]
+    if stack.personal is not None:
+        own = gather([stack.personal.table], tokens[:1])
+        if own[0] > 0 or own[1] > 0:
+            said_ham, said_spam = own[0], own[1]
+
+    label = "unsure"
+    reason = ""
+    if ham < settings.min_learned or spam < settings.min_learned:
+        reason = UNTRAINED
+    elif said_spam > max(0, said_ham):
+        label, reason, score = "spam", LABELLED, max(score, upper + PINNED_MARGIN)
+    elif said_ham > 0:
+        label, reason, score = "ham", LABELLED, min(score, lower - PINNED_MARGIN)
+    elif not known_words(tokens, sums):
+        reason = UNKNOWN
+    elif score <= lower:
+        label = "ham"
+    elif sums[4] < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
+        reason = FOREIGN
+    elif score > upper:
+        label = "spam"
+    return Verdict(label, logistic(score), score, upper, reason)
