@@ -1,0 +1,1 @@
+"""The daemon: spamd, milter and HTTP front ends over one filter."""

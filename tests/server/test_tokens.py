@@ -1,0 +1,54 @@
+import stat
+
+import pytest
+from support import run
+
+from bayesift import Filter
+from bayesift.errors import StoreError
+from bayesift.server.tokens import Caller, TokenBook
+
+
+@pytest.fixture
+def spam_filter(tmp_path):
+    with Filter(tmp_path / "store") as opened:
+        yield opened
+
+
+def test_the_administrators_token_is_made_once_and_private(spam_filter, tmp_path):
+    token = TokenBook(spam_filter).admin_token()
+    assert TokenBook(spam_filter).identify(token) == Caller(None)
+    assert stat.S_IMODE((tmp_path / "store/admin-token").stat().st_mode) == 0o600
+    assert run("token", "admin", "--db", tmp_path / "store").stdout.decode() == token + "\n"
+
+
+def test_the_environment_replaces_the_kept_token(spam_filter, monkeypatch):
+    kept = TokenBook(spam_filter).admin_token()
+    monkeypatch.setenv("BAYESIFT_TOKEN", "chosen")
+    book = TokenBook(spam_filter)
+    assert book.identify("chosen") == Caller(None)
+    assert book.identify(kept) is None
+
+
+@pytest.mark.parametrize("token", ["", " ", "../admin-token", "令牌", "\ud800", "x" * 100_000])
+def test_other_strings_are_nobodys(spam_filter, token):
+    assert TokenBook(spam_filter).identify(token) is None
+
+
+def test_an_emptied_token_file_opens_nothing(spam_filter, tmp_path):
+    (tmp_path / "store/admin-token").write_text("\n")
+    with pytest.raises(StoreError, match="empty"):
+        TokenBook(spam_filter).identify("")
+
+
+def test_a_users_token_works_until_it_is_revoked(spam_filter, tmp_path):
+    db = ("--db", tmp_path / "store")
+    book = TokenBook(spam_filter)
+    token = run("token", "add", "Li+Shop@Example.org", *db).stdout.decode().strip()
+    other = book.issue("wang")
+    assert book.identify(token) == Caller("li@example.org")
+    assert not any(token.encode() in file.read_bytes() for file in db[1].glob("token-*"))
+    assert run("token", "list", *db).stdout == b"li@example.org\t1 token\nwang\t1 token\n"
+    run("token", "revoke", "li@example.org", *db)
+    assert book.identify(token) is None
+    assert book.identify(other) == Caller("wang")
+    assert b"no token" in run("token", "revoke", "li@example.org", *db, status=1).stderr
