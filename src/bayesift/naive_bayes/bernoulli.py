@@ -1,0 +1,121 @@
+"""Features are present or absent, and absence is evidence too."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes import logs
+from bayesift.naive_bayes.base import NOT_NEGATIVE
+from bayesift.naive_bayes.cells import spell
+from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.learned import Learned
+from bayesift.naive_bayes.rows import Array, Labels, Matrix, Names, Rows, split_missing
+from bayesift.naive_bayes.smoothed import SmoothedNB
+from bayesift.naive_bayes.tallies import ROUNDING, Sums
+
+
+def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
+    """Gives the rows as 0 and 1, and their missing places."""
+    known, missing = split_missing(rows)
+    if threshold is not None:
+        return known.holding(known.values > threshold), missing
+    if known.values.min(initial=0) < 0 or known.values.max(initial=0) > 1:
+        raise InputError("with binarize=None, X must lie between 0 and 1")
+    return known, missing
+
+
+class Coins:
+    """Starts from the score of a row with nothing present, so a sparse row costs what it holds."""
+
+    def __init__(self, present: Array, absent: Array, threshold: float | None) -> None:
+        self._n_classes = present.shape[1]
+        self._threshold = threshold
+        gain, self._absent = logs.finite(present, absent)
+        gain -= self._absent
+        self._gain = np.ascontiguousarray(gain)
+        self._empty = self._absent.sum(axis=0)
+
+    def score(self, rows: Rows, names: Names) -> Array:
+        flags, missing = _flags(rows, self._threshold)
+        sums = flags.dot(self._gain)
+        sums += self._empty
+        if missing is not None:
+            self._absent = np.ascontiguousarray(self._absent)  # copied once, and only if needed
+            sums -= missing.dot(self._absent)
+        return logs.restore(sums, self._n_classes)
+
+    def log_likelihoods(self, flags: Array | float) -> Array:
+        return logs.restore(self._absent + flags * self._gain, self._n_classes)
+
+    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
+        used = np.flatnonzero(~np.isnan(row))
+        flags = row if self._threshold is None else row > self._threshold
+        return Terms(
+            self.log_likelihoods(flags[:, None])[used],
+            lambda term: (features[used[term]], spell(row[used[term]], names)),
+        )
+
+
+class BernoulliNB(SmoothedNB[Sums]):
+    """Naive Bayes for flags: P(present | class) = (count + alpha) / (rows + 2 alpha).
+
+    A value above `binarize` is present. With None, the values are already 0 and 1.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **SmoothedNB._parameter_constraints,
+        "binarize": [NOT_NEGATIVE, None],
+    }
+    _tally_type = Sums
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        loss: Any = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha,
+            force_alpha=force_alpha,
+            fit_prior=fit_prior,
+            class_prior=class_prior,
+            prior_alpha=prior_alpha,
+            loss=loss,
+        )
+        self.binarize = binarize
+
+    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Sums:
+        present, lacking = np.zeros((labels.n_classes, matrix.cells.shape[1])), None
+        for block, part in matrix.blocks(labels):
+            flags, missing = _flags(block, self.binarize)
+            flags.add_to(present, part)
+            if missing is not None:
+                lacking = np.zeros_like(present) if lacking is None else lacking
+                missing.add_to(lacking, part)
+        return Sums(present, lacking)
+
+    def _estimate(self, learned: Learned[Sums]) -> Coins:
+        tally, alpha = learned.tally, self._alpha(learned.n_features).T
+        totals = known = learned.class_count[:, None]
+        if tally.missing is not None:
+            known = np.where(totals - tally.missing > ROUNDING * totals, totals - tally.missing, 0)
+        absent = known - tally.sums
+        absent[absent <= ROUNDING * totals] = 0
+        absent += alpha
+        absent = logs.log_shares(absent, known + 2 * alpha, 2).T
+        present = logs.log_shares(tally.sums + alpha, known + 2 * alpha, 2).T
+        return Coins(present, absent, self.binarize)
+
+    @property
+    def feature_count_(self) -> Array:
+        return self._fitted().tally.sums
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        return self._likelihood.log_likelihoods(1.0).T  # type: ignore[no-any-return]

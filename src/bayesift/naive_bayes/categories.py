@@ -1,0 +1,98 @@
+"""How often each value of each column occurs in each class."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesift.naive_bayes.cells import is_name
+from bayesift.naive_bayes.keys import KeyCounter, gather
+from bayesift.naive_bayes.rows import Array, Dense, Labels, Matrix, Names, Rows, refuse_infinity
+from bayesift.naive_bayes.tallies import ROUNDING, Tally, check_array, require, select
+
+
+def salt(columns: Array) -> Array:
+    """Scatters column numbers over 64 bits. A category's key is its value's bits xor this."""
+    scattered = (columns.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    salts: Array = (scattered ^ (scattered >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return salts
+
+
+def keys_of(values: Array, salts: Array) -> Array:
+    keys: Array = (values + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+    keys ^= salts
+    return keys
+
+
+def row_keys(rows: Rows, salts: Array) -> tuple[Array, Array]:
+    """Gives the keys of a block's stored values, and where each row's begin."""
+    if isinstance(rows, Dense):
+        keys = keys_of(rows.values, salts).ravel()
+        return keys, np.arange(0, len(keys) + 1, len(salts), dtype=np.int64)
+    return keys_of(rows.values, salts[rows.columns]), rows.starts
+
+
+@dataclass(frozen=True)
+class Categories(Tally):
+    """Category i is `values[i]` in column `columns[i]`. `names` spells the strings, in order."""
+
+    columns: Array
+    values: Array
+    counts: Array
+    names: list[str]
+
+    @classmethod
+    def of(cls, matrix: Matrix, labels: Labels) -> "Categories":
+        width = matrix.cells.shape[1]
+        salts, counter = salt(np.arange(width)), KeyCounter(labels.n_classes)
+        found = []
+        for block, part in matrix.blocks(labels):
+            known = counter.index.size
+            slots = counter.add(*row_keys(block, salts), part)
+            new = np.flatnonzero(slots >= known) if counter.index.size > known else slots[:0]
+            found.append(np.empty(counter.index.size - known, np.int64))
+            found[-1][slots[new] - known] = (
+                new % width if isinstance(block, Dense) else block.columns[new]
+            )
+        columns, counts = np.concatenate(found), counter.counts
+        values = (counter.index.keys ^ salts[columns]).view(np.float64)
+        refuse_infinity(values)
+        if not isinstance(block, Dense):  # the cells left out are the category 0
+            totals = labels.totals()[:, None]
+            zeros = totals - np.array([np.bincount(columns, row, width) for row in counts])
+            counts = np.hstack([counts, np.where(zeros > ROUNDING * totals, zeros, 0)])
+            columns = np.append(columns, np.arange(width))
+            values = np.append(values, np.zeros(width))
+        return _gathered(columns, values, np.where(np.isnan(values), 0, counts), matrix.names)
+
+    def spellings(self) -> dict[float, str]:
+        return dict(zip(self.values[is_name(self.values)].tolist(), self.names, strict=True))
+
+    def select(self, classes: Array) -> "Categories":
+        return replace(self, counts=select(self.counts, classes))
+
+    def plus(self, other: "Categories", sign: int) -> "Categories":
+        return _gathered(
+            np.append(self.columns, other.columns),
+            np.append(self.values, other.values),
+            np.hstack([self.counts, other.counts]),
+            self.spellings() | other.spellings(),
+            None if sign > 0 else len(self.values),
+        )
+
+    def check(self, n_classes: int, n_features: int) -> None:
+        size = len(self.values)
+        check_array(self.columns, (size,), "i")
+        check_array(self.values, (size,), signed=True)
+        check_array(self.counts, (n_classes, size))
+        require(self.columns.max(initial=0) < n_features)
+        require(len(np.unique(keys_of(self.values, salt(self.columns)))) == size)
+        require(all(type(name) is str for name in self.spellings().values()))
+
+
+def _gathered(
+    columns: Array, values: Array, counts: Array, names: Names, n_added: int | None = None
+) -> Categories:
+    kept, counts = gather(keys_of(values, salt(columns)), counts, n_added)
+    values = values[kept]
+    spelled = [names.get(value, repr(value)) for value in values[is_name(values)].tolist()]
+    return Categories(columns[kept], values, counts, spelled)

@@ -1,0 +1,63 @@
+"""Counts again, with each class judged by how badly all the others fit."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesift.naive_bayes.learned import Learned
+from bayesift.naive_bayes.moments import ratio
+from bayesift.naive_bayes.multinomial import Linear, MultinomialNB, log_frequencies
+from bayesift.naive_bayes.rows import Array
+from bayesift.naive_bayes.tallies import Sums
+
+
+class ComplementNB(MultinomialNB):
+    """Complement naive Bayes, for classes of unequal size. As in scikit-learn, it has no prior.
+
+    `norm` scales each class's weights to sum to 1.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **MultinomialNB._parameter_constraints,
+        "norm": ["boolean"],
+    }
+    _uses_prior = False
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        norm: bool = False,
+        prior_alpha: float = 0.0,
+        loss: Any = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha,
+            force_alpha=force_alpha,
+            fit_prior=fit_prior,
+            class_prior=class_prior,
+            prior_alpha=prior_alpha,
+            loss=loss,
+        )
+        self.norm = norm
+
+    def _estimate(self, learned: Learned[Sums]) -> Linear:
+        sums = learned.tally.sums
+        weights = log_frequencies(sums.sum(axis=0) - sums, self._alpha(learned.n_features))
+        np.negative(weights, out=weights)
+        if weights.max() == np.inf:  # without smoothing, a feature that no other class has
+            own = np.isinf(weights)
+            if self.norm:  # the limit as alpha goes to 0
+                weights = np.where(own.any(axis=0), own, weights)
+            else:  # it rules the other classes out
+                weights = np.where(
+                    own, 0, np.where(own.any(axis=1, keepdims=True), -np.inf, weights)
+                )
+        return Linear(ratio(weights, weights.sum(axis=0)) if self.norm else weights)
+
+    @property
+    def feature_all_(self) -> Array:
+        return self.feature_count_.sum(axis=0)  # type: ignore[no-any-return]

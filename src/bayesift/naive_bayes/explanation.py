@@ -1,0 +1,71 @@
+"""Why a model chose a class, feature by feature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesift.naive_bayes.rows import Array
+
+
+class Terms(NamedTuple):
+    """One row's log likelihoods (a row a term, a column a class), and what each term is."""
+
+    log_likelihoods: Array
+    describe: Callable[[int], tuple[str, Any]]  # a term's feature and value
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`weight` is the log likelihood ratio of the chosen class to its rival."""
+
+    feature: str
+    value: Any
+    weight: float
+    log_likelihoods: tuple[float, ...]  # in the order of `classes_`
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`prior`, the weights of `evidence` and `rest` add up to the log odds against `rival`."""
+
+    label: Any
+    probability: float
+    rival: Any
+    prior: float
+    evidence: list[Evidence]  # the strongest first
+    rest: float
+
+    def __str__(self) -> str:
+        lines = [(self.prior, "prior")]
+        lines += [(item.weight, f"{item.feature} = {item.value!r}") for item in self.evidence]
+        if self.rest:
+            lines.append((self.rest, "the rest"))
+        head = f"{self.label} ({self.probability:.1%}) rather than {self.rival}"
+        return "\n".join([head, *(f"{weight:+8.2f}  {what}" for weight, what in lines)])
+
+
+@np.errstate(invalid="ignore")
+def explain(
+    terms: Terms, classes: Array, log_prior: Array, posterior: Array, chosen: int, top: int | None
+) -> Explanation:
+    """`posterior` is in logs, which still rank classes whose probabilities round to 0."""
+    rival = max(set(range(len(classes))) - {chosen}, key=posterior.__getitem__, default=chosen)
+    table = np.vstack([log_prior, terms.log_likelihoods])
+    ratios = table[:, chosen] - table[:, rival]
+    ratios[np.isnan(ratios)] = 0  # impossible in both classes
+    prior, weights = ratios[0], ratios[1:]
+    order = np.argsort(-np.abs(weights), kind="stable")
+    evidence = [
+        Evidence(*terms.describe(term), float(weights[term]), tuple(table[term + 1].tolist()))
+        for term in order[:top].tolist()
+    ]
+    return Explanation(
+        label=classes.item(chosen),
+        probability=float(np.exp(posterior[chosen])),
+        rival=classes.item(rival),
+        prior=float(prior),
+        evidence=evidence,
+        rest=float(weights[order[len(evidence) :]].sum()),
+    )

@@ -1,0 +1,182 @@
+"""Features are measurements, normally distributed within each class."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes import loops
+from bayesift.naive_bayes.base import NOT_NEGATIVE, NaiveBayes
+from bayesift.naive_bayes.cells import spell
+from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.learned import Learned
+from bayesift.naive_bayes.moments import Moments
+from bayesift.naive_bayes.rows import (
+    ONES,
+    Array,
+    Dense,
+    Labels,
+    Matrix,
+    Names,
+    Rows,
+    Sparse,
+    split_missing,
+)
+from bayesift.naive_bayes.tallies import Tally, require
+
+
+@dataclass(frozen=True)
+class Spreads(Tally):
+    """scikit-learn scales `var_smoothing` by the unweighted variance, so that is kept as well."""
+
+    weighted: Moments
+    unweighted: Moments
+
+    def select(self, classes: Array) -> "Spreads":
+        return Spreads(self.weighted.select(classes), self.unweighted.select(classes))
+
+    def plus(self, other: "Spreads", sign: int) -> "Spreads":
+        return Spreads(
+            self.weighted.plus(other.weighted, sign), self.unweighted.plus(other.unweighted, sign)
+        )
+
+    def check(self, n_classes: int, n_features: int) -> None:
+        for moments in (self.weighted, self.unweighted):
+            require(type(moments) is Moments)
+            moments.check(n_classes, n_features)
+
+
+class Bells:
+    """A normal curve for each class and feature. Features that are not `used` score 0."""
+
+    def __init__(self, mean: Array, variance: Array, used: Array) -> None:
+        variance = np.maximum(variance, 1e-300)
+        self._bells = np.stack([mean, 0.5 / variance, -0.5 * np.log(2 * np.pi * variance)], axis=2)
+        self._bells[:, ~used] = 0
+        self._for_sparse: list[Array] = []  # filled on first use
+
+    def score(self, rows: Rows, names: Names) -> Array:
+        known, missing = split_missing(rows)
+        if isinstance(rows, Dense):
+            return _log_normal(rows.values, self._bells)
+        return self._score_sparse(rows, known, missing)
+
+    def _score_sparse(self, rows: Sparse, known: Rows, missing: Rows | None) -> Array:
+        """Expands the square around 0, so that only stored values cost anything."""
+        if not self._for_sparse:
+            mean, precision, peak = self._bells.T
+            # The expansion loses digits where 0 is far out. Such columns are rarely 0, so few.
+            far = (mean**2 * precision > 1000).any(axis=1)
+            tables = [
+                np.ascontiguousarray(np.where(far[:, None], 0, table))
+                for table in (peak - mean**2 * precision, 2 * mean * precision, -precision)
+            ]
+            self._for_sparse[:] = [np.flatnonzero(far), tables[0].sum(axis=0), *tables]
+        far, empty, at_zero, linear, quadratic = self._for_sparse
+        sums: Array = empty + known.dot(linear) + known.holding(known.values**2).dot(quadratic)
+        if missing is not None:
+            sums -= missing.dot(at_zero)
+        if len(far):
+            values = rows.to_scipy()[:, far].toarray(order="C")
+            sums += _log_normal(values, self._bells.take(far, axis=1))
+        return sums
+
+    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
+        used = np.flatnonzero(~np.isnan(row))
+        mean, precision, peak = self._bells[:, used].T
+        return Terms(
+            peak - (row[used, None] - mean) ** 2 * precision,
+            lambda term: (features[used[term]], spell(row[used[term]], names)),
+        )
+
+
+def _log_normal(values: Array, bells: Array) -> Array:
+    sums = np.empty((len(values), len(bells)))
+    loops.log_normal(values, bells, sums)
+    return sums
+
+
+class _Fitted(Bells):
+    """Constant features are left out: they say nothing, and their huge terms drown the others."""
+
+    def __init__(self, spreads: Spreads, var_smoothing: float) -> None:
+        _, overall = spreads.weighted.pooled()
+        scale = (
+            overall if spreads.unweighted is spreads.weighted else spreads.unweighted.pooled()[1]
+        )
+        self.epsilon = var_smoothing * scale.max()
+        self.mean, variance = spreads.weighted.by_class()
+        self.variance = variance + self.epsilon
+        self.constant = overall == 0
+        # With no smoothing a class may be a single point: give it a width too small to matter.
+        super().__init__(self.mean, np.maximum(self.variance, 1e-32 * overall), ~self.constant)
+
+
+class GaussianNB(NaiveBayes[Spreads]):
+    """Naive Bayes for measurements.
+
+    `var_smoothing` times the largest variance of any feature is added to every variance.
+
+    >>> model = GaussianNB().fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"])
+    >>> model.predict([[3.0], [7.0]]).tolist()
+    ['low', 'high']
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **NaiveBayes._parameter_constraints,
+        "priors": ["array-like", None],
+        "var_smoothing": [NOT_NEGATIVE],
+    }
+    del _parameter_constraints["class_prior"]
+    _tally_type = Spreads
+
+    def __init__(
+        self,
+        *,
+        priors: Any = None,
+        var_smoothing: float = 1e-9,
+        fit_prior: bool = True,
+        prior_alpha: float = 0.0,
+        loss: Any = None,
+    ) -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+        self.fit_prior = fit_prior
+        self.prior_alpha = prior_alpha
+        self.loss = loss
+
+    def _given_prior(self) -> Any:
+        if self.priors is not None and not np.isclose(np.sum(self.priors), 1):
+            raise InputError("The sum of the priors should be 1")
+        return self.priors
+
+    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Spreads:
+        weighted = Moments.of(matrix, labels)
+        if labels.weights is ONES:
+            return Spreads(weighted, weighted)
+        return Spreads(weighted, Moments.of(matrix, labels._replace(weights=ONES)))
+
+    def _estimate(self, learned: Learned[Spreads]) -> Bells:
+        return _Fitted(learned.tally, self.var_smoothing)
+
+    def _shared(self) -> Bells | None:
+        fitted = self._likelihood
+        constant = fitted.constant & self._learned.tally.weighted.count.any(axis=0)
+        return (
+            Bells(fitted.mean, fitted.variance, constant)
+            if fitted.epsilon and constant.any()
+            else None
+        )
+
+    @property
+    def theta_(self) -> Array:
+        return self._likelihood.mean  # type: ignore[no-any-return]
+
+    @property
+    def var_(self) -> Array:
+        return self._likelihood.variance  # type: ignore[no-any-return]
+
+    @property
+    def epsilon_(self) -> float:
+        return float(self._likelihood.epsilon)

@@ -1,0 +1,94 @@
+"""The count, mean and spread of each feature in each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes.rows import ONES, Array, Labels, Matrix, Sparse, split_missing
+from bayesift.naive_bayes.tallies import ROUNDING, Tally, check_array, plus, select
+
+_RESOLUTION = 4 * np.finfo(np.float64).eps  # a smaller spread, relative to the mean, is rounding
+
+
+@dataclass(frozen=True)
+class Moments(Tally):
+    """`squares` sums squared gaps from the mean, which keeps digits that raw squares lose."""
+
+    count: Array
+    mean: Array
+    squares: Array
+
+    @classmethod
+    @np.errstate(over="ignore", invalid="ignore")
+    def of(cls, matrix: Matrix, labels: Labels) -> "Moments":
+        """Takes two passes: one for the mean, one for the gaps from it, which also refine it."""
+        shape = (labels.n_classes, matrix.cells.shape[1])
+        sums, absent, stored, gaps, squares = np.zeros((5, *shape))
+        for block, part in matrix.blocks(labels):
+            known, missing = split_missing(block)
+            known.add_to(sums, part)
+            if missing is not None:
+                missing.add_to(absent, part)
+        totals = labels.totals()[:, None]
+        count = totals - absent
+        count[count <= ROUNDING * totals] = 0
+        mean = ratio(sums, count)
+        for block, part in matrix.blocks(labels):
+            gap = block.pick(mean, part)
+            np.subtract(block.values, gap, out=gap)
+            if not np.isfinite(gap).all():
+                gap[np.isnan(gap)] = 0
+            block.holding(gap).add_to(gaps, part)
+            block.holding(np.square(gap, out=gap)).add_to(squares, part)
+            if isinstance(block, Sparse):
+                block.holding(ONES).add_to(stored, part)
+        if isinstance(block, Sparse):
+            zeros = np.where(totals - stored > ROUNDING * totals, totals - stored, 0)
+            gaps -= zeros * mean
+            squares += zeros * mean**2
+        if not np.isfinite(squares).all():
+            raise InputError("X holds numbers too large to square; scale them down")
+        shift = ratio(gaps, count)
+        return cls(count, mean + shift, np.maximum(squares - shift * gaps, 0))
+
+    def select(self, classes: Array) -> "Moments":
+        return Moments(*(select(table, classes) for table in (self.count, self.mean, self.squares)))
+
+    def plus(self, other: "Moments", sign: int) -> "Moments":
+        """The pairwise update of Chan, Golub and LeVeque, which also runs backwards."""
+        count = plus(self.count, other.count, sign)
+        share = sign * ratio(other.count, count)
+        gap = other.mean - self.mean
+        squares = self.squares + sign * other.squares + gap**2 * share * self.count
+        squares[(squares <= ROUNDING / 100 * self.squares) | (count == 0)] = 0
+        return Moments(count, np.where(count > 0, self.mean + gap * share, 0), squares)
+
+    def check(self, n_classes: int, n_features: int) -> None:
+        check_array(self.count, (n_classes, n_features))
+        check_array(self.mean, (n_classes, n_features), signed=True)
+        check_array(self.squares, (n_classes, n_features))
+
+    def pooled(self) -> tuple[Array, Array]:
+        """Gives each feature's mean and variance over all classes. A constant's variance is 0."""
+        count = self.count.sum(axis=0)
+        origin = self.mean[self.count.argmax(axis=0), np.arange(len(count))]
+        mean = origin + ratio((self.count * (self.mean - origin)).sum(axis=0), count)
+        variance = ratio((self.squares + self.count * (self.mean - mean) ** 2).sum(axis=0), count)
+        variance[np.sqrt(variance) <= _RESOLUTION * np.abs(mean)] = 0
+        return mean, variance
+
+    def by_class(self) -> tuple[Array, Array]:
+        """Gives means and variances. A class that never had a feature takes the pooled ones."""
+        mean, variance = self.mean, ratio(self.squares, self.count)
+        if not (seen := self.count > 0).all():
+            pooled_mean, pooled_variance = self.pooled()
+            return np.where(seen, mean, pooled_mean), np.where(seen, variance, pooled_variance)
+        return mean, variance
+
+
+def ratio(above: Array | float, below: Array) -> Array:
+    """Divides, giving 0 where `below` is 0."""
+    quotient = np.zeros(np.broadcast(above, below).shape)
+    np.divide(above, below, out=quotient, where=below > 0)
+    return quotient

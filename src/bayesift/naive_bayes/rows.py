@@ -1,0 +1,170 @@
+"""Input as the models see it: blocks of rows of doubles, dense or sparse.
+
+A block fits the processor's cache, so no input is ever converted or copied whole.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes import loops
+
+Array: TypeAlias = NDArray[Any]
+Names: TypeAlias = Mapping[float, str]  # the text that each of some doubles stands for
+
+BLOCK_VALUES = 1 << 16
+ONES: Array = np.empty(0)  # the loops read an empty array of values or weights as all ones
+
+
+class Labels(NamedTuple):
+    """Each row's class, as a position among `n_classes`, and its weight."""
+
+    codes: Array
+    weights: Array
+    n_classes: int
+
+    def part(self, span: slice) -> "Labels":
+        return Labels(self.codes[span], self.weights[span], self.n_classes)
+
+    def share(self, number: int, n_shares: int) -> "Labels":
+        """Deals the classes into shares, and gives no weight to the rows of the other shares."""
+        if n_shares == 1:
+            return self
+        ours = self.codes % n_shares == number
+        return self._replace(weights=ours * (self.weights if len(self.weights) else 1.0))
+
+    def totals(self) -> Array:
+        totals = np.zeros((self.n_classes, 1))
+        loops.add_dense(np.ones((len(self.codes), 1)), self.codes, self.weights, totals)
+        return totals[:, 0]
+
+
+@dataclass(slots=True)
+class Dense:
+    """A block with a value for every cell."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def holding(self, values: Array) -> "Dense":
+        return Dense(np.asarray(values, np.float64))
+
+    def add_to(self, sums: Array, labels: Labels) -> None:
+        loops.add_dense(self.values, labels.codes, labels.weights, sums)
+
+    def dot(self, table: Array) -> Array:
+        product: Array = self.values.dot(table)
+        return product
+
+    def pick(self, table: Array, labels: Labels) -> Array:
+        """Gives `table[class, column]` for each value."""
+        return table.take(labels.codes, axis=0)
+
+    def each_column(self) -> Iterator[Array]:
+        return (np.ascontiguousarray(column, np.float64) for column in self.values.T)
+
+
+@dataclass(slots=True)
+class Sparse:
+    """A block in compressed sparse row form. Cells left out are 0."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def holding(self, values: Array) -> "Sparse":
+        return Sparse(np.asarray(values, np.float64), self.columns, self.starts, self.width)
+
+    def add_to(self, sums: Array, labels: Labels) -> None:
+        loops.add_sparse(self.values, self.columns, self.starts, labels.codes, labels.weights, sums)
+
+    def dot(self, table: Array) -> Array:
+        product = np.empty((len(self.starts) - 1, table.shape[1]))
+        loops.dot_sparse(self.values, self.columns, self.starts, table, product)
+        return product
+
+    def pick(self, table: Array, labels: Labels) -> Array:
+        """Gives `table[class, column]` for each stored value."""
+        picked: Array = table[np.repeat(labels.codes, np.diff(self.starts)), self.columns]
+        return picked
+
+    def each_column(self) -> Iterator[Array]:
+        by_column = self.to_scipy().tocsc()
+        return (by_column[:, [j]].toarray().ravel() for j in range(self.width))
+
+    def to_scipy(self) -> Any:
+        return sparse.csr_array((self.values, self.columns, self.starts), (len(self), self.width))
+
+
+Rows: TypeAlias = Dense | Sparse
+
+
+@dataclass(slots=True)
+class Matrix:
+    """A whole input: a 2-D array of any numeric type and layout, or a CSR matrix."""
+
+    cells: Any
+    names: Names = field(default_factory=dict)
+    categorical: tuple[int, ...] = ()  # the columns that a frame declares so
+
+    def rows(self, span: slice) -> Rows:
+        cells = self.cells
+        if type(cells) is np.ndarray:
+            return Dense(np.ascontiguousarray(cells[span], np.float64))
+        starts = cells.indptr[span.start : span.stop + 1].astype(np.int64)
+        first, last = starts.item(0), starts.item(-1)
+        return Sparse(
+            np.ascontiguousarray(cells.data[first:last], np.float64),
+            np.ascontiguousarray(cells.indices[first:last], np.int32),
+            starts - first if first else starts,
+            cells.shape[1],
+        )
+
+    def spans(self) -> list[slice]:
+        height = self.cells.shape[0]
+        if height <= 64:  # fewer rows than this would starve a matrix product
+            return [slice(0, height)]
+        step = max(64, BLOCK_VALUES * height // max(self.cells.size, 8 * height))
+        step = min(step, max(256, height // 4))  # scratch space stays well below a small input's
+        return [slice(start, start + step) for start in range(0, height, step)]
+
+    def blocks(self, labels: Labels) -> Iterator[tuple[Rows, Labels]]:
+        return ((self.rows(span), labels.part(span)) for span in self.spans())
+
+    def each_column(self) -> Iterator[Array]:
+        if type(self.cells) is np.ndarray:
+            return Dense(self.cells).each_column()
+        return self.rows(slice(0, self.cells.shape[0])).each_column()
+
+    def row(self, position: int) -> Array:
+        rows = self.rows(slice(position, position + 1))
+        row: Array = (rows.values if isinstance(rows, Dense) else rows.to_scipy().toarray())[0]
+        return row
+
+
+def split_missing(rows: Rows, *, signed: bool = True) -> tuple[Rows, Rows | None]:
+    """Gives the rows with 0 for NaN and, if there is any, rows with 1 in its places."""
+    special, negative = loops.survey(rows.values.ravel().view(np.uint64))
+    if negative and not signed and (rows.values < 0).any():
+        raise InputError("Negative values in data passed to a model of counts; try GaussianNB")
+    if not special:
+        return rows, None
+    refuse_infinity(rows.values)
+    missing = np.isnan(rows.values)
+    return rows.holding(np.where(missing, 0.0, rows.values)), rows.holding(missing)
+
+
+def refuse_infinity(values: Array) -> None:
+    if np.isinf(values).any():
+        raise InputError("Input X contains infinity; write NaN for a value that is not known")
