@@ -1,0 +1,132 @@
+"""Writes rows so that a spreadsheet shows each cell as it was, and runs none."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO, TypeAlias
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes.replacing import replacing
+from bayesift.sources.tables import Cell, cell_text
+from bayesift.terminal import printable
+
+Rows: TypeAlias = Iterable[Sequence[Cell]]
+
+FORMATS = (".xlsx", ".csv", ".tsv", ".jsonl")
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
+
+# What Excel would make a number or a date of, and lose: 007, long ids, +86..., 12E3, 1-2.
+_CODE = r" *(?:[-+]?0\d+|-?\d{12,}|\+\d{7,}|\d+[eE]\d+|\d\d?[-/]\d\d?) *\Z"
+_FORMULA = r"(?! *[-+][$€£¥]?[\d.,]*(?:[eE][-+]?\d+)?%? *\Z)\s*[-+=@＝＋－＠]"
+_AT_RISK = re.compile(rf"(?P<code>{_CODE})|{_FORMULA}")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.\d+)?", re.ASCII)
+_CELL_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+    int: "0",
+}
+
+
+def check_format(path: str) -> str:
+    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+        raise InputError(f"cannot tell what to write to {path}; end it in {', '.join(FORMATS)}")
+    return suffix
+
+
+def write(path: str | None, titles: Rows, header: list[str], rows: Rows) -> None:
+    """Writes the format that the name ends in, or CSV to standard output."""
+    everything = chain(titles, [header], rows)
+    if path is None and sys.stdout.isatty():
+        shown = ([printable(cell_text(cell)) for cell in row] for row in everything)
+        csv.writer(sys.stdout, lineterminator="\n").writerows(shown)
+    elif path is None:
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+        _write_delimited(sys.stdout, everything, ",")
+    elif (suffix := check_format(path)) == ".xlsx":
+        with replacing(path) as temporary:
+            _write_workbook(temporary, everything)
+    else:
+        with (
+            replacing(path) as temporary,
+            temporary.open("w", encoding="utf-8", newline="") as file,
+        ):
+            if suffix == ".jsonl":
+                _write_json_lines(file, header, rows)
+            else:
+                _write_delimited(file, everything, "," if suffix == ".csv" else "\t")
+
+
+def _write_delimited(file: TextIO, rows: Rows, separator: str) -> None:
+    file.write("\ufeff")  # without this mark, Excel reads UTF-8 as the local code page
+    # Every cell is quoted, as Excel splits at semicolons in some countries, which could
+    # otherwise start a formula in the middle of a cell.
+    writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
+    writer.writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: Cell) -> str:
+    """CSV has no types. A tab before a code keeps it text; an apostrophe disarms a formula."""
+    text = cell if type(cell) is str else cell_text(cell)
+    if risk := _AT_RISK.match(text):
+        return ("\t" if risk["code"] else "'") + text
+    return text
+
+
+def _write_json_lines(file: TextIO, header: list[str], rows: Rows) -> None:
+    keys: dict[str, None] = {}
+    for number, name in enumerate(header, 1):
+        keys[name if name and name not in keys else f"{name} {number}".strip()] = None
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    file.writelines(encode(dict(zip(keys, row, strict=True))) + "\n" for row in rows)
+
+
+def _write_workbook(path: Path, rows: Rows) -> None:
+    from xlsxwriter import Workbook
+
+    with TemporaryDirectory() as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        with Workbook(path, options) as book:
+            sheet = book.add_worksheet()
+            formats = {
+                kind: book.add_format({"num_format": f}) for kind, f in _CELL_FORMATS.items()
+            }
+            for y, row in enumerate(rows):
+                if y == _SHEET_ROWS:
+                    raise InputError(f"a worksheet holds {_SHEET_ROWS:,} rows; write CSV instead")
+                for x, cell in enumerate(row):
+                    if cell != "":
+                        _write_cell(sheet, y, x, cell, formats)
+
+
+def _write_cell(sheet: Any, y: int, x: int, cell: Cell, formats: dict[type, Any]) -> None:
+    if isinstance(cell, str):
+        # A worksheet keeps 15 digits.
+        if len(cell) <= 16 and _PLAIN_NUMBER.fullmatch(cell):
+            sheet.write_number(y, x, float(cell))
+        elif len(cell) > _CELL_CHARACTERS:
+            raise InputError(
+                f"row {y + 1} has a cell longer than the {_CELL_CHARACTERS:,} characters that a "
+                "worksheet holds; write CSV instead"
+            )
+        elif cell.startswith("<r>"):  # XlsxWriter would take this for its own markup
+            sheet.write_rich_string(y, x, cell[0], cell[1], cell[2:])
+        else:
+            sheet.write_string(y, x, cell)
+    elif isinstance(cell, bool):
+        sheet.write_boolean(y, x, cell)
+    elif not isinstance(cell, int | float):
+        sheet.write_datetime(y, x, cell, formats[type(cell)])
+    elif (isinstance(cell, int) and abs(cell) >= 10**15) or not math.isfinite(cell):
+        sheet.write_string(y, x, str(cell))
+    else:
+        is_long = 1e11 <= abs(cell) < 1e21 and cell % 1 == 0  # or it would show as 1.2E+11
+        sheet.write_number(y, x, cell, formats[int] if is_long else None)

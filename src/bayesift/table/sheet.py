@@ -1,0 +1,125 @@
+"""A table that has been read once and can be gone through again, in bounded memory."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes.rows import Array
+from bayesift.sources.tables import Cell, Row, Table, cell_text, open_table
+from bayesift.table.notation import Notation, Survey, UnclearError
+
+MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few
+_BLOCK_CELLS = 200_000
+_BLOCK_CHARACTERS = 1 << 23
+_HELD_IN_MEMORY = 1 << 23  # bytes; the rest goes to a private file that has no name
+
+
+class Block(NamedTuple):
+    lines: list[int]
+    columns: list[tuple[Cell, ...]]
+
+    def only(self, rows: list[int]) -> "Block":
+        if len(rows) == len(self.lines):
+            return self
+        columns = [tuple(map(column.__getitem__, rows)) for column in self.columns]
+        return Block([self.lines[row] for row in rows], columns)
+
+
+class Sheet:
+    """Reading it all first settles each column's notation, and the keys of JSON Lines."""
+
+    def __init__(self, table: Table, spool: IO[bytes], given: Notation) -> None:
+        self.table, self.name, self._spool = table, table.name, spool
+        self.n_rows = self._n_blocks = 0
+        surveys: list[Survey] = []
+        for rows in _batches(table):
+            cells = zip_longest(*(row.cells for row in rows), fillvalue="")
+            block = Block([row.line for row in rows], list(cells))
+            if len(block.columns) > table.width:
+                self._check_long_rows(rows)
+            surveys += [Survey() for _ in block.columns[len(surveys) :]]
+            for survey, column in zip(surveys, block.columns, strict=False):
+                survey.see(column)
+            pickle.dump(block, spool, pickle.HIGHEST_PROTOCOL)
+            self.n_rows += len(rows)
+            self._n_blocks += 1
+        if not self.n_rows:
+            raise InputError(f"{self.name} has no rows of data")
+        self.width = len(surveys)
+        signs = {sign for survey in surveys for sign in survey.signs}
+        self.has_words = [survey.has_words for survey in surveys]
+        self._notations = [survey.notation(signs, given) for survey in surveys]
+
+    @property
+    def is_json(self) -> bool:
+        return self.table.header is not None and self.table.header_line is None
+
+    def _check_long_rows(self, rows: list[Row]) -> None:
+        """In a text file, a cell too many means that the others may have slipped."""
+        if not self.is_json and not self.table.sheets:
+            line, cells = next(row for row in rows if len(row.cells) > self.table.width)
+            raise InputError(
+                f"{self.name}:{line}: this row has {len(cells)} cells, but the table has "
+                f"{self.table.width} columns; put quotes around a cell that holds the separator"
+            )
+
+    def __iter__(self) -> Iterator[Block]:
+        position = 0
+        for _ in range(self._n_blocks):
+            self._spool.seek(position)
+            block: Block = pickle.load(self._spool)  # written above, by this process
+            position = self._spool.tell()
+            block.columns.extend([("",) * len(block.lines)] * (self.width - len(block.columns)))
+            yield block
+
+    def values(self, block: Block, position: int) -> Array:
+        """Gives one column of a block as a model takes it."""
+        cells = block.columns[position]
+        try:
+            return self._notations[position].read(cells)
+        except UnclearError as error:
+            cell, advice = error.args
+            line = block.lines[cells.index(cell)]
+            raise InputError(
+                f"{self.name}:{line}: {cell!r} in the column {self.table.names[position]!r} "
+                f"can be read in two ways; {advice}"
+            ) from None
+
+    def is_header(self, block: Block, row: int) -> bool:
+        """Files that were joined end to end repeat their header."""
+        header = self.table.header
+        return bool(header) and all(
+            cell_text(column[row]).strip().lstrip("\ufeff") == name
+            for name, column in zip(header or (), block.columns, strict=False)
+        )
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    n_cells = n_characters = 0
+    for row in rows:
+        if len(row.cells) > MAX_COLUMNS:
+            raise InputError(f"row {row.line} has more than {MAX_COLUMNS:,} columns")
+        batch.append(row)
+        n_cells += len(row.cells)
+        if len(batch) % 16 == 0:  # a sample of the rows is enough to bound a block's size
+            n_characters += 16 * sum(len(cell) for cell in row.cells if isinstance(cell, str))
+        if n_cells >= _BLOCK_CELLS or n_characters >= _BLOCK_CHARACTERS:
+            yield batch
+            batch, n_cells, n_characters = [], 0, 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def open_sheet(
+    path: str, notation: Notation, *, sheet: str | None = None, header: bool | None = None
+) -> Iterator[Sheet]:
+    with SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
+        with open_table(path, sheet=sheet, header=header) as table:
+            read = Sheet(table, spool, notation)
+        yield read
