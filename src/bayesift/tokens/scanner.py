@@ -85,6 +85,7 @@ _LINK = cython.declare(cython.ulonglong, hash_word("link"))
 _ATTACHMENT = cython.declare(cython.ulonglong, hash_word("attachment"))
 _FROM = cython.declare(cython.ulonglong, hash_word("from"))
 _DATE = cython.declare(cython.ulonglong, hash_word("date"))
+_RECEIVED = cython.declare(cython.ulonglong, hash_word("received"))
 _MESSAGE_ID = cython.declare(cython.ulonglong, hash_word("message-id"))
 _HTML = cython.declare(cython.ulonglong, hash_word("html"))
 
@@ -143,7 +144,8 @@ class Scanner:
         self.in_head = False
         self.field = _TEXT
         self._read(text, 0, len(text))
-        self._measure()
+        # In mail, measures add nothing to the headers, and padding would sway them.
+        self._measure(not head)
         self._words()
         if self.count <= SHORT_TEXT and not head:
             self._letter_groups()
@@ -174,13 +176,33 @@ class Scanner:
                 self.field = hash_word(head[start:colon])
                 self._read(head, colon + 1, end)
                 if self.field in (_SUBJECT, _FROM, _DATE, _MESSAGE_ID, _ATTACHMENT, _LINK):
-                    self._measure()
+                    self._measure(False)
+                if self.field in (_DATE, _RECEIVED):
+                    self._blank_date()
                 self._words()
                 if self.field == _SUBJECT:
                     # What a word has come to mean in the text, it means in a subject too.
                     self.field = _TEXT
                     self._words()
             start = end + 1
+
+    @cython.cfunc
+    def _blank_date(self) -> cython.void:
+        """Leaves of a date only its zone.
+
+        People keep years of good mail and a month of spam, so this month would look like spam.
+        """
+        start: cython.int = 0
+        end: cython.int = 0
+        at: cython.int
+        for at in range(self.count):
+            if self.chars[at] & CODE == ord(";"):
+                start = at
+            elif self.chars[at] & CODE == ord(":"):
+                end = at + 3
+        if start or self.field == _DATE:
+            for at in range(start, end if end > start else self.count):
+                self.chars[at] = ord(" ")
 
     @cython.cfunc
     def _read(self, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
@@ -210,7 +232,7 @@ class Scanner:
         self.count = count
 
     @cython.cfunc
-    def _measure(self) -> cython.void:
+    def _measure(self, with_tokens: cython.bint) -> cython.void:
         """Adds the field in hand to the fingerprint, and counts its sorts of character."""
         state: cython.ulonglong = self.field
         is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
@@ -232,7 +254,7 @@ class Scanner:
         self.scripts[LATIN] += latin * is_prose
         # A sum, as the order of the headers is no part of the content.
         self.fingerprint = (self.fingerprint + _mix(state, 1)) & MASK
-        if self.field == _TEXT:
+        if with_tokens:
             # Twice each: as one token among hundreds, a measure would be learned too slowly.
             for at in range(2):
                 self._emit(_mix(20 + at, _bucket(self.count)), OTHER, 0, 0)
