@@ -14,8 +14,8 @@ from bayesift.model.table import gather, known_words
 from bayesift.settings import Settings
 from bayesift.tokens import Tokens
 
-FEW_HAM = cython.declare(cython.double, 6.0)
-LOPSIDED = cython.declare(cython.double, 1.2)
+FEW_HAM = cython.declare(cython.double, 5.0)
+LOPSIDED = cython.declare(cython.double, 1.5)
 PINNED_MARGIN = cython.declare(cython.double, 1.0)
 
 LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
@@ -53,7 +53,7 @@ def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> 
     if settings.spam_cutoff is not None:
         return logit(settings.spam_cutoff)
     ham = max(ham, 1.0)
-    caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(max(spam, ham) / ham)
+    caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(1 + max(spam, 0.0) / ham)
     return log(settings.false_positive_cost) + caution
 
 

@@ -4,7 +4,7 @@ from bayesift.errors import InputError
 from bayesift.mail.filler import both_ends
 
 # Of a long text both ends are read, so that filler ahead of the real text hides nothing.
-TEXT_START = 4000
+TEXT_START = 3000
 TEXT_END = 2000
 TEXT_LIMIT = TEXT_START + 1 + TEXT_END
 HEAD_LIMIT = 8000

@@ -18,11 +18,11 @@ from bayesift.model.table import ONE
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 
-SMOOTHING = cython.declare(cython.double, 0.4)
+SMOOTHING = cython.declare(cython.double, 0.2)
 RATE = cython.declare(cython.double, 1.2)
 DAMPING = cython.declare(cython.double, 0.0003)  # keeps a tiny surprise from making a full step
-SCALE_FLOOR = cython.declare(cython.double, 2.0)
-UNKNOWN = cython.declare(cython.double, 12.0)  # an unknown token's part in the norm: doubt
+UNKNOWN = cython.declare(cython.double, 4.0)  # an unknown token's part in the norm: doubt
+MOST_UNKNOWN = cython.declare(cython.int, 300)
 VOTE = cython.declare(cython.double, 3.0)
 VOTE_DAMPING = cython.declare(cython.double, 100.0)
 MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
@@ -45,6 +45,7 @@ def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = 
     balance: cython.double = log((ham + 1) / (spam + 1))
     weights: cython.double = 0
     norm: cython.double = 1
+    unknown: cython.int = 0
     votes: cython.double = 0
     vote_norm: cython.double = VOTE_DAMPING
     ratio: cython.double
@@ -53,11 +54,11 @@ def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = 
     at: cython.Py_ssize_t
     for at in range(8, len(sums), 4):
         if sums[at] + sums[at + 1] <= 0:
-            norm += UNKNOWN
+            unknown += 1
             ratio = weight = 0
         else:
             ratio = _smoothed_log(sums[at + 1]) - _smoothed_log(sums[at]) + balance
-            scale = (abs(ratio) + SCALE_FLOOR) * (abs(ratio) + SCALE_FLOOR)
+            scale = abs(ratio) + 1
             weight = scale * sums[at + 2] / sqrt((max(0, sums[at + 3]) + DAMPING * _ONE) * _ONE)
             weights += weight
             norm += scale * scale
@@ -65,6 +66,8 @@ def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = 
             vote_norm += ratio * ratio
         if shares is not None:
             shares.append((weight, ratio * abs(ratio)))
+    # Past a point, more unknown words are padding and no further reason for doubt.
+    norm += UNKNOWN * min(unknown, MOST_UNKNOWN)
     per_weight: cython.double = CALIBRATION * RATE / sqrt(norm)
     per_vote: cython.double = CALIBRATION * VOTE / vote_norm
     if shares is not None:

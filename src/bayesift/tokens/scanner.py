@@ -33,7 +33,7 @@ ODD = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 MAX_CHARACTERS = cython.declare(cython.int, 16384)
 MAX_TOKENS = cython.declare(cython.int, 16000)
 SEEN_SLOTS = cython.declare(cython.int, 32768)
-# A short text has few words, so its letter pairs and triples are evidence too.
+# A subject or a short text has few words, so its letter pairs and triples are evidence too.
 SHORT_TEXT = cython.declare(cython.int, 400)
 
 # The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
@@ -50,6 +50,14 @@ Trace = list[tuple[int, bool, int, int]]
 def _mix(state: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
     state = ((state ^ value) * ODD) & MASK
     return state ^ (state >> 29)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _salted(salt: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
+    """Keeps equal values apart that mean different things."""
+    return _mix((salt * ODD) & MASK, value)
 
 
 @cython.cfunc
@@ -129,7 +137,7 @@ class Scanner:
         """
         at: cython.Py_ssize_t
         self.seen_mask = 1023
-        at = 2 * (len(head) + len(text)) + 6 * min(len(text), SHORT_TEXT) + 4 * min(len(head), 400)
+        at = 2 * (len(head) + len(text)) + 6 * min(len(text), SHORT_TEXT) + 4 * min(len(head), 500)
         while self.seen_mask < min(at, SEEN_SLOTS - 1):
             self.seen_mask = 2 * self.seen_mask + 1
         for at in range(self.seen_mask + 1):
@@ -144,7 +152,7 @@ class Scanner:
         self.in_head = False
         self.field = _TEXT
         self._read(text, 0, len(text))
-        # In mail, measures add nothing to the headers, and padding would sway them.
+        # Mail is not measured, as padding would sway it.
         self._measure(not head)
         self._words()
         if self.count <= SHORT_TEXT and not head:
@@ -167,6 +175,7 @@ class Scanner:
     def _head(self, head: str) -> cython.void:
         start: cython.Py_ssize_t = 0
         colon: cython.Py_ssize_t
+        before: cython.ulonglong = 0
         end: cython.Py_ssize_t
         while start < len(head):
             end = head.find("\n", start)
@@ -180,7 +189,11 @@ class Scanner:
                 if self.field in (_DATE, _RECEIVED):
                     self._blank_date()
                 self._words()
+                # Each mailer writes its headers in an order of its own.
+                self._emit(_salted(10, before), OTHER, 0, 0)
+                before = self.field
                 if self.field == _SUBJECT:
+                    self._letter_groups()
                     # What a word has come to mean in the text, it means in a subject too.
                     self.field = _TEXT
                     self._words()
@@ -257,11 +270,11 @@ class Scanner:
         if with_tokens:
             # Twice each: as one token among hundreds, a measure would be learned too slowly.
             for at in range(2):
-                self._emit(_mix(20 + at, _bucket(self.count)), OTHER, 0, 0)
-                self._emit(_mix(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
-                self._emit(_mix(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
-                self._emit(_mix(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
-                self._emit(_mix(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
+                self._emit(_salted(20 + at, _bucket(self.count)), OTHER, 0, 0)
+                self._emit(_salted(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
+                self._emit(_salted(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
+                self._emit(_salted(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
+                self._emit(_salted(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
 
     @cython.cfunc
     def _main_script(self) -> cython.uint:
@@ -295,7 +308,7 @@ class Scanner:
             if _kind(entry) <= SYMBOL:
                 at += 1
                 if is_prose and _kind(entry) == SYMBOL:
-                    self._emit(_mix(3, entry & CODE), OTHER, start, at)
+                    self._emit(_salted(3, entry & CODE), OTHER, start, at)
                 continue
             word = entry & CODE
             digits = _kind(entry) == DIGIT
@@ -317,7 +330,7 @@ class Scanner:
             self._emit(word, sort, start, at)
             if digits:
                 # The shape tells a price from a telephone number that was never seen before.
-                self._emit(_mix(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
+                self._emit(_salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
             if previous and self.field != _HTML:
                 self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
             previous, previous_start = word, start
@@ -353,9 +366,9 @@ class Scanner:
         window: cython.ulonglong = ord(" ")
         for at in range(self.count + 1 if self.count else 0):
             window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
-            self._emit(_mix(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count))
+            self._emit(_salted(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count))
             if at:
-                self._emit(_mix(9, window), OTHER, max(0, at - 2), min(at + 1, self.count))
+                self._emit(_salted(9, window), OTHER, max(0, at - 2), min(at + 1, self.count))
 
     @cython.cfunc
     @cython.inline

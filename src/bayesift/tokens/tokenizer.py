@@ -17,7 +17,6 @@ VERSION = 1 << 32 | zlib.crc32(CHARACTER_TABLE)
 # A fingerprint of the content, a key for the main script, and from FIRST_TOKEN on the tokens.
 Tokens: TypeAlias = "array[int]"
 FIRST_TOKEN = 2
-FORM = "(length and mix of characters)"
 
 
 class Occurrence:
@@ -38,7 +37,9 @@ class Occurrence:
 
     @property
     def spelling(self) -> str:
-        return " ".join(self.source[self.start : self.end].split()) or FORM
+        if self.start == self.end:
+            return "(length and mix of characters)" if self.field == "text" else "(order of headers)"
+        return " ".join(self.source[self.start : self.end].split())
 
 
 class _PerThread(threading.local):
@@ -68,6 +69,9 @@ class Tokenizer:
         for token, in_head, start, end in trace:
             if not in_head:
                 found.append(Occurrence(token, "text", extract.text, start, end))
+                continue
+            if start == end:
+                found.append(Occurrence(token, "headers", "", 0, 0))
                 continue
             if not value_start <= start < value_end:
                 line_start = head.rfind("\n", 0, start) + 1
