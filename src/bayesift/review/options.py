@@ -27,7 +27,7 @@ class Options(NamedTuple):
 
     @classmethod
     def read(cls, settings: Settings) -> Options:
-        values = {}
+        values: dict[str, Any] = {}
         for spelling, value in settings.review.items():
             name = spelling.lower().replace("-", "_")
             if name not in _EXPECTED:

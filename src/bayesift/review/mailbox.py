@@ -1,0 +1,51 @@
+"""Mail on disk as a queue. It is held in memory, and only what gets a label enters the store."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from bayesift.engine.lesson import Lesson
+from bayesift.engine.refit import stored_extract
+from bayesift.filter import Filter
+from bayesift.review import queue
+from bayesift.review.access import labelled_among, message_counts
+from bayesift.store import open_store
+from bayesift.store.schema import Database
+
+MOST_LOADED = 1000
+
+
+class Mailbox(NamedTuple):
+    """`unlabelled` counts the messages that lack a person's label, of which `loaded` are held."""
+
+    database: Database
+    loaded: int
+    unlabelled: int
+
+
+def load_mailbox(spam_filter: Filter, user: str | None, lessons: Iterable[Lesson]) -> Mailbox:
+    """Keeps the most doubtful messages, or a random sample while the filter cannot tell."""
+    owner = spam_filter.owner(user)
+    can_tell = min(message_counts(spam_filter, user)) >= max(1, spam_filter.settings.min_learned)
+    now = time.time()
+    seen: set[bytes] = set()
+    kept: list[queue.Waiting] = []
+    unlabelled = 0
+    lessons = iter(lessons)
+    while batch := list(islice(lessons, MOST_LOADED)):
+        fresh = {x.identity: x.extract for x in batch if x.extract and x.identity not in seen}
+        seen.update(fresh)
+        for identity in fresh.keys() - labelled_among(spam_filter, owner, list(fresh)):
+            packed = fresh[identity]
+            score = spam_filter.check(stored_extract(packed), user=user).log_odds if can_tell else 0
+            kept.append(queue.Waiting(owner, identity, now, score, packed))
+            unlabelled += 1
+        kept = heapq.nsmallest(MOST_LOADED, kept, lambda row: (abs(row.log_odds), row.identity))
+    database = open_store(":memory:").ledger.database
+    with database.writing() as connection:
+        queue.insert(connection, kept)
+    return Mailbox(database, len(kept), unlabelled)
