@@ -72,7 +72,7 @@ class Visit:
             raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}")
         return self.get(name)
 
-    def page(self, name: str, status: int = 200, **values: Any) -> Response:
+    def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
         html = render(name, self.texts, visitor=self.caller, **values)
         return HTMLResponse(html.encode(errors="replace"), status)
 
