@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from typing import Any
 
 from bayesift.model.table import Table, gather
 from bayesift.tokens import FIRST_TOKEN, Tokens
 
 HAM, SPAM = 0, 1
 LABELS = ("ham", "spam")
+_LONGEST_JOURNAL = 64
 
 
 class Layer:
@@ -24,14 +26,19 @@ class Layer:
         self.table = table or Table()
         self.messages = list(messages)
         self.tokens = list(tokens)
-        self.changes = 0  # lets a method keep what it has derived from the layer
+        # What a method has worked out from the layer, and the (tokens, label, sign) added since.
+        self.derived: Any = None
+        self.journal: list[tuple[Tokens, int, int]] = []
         self.is_whole = True  # else `load` must come before a look-up
 
     def add(self, tokens: Tokens, label: int, step: int, by_person: bool, sign: int = 1) -> None:
         self.table.add(tokens, label, step, by_person, sign)
         self.messages[label] += sign
         self.tokens[label] += sign * (len(tokens) - FIRST_TOKEN)
-        self.changes += 1
+        if self.derived is not None:
+            self.journal.append((tokens, label, sign))
+            if len(self.journal) > _LONGEST_JOURNAL:
+                self.keep_derived(None)
 
     def absorb(self, other: Layer) -> None:
         other.load()
@@ -39,7 +46,11 @@ class Layer:
         for label in (HAM, SPAM):
             self.messages[label] += other.messages[label]
             self.tokens[label] += other.tokens[label]
-        self.changes += 1
+        self.keep_derived(None)
+
+    def keep_derived(self, derived: Any) -> None:
+        self.derived = derived
+        self.journal = []
 
     def load(self, tokens: Tokens | None = None) -> None:
         """Brings the slots of `tokens`, or all slots, into the table."""

@@ -6,34 +6,65 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from bayesift.errors import InputError
-from bayesift.model.layer import Layer, Stack
+from bayesift.model.layer import HAM, Layer, Stack
 from bayesift.model.method import Method, Surprise
 from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokenizer, Tokens
 
+_HAM_SAMPLE = 1000
+
 
 class Recipe:
-    """A method and a tokenizer, with their options. It survives pickling and `to_json`."""
+    """A method and a tokenizer, with their options. It survives pickling and `to_json`.
+
+    An option that is None has its default.
+    """
 
     def __init__(self, method: str = "default", tokens: str = "default", **options: Any) -> None:
-        if method != "default" or tokens != "default" or options:
-            raise InputError(f"unknown method or tokens: {method}, {tokens}")
-        self.choices = {"method": method, "tokens": tokens, **options}
+        self.choices: dict[str, Any] = {"method": method, "tokens": tokens, **options}
         self.method: Method = Surprise()
-        self.tokenizer = Tokenizer(self.method.repeats)
+        self.tokenizer = Tokenizer()
+        if method != "default" or tokens != "default" or options:
+            from bayesift.model import choices
+
+            self.choices = choices.checked(self.choices)
+            self.method = choices.make_method(self.choices)
+            self.tokenizer = choices.make_tokenizer(self.choices, self.method.repeats)
+
+    def __str__(self) -> str:
+        options = [
+            f"{name} {len(value) if isinstance(value, list) else value}".replace("_", " ")
+            for name, value in self.choices.items()
+            if name != "method" and value != "default"
+        ]
+        return f"{self.choices['method']} ({', '.join(options)})".removesuffix(" ()")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_json, (self.to_json(),)
 
     def to_json(self) -> str:
         return json.dumps(self.choices, sort_keys=True)
 
     @classmethod
-    def from_json(cls, text: str) -> Recipe:
-        return cls(**json.loads(text))
+    def from_json(cls, text: str, /, **changes: Any) -> Recipe:
+        """The stored recipe with `changes`. Options that the new choices have no use for go."""
+        stored = json.loads(text)
+        if changes:
+            from bayesift.model import choices
+
+            stored = choices.revised(stored, changes)
+        return cls(**stored)
 
     def fit(self, rows: Iterable[tuple[Tokens, int, bool]], under: Layer | None = None) -> Layer:
         """Learns (tokens, label, whether a person said so) in order, as a layer over `under`."""
+        method = self.method
         layer = Layer(Table(limit=MAX_SLOTS))
         stack = Stack([under, layer] if under else [layer])
+        ham: list[Tokens] = []
         for tokens, label, by_person in rows:
-            layer.add(tokens, label, self.method.step(stack.sums(tokens), stack, label), by_person)
+            step = 0 if method.only_counts else method.step(stack.sums(tokens), stack, label)
+            layer.add(tokens, label, step, by_person)
+            if label == HAM and len(ham) < _HAM_SAMPLE and method.only_counts:
+                ham.append(tokens)
+        method.finish(stack, ham)
         return layer

@@ -1,0 +1,1 @@
+"""The textbook methods, one to a file, and what they share."""
