@@ -50,7 +50,7 @@ class Textbook(Method):
             # What the margin has not seen may all be bias, so spam must win by that share too.
             weights = self.weights(sums, stack)
             unshared = self.combined(sums, stack) - loops.total(weights)
-            reach += drift * (loops.total_size(weights) + max(0.0, unshared))
+            reach = max(reach, drift * (loops.total_size(weights) + max(0.0, unshared)))
         return calibrated + reach
 
     def finish(self, stack: Stack, ham: list[Tokens]) -> None:

@@ -1,0 +1,113 @@
+"""The report's plots, as SVG. None holds text from a message."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from math import asinh, sinh
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter, SymmetricalLogLocator
+
+from bayesift.evaluation.result import Result
+
+# The Okabe-Ito colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#555555")
+_HAM, _SPAM = "#0072b2", "#d55e00"
+_PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
+_PLAIN = FuncFormatter(lambda number, _: f"{number:,.0f}")
+_SCORE_BINS = 60
+
+
+def _axes(across: str, up: str, height: float = 3.6) -> Axes:
+    axes = Figure(figsize=(5.2, height), layout="constrained").add_subplot()
+    axes.set(xlabel=across, ylabel=up)
+    axes.set_prop_cycle(color=_COLOURS)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e6e6e6")
+    axes.set_axisbelow(True)
+    return axes
+
+
+def _svg(axes: Axes) -> bytes:
+    axes.legend(frameon=False, fontsize="small")
+    file = io.BytesIO()
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()
+
+
+def _power_below(count: int) -> float:
+    """The power of ten at or under 1 / count."""
+    return 10.0 ** -len(str(count - 1))
+
+
+def roc(results: Sequence[Result]) -> bytes:
+    axes = _axes("Ham junked", "Spam missed")
+    for result in results:
+        axes.plot(*zip(*result.scores.roc_curve(), strict=True), label=result.name, clip_on=False)
+    # Logarithmic, as all that matters is near the corner, but linear down to 0.
+    axes.set_xscale("symlog", linthresh=_power_below(len(results[0].scores.ham)), linscale=0.4)
+    axes.set_yscale("symlog", linthresh=_power_below(len(results[0].scores.spam)), linscale=0.4)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.yaxis.set_major_formatter(_PERCENT)
+    return _svg(axes)
+
+
+def learning_curve(results: Sequence[Result]) -> bytes:
+    axes = _axes("Messages learned", "1 - ROC area")
+    errors = [error for result in results for _, error in result.learning_curve]
+    for result in results:
+        axes.plot(*zip(*result.learning_curve, strict=True), "o-", markersize=4, label=result.name)
+    axes.set_xscale("log")
+    axes.set_xticks([size for size, _ in results[0].learning_curve][::-2])
+    axes.xaxis.set_major_formatter(_PLAIN)
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    if min(errors) > 0 and max(errors) > 20 * min(errors):
+        axes.set_yscale("log")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(_PERCENT)
+    return _svg(axes)
+
+
+def calibration(results: Sequence[Result]) -> bytes:
+    axes = _axes("Probability given", "Share that is spam")
+    axes.plot([0, 1], [0, 1], ":", color="#888888", label="ideal")
+    for result in results:
+        counts, predicted, observed = zip(*result.reliability, strict=True)
+        (line,) = axes.plot(predicted, observed, linewidth=1, label=result.name)
+        sizes = [4 + 90 * (count / sum(counts)) ** 0.5 for count in counts]
+        axes.scatter(predicted, observed, sizes, color=line.get_color())
+    return _svg(axes)
+
+
+def scores(result: Result) -> bytes:
+    axes = _axes("Log odds of spam", "Messages", height=2.9)
+    ham, spam = result.scores.ham, result.scores.spam
+    low, high = min(ham[0], spam[0], -1), max(ham[-1], spam[-1], 1)
+    if high - low > 100:
+        axes.set_xscale("asinh", linear_width=1)
+        axes.xaxis.set_major_locator(SymmetricalLogLocator(base=100, linthresh=100))
+        axes.xaxis.set_major_formatter(_PLAIN)
+        axes.minorticks_off()
+        edges = [sinh(edge) for edge in _spaced(asinh(low), asinh(high))]
+    else:
+        edges = _spaced(low, high)
+    for values, label, colour in ((ham, "ham", _HAM), (spam, "spam", _SPAM)):
+        axes.hist(values, edges, histtype="stepfilled", alpha=0.6, color=colour, label=label)
+    axes.set_yscale("log")
+    axes.set_ylim(0.7, max(10, axes.get_ylim()[1]))
+    axes.yaxis.set_major_formatter(_PLAIN)
+    axes.yaxis.set_minor_formatter(NullFormatter())
+    return _svg(axes)
+
+
+def _spaced(low: float, high: float) -> list[float]:
+    """Equal bins, with half of one to spare at each end."""
+    width = (high - low) / (_SCORE_BINS - 1)
+    return [low + (edge - 0.5) * width for edge in range(_SCORE_BINS + 1)]

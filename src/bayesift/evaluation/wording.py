@@ -1,0 +1,71 @@
+"""The tables and sentences that the terminal and the report both show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bayesift.evaluation.result import ENOUGH_HAM, FALSE_POSITIVE_RATES, Result
+from bayesift.evaluation.trial import Trial
+from bayesift.settings import Settings
+
+Rows = list[list[str]]
+
+
+def percent(share: float) -> str:
+    return f"{share:.{3 if 0 < share < 0.001 else 2 if share < 0.1 else 1}%}"
+
+
+def heading(trial: Trial) -> str:
+    spam = sum(case.label for case in trial.cases)
+    repeats = f", of which {trial.repeats:,} are repeats" if trial.repeats else ""
+    return f"{len(trial.cases) - spam:,} ham and {spam:,} spam{repeats}; {trial.description}"
+
+
+def notes(trial: Trial, results: Sequence[Result], settings: Settings) -> list[str]:
+    found = list(trial.notes)
+    if untrained := results[0].untrained:
+        found.append(
+            f"{untrained:,} verdicts are unsure because fewer than {settings.min_learned} "
+            "messages of a class were learned."
+        )
+    if (ham := len(results[0].scores.ham)) < ENOUGH_HAM:
+        found.append(f"Only {ham:,} ham were judged, too few to see a rate of 0.1%.")
+    return found
+
+
+def measures_table(results: Sequence[Result]) -> Rows:
+    rates = [f"Missed at {rate:.1%} FP".replace(".0%", "%") for rate in FALSE_POSITIVE_RATES]
+    return [["Method", "1 - ROC area", "95% interval", *rates, "Calibration error"]] + [
+        [
+            str(result.recipe),
+            percent(result.roc_error.value),
+            f"{percent(result.roc_error.low)} to {percent(result.roc_error.high)}",
+            *map(percent, result.spam_missed.values()),
+            f"{result.calibration_error:.4f}",
+        ]
+        for result in results
+    ]
+
+
+def confusion_table(result: Result) -> Rows:
+    return [["Labelled", "Called ham", "Unsure", "Called spam"]] + [
+        [label, *(f"{n:,} ({percent(n / sum(counts.values()))})" for n in counts.values())]
+        for label, counts in result.confusion.items()
+    ]
+
+
+def suggestion(result: Result) -> str:
+    if result.suggestion is None:
+        return "Too little was learned to suggest cut-offs."
+    upper, lower, junked, caught = result.suggestion
+    said = []
+    if upper is not None and junked is not None and caught is not None:
+        said.append(
+            f"--spam-cutoff {upper:.12g} (here it junks {percent(junked)} of ham and catches "
+            f"{percent(caught)} of spam)"
+        )
+    if lower is not None:
+        said.append(f"--ham-cutoff {lower:.12g}")
+    if not said:
+        return "Keep the default cut-offs: these probabilities are too near 0 and 1 to set by hand."
+    return f"Suggested: {', '.join(said)}"
