@@ -1,0 +1,198 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from serving import HAM, ROOT, SPAM, Daemon, blocks
+from support import BIN, need
+
+from bayesift import Filter
+from bayesift.server.api import _json
+from bayesift.server.tokens import TokenBook
+
+GUARDED = ["check", "explain", "learn", "forget", "status"]
+
+
+def test_check_agrees_with_the_library(daemon):
+    texts = ["代开发票，请加微信", "Agenda for the meeting", "", "\ud800 lone"]
+    with Filter(daemon.store) as spam_filter:
+        expected = [verdict._asdict() for verdict in spam_filter.check_many([SPAM, *texts])]
+    as_json = {"Content-Type": "application/json; charset=utf-8"}
+    assert daemon.post("check", content=SPAM) == expected[0]
+    assert daemon.post("check", json={"text": texts[0]}) == expected[1]
+    many = daemon.post("check", content=json.dumps({"texts": texts}), headers=as_json)
+    assert many == {"results": expected[1:]}
+    in_gbk = {"Content-Type": "text/plain; charset=GBK"}
+    assert daemon.post("check", content=texts[0].encode("gbk"), headers=in_gbk) == expected[1]
+    assert daemon.post("check", json={"texts": []}) == {"results": []}
+
+
+def test_explain_lists_phrases(daemon):
+    explanation = daemon.post("explain", content=SPAM, params={"top": 2})
+    assert explanation["label"] == "spam"
+    assert [item["weight"] > 0 for item in explanation["for_spam"]] == [True, True]
+
+
+@pytest.mark.parametrize("name", [*GUARDED, "absent"])
+@pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic {token}"])
+def test_v1_needs_a_token(daemon, name, header):
+    headers = {"Authorization": header.format(token=daemon.token)}
+    response = daemon.http("GET" if name == "status" else "POST", f"/v1/{name}", headers=headers)
+    assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_the_token_may_come_from_the_environment(start, store):
+    daemon = start(env={**os.environ, "BAYESIFT_TOKEN": "chosen"})
+    assert daemon.http("GET", "/v1/status", token="chosen").json()["ham"] > 0
+    assert not (store / "admin-token").exists()
+
+
+def test_a_users_token_reaches_only_that_user(start, store):
+    daemon = start()
+    with Filter(store) as spam_filter:
+        token = TokenBook(spam_filter).issue("li")
+    site = daemon.http("GET", "/v1/status").json()
+    daemon.post("learn", json={"text": "theirs", "label": "ham", "id": "1", "user": "wang"})
+    daemon.post("learn", json={"text": "shared", "label": "ham", "id": "1"})
+    daemon.post("learn", token=token, content=HAM, params={"label": "spam"})
+    assert daemon.post("check", token=token, content=HAM)["label"] == "spam"
+    assert daemon.post("check", content=HAM)["label"] == "ham"
+    assert daemon.post("forget", token=token, json={"id": "1"}) == {"forgotten": False}
+    own = daemon.http("GET", "/v1/status?user=LI", token=token).json()
+    assert (own["user"], own["ham"], own["spam"], "store" in own) == ("li", 0, 1, False)
+    assert daemon.http("GET", "/v1/status").json()["spam"] == site["spam"]
+    for name in GUARDED:
+        method = "GET" if name == "status" else "POST"
+        response = daemon.http(method, f"/v1/{name}?user=wang", token=token, content=HAM)
+        assert response.status_code == 403
+
+
+def test_learning_and_forgetting(start):
+    daemon = start()
+    before = daemon.post("check", content=HAM)
+
+    def learn(label):
+        return daemon.post("learn", content=HAM, params={"label": label})["outcome"]
+
+    assert [learn("spam"), learn("spam"), learn("kept")] == ["learned", "known", "outranked"]
+    assert daemon.post("forget", content=HAM) == {"forgotten": True}
+    assert daemon.post("check", content=HAM) == before
+    assert learn("kept") == "unneeded"
+
+
+def test_learning_at_once_gives_each_caller_their_own_outcome(start):
+    daemon = start("--workers", 2)
+
+    def learn(number):
+        texts = [f"note {number}", "", f"note {number}"][: 1 + number % 3]
+        body = {"texts": texts, "label": "ham", "user": f"user{number % 2}"}
+        return [result["outcome"] for result in daemon.post("learn", json=body)["results"]]
+
+    with ThreadPoolExecutor(12) as pool:
+        outcomes = list(pool.map(learn, range(60)))
+    assert outcomes == [["learned", "empty", "known"][: 1 + number % 3] for number in range(60)]
+    assert daemon.http("GET", "/v1/status?user=user1").json()["ham"] == 30
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "body", "status", "cause"),
+    [
+        ("check", "application/json", b"{", 400, "not JSON"),
+        ("check", "application/json", b"[" * 100_000, 400, "nested"),
+        ("check", "application/json", '{"text": "中"}'.encode("gbk"), 400, "UTF-8"),
+        ("check", "application/json", b"[]", 400, "an object"),
+        ("check", "application/json", b"{}", 400, "send a message"),
+        ("check", "application/json", b'{"text": 1}', 400, "a string"),
+        ("check", "application/json", b'{"text": "", "texts": []}', 400, "either"),
+        ("check", "application/json", b'{"texts": [%s""]}' % (b'"",' * 10_000), 413, "10,000"),
+        ("check", "text/plain", b"\xff\xfe\xfd", 400, "charset"),
+        ("check", "text/plain; charset=zlib", b"x", 400, "charset"),
+        ("check", "application/x-www-form-urlencoded", b"text=x", 415, "Content-Type"),
+        ("learn?label=spam&usr=li", "text/plain", b"x", 400, "unknown field 'usr'"),
+        ("learn?label=spam&user=", "text/plain", b"x", 400, "user name"),
+        ("learn?label=junk", "text/plain", b"x", 400, "label must be"),
+        ("learn?label=ham&id=1", "application/json", b'{"texts": ["a"]}', 400, "one message"),
+        ("explain?top=0", "text/plain", b"x", 400, "top must be"),
+        ("forget", "application/json", b"{}", 400, "send a message"),
+        ("status", "text/plain", b"", 405, "use GET"),
+        ("absent", "text/plain", b"", 404, "/v1/check"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_request_is_refused_with_its_cause(daemon, path, kind, body, status, cause):
+    response = daemon.http("POST", f"/v1/{path}", content=body, headers={"Content-Type": kind})
+    assert (response.status_code, cause in response.json()["error"]) == (status, True)
+
+
+def test_infinite_log_odds_are_still_json():
+    body = _json({"results": [{"log_odds": -float("inf")}]}).body
+    assert json.loads(body, parse_constant=pytest.fail)["results"][0]["log_odds"] < -1e308
+
+
+def test_metrics_cover_all_workers_and_are_documented(daemon):
+    before = daemon.metric("verdicts_total")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: daemon.spamd("CHECK", SPAM), range(100)))
+    assert daemon.metric("verdicts_total") == daemon.metric("check_seconds_count") == before + 100
+    assert daemon.metric("learned") == 130
+    page = (ROOT / "docs/daemon.md").read_text()
+    text = daemon.http("GET", "/metrics", token="none").text
+    for family in text_string_to_metric_families(text):
+        assert "`" + family.name.removeprefix("bayesift_") in page
+
+
+def test_the_description_matches_the_answers(start):
+    daemon = start()
+    description = daemon.http("GET", "/openapi.json", token="none").json()
+    assert {f"/v1/{name}" for name in GUARDED} < description["paths"].keys()
+    values = {"user": "li", "label": "spam", "id": "1", "top": "1"}
+    for path, methods in description["paths"].items():
+        ((method, operation),) = methods.items()
+        params = {x["name"]: values[x["name"]] for x in operation.get("parameters", ())}
+        token = "none" if operation.get("security") == [] else None
+        body = SPAM if "requestBody" in operation else None
+        response = daemon.http(method, path, token=token, params=params, content=body)
+        ((kind, content),) = operation["responses"][str(response.status_code)]["content"].items()
+        assert response.status_code == 200 and response.headers["Content-Type"].startswith(kind)
+        if name := content["schema"].get("oneOf", [content["schema"]])[0].get("$ref"):
+            schema = description["components"]["schemas"][name.rpartition("/")[2]]
+            assert set(schema["required"]) <= response.json().keys()
+
+
+def test_verdicts_reach_the_review_queue(start, store):
+    (store / "settings.toml").write_text("[review]\nqueue = true\n")
+    daemon = start()
+    daemon.spamd("CHECK", "\nζξψ ωφχ".encode(), "User: li")
+    assert "content-security-policy" in daemon.http("GET", "/").headers
+    daemon.stop()
+    with Filter(store) as spam_filter, spam_filter.store.ledger.database.reading() as ledger:
+        assert ledger.execute("SELECT owner FROM queue").fetchall() == [("li",)]
+
+
+def test_other_processes_learning_shows_within_a_second(start, store):
+    daemon = start("--workers", 2)
+    with Filter(store) as spam_filter:
+        spam_filter.learn(HAM, "spam")
+    time.sleep(1)
+    assert {daemon.post("check", content=HAM)["label"] for _ in range(6)} == {"spam"}
+
+
+def test_the_commands_in_the_docs(store, tmp_path):
+    need(shutil.which("curl"), "curl")
+    environment = {"PATH": f"{BIN}:/usr/bin:/bin", "BAYESIFT_DB": str(store)}
+    command = re.sub(r":783\d", ":0", blocks("daemon.md", "The daemon")[0]).split()
+    (tmp_path / "message.eml").write_bytes(SPAM)
+    with Daemon(command, store, env=environment) as daemon:
+        script = "".join(blocks("daemon.md", "HTTP") + blocks("daemon.md", "Users' tokens"))
+        script = script.replace("7832", str(daemon.port("http"))).replace("curl", "curl -fsS")
+        output = subprocess.check_output(
+            ["bash", "-ec", script], cwd=tmp_path, env=environment, text=True
+        )
+    for expected in ('"spam"', '"results"', '"for_spam"', '"learned"', '"forgotten": true'):
+        assert expected in output
+    assert output.endswith("li@example.org\t1 token\nrevoked 1 token\n")
