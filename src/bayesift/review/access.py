@@ -47,17 +47,14 @@ def held_out_scores(
 
     def score(stack: Stack, recipe: Recipe) -> list[float]:
         own = own_layers(stack, user)
-        minus = Layer()
-        rest = Stack([*stack.layers, minus])
         scores = []
         for row, extract in batch:
             tokens = recipe.tokenizer.scan(extract)
             steps, copies = own.sums(tokens[:1])[2:]
-            # A row that waits for a refit is not in the model yet.
-            sign, step = (1, steps // copies) if copies > 0 else (0, 0)
-            minus.add(tokens, row.label, step, False, -sign)
-            scores.append(recipe.method.log_odds(rest.sums(tokens), stack))
-            minus.add(tokens, row.label, step, False, sign)
+            minus = Layer()
+            if copies > 0:  # a row that waits for a refit is not in the model yet
+                minus.add(tokens, row.label, steps // copies, False, sign=-1)
+            scores.append(recipe.method.log_odds(Stack([*stack.layers, minus]).sums(tokens), stack))
         return scores
 
     found: list[float] = []

@@ -19,10 +19,10 @@ from bayesift.review.access import held_out_scores, own_layers, with_model
 from bayesift.store.rows import Row
 from bayesift.tokens import FIRST_TOKEN
 
-OF_EACH = 120
+OF_EACH = 100
 PHRASES = 10
 _MOST_ROWS_READ = 2000
-_CHARACTERS_READ = 1200  # of each text
+_CHARACTERS_READ = 800  # of each text
 _MOST_WEIGHED = 1500
 _MOST_TRIED = 300
 _LONGEST_PHRASE = 32  # in bytes of UTF-8, which suits both Chinese and English
@@ -92,7 +92,7 @@ class Sample:
                 spans[shortest] = {x.token: (x.start, x.end) for x in found}
             others = [lowered[number] for number in holders]
             text = _spelled(texts[shortest], *spans[shortest][token], others)
-            if text and not any(text.lower() in earlier.text.lower() for earlier in chosen):
+            if len(text) > 1 and not any(text.lower() in earlier.text.lower() for earlier in chosen):
                 chosen.append(phrase._replace(text=text))
                 groups.append(holders)
                 if len(chosen) == PHRASES:
@@ -120,7 +120,7 @@ class Sample:
 
 
 def _spelled(text: str, start: int, end: int, holders: list[str]) -> str:
-    """The token's words, with the neighbours that nearly always go with them; or nothing."""
+    """The token's words, with the neighbours that mostly go with them; or nothing."""
 
     def share(start: int, end: int) -> float:
         phrase = text[start:end].lower()
@@ -143,7 +143,7 @@ def _spelled(text: str, start: int, end: int, holders: list[str]) -> str:
             wider.append((len(text) - behind.end(), end))
         for span in wider:
             fits = len(text[slice(*span)].encode()) <= _LONGEST_PHRASE
-            if fits and share(*span) >= 0.9 * alone:
+            if fits and share(*span) >= 0.8 * alone:
                 start, end = span
                 break
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from bayesift.engine import verdict as verdicts
@@ -20,7 +21,8 @@ _REASONS = {
 }
 _LEVELS = (0.08, 0.25, 0.55)  # as parts of the strongest phrase's weight
 _LEAST_STRONGEST = 0.15  # in log odds, so that a text of only weak phrases looks weak
-_LISTED = 6
+_LISTED = 5
+_BLANK_LINES = re.compile(r"\n\s*\n")  # a run of them could push the text out of sight
 
 
 class Piece(NamedTuple):
@@ -74,9 +76,10 @@ def _tinted(text: str, spans: list[Span], strongest: float) -> list[Piece]:
     done = 0
     for start, end, weight in spans:
         if level := sum(abs(weight) >= least * strongest for least in _LEVELS):
-            pieces += [Piece(text[done:start]), Piece(text[start:end], weight, level)]
+            pieces += [Piece(_BLANK_LINES.sub("\n\n", text[done:start])), Piece(text[start:end], weight, level)]
             done = end
-    return [*pieces, Piece(text[done:])]
+    pieces.append(Piece(_BLANK_LINES.sub("\n\n", text[done:]).rstrip()))
+    return [Piece(pieces[0].text.lstrip()), *pieces[1:]]
 
 
 def position(log_odds: float) -> float:
