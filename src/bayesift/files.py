@@ -9,16 +9,23 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: str, *, durable: bool = True) -> Iterator[BinaryIO]:
+def replacing(path: str, *, durable: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
     """Yields a file that only its owner can read, and that takes `path`'s place on success."""
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(draft, path)
+        if durable and os.name == "posix":
+            with suppress(OSError):  # not every file system syncs a folder
+                folder = os.open(os.path.dirname(path) or ".", os.O_RDONLY)
+                try:
+                    os.fsync(folder)
+                finally:
+                    os.close(folder)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)

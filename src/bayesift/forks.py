@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 
 # A thread that holds several takes them in this order, and so does a fork.
-MODEL, WRITING, READING = range(3)
+MODEL, WRITING, READING, IMPORTING = range(4)
 
 
 class ForkLock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bayesift.engine.refit import tokens_of
+from bayesift.engine.scans import Scans
 from bayesift.model.layer import Layer
 from bayesift.model.recipe import Recipe
 from bayesift.store.ledger import Ledger
@@ -19,17 +19,14 @@ class _Cached:
 
 
 class PersonalLayers:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, scans: Scans) -> None:
         self._ledger = ledger
+        self._tokens_of = scans.tokens
         self._cache: dict[str, _Cached] = {}
         self._slots = 0
         self._changed: dict[str, int] = {}  # every user with rows, so that others cost no query
         self._counter = 0
         self._known_at = -1
-
-    def clear(self) -> None:
-        self._cache.clear()
-        self._slots = 0
 
     def follow(self, counter: int) -> None:
         self._counter = counter
@@ -70,13 +67,14 @@ class PersonalLayers:
         )
         if not (cached and only_grew):
             fitted = (
-                (tokens_of(row, recipe), row.label, bool(row.by_person))
-                for row in self._ledger.rows(owner, plan.boundary)
+                (self._tokens_of(packed, recipe), label, bool(by_person))
+                for _, label, by_person, packed in self._ledger.fitted(owner, plan.boundary)
             )
             cached = _Cached(recipe.fit(fitted, base), plan.boundary)
             rows = self._ledger.rows_after(owner, plan.boundary)[1]
         for row in rows:
-            cached.layer.add(tokens_of(row, recipe), row.label, row.step or 0, bool(row.by_person))
+            tokens = self._tokens_of(row.extract, recipe)
+            cached.layer.add(tokens, row.label, row.step or 0, bool(row.by_person))
             cached.newest = row.seq
         cached.changed = plan.changed
         return cached

@@ -34,6 +34,7 @@ class Status(NamedTuple):
     spam_cutoff: float
     compiled: bool
     refit_due: bool
+    lag_seconds: float  # since this node last heard from a shared database; 0 for a folder
     problems: list[str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -43,8 +44,8 @@ class Status(NamedTuple):
 def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner: str) -> Status:
     for layer in stack.layers:
         layer.load()  # verifies every checksum
-    state, site = store.ledger.state()
-    own = site if owner == SITE else store.ledger.state(owner)[1]
+    state, site = store.local.state()
+    own = site if owner == SITE else store.local.state(owner)[1]
     ham, spam = counts = stack.messages()
     least = settings.min_learned
     problems = []
@@ -68,6 +69,12 @@ def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner
                     f"It knows only {sums[4]} good {language} messages, so such mail is at worst "
                     "unsure. Teach it more: bayesift learn --ham PATH"
                 )
+    lag = round(store.lag_seconds(), 3)
+    if store.trouble:
+        problems.append(
+            f"Learning fails, and verdicts rest on a copy from {lag:,.0f} seconds ago: "
+            f"{store.trouble}"
+        )
     refit_due = site.boundary != state.boundary
     if refit_due:
         problems.append("A refit is due or running. If this stays, run: bayesift rebuild")
@@ -84,12 +91,13 @@ def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner
         user=owner or None,
         ham=own.counts[0],
         spam=own.counts[1],
-        users=store.ledger.users(state.counter)[1],
+        users=store.local.users(state.counter)[1],
         method=recipe.choices["method"],
         tokens=recipe.choices["tokens"],
         ready=not lacking,
         spam_cutoff=logistic(spam_cutoff(settings, ham, spam)),
         compiled=compiled,
         refit_due=refit_due,
+        lag_seconds=lag,
         problems=problems,
     )

@@ -8,7 +8,8 @@ import os
 import sys
 import zlib
 from array import array
-from typing import Any, BinaryIO
+from contextlib import suppress
+from typing import Any
 
 from bayesift.model.layer import Layer
 from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, Table, blank_memory
@@ -19,37 +20,41 @@ SIGNATURE = f"bayesift snapshot 1, tokens {VERSION:x}, {sys.byteorder}-endian"
 
 _HEADER_BYTES = 4096
 _BLOCK_BYTES = BLOCK_SLOTS * SLOT_BYTES
-# Mapping and verifying a large file costs more than judging a few messages from single blocks.
-_SMALL_FILE = 4 << 20
+# Reading and verifying a large file costs more than judging a few messages from single blocks.
+_SMALL_FILE = 2 << 20
 _MOST_SINGLE_BLOCKS = 30_000
+# A private copy is safe from whatever happens to the file. A larger table is mapped, so that
+# a machine's processes share one copy.
+LARGEST_COPIED = 32 << 20
 
 
 class SnapshotError(Exception):
     """A snapshot is missing, damaged or from another version. The ledger can replace it."""
 
 
-def write_snapshot(file: BinaryIO, layer: Layer, notes: dict[str, Any]) -> None:
+def snapshot_parts(name: str, layer: Layer, notes: dict[str, Any]) -> list[memoryview]:
+    """The bytes of the file, without a copy of the table."""
     table = layer.table
     blocks = table.capacity // BLOCK_SLOTS
     header = {"blocks": blocks, "used": table.used, "totals": [layer.messages, layer.tokens]}
-    line = json.dumps({"signature": SIGNATURE, **header, "notes": notes}).encode()
-    file.write((b"%08x%s\n" % (zlib.crc32(line), line)).ljust(_HEADER_BYTES))
-    file.write(table.memory)
-    file.write(table.checksums(0, blocks))
+    line = json.dumps({"signature": SIGNATURE, "name": name, **header, "notes": notes}).encode()
+    first = (b"%08x%s\n" % (zlib.crc32(line), line)).ljust(_HEADER_BYTES)
+    parts = (first, table.memory, table.checksums(0, blocks).tobytes())
+    return [memoryview(part) for part in parts]
 
 
 class Snapshot(Layer):
     """A read-only layer. No slot is used before its block has been verified."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, name: str) -> None:
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
-            header = _header(self._file.read(_HEADER_BYTES))
+            self._stamp = self._current_stamp()
+            header = _header(self._file.read(_HEADER_BYTES), name)
             self._blocks: int = header["blocks"]
             self._size = self._blocks * _BLOCK_BYTES
             self._file.seek(_HEADER_BYTES + self._size)
-            checksums = self._file.read()
-            self._stamp = self._current_stamp()
+            checksums = self._file.read(8 * self._blocks + 1)
         except OSError as error:
             raise SnapshotError(str(error)) from error
         if len(checksums) != 8 * self._blocks:
@@ -58,7 +63,7 @@ class Snapshot(Layer):
         self._memory = blank_memory(self._size)
         super().__init__(Table(self._memory, header["used"]), *header["totals"])
         self.notes: dict[str, Any] = header["notes"]
-        self.is_whole = False
+        self.is_whole = self._is_mapped = False
         self._loaded: set[int] = set()
         if self._size < _SMALL_FILE or not hasattr(os, "pread"):
             self.load()
@@ -66,10 +71,6 @@ class Snapshot(Layer):
     def __del__(self) -> None:
         if hasattr(self, "_file"):
             self._file.close()
-
-    def was_overwritten(self) -> bool:
-        """Whether something wrote into the file, which bayesift itself only ever replaces."""
-        return self._current_stamp() != self._stamp
 
     def _current_stamp(self) -> tuple[int, int]:
         status = os.fstat(self._file.fileno())
@@ -79,22 +80,38 @@ class Snapshot(Layer):
         if self.is_whole:
             return
         try:
-            if tokens is None or len(self._loaded) > min(_MOST_SINGLE_BLOCKS, self._blocks // 8):
-                self._map()
+            if self._is_mapped:
+                # Before each use, as reading the map of a file that was cut kills the process.
+                if self._current_stamp() != self._stamp:
+                    raise SnapshotError("something wrote into the file")
+            elif tokens is None or len(self._loaded) > min(_MOST_SINGLE_BLOCKS, self._blocks // 8):
+                self._read_all()
             else:
                 for token in tokens:
                     self._read_from(self.table.home(token))
         except (OSError, ValueError, IndexError) as error:
             raise SnapshotError(str(error)) from error
 
-    def _map(self) -> None:
-        mapped = mmap.mmap(self._file.fileno(), _HEADER_BYTES + self._size, access=mmap.ACCESS_READ)
-        table = Table(memoryview(mapped)[_HEADER_BYTES:], self.table.used)
+    def _read_all(self) -> None:
+        is_copied = self._size <= LARGEST_COPIED
+        if is_copied:
+            whole = blank_memory(self._size)
+            with suppress(OSError, AttributeError):  # only a hint, which saves most page faults
+                whole.madvise(mmap.MADV_HUGEPAGE)
+            self._file.seek(_HEADER_BYTES)
+            self._file.readinto(whole)
+            table = Table(whole, self.table.used)
+        else:
+            length = _HEADER_BYTES + self._size
+            whole = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ)
+            table = Table(memoryview(whole)[_HEADER_BYTES:], self.table.used)
         if table.checksums(0, self._blocks) != self._checksums:
             raise SnapshotError("a checksum is wrong")
         self.table = table
-        self.is_whole = True
+        self.is_whole, self._is_mapped = is_copied, not is_copied
         del self._memory, self._loaded
+        if is_copied:
+            self._file.close()
 
     def _read_from(self, slot: int) -> None:
         """Reads blocks until the first empty slot, where a look-up from `slot` ends."""
@@ -110,11 +127,13 @@ class Snapshot(Layer):
             slot = self.table.spill(slot)
 
 
-def _header(data: bytes) -> dict[str, Any]:
+def _header(data: bytes, name: str) -> dict[str, Any]:
     line = data[8:].partition(b"\n")[0]
     if not line or data[:8] != b"%08x" % zlib.crc32(line):
         raise SnapshotError("the header is damaged")
     header: dict[str, Any] = json.loads(line)
     if header["signature"] != SIGNATURE:
         raise SnapshotError("another version wrote it")
+    if header.get("name") != name:
+        raise SnapshotError("it is another snapshot")
     return header

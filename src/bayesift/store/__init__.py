@@ -26,4 +26,8 @@ def open_store(address: Address | None, create: bool = True) -> Store:
     name = default_address() if address is None else os.fspath(address)
     if name == ":memory:":
         return MemoryStore()
+    if name.lower().startswith(("postgresql://", "postgres://")):
+        from bayesift.store.shared import SharedStore
+
+        return SharedStore(name, create)
     return FolderStore(name, create)

@@ -9,7 +9,13 @@ from bayesift.store.schema import SITE, Connection
 
 COLUMNS = "seq, owner, identity, id, label, by_person, time, step, extract"
 PLAN_COLUMNS = "ham, spam, boundary, fitted, changed"
+SAVE_PLAN = (
+    "INSERT INTO layers VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in PLAN_COLUMNS.split(", "))
+)
+INSERT_ROW = f"INSERT INTO messages ({COLUMNS}, prior_boundary) VALUES ({', '.join('?' * 10)})"
 GROWTH = 1.1  # a layer is refitted each time it has grown this much
+MOST_UNFITTED = 10_000  # or by this many rows, as each process holds their sums in memory
 
 
 def read_plan(connection: Connection, owner: str) -> Plan:
@@ -27,6 +33,7 @@ class Change:
         self._plans: dict[str, Plan] = {}
         self._unsettled: set[str] = set()
         self._inserts: dict[tuple[str, bytes], tuple[object, ...]] = {}
+        self._deletes: list[tuple[str, bytes]] = []
         self.removed = 0
 
     def find(self, owner: str, identities: Sequence[bytes]) -> list[Row]:
@@ -52,8 +59,8 @@ class Change:
             old = present.get((row.owner, row.identity))
             outcome = _outcome(old, row, keep_newer)
             if outcome in ("moved", "updated") and old:
-                self.remove(old)
                 self._unsettled.add(row.owner)
+                self.remove(old)
             if outcome in ("learned", "moved", "updated"):
                 present[row.owner, row.identity] = self._insert(row)
             outcomes.append(outcome)
@@ -66,41 +73,47 @@ class Change:
         prior_boundary = None
         if row.step is None:
             self._unsettled.add(row.owner)
-        elif sum(plan.counts) >= plan.fitted * GROWTH:
+        elif sum(plan.counts) >= min(plan.fitted * GROWTH, plan.fitted + MOST_UNFITTED):
             prior_boundary = plan.boundary
             plan.boundary, plan.fitted = row.seq, sum(plan.counts)
         self._inserts[row.owner, row.identity] = (*row, prior_boundary)
         return row
 
     def remove(self, row: Row) -> None:
-        self._flush()
-        execute = self._connection.execute
+        if (row.owner, row.identity) in self._inserts:
+            self._flush()
         plan = self._plan(row.owner)
         plan.counts[row.label] -= 1
+        if not self._undo(row, plan):
+            self._unsettled.add(row.owner)
+        self._deletes.append((row.owner, row.identity))
+        self.removed += 1
+        if row.owner == SITE and self._tokens_of:
+            tokens = self._tokens_of(row.extract)
+            self._connection.execute(
+                "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
+                (self._next(), row.seq, row.label, row.by_person, row.step, tokens),
+            )
+
+    def _undo(self, row: Row, plan: Plan) -> bool:
+        """Puts the plan back as it was before the row came, if subtracting the row is exact."""
+        if row.owner in self._unsettled or row.seq < plan.boundary or not self._tokens_of:
+            return False
+        self._flush()
+        execute = self._connection.execute
         newest, prior_boundary = execute(
             "SELECT seq, prior_boundary FROM messages WHERE owner = ? ORDER BY seq DESC LIMIT 1",
             (row.owner,),
         ).fetchone()
-        execute("DELETE FROM messages WHERE seq = ?", (row.seq,))
-        execute("DELETE FROM queue WHERE owner = ? AND identity = ?", (row.owner, row.identity))
-        self.removed += 1
-        if row.owner == SITE and self._tokens_of:
-            execute(
-                "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
-                (
-                    *(self._next(), row.seq, row.label, row.by_person, row.step),
-                    self._tokens_of(row.extract),
-                ),
-            )
-        # Later steps rest on earlier rows, so only the newest row can be undone by subtracting.
-        if row.seq != newest or row.seq < plan.boundary or not self._tokens_of:
-            self._unsettled.add(row.owner)
-        elif row.seq == plan.boundary:
+        if row.seq != newest:
+            return False  # later steps rest on it
+        if row.seq == plan.boundary:
             plan.boundary = prior_boundary
             plan.fitted = execute(
                 "SELECT count(*) FROM messages WHERE owner = ? AND seq <= ?",
                 (row.owner, prior_boundary),
             ).fetchone()[0]
+        return True
 
     def refit_all(self) -> None:
         owners = self._connection.execute("SELECT owner FROM layers").fetchall()
@@ -112,22 +125,24 @@ class Change:
             plan = self._plan(owner)
             plan.boundary, plan.fitted = self._next(), sum(plan.counts)
         for owner, plan in self._plans.items():
-            self._connection.execute("DELETE FROM layers WHERE owner = ?", (owner,))
-            # A user with nothing learned leaves no name behind.
             if owner == SITE or any(plan.counts):
-                self._connection.execute(
-                    "INSERT INTO layers VALUES (?, ?, ?, ?, ?, ?)",
-                    (owner, *plan.counts, plan.boundary, plan.fitted, self._next()),
-                )
+                values = (owner, *plan.counts, plan.boundary, plan.fitted, self._next())
+                self._connection.execute(SAVE_PLAN, values)
+            else:
+                # A user with nothing learned leaves no name behind.
+                self._connection.execute("DELETE FROM layers WHERE owner = ?", (owner,))
         if self._plans:
             self._connection.execute("UPDATE state SET counter = ?", (self._next(),))
 
     def _flush(self) -> None:
+        if self._deletes:
+            for table in ("messages", "queue"):
+                self._connection.executemany(
+                    f"DELETE FROM {table} WHERE owner = ? AND identity = ?", self._deletes
+                )
+            self._deletes = []
         if self._inserts:
-            self._connection.executemany(
-                f"INSERT INTO messages ({COLUMNS}, prior_boundary) VALUES ({', '.join('?' * 10)})",
-                list(self._inserts.values()),
-            )
+            self._connection.executemany(INSERT_ROW, list(self._inserts.values()))
             self._inserts.clear()
 
     def _plan(self, owner: str) -> Plan:

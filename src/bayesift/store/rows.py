@@ -29,6 +29,15 @@ class State(NamedTuple):
     seen: int
 
 
+class Head(NamedTuple):
+    """What a poll needs to know. `fitted` is the size of the site's next or latest refit."""
+
+    counter: int
+    snapshot: str
+    refit_is_due: bool
+    fitted: int
+
+
 class Plan:
     """One owner's counts, and where the fitted rows end."""
 

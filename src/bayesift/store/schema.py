@@ -30,13 +30,13 @@ CREATE INDEX layers_by_change ON layers (changed);
 
 -- `step` is NULL for a row that waits for a refit. `prior_boundary` is set if the row moved
 -- its layer's boundary, so that forgetting it can move that back.
-CREATE TABLE messages (
+CREATE TABLE {messages} (
     seq {integer} PRIMARY KEY, owner TEXT NOT NULL, identity {blob} NOT NULL, id TEXT,
     label INTEGER NOT NULL, by_person INTEGER NOT NULL, time DOUBLE PRECISION NOT NULL,
-    step INTEGER, prior_boundary {integer}, extract {blob} NOT NULL,
+    step INTEGER, prior_boundary {integer}, extract {extract} NOT NULL,
     UNIQUE (owner, identity)
 );
-CREATE INDEX messages_in_order ON messages (owner, seq);
+CREATE INDEX messages_in_order ON {messages} (owner, seq);
 
 -- Lets readers subtract a removed site row, until the next snapshot leaves it out.
 CREATE TABLE removals (
@@ -59,8 +59,9 @@ CREATE TABLE tallies (
 )"""
 
 
-def statements(integer: str, blob: str) -> list[str]:
-    return _TABLES.format(integer=integer, blob=blob).split(";")
+def statements(*, integer: str, blob: str, messages: str, extract: str) -> list[str]:
+    """`messages` is that table's name, and the others are types."""
+    return _TABLES.format(integer=integer, blob=blob, messages=messages, extract=extract).split(";")
 
 
 def check_format(found: int, name: str) -> None:
@@ -69,6 +70,12 @@ def check_format(found: int, name: str) -> None:
             f"{name} has format version {found}, and this bayesift reads version {FORMAT}; "
             "upgrade bayesift"
         )
+
+
+def missing_store(name: str) -> StoreError:
+    return StoreError(
+        f"there is no store at {name}; make one with `bayesift learn`, or name another with --db"
+    )
 
 
 class Connection(Protocol):
@@ -86,12 +93,16 @@ class Database:
         """A transaction that sees one moment, and waits for no writer."""
         raise NotImplementedError
 
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """The rows of one statement that only reads, and so needs no transaction."""
+        raise NotImplementedError
+
     def writing(self) -> AbstractContextManager[Connection]:
         """A transaction that excludes other writers, so that changes commit in their order."""
         raise NotImplementedError
 
-    def erase(self) -> None:
-        """Removes what deleted rows left in logs and free pages."""
+    def erase(self, compact: bool = False) -> None:
+        """Removes what deleted rows left in logs and free pages. `compact` rewrites the file."""
         raise NotImplementedError
 
     def close(self) -> None:
