@@ -1,0 +1,119 @@
+"""The `[imap]` settings, and the secret that opens the mailbox."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from bayesift.errors import BayesiftError, InputError
+
+PASSWORD_VARIABLE = "BAYESIFT_IMAP_PASSWORD"
+TOKEN_VARIABLE = "BAYESIFT_IMAP_TOKEN"
+SECURITIES = ("tls", "starttls", "none")
+NO_SECRETS = (
+    f"a password or token is not taken from arguments or settings; set {PASSWORD_VARIABLE} or "
+    f"{TOKEN_VARIABLE}, or give --password-command or --token-command"
+)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_COMMAND_SECONDS = 120
+_RANGES = {"port": (1, 65535), "interval": (1, 1500), "timeout": (1, 3600), "history": (0, 10**7)}
+
+
+class AccessError(BayesiftError):
+    """The login or the server's certificate is refused, so trying again soon will not help."""
+
+
+class Secret(NamedTuple):
+    value: str
+    is_token: bool
+
+
+class Account(NamedTuple):
+    """`docs/imap.md` describes each setting."""
+
+    host: str = ""
+    login: str = ""
+    port: int = 0
+    security: str = "tls"
+    ca_file: str = ""
+    password_command: str = ""
+    token_command: str = ""
+    junk: str = ""
+    trash: str = ""
+    ignore: Sequence[str] = ()
+    user: str = ""
+    watch: bool = False
+    interval: int = 60
+    timeout: int = 60
+    history: int = 10_000
+
+    @classmethod
+    def configured(cls, table: Mapping[str, Any], flags: Mapping[str, Any]) -> Account:
+        """From the settings file's table, and the flags that are not None."""
+        values = {name.lower().replace("-", "_"): value for name, value in table.items()}
+        given = {name: flags[name] for name in cls._fields if flags.get(name) is not None}
+        if "password_command" in given or "token_command" in given:
+            values.update(password_command="", token_command="")
+        values.update(given)
+        for name, value in values.items():
+            _check(name, value)
+        account = cls(**values)
+        for name in ("host", "login"):
+            if not getattr(account, name):
+                raise InputError(f"give --{name}, or {name} in the settings' [imap] table")
+        if "/" in account.host or account.host.count(":") == 1:
+            raise InputError("--host takes only the server's name; give the port with --port")
+        if account.security == "none" and account.host.lower() not in _LOOPBACK:
+            raise InputError("--security none is for localhost only: it exposes the password")
+        if account.password_command and account.token_command:
+            raise InputError("give either password_command or token_command, not both")
+        return account._replace(port=account.port or (993 if account.security == "tls" else 143))
+
+    def secret(self) -> Secret:
+        """Asked anew for each connection, as tokens expire."""
+        if command := self.token_command or self.password_command:
+            return Secret(_first_line_of(command), bool(self.token_command))
+        for variable in (TOKEN_VARIABLE, PASSWORD_VARIABLE):
+            if value := os.environ.get(variable, "").strip("\r\n"):
+                return Secret(value, variable == TOKEN_VARIABLE)
+        raise AccessError(
+            f"there is no password: set {PASSWORD_VARIABLE} or {TOKEN_VARIABLE}, "
+            "or give --password-command or --token-command"
+        )
+
+
+def _check(name: str, value: Any) -> None:
+    if name in ("password", "token"):
+        raise InputError(NO_SECRETS)
+    if name not in Account._fields:
+        raise InputError(f"unknown [imap] setting {name!r}; there are {', '.join(Account._fields)}")
+    if name in _RANGES:
+        least, most = _RANGES[name]
+        fits = type(value) is int and least <= value <= most
+        expected = f"a whole number from {least} to {most}"
+    elif name == "security":
+        fits, expected = value in SECURITIES, f"one of {', '.join(SECURITIES)}"
+    elif name == "watch":
+        fits, expected = isinstance(value, bool), "true or false"
+    elif name == "ignore":
+        fits = isinstance(value, list) and all(isinstance(folder, str) for folder in value)
+        expected = 'a list such as ["Lists"]'
+    else:
+        fits, expected = isinstance(value, str) and not set(value) & set("\r\n\0"), "a line of text"
+    if not fits:
+        raise InputError(f"the imap setting {name} must be {expected}, not {value!r}")
+
+
+def _first_line_of(command: str) -> str:
+    # The messages leave the command out, as it may hold the secret itself.
+    try:
+        done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, timeout=_COMMAND_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise AccessError(f"the password or token command took over {_COMMAND_SECONDS} s") from None
+    if done.returncode:
+        raise AccessError(f"the password or token command failed with status {done.returncode}")
+    if not (line := done.stdout.partition(b"\n")[0].rstrip(b"\r")):
+        raise AccessError("the password or token command printed nothing on its first line")
+    return line.decode(errors="replace")

@@ -1,0 +1,78 @@
+"""What the steps of one round share."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from bayesift.engine.verdict import Verdict
+from bayesift.filter import Filter
+from bayesift.imap.account import Account
+from bayesift.imap.connection import Broken, Connection, Refused
+from bayesift.imap.folders import Layout
+from bayesift.imap.state import Place, State
+from bayesift.imap.survey import Survey
+from bayesift.mail.message import Message
+
+
+@dataclass
+class Report:
+    """What a round did, or on a dry run would do."""
+
+    layout: Layout | None = None
+    is_first: bool = False
+    saw_half_a_move: bool = False
+    learned: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
+    judged: Counter[str] = field(default_factory=Counter)
+    moved: list[tuple[Verdict, str]] = field(default_factory=list)  # with the subject
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Visit:
+    filter: Filter
+    account: Account
+    connection: Connection
+    state: State
+    survey: Survey
+    layout: Layout
+    record: Callable[[Message, Verdict, str | None], None]
+    dry_run: bool
+    report: Report
+
+    @property
+    def user(self) -> str | None:
+        return self.account.user or None
+
+    def open(self, folder: str, *, writing: bool = False) -> bool:
+        """False if the folder was renumbered since the survey, so that no UID can be trusted."""
+        known = self.state.status(folder)
+        status = self.connection.open(folder, writing=writing)
+        return known is not None and known.validity == status.validity
+
+    def read(self, places: Iterable[Place]) -> Iterator[tuple[Place, Message | None]]:
+        """Downloads those that are still there. None stands for one that cannot be parsed."""
+        by_folder: dict[str, dict[int, Place]] = defaultdict(dict)
+        for place in places:
+            by_folder[place.folder][place.uid] = place
+        for folder, wanted in by_folder.items():
+            try:
+                if self.open(folder):
+                    sizes = {uid: place.size for uid, place in wanted.items()}
+                    for uid, raw in self.connection.bodies(sizes):
+                        yield wanted[uid], self._parse(raw, wanted[uid])
+            except Broken:
+                raise
+            except Refused as error:
+                self.report.problems.append(f"cannot read {folder}: {error}")
+
+    def _parse(self, raw: bytes, place: Place) -> Message | None:
+        try:
+            return Message.parse(raw)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a library is no Exception
+            problem = f"passed over UID {place.uid} in {place.folder}: {type(error).__name__}"
+            self.report.problems.append(problem)
+            return None

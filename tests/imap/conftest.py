@@ -1,0 +1,126 @@
+import itertools
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from imap_server import DOVECOT, PASSWORD, PLAIN_SERVER, Dovecot, Person, Proxy
+from support import BIN, need
+
+from bayesift import Filter, Message
+from bayesift.cli import main
+from bayesift.samples import sample_mail
+
+SERVERS = {
+    "full": {},
+    "plain": {"capabilities": PLAIN_SERVER, "marks": False},
+    "no MOVE": {"capabilities": f"{PLAIN_SERVER} UIDPLUS IDLE SPECIAL-USE"},
+    "all mail": {"all_mail": True},
+}
+
+
+@pytest.fixture(scope="session")
+def servers():
+    need(DOVECOT and shutil.which("openssl"), "Dovecot and openssl")
+    started = {}
+    with ExitStack() as stack:
+
+        def server(kind):
+            if kind not in started:
+                started[kind] = stack.enter_context(Dovecot(**SERVERS[kind]))
+            return started[kind]
+
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    with Filter(folder) as spam_filter:
+        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def letters(trained):
+    """For each label, endless distinct messages that the trained filter is surest of."""
+
+    def variants(raws):
+        for number, raw in enumerate(itertools.cycle(raws)):
+            yield re.sub(rb"Message-ID: <", b"Message-ID: <%d." % number, raw)
+
+    found = {}
+    with Filter(trained) as spam_filter:
+        for label in ("ham", "spam"):
+            raws = [raw.partition(b"\n")[2] + b"\nOnce more.\n" for raw in sample_mail(label)]
+            raws.sort(key=lambda raw: spam_filter.check(raw).log_odds, reverse=label == "spam")
+            assert {spam_filter.check(raw).label for raw in raws[:12]} == {label}
+            found[label] = variants(raws[:12])
+    return found
+
+
+class Mailbox(Person):
+    """A person's mailbox, and a trained store that `bayesift imap` works with."""
+
+    def __init__(self, server, store, letters, capsys):
+        super().__init__(server)
+        self.store = store
+        self.proxy = Proxy(server)
+        self.processes = []
+        self._letters = letters
+        self._capsys = capsys
+        self.junk = "Junk"
+        if not self.client.folder_exists("Junk"):
+            self.junk = "垃圾邮件"
+            for name in (self.junk, "已删除", "已发送", "Archive"):
+                self.client.create_folder(name)
+        self.trash, self.sent = ("Trash", "Sent") if self.junk == "Junk" else ("已删除", "已发送")
+
+    def new(self, label, folder="INBOX", *flags, days_ago=0):
+        raw = next(self._letters[label])
+        self.put(raw, folder, flags, days_ago)
+        return raw
+
+    def arguments(self, *more):
+        way = ["--host", "127.0.0.1", "--port", self.proxy.port, "--security", "none"]
+        return ["imap", *map(str, ["--db", self.store, "--login", self.login, *way, *more])]
+
+    def run(self, *more, status=0):
+        found = main(self.arguments(*more))
+        output = self._capsys.readouterr()
+        assert found == status, output.err
+        return output.out + output.err
+
+    def start(self, *more):
+        command = [BIN / "bayesift", *self.arguments(*more)]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.processes.append(process)
+        return process
+
+    def learned(self, raw, user=""):
+        """The label, with "!" if it counts as a person's."""
+        with Filter(self.store) as spam_filter:
+            owner = spam_filter.owner(user or None)
+            row = spam_filter.store.ledger.find(owner, Message.parse(raw).identity)
+        return row and ("ham", "spam")[row.label] + "!" * row.by_person
+
+    def where(self, raw):
+        """How many undeleted copies are in the inbox, and in Junk."""
+        return self.has(raw), self.has(raw, self.junk)
+
+
+@pytest.fixture
+def box(request, servers, trained, letters, tmp_path, monkeypatch, capsys):
+    """On the full server, unless the test names a kind."""
+    monkeypatch.setenv("BAYESIFT_IMAP_PASSWORD", PASSWORD)
+    store = shutil.copytree(trained, tmp_path / "store")
+    mailbox = Mailbox(servers(getattr(request, "param", "full")), store, letters, capsys)
+    yield mailbox
+    for process in mailbox.processes:
+        process.kill()
+        process.communicate()
+    mailbox.proxy.close()
+    mailbox.close()
+    for command in mailbox.proxy.commands:
+        assert not re.search(r"^(CLOSE|EXPUNGE|DELETE)|\\Seen|BODY\[|RFC822(?!\.SIZE)", command)
