@@ -9,9 +9,11 @@ from datetime import date, timedelta
 import numpy as np
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import to_excel
 from support import ROOT, run
 
 from bayesift.cli import main
+from bayesift.naive_bayes import load
 from bayesift.table import sheet
 
 HEADER = ["customer_id", "card", "age", "balance", "joined", "plan", "calls", "note", "churn"]
@@ -85,10 +87,22 @@ def test_fit_reports_its_choices(table):
     ]
 
 
+def test_the_model_file_holds_no_identifier_and_can_learn_on(table, tmp_path):
+    assert b"110101199001010001" not in (tmp_path / "model").read_bytes()
+    X = {name: [cell] for name, cell in zip(HEADER[:-1], next(customers()), strict=False)}
+    assert load("model").partial_fit(X, ["stay"]).class_count_.sum() == 121
+
+
+def test_dates_may_arrive_as_a_spreadsheets_day_numbers(table, tmp_path):
+    rows = [[*row[:4], int(to_excel(row[4])), *row[5:]] for row in customers()]
+    save(tmp_path / "a.csv", [HEADER, *rows])
+    assert predictions(table, "a.csv") == predictions(table, "customers.csv")
+
+
 def european(rows):
     for row in rows:
         row[3] = f"{row[3]:,.2f} €".translate(str.maketrans(".,", ",."))
-        row[4], row[5] = f"{row[4]:%d.%m.%Y}", row[5].upper()
+        row[4], row[5] = f"{row[4]:%d.%m.%Y}", row[5].upper().replace("P", "Ｐ")
         yield row
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bayesift.table.notation import Notation, Survey, UnclearError
 
-FEB_1 = (date(2024, 2, 1) - date(1970, 1, 1)).days
+FEB_1 = (date(2024, 2, 1) - date(1899, 12, 30)).days
 
 
 def read(*cells, others=(), **given):
@@ -23,6 +23,7 @@ def read(*cells, others=(), **given):
         (["1,234", "1,234,567", "12,34,567.5"], [1234, 1234567, 1234567.5]),
         (["1 234,5", "1'234,5", "1\u202f234"], [1234.5, 1234.5, 1234]),
         (["$1,234.50", "-$5", "(7.25)", "3-", "−4", "5 €"], [1234.5, -5, -7.25, -3, -4, 5]),
+        (["110,101,199,001,011,234", 1.1e17], ["110101199001011234", "110000000000000000"]),
         (["12.5%", "１２", "1.5万", "30元"], [0.125, 12, 15000, 30]),
         (
             ["007", "110101199001011234", "1e999", "A1"],
@@ -56,7 +57,7 @@ def test_formatted_amounts_come_back(cents, european):
 
 @given(st.lists(st.dates(date(1900, 1, 1), date(2100, 1, 1)), min_size=1))
 def test_formatted_dates_come_back(days):
-    expected = [(day - date(1970, 1, 1)) / timedelta(1) for day in days]
+    expected = [(day - date(1899, 12, 30)) / timedelta(1) for day in days]
     assert read(*(f"{day:%m/%d/%Y}" for day in days), dates="mdy") == expected
 
 

@@ -109,7 +109,7 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, MixedNB]
 
 def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
     examples, model = _fit_new(args, sheet)
-    model.save(args.model)
+    model.erase_identifiers().save(args.model)
     counts = zip(model.classes_.tolist(), model.class_count_.tolist(), strict=True)
     _say(f"Learned {examples.label_name!r} from {model.class_count_.sum():,.0f} rows.")
     _tabulate(["Class", "Rows"], ([label, f"{count:,.0f}"] for label, count in counts))

@@ -18,7 +18,7 @@ from bayesift.naive_bayes.rows import ONES, Array, Labels, Matrix, Names, Rows, 
 from bayesift.naive_bayes.smoothed import SmoothedNB
 
 MAX_CODE = 1 << 20  # a larger whole number is a name, not a position in a list
-MAX_CELLS = 1 << 26  # of classes times categories that are declared, not seen
+MAX_CELLS = 1 << 24  # of classes times categories that are declared, not seen
 
 
 class Dice:
@@ -128,10 +128,10 @@ class CategoricalNB(SmoothedNB[Categories]):
         if least.dtype.kind not in "iu" or least.shape not in ((), (width,)):
             raise InputError(f"min_categories must be one whole number, or {width} of them")
         too_many = InputError(
-            f"classes times categories exceed {MAX_CELLS:,}; if whole numbers in X are names "
+            f"classes times unseen categories exceed {MAX_CELLS:,}; if whole numbers in X are names "
             "rather than positions in a list, set codes=False"
         )
-        if max(width, int(least.max())) * len(learned.classes) > MAX_CELLS:
+        if least.max() > MAX_CELLS:
             raise too_many
         least, n_codes = least.astype(np.int64), np.zeros(width, np.int64)
         if self.codes:
@@ -139,7 +139,7 @@ class CategoricalNB(SmoothedNB[Categories]):
             np.maximum.at(n_codes, tally.columns[is_code], tally.values[is_code].astype(int) + 1)
             n_codes = np.where(n_codes > 0, np.maximum(n_codes, least), 0)
             n_codes[tally.columns[~is_code]] = 0
-            if n_codes.sum() * len(learned.classes) > MAX_CELLS:
+            if (n_codes.sum() - len(tally.values)) * len(learned.classes) > MAX_CELLS:
                 raise too_many
         return Dice(tally, self._alpha(width).item(), n_codes, least)
 

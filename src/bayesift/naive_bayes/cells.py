@@ -22,7 +22,7 @@ from bayesift.naive_bayes.rows import Array, Matrix, Names
 Interpret: TypeAlias = Callable[[str], float | str]
 
 EXACT = 2**53  # whole numbers from here on lose digits as doubles
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH = datetime(1899, 12, 30)  # as in spreadsheets, whose dates may arrive as bare numbers
 _IS_FRAME: dict[type, bool] = {dict: True}
 _DAY = timedelta(days=1)
 
@@ -95,7 +95,7 @@ class _Coder(dict[Any, float]):
         if kind in "fb" or (kind in "iu" and -EXACT < column.min() <= column.max() < EXACT):
             return column
         if kind in "mM":
-            span = column - np.datetime64(0, "s") if kind == "M" else column
+            span = column.astype("M8[us]") - np.datetime64(_EPOCH) if kind == "M" else column
             days: Array = span / np.timedelta64(1, "D")
             return days
         try:
@@ -121,13 +121,13 @@ class _Coder(dict[Any, float]):
         if isinstance(cell, Real | Decimal | np.bool_):
             return float(cell)
         if isinstance(cell, date):
-            return days_since_1970(cell)
+            return serial_day(cell)
         if isinstance(cell, timedelta):
             return cell / _DAY
         return self.interpret(cell.decode() if isinstance(cell, bytes) else str(cell))
 
 
-def days_since_1970(when: date) -> float:
+def serial_day(when: date) -> float:
     if not isinstance(when, datetime):
         when = datetime(when.year, when.month, when.day)
     elif when.tzinfo:

@@ -17,6 +17,8 @@ from bayesift.naive_bayes.rows import ONES, Array, Labels, Matrix, Names
 from bayesift.naive_bayes.tallies import Tally, check_array, plus, require
 from bayesift.naive_bayes.words import Words, texts_of
 
+UNUSED = ("identifier", "ignore")
+KINDS = ("number", "count", "flag", "category", "text", *UNUSED)
 MAX_VALUES = 10_000  # distinct ones, past which a column is kept as a summary
 
 _CODE = re.compile(r"\A(?=[!-~]*[\d@])[!-~]+\Z", re.ASCII)  # as A-1023, a hash or an address
@@ -122,7 +124,10 @@ class Column(Tally):
     def of(cls, cells: Cells, kind: str | None) -> "Column":
         weights = cells.labels.weights
         used = ~np.isnan(cells.values) & (weights > 0 if len(weights) else True)
-        cells = cells.only(used & (kind != "ignore"))
+        cells = cells.only(used & (kind not in UNUSED))
+        if not len(cells.values):
+            counts = np.empty((cells.labels.n_classes, 0))
+            return cls(0, kind, Categories(np.empty(0, np.int64), np.empty(0), counts, []))
         # A look at the first cells spares counting the values of what is plainly a measurement.
         head = cells.values[: 2 * MAX_VALUES]
         if len(head) > MAX_VALUES and _too_many(len(np.unique(head)), kind):
@@ -169,9 +174,6 @@ class Column(Tally):
         require(type(self.filled) is int and self.filled >= 0 and self.kind in (None, *KINDS))
         require(type(self.content) in (Categories, Summary))
         self.content.check(n_classes, 1)
-
-
-KINDS = ("number", "count", "flag", "category", "text", "ignore")
 
 
 def _too_many(n_values: int, kind: str | None) -> bool:

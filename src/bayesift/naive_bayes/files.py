@@ -102,6 +102,8 @@ def read(path: str | os.PathLike[str], models: Iterable[Any], tallies: Iterable[
             header["feature_names"],
             unpack(header["tally"]),
         )
+        # Nothing in the file need stand behind a categorical model's number of columns.
+        require(learned.n_features <= (10**6 + len(body)) / len(learned.classes))
         learned.check(model._tally_type)
         with np.errstate(over="raise", invalid="raise"):
             return model._adopt(learned)

@@ -4,7 +4,7 @@ import math
 import re
 
 from bayesift.naive_bayes.categories import Categories
-from bayesift.naive_bayes.columns import Column, Traits
+from bayesift.naive_bayes.columns import UNUSED, Column, Traits
 
 _FEW_VALUES = 8  # of whole numbers, such as a rating or a code for a region
 _FEW_ROWS = 10  # below this, all-different values may be chance
@@ -17,9 +17,9 @@ _CODE_NAME = re.compile(r"(?i:id|key)$|[号號码碼]$")
 
 
 def choose(column: Column, name: str) -> str:
-    """Gives one of `KINDS`, or why the column is left out: "identifier" or "empty"."""
+    """Gives one of `KINDS`, or "empty"."""
     traits = column.traits()
-    if column.kind == "ignore":
+    if column.kind and column.kind in UNUSED:
         return column.kind
     if not traits.numbers and (not traits.strings or column.kind in ("number", "count")):
         return "empty"

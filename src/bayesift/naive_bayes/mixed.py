@@ -2,8 +2,10 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -19,11 +21,20 @@ from bayesift.naive_bayes.gaussian import Bells
 from bayesift.naive_bayes.kinds import choose
 from bayesift.naive_bayes.learned import Learned
 from bayesift.naive_bayes.moments import Moments, ratio
-from bayesift.naive_bayes.rows import Array, Dense, Labels, Matrix, Names, Rows, refuse_infinity
+from bayesift.naive_bayes.rows import (
+    ONES,
+    Array,
+    Dense,
+    Labels,
+    Matrix,
+    Names,
+    Rows,
+    refuse_infinity,
+)
 from bayesift.naive_bayes.words import Bag
 
 # Not 007, nor so many digits that a double would lose some: those are codes.
-_NUMBER = re.compile(r"[-+]?(?!0\d|\d{16,}$)(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?!0\d|\d{16})(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", re.ASCII)
 _WORDS = dict.fromkeys(["", "?", "-", "--", "na", "n/a", "#n/a", "nan", "null", "\\n"], math.nan)
 _WORDS |= {"true": 1.0, "false": 0.0}
 
@@ -33,6 +44,8 @@ def interpret(text: str) -> float | str:
     text = text.strip()
     if len(text) > 40:
         return text
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
     if _NUMBER.fullmatch(text):
         return float(text)
     folded = text.lower()
@@ -103,7 +116,7 @@ class MixedNB(NaiveBayes[Columns]):
     """Naive Bayes for a table, with a model to suit each column. `kinds_` shows the choices.
 
     `kinds` overrides them, by column name or position, with "number", "count", "flag",
-    "category", "text" or "ignore". `var_smoothing` is a share of each column's own variance.
+    "category", "text", "identifier" or "ignore". `var_smoothing` is a share of each column's own variance.
 
     >>> rows = [[1.5, "red", True], [1.7, "red", True], [8.1, "blue", False], [7.9, "tan", False]]
     >>> MixedNB().fit(rows, ["a", "a", "b", "b"]).kinds_
@@ -184,6 +197,19 @@ class MixedNB(NaiveBayes[Columns]):
         if kind in ("flag", "category") and isinstance(column.content, Categories):
             return Dice(column.content, self.alpha, np.zeros(1, np.int64), np.zeros(1, np.int64))
         return None
+
+    def erase_identifiers(self) -> Self:
+        """Erases the cells of the identifier columns, and sets `kinds` to keep them out."""
+        learned, kinds = self._fitted(), dict(self.kinds or {})
+        columns = list(learned.tally.columns)
+        nothing = Cells(
+            np.full(1, np.nan), {}, Labels(np.zeros(1, np.int32), ONES, len(learned.classes))
+        )
+        for position, (name, kind) in enumerate(self.kinds_.items()):
+            if kind == "identifier":
+                kinds[name], columns[position] = kind, Column.of(nothing, kind)
+        self.kinds = kinds or None
+        return self._adopt(replace(learned, tally=Columns(columns)))
 
     @property
     def kinds_(self) -> dict[str, str]:

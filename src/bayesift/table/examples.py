@@ -141,5 +141,5 @@ class Examples:
 def _label_key(cell: Cell) -> float | str:
     """NaN if there is no label. A lone - or NA may well be a class, and is one."""
     text = cell_text(cell).strip()
-    key = interpret(text)
+    key = interpret(text.removesuffix(".") or text)
     return text.lower() if key != key and text.lower() in ("-", "--", "na") else key

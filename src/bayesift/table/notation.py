@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesift.naive_bayes.cells import days_since_1970
+from bayesift.naive_bayes.cells import serial_day
 from bayesift.naive_bayes.rows import Array
-from bayesift.sources.tables import Cell
+from bayesift.sources.tables import Cell, cell_text
 
 _BEFORE = r" *(?P<sign>[-+−(]?) ?(?:(?:US|HK|NT)?[$€£¥￥]|EUR|USD|RMB|CNY|GBP)? ?(?P<minus>[-−]?)"
 _AFTER = r"\s?(?P<unit>[%$€£元万萬亿億]?)(?:元|EUR|USD|RMB|CNY|GBP)?(?P<end>[-)]?) *"
@@ -83,13 +83,15 @@ class Notation(NamedTuple):
         return np.array([values[cell] for cell in cells], object)
 
     def _value(self, cell: Cell) -> object:
+        if isinstance(cell, float) and 1e15 <= cell < 1e21:  # a long id, stored as a number
+            return cell_text(cell)
         if isinstance(cell, time):
             return timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second)
         if not isinstance(cell, str) or len(cell) > 40 or not _MAY_BE_VALUE.match(cell):
             return cell
         text = unicodedata.normalize("NFKC", cell).strip()
         if (number := self._number(text)) is not None:
-            return number
+            return number if abs(number) < 1e15 or "e" in text.lower() else re.sub(r"\D", "", text)
         try:
             when = self._date(text)
         except (ValueError, OverflowError):  # such as a 13th month
@@ -128,10 +130,10 @@ class Notation(NamedTuple):
         elif text and (match := _TIME.fullmatch(" " + text)):
             return _part_of_day(*match.groups())
         else:
-            return days_since_1970(datetime.fromisoformat(text)) if text[4:5] == "-" else None
+            return serial_day(datetime.fromisoformat(text)) if text[4:5] == "-" else None
         if year < 100:
             year += 1900 if year >= 30 else 2000  # as Excel does
-        return days_since_1970(date(year, month, day)) + _part_of_day(*match.groups()[3:])
+        return serial_day(date(year, month, day)) + _part_of_day(*match.groups()[3:])
 
 
 def _plain_numbers(cells: Sequence[Any]) -> Array | None:
