@@ -211,6 +211,14 @@ def test_cross_validation_gives_nothing_away(table, tmp_path):
     assert len(report["mistakes"]) == 10
 
 
+def test_cells_under_empty_headings_are_kept_but_not_used(table, tmp_path):
+    save(tmp_path / "a.csv", [[*HEADER, "", ""], *([*row, "", "see"] for row in customers())])
+    assert "right of the last heading" in table("fit a.csv --label churn --model other").err
+    rows = parse(table("predict a.csv --model other").out)
+    assert [row[-2:] for row in rows[1:]] == predictions(table, "customers.csv")
+    assert rows[0][-4:-1] == ["", "", "prediction"] and rows[1][-3] == "see"
+
+
 def test_what_is_taken_as_missing_is_reported(table, tmp_path):
     rows = [HEADER, *customers()]
     rows[5][2], rows[6][-1], rows[7][-1] = "forty", "", rows[7][-1].upper()

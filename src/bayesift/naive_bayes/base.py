@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, ClassVar, Generic, Protocol, Self
 
@@ -24,13 +24,14 @@ NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
 
 class Likelihood(Protocol):
-    """P(features | class), estimated from a tally."""
+    """P(features | class), estimated from a tally.
+
+    It also has `terms(row, names, features)`, whose sum is one row's score, unless its model
+    overrides `_terms`.
+    """
 
     def score(self, rows: Rows, names: Names) -> Array:
         """Gives a new array of log likelihoods: a row for each row, a column for each class."""
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        """Gives the terms whose sum is one row's score."""
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator, ABC, Generic[T]):  # type: ignore[misc]
@@ -203,14 +204,16 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC, Generic[T]):  # type: igno
         for span in matrix.spans():
             joint = self._joint(matrix, span)
             chosen = self._decide(self._posterior(joint.copy())).tolist()
-            for i, posterior in enumerate(self._posterior(joint, as_log=True)):
-                terms = self._likelihood.terms(matrix.row(span.start + i), matrix.names, features)
-                explanations.append(
-                    explanation.explain(
-                        terms, self.classes_, self._offset, posterior, chosen[i], top
-                    )
-                )
+            posteriors = self._posterior(joint, as_log=True)
+            terms = self._terms(matrix.rows(span), matrix.names, features)
+            explanations += [
+                explanation.explain(self.classes_, self._offset, *row, top)
+                for row in zip(terms, posteriors, chosen, strict=True)
+            ]
         return explanations
+
+    def _terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        return (self._likelihood.terms(row, names, features) for row in rows.each_row())
 
     def _joint(self, matrix: Matrix, span: slice) -> Array:
         joint: Array = self._likelihood.score(matrix.rows(span), matrix.names)

@@ -128,8 +128,8 @@ class CategoricalNB(SmoothedNB[Categories]):
         if least.dtype.kind not in "iu" or least.shape not in ((), (width,)):
             raise InputError(f"min_categories must be one whole number, or {width} of them")
         too_many = InputError(
-            f"classes times unseen categories exceed {MAX_CELLS:,}; if whole numbers in X are names "
-            "rather than positions in a list, set codes=False"
+            f"classes times unseen categories exceed {MAX_CELLS:,}; if whole numbers in X are "
+            "names rather than positions in a list, set codes=False"
         )
         if least.max() > MAX_CELLS:
             raise too_many

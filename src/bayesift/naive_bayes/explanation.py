@@ -48,7 +48,7 @@ class Explanation:
 
 @np.errstate(invalid="ignore")
 def explain(
-    terms: Terms, classes: Array, log_prior: Array, posterior: Array, chosen: int, top: int | None
+    classes: Array, log_prior: Array, terms: Terms, posterior: Array, chosen: int, top: int | None
 ) -> Explanation:
     """`posterior` is in logs, which still rank classes whose probabilities round to 0."""
     rival = max(set(range(len(classes))) - {chosen}, key=posterior.__getitem__, default=chosen)

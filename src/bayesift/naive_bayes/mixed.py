@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -74,12 +74,6 @@ class Counts:
         log_mass = ways - shape * np.log1p(mean / shape) + xlogy(x, mean / (mean + shape))
         return np.where(known, log_mass, 0).take(slots, axis=0)
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return Terms(
-            self.score(Dense(row[:, None]), names)[row >= 0],
-            lambda _: (features[0], cells.spell(row[0], names)),
-        )
-
 
 class Product:
     """The columns' likelihoods multiplied. `parts` lacks the columns that are left out."""
@@ -87,36 +81,48 @@ class Product:
     def __init__(self, kinds: list[str], parts: dict[int, Likelihood], n_classes: int) -> None:
         self.kinds, self._parts, self._n_classes = kinds, parts, n_classes
 
-    def _readable(self, position: int, values: Array) -> Array:
-        if self.kinds[position] in ("number", "count"):
-            refuse_infinity(values)
-            return np.where(cells.is_name(values), np.nan, values)
-        return values
+    def _columns(self, rows: Rows) -> Iterator[tuple[int, Likelihood, Dense]]:
+        for position, values in enumerate(rows.each_column()):
+            if self.kinds[position] in ("number", "count"):
+                refuse_infinity(values)
+                values = np.where(cells.is_name(values), np.nan, values)
+            if part := self._parts.get(position):
+                yield position, part, Dense(values[:, None])
 
     def score(self, rows: Rows, names: Names) -> Array:
         sums = np.zeros((len(rows), self._n_classes))
-        for position, values in enumerate(rows.each_column()):
-            if part := self._parts.get(position):
-                sums += part.score(Dense(self._readable(position, values)[:, None]), names)
+        for _, part, column in self._columns(rows):
+            sums += part.score(column, names)
         return sums
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        parts = [
-            part.terms(self._readable(j, row[j : j + 1]), names, features[j : j + 1])
-            for j, part in self._parts.items()
-        ]
-        owners = [(part, term) for part in parts for term in range(len(part.log_likelihoods))]
-        return Terms(
-            np.vstack([np.empty((0, self._n_classes)), *(part.log_likelihoods for part in parts)]),
-            lambda term: owners[term][0].describe(owners[term][1]),
-        )
+    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        """A text has a term for each token. Any other cell is one term: its column's score."""
+        texts, positions, scores = [], [], [np.empty((len(rows), 0, self._n_classes))]
+        for position, part, column in self._columns(rows):
+            if isinstance(part, Bag):
+                texts.append((position, part))
+            else:
+                positions.append(position)
+                scores.append(part.score(column, names)[:, None])
+        for row, table in zip(rows.each_row(), np.hstack(scores), strict=True):
+            used = np.flatnonzero(table.any(axis=1))  # a cell that is left out scores 0
+            tables = [table[used]]
+            described = [
+                (features[j], cells.spell(row[j], names)) for j in map(positions.__getitem__, used)
+            ]
+            for j, bag in texts:
+                words = bag.terms(row[j : j + 1], names, features[j : j + 1])
+                tables.append(words.log_likelihoods)
+                described += map(words.describe, range(len(tables[-1])))
+            yield Terms(np.concatenate(tables), described.__getitem__)
 
 
 class MixedNB(NaiveBayes[Columns]):
     """Naive Bayes for a table, with a model to suit each column. `kinds_` shows the choices.
 
     `kinds` overrides them, by column name or position, with "number", "count", "flag",
-    "category", "text", "identifier" or "ignore". `var_smoothing` is a share of each column's own variance.
+    "category", "text", "identifier" or "ignore". `var_smoothing` is a share of each column's
+    own variance.
 
     >>> rows = [[1.5, "red", True], [1.7, "red", True], [8.1, "blue", False], [7.9, "tan", False]]
     >>> MixedNB().fit(rows, ["a", "a", "b", "b"]).kinds_
@@ -197,6 +203,9 @@ class MixedNB(NaiveBayes[Columns]):
         if kind in ("flag", "category") and isinstance(column.content, Categories):
             return Dice(column.content, self.alpha, np.zeros(1, np.int64), np.zeros(1, np.int64))
         return None
+
+    def _terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        return self._likelihood.each_rows_terms(rows, names, features)  # type: ignore[no-any-return]
 
     def erase_identifiers(self) -> Self:
         """Erases the cells of the identifier columns, and sets `kinds` to keep them out."""

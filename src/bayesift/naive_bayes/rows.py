@@ -5,6 +5,7 @@ A block fits the processor's cache, so no input is ever converted or copied whol
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,6 +71,9 @@ class Dense:
     def each_column(self) -> Iterator[Array]:
         return (np.ascontiguousarray(column, np.float64) for column in self.values.T)
 
+    def each_row(self) -> Iterator[Array]:
+        return iter(self.values)
+
 
 @dataclass(slots=True)
 class Sparse:
@@ -102,6 +106,10 @@ class Sparse:
     def each_column(self) -> Iterator[Array]:
         by_column = self.to_scipy().tocsc()
         return (by_column[:, [j]].toarray().ravel() for j in range(self.width))
+
+    def each_row(self) -> Iterator[Array]:
+        for start, stop in pairwise(self.starts.tolist()):
+            yield np.bincount(self.columns[start:stop], self.values[start:stop], self.width) * 1.0
 
     def to_scipy(self) -> Any:
         return sparse.csr_array((self.values, self.columns, self.starts), (len(self), self.width))
@@ -146,11 +154,6 @@ class Matrix:
         if type(self.cells) is np.ndarray:
             return Dense(self.cells).each_column()
         return self.rows(slice(0, self.cells.shape[0])).each_column()
-
-    def row(self, position: int) -> Array:
-        rows = self.rows(slice(position, position + 1))
-        row: Array = (rows.values if isinstance(rows, Dense) else rows.to_scipy().toarray())[0]
-        return row
 
 
 def split_missing(rows: Rows, *, signed: bool = True) -> tuple[Rows, Rows | None]:

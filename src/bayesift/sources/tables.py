@@ -42,6 +42,7 @@ class Table:
     name: str
     header: list[str] | None  # in JSON Lines it grows when a later object brings a new key
     header_line: int | None  # None without a header, and in JSON Lines
+    header_cells: int  # with the empty ones at its end, which stand over columns without names
     titles: list[Row]  # the rows above the header
     width: int
     sample: list[Row]  # the first rows, to look at before going through them all
@@ -57,7 +58,7 @@ class Table:
         sheets: list[str] | None = None,
     ) -> None:
         self.name, self.sheets = name, sheets or []
-        self.header, self.header_line, self.titles = keys, None, []
+        self.header, self.header_line, self.header_cells, self.titles = keys, None, 0, []
         self._rest = (row for row in rows if str(row[1][0]).strip() or extent(row[1]))
         sample = _take(self._rest, lambda row: sum(len(str(cell)) + 1 for cell in row.cells))
         if sample and keys is None:
@@ -65,6 +66,7 @@ class Table:
             self.titles, sample = sample[:start], sample[start:]
             if has_header:
                 self.header_line, cells = sample.pop(0)
+                self.header_cells = len(cells)
                 self.header = [cell_text(cell).strip() for cell in cells[: extent(cells)]]
         self.width = len(self.header or ()) or max((extent(row.cells) for row in sample), default=0)
         self.sample = [self._fitted(row) for row in sample]

@@ -57,6 +57,8 @@ class Features:
     def remarks(self, model: MixedNB) -> list[str]:
         """Tells of what the model takes as missing though the user may not."""
         remarks = []
+        if self.sheet.width > len(self.sheet.table.names):
+            remarks.append("the cells to the right of the last heading are not used")
         numeric = {}
         for name, kind in model.kinds_.items():
             if (at := self.positions[name]) is None and kind not in LEFT_OUT:

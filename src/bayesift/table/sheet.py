@@ -39,7 +39,7 @@ class Sheet:
         for rows in _batches(table):
             cells = zip_longest(*(row.cells for row in rows), fillvalue="")
             block = Block([row.line for row in rows], list(cells))
-            if len(block.columns) > table.width:
+            if len(block.columns) > max(table.width, table.header_cells):
                 self._check_long_rows(rows)
             surveys += [Survey() for _ in block.columns[len(surveys) :]]
             for survey, column in zip(surveys, block.columns, strict=False):
@@ -61,10 +61,11 @@ class Sheet:
     def _check_long_rows(self, rows: list[Row]) -> None:
         """In a text file, a cell too many means that the others may have slipped."""
         if not self.is_json and not self.table.sheets:
-            line, cells = next(row for row in rows if len(row.cells) > self.table.width)
+            width = max(self.table.width, self.table.header_cells)
+            line, cells = next(row for row in rows if len(row.cells) > width)
             raise InputError(
                 f"{self.name}:{line}: this row has {len(cells)} cells, but the table has "
-                f"{self.table.width} columns; put quotes around a cell that holds the separator"
+                f"{width} columns; put quotes around a cell that holds the separator"
             )
 
     def __iter__(self) -> Iterator[Block]:
