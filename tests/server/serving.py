@@ -38,6 +38,15 @@ def wait_for(condition, seconds=30):
     return result
 
 
+def parent_of(pid):
+    """None if the process has ended."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except OSError:
+        return None
+    return None if state == "Z" else int(parent)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -102,15 +111,8 @@ class Daemon:
         return self.addresses[protocol][1]
 
     def workers(self):
-        parents = {}
-        for path in Path("/proc").glob("[0-9]*/stat"):
-            try:
-                state, parent = path.read_text().rpartition(")")[2].split()[:2]
-            except OSError:
-                continue
-            if state != "Z":
-                parents[int(path.parent.name)] = int(parent)
-        return sorted(pid for pid, parent in parents.items() if parent == self.process.pid)
+        pids = sorted(int(path.name) for path in Path("/proc").glob("[0-9]*"))
+        return [pid for pid in pids if parent_of(pid) == self.process.pid]
 
     def reload(self):
         before = self.log.count("reloaded")

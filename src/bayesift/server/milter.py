@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import struct
 from collections import Counter
 from contextlib import suppress
@@ -60,7 +61,7 @@ class MilterConnection(Connection):
         self._mail: _Mail | None = None
 
     def patience(self) -> float:
-        return IDLE_SECONDS
+        return IDLE_SECONDS if self._version else super().patience()
 
     def may_be_dismissed(self) -> bool:
         # The mail server never reconnects within a session, so a reload lets sessions run on.
@@ -108,8 +109,17 @@ class MilterConnection(Connection):
         if self.is_open:
             if reply := b"".join(replies):
                 self.transport.write(reply)
+            elif not self.is_working:
+                self._acknowledge()
             if is_over:
                 self.transport.close()
+
+    def _acknowledge(self) -> None:
+        """Postfix holds its next write until this one is acknowledged, which could take 40 ms."""
+        line = self.transport.get_extra_info("socket")
+        if line and line.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK"):
+            with suppress(OSError):
+                line.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _obey(self, command: int, data: bytes) -> bytes:
         if command == NEGOTIATE:

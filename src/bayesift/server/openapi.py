@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib.metadata import version
 from typing import Any, get_args
 
 from bayesift.server.queries import JSON, MAIL, MAX_TEXTS, TEXT
@@ -54,7 +53,7 @@ def describe_api() -> dict[str, Any]:
     status = _operation("status", "What is learned, and what is wrong", _named("Status"), ["user"])
     return {
         "openapi": "3.1.0",
-        "info": {"title": "bayesift", "version": version("bayesift")},
+        "info": {"title": "bayesift", "version": "1"},
         "security": [{"token": []}],
         "paths": {
             "/v1/check": _post("check", "Give a verdict", "Verdict", ["user"]),

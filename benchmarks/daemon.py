@@ -1,0 +1,217 @@
+"""The daemon beside rspamd's Bayes classifier alone: one worker each, the same client and mail.
+
+It needs Debian's rspamd and redis-server. Both run on loopback, and rspamd looks nothing up.
+"""
+
+import os
+import re
+import selectors
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median, quantiles
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/server"))
+
+import serving
+
+CONNECTIONS = 8
+LEARNED = 3000
+SECONDS = 1.5
+ROUNDS = 3
+SOAK = 500_000
+
+_RSPAMD = """
+lua = "$DBDIR/empty.lua";
+options {
+  pidfile = "$DBDIR/pid"; tempdir = "$DBDIR"; hs_cache_dir = "$DBDIR/";
+  url_tld = "$SHAREDIR/effective_tld_names.dat";
+  filters = ""; disable_monitoring = true; allow_raw_input = true; words_decay = 600;
+  classify_headers = ["User-Agent", "X-Mailer", "Content-Type", "X-MimeOLE"];
+  dns { nameserver = ["127.0.0.1:%(nowhere)d"]; timeout = 0.1s; retransmits = 1; }
+}
+logging { type = "file"; filename = "$DBDIR/log"; level = "error"; }
+actions { reject = 15; add_header = 6; }
+group "statistics" { symbols { "BAYES_SPAM" { weight = 1.0; } "BAYES_HAM" { weight = -1.0; } } }
+classifier "bayes" {
+  tokenizer { name = "osb"; }
+  cache { }
+  backend = "redis"; servers = "127.0.0.1:%(redis)d"; new_schema = true;
+  min_tokens = 11; min_learns = 1;
+  statfile { symbol = "BAYES_HAM"; spam = false; }
+  statfile { symbol = "BAYES_SPAM"; spam = true; }
+}
+worker "normal" { bind_socket = "127.0.0.1:%(scan)d"; count = 1; }
+worker "controller" { bind_socket = "127.0.0.1:%(learn)d"; secure_ip = "127.0.0.1"; count = 1; }
+"""
+
+
+@contextmanager
+def rspamd(folder):
+    """Yields the ports for scanning and for learning."""
+    ports = {name: serving.free_port() for name in ("nowhere", "redis", "scan", "learn")}
+    folder.mkdir()
+    (folder / "empty.lua").touch()
+    (folder / "rspamd.conf").write_text(_RSPAMD % ports)
+
+    def answers(port):
+        with suppress(OSError), serving.connect(("127.0.0.1", port)) as client:
+            client.sendall(b"GET /ping HTTP/1.0\r\n\r\n")
+            return client.recv(100)
+
+    with ExitStack() as stack:
+        for command in (
+            ["redis-server", "--bind", "127.0.0.1", "--port", str(ports["redis"]), "--save", ""],
+            ["rspamd", "-f", "-i", "-c", folder / "rspamd.conf", f"--var=DBDIR={folder}"],
+        ):
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = stack.enter_context(subprocess.Popen(command, cwd=folder, **quiet))
+            stack.callback(process.terminate)
+        serving.wait_for(lambda: answers(ports["scan"]) and answers(ports["learn"]), 180)
+        yield ports["scan"], ports["learn"]
+
+
+def http_request(path, raw, token="none"):
+    head = (
+        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+        f"Authorization: Bearer {token}\r\nContent-Type: message/rfc822\r\n"
+        f"Content-Length: {len(raw)}\r\n\r\n"
+    )
+    return head.encode() + raw
+
+
+def milter_session(raw):
+    opening = serving.NEGOTIATION + serving.FROM_OUTSIDE + serving.SENDER
+    return opening + serving.content_packets(raw, "li@example.org") + serving.packet(b"Q")
+
+
+def drive(port, requests, expected, *, seconds=None, rate=None):
+    """Sends each request on a connection of its own. Returns the rate and the latencies.
+
+    With a `rate`, requests leave on a schedule, and latency counts from when each was due.
+    """
+    selector = selectors.SelectSelector()  # the others wait in whole milliseconds
+    requests = iter(requests)
+    latencies = []
+    started = time.perf_counter()
+    sent = 0
+    request = next(requests)
+    while request or selector.get_map():
+        now = time.perf_counter()
+        due = started + sent / rate if rate else now
+        has_room = request and len(selector.get_map()) < (500 if rate else CONNECTIONS)
+        if has_room and due <= now:
+            client = socket.socket()
+            client.connect(("127.0.0.1", port))
+            client.sendall(request)
+            selector.register(client, selectors.EVENT_READ, (due, bytearray()))
+            sent += 1
+            request = None if seconds and now - started > seconds else next(requests, None)
+        for key, _ in selector.select(max(0, due - time.perf_counter()) if has_room else 60):
+            began, reply = key.data
+            if data := key.fileobj.recv(1 << 16):
+                reply += data
+                continue
+            latencies.append(time.perf_counter() - began)
+            selector.unregister(key.fileobj).fileobj.close()
+            if not re.search(expected, reply):
+                raise RuntimeError(f"unexpected reply: {bytes(reply[:300])}")
+    return len(latencies) / (time.perf_counter() - started), latencies
+
+
+def read_set(folder):
+    rows = [line.split() for line in (folder / "index").read_text().splitlines()]
+    mail = [(re.sub(rb"\AFrom .*\n", b"", (folder / path).read_bytes()), x) for x, path in rows]
+    return mail[0::2][:LEARNED], [raw for raw, _ in mail[1::2]]
+
+
+def scans(daemon, mail):
+    """For each protocol: the port, the requests, and what a good reply holds."""
+    return {
+        "spamd": (
+            daemon.port("spamd"),
+            [serving.spamd_request("CHECK", x) for x in mail],
+            b"Spam:",
+        ),
+        "HTTP": (
+            daemon.port("http"),
+            [http_request("/v1/check", raw, daemon.token) for raw in mail],
+            b'"label"',
+        ),
+        "milter": (daemon.port("milter"), list(map(milter_session, mail)), b"X-Bayesift\0"),
+    }
+
+
+def compare(name, lessons, mail, scratch):
+    with (
+        rspamd(scratch / f"rspamd-{name}") as (scan_port, learn_port),
+        serving.Daemon.on(scratch / name) as daemon,
+    ):
+        # rspamd declines some messages as too short or already learned; those count as done.
+        theirs = [http_request(f"/learn{label}", raw) for raw, label in lessons]
+        their_rate = drive(learn_port, theirs, rb"^HTTP/1.1 (20\d|404)")[0]
+        ours = [http_request(f"/v1/learn?label={x}", raw, daemon.token) for raw, x in lessons]
+        our_rate = drive(daemon.port("http"), ours, b'"outcome"')[0]
+        _row(name, "learn, HTTP", our_rate, their_rate)
+        serving.wait_for(lambda: not daemon.http("GET", "/v1/status").json()["refit_due"], 120)
+
+        our_scans = scans(daemon, mail)
+        their_scans = {
+            "spamd": (scan_port, our_scans["spamd"][1], b"Spam:"),
+            "HTTP": (scan_port, [http_request("/checkv2", raw) for raw in mail], b'"score"'),
+        }
+        for protocol, (port, requests, expected) in our_scans.items():
+            # The same messages for both, by turns, so that a drift in speed touches both.
+            rates = [
+                [
+                    drive(side[0], side[1][turn::ROUNDS], side[2])[0]
+                    for side in (our_scans[protocol], their_scans.get(protocol))
+                    if side
+                ]
+                for turn in range(ROUNDS)
+            ]
+            our_rate, *their_rate = map(median, zip(*rates, strict=True))
+            half = drive(port, cycle(requests), expected, seconds=2 * SECONDS, rate=our_rate / 2)
+            _row(name, f"check, {protocol}", our_rate, *their_rate, latencies=half[1])
+
+
+def _row(name, work, ours, theirs=None, latencies=None):
+    peer = f"{theirs:,.0f} | {ours / theirs:.1f}" if theirs else " | "
+    slowest = f"{1000 * quantiles(latencies, n=100)[-1]:.1f} ms" if latencies else ""
+    print(f"| {name} | {work} | {ours:,.0f} | {peer} | {slowest} |", flush=True)
+
+
+def soak(store, mail, total=SOAK):
+    """Prints the worker's memory as it answers all three protocols, for ever new users."""
+    with serving.Daemon.on(store) as daemon:
+        (worker,) = daemon.workers()
+        work = scans(daemon, mail)
+        users = (f"User: user{number}@example.org" for number in range(total))
+        named = map(serving.spamd_request, cycle(["PROCESS"]), cycle(mail), users)
+        sizes = []
+        for _ in range(5):
+            for protocol, (port, requests, expected) in work.items():
+                stream = named if protocol == "spamd" else cycle(requests)
+                drive(port, islice(stream, total // 15 + 1), expected)
+            status = Path(f"/proc/{worker}/status").read_text()
+            sizes.append(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024)
+    shown = ", ".join(f"{size:.1f}" for size in sizes)
+    print(f"\nThe worker's resident memory after each {total // 5:,} checks: {shown} MB")
+
+
+def run(corpora):
+    if not (shutil.which("rspamd") and shutil.which("redis-server")):
+        sys.exit("install rspamd and redis-server, and do not start their services")
+    print("| Mail | Work | bayesift /s | rspamd /s | Ratio | 99th percentile at half load |")
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as name:
+        for mail_set in ("spamassassin", "ccert"):
+            lessons, mail = read_set(corpora / mail_set)
+            compare(mail_set, lessons, mail, Path(name))
+        soak(Path(name) / mail_set, mail, int(os.environ.get("SOAK", SOAK)))

@@ -1,0 +1,144 @@
+"""The spamd and milter parsers, fed arbitrary bytes in arbitrary pieces."""
+
+import asyncio
+import logging
+import struct
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from serving import (
+    FROM_OUTSIDE,
+    NEGOTIATION,
+    SENDER,
+    SPAM,
+    content_packets,
+    packet,
+    spamd_request,
+)
+
+from bayesift import Filter
+from bayesift.headers import our_names, verdict_headers
+from bayesift.mail.stamp import stamp
+from bayesift.server.connections import Connections
+from bayesift.server.metrics import Metrics
+from bayesift.server.milter import MilterConnection
+from bayesift.server.options import Options
+from bayesift.server.service import Service
+from bayesift.server.spamd import COMMANDS, SpamdConnection
+
+
+class Wire:
+    """Stands in for a transport."""
+
+    def __init__(self):
+        self.sent = b""
+        self.is_closed = self.has_ended = False
+
+    def write(self, data):
+        assert not self.has_ended
+        self.sent += data
+
+    def writelines(self, pieces):
+        self.write(b"".join(pieces))
+
+    def write_eof(self):
+        self.has_ended = True
+
+    def close(self):
+        self.is_closed = True
+
+    def abort(self):
+        pytest.fail("only a fault or a limit aborts")
+
+    def get_extra_info(self, name):
+        return None
+
+
+@pytest.fixture(scope="module")
+def converse(trained):
+    """Returns what a connection answers to `stream`, cut at `cuts`."""
+    faults = []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = faults.append
+
+    async def run(kind, stream, cuts):
+        connections = Connections(service)
+        connection, wire = kind(connections), Wire()
+        connection.connection_made(wire)
+        edges = sorted({0, len(stream), *(cut % (len(stream) + 1) for cut in cuts)})
+        for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+            if not wire.is_closed:
+                connection.data_received(stream[start:end])
+        if not wire.is_closed:
+            connection.eof_received()
+        while connections.tasks:
+            await asyncio.wait(connections.tasks)
+        connection.connection_lost(None)
+        assert (len(connections), connections.held, faults) == (0, 0, [])
+        return wire.sent
+
+    logging.getLogger("bayesift").addHandler(handler)
+    with Filter(trained) as spam_filter, asyncio.Runner() as runner:
+        service = Service(spam_filter, Options(), Metrics())
+        yield lambda kind, stream, cuts=(): runner.run(run(kind, stream, cuts))
+        service.close()
+    logging.getLogger("bayesift").removeHandler(handler)
+
+
+@st.composite
+def damaged(draw, streams):
+    stream = draw(streams)
+    for _ in range(draw(st.integers(0, 2))):
+        at = draw(st.integers(0, min(len(stream), 120)) | st.integers(0, len(stream)))
+        stream = stream[:at] + draw(st.binary(max_size=4)) + stream[at + draw(st.integers(0, 4)) :]
+    return stream
+
+
+cuts = st.lists(st.integers(0, 2000), max_size=8) | st.just(range(2000))
+_pieces = [b"\n", b"\r\n", b"\0", b" ", b":", b"From ", b"X-Spam-Flag", b"Subject: a", b"\xff"]
+messages = st.just(SPAM) | st.lists(st.sampled_from(_pieces) | st.binary(max_size=6)).map(b"".join)
+_fields = ["User: li", "User: <>", "Compress: zlib", "Set: local", "Content-length: 3", ":"]
+spamd_streams = st.builds(
+    lambda command, message, fields: spamd_request(command, message, *fields),
+    st.sampled_from(COMMANDS),
+    messages | messages.map(zlib.compress),
+    st.lists(st.sampled_from(_fields) | st.text(max_size=12).map("User: {}".format), max_size=3),
+)
+_packets = st.builds(packet, st.sampled_from([bytes([x]) for x in b"ODCHMRTLNBEAUQK"]), messages)
+milter_streams = st.lists(
+    _packets | st.sampled_from([FROM_OUTSIDE, SENDER]) | messages.map(content_packets), max_size=8
+).map(lambda packets: NEGOTIATION + b"".join(packets))
+
+
+@given(damaged(spamd_streams) | st.binary(min_size=1), cuts)
+def test_spamd_answers_anything_once_however_it_arrives(converse, stream, cuts):
+    reply = converse(SpamdConnection, stream)
+    assert converse(SpamdConnection, stream, cuts) == reply
+    head, _, body = reply.partition(b"\r\n\r\n")
+    assert head.isascii() and head.startswith(b"SPAMD/1.")
+    if b" 0 EX_OK" not in head:
+        assert head.count(b"\n") == 1 and not body
+    elif b"Content-length" in head:
+        assert b"\r\nContent-length: %d\r\n" % len(body) in head
+
+
+@given(messages)
+def test_process_is_the_filter_command(converse, trained, message):
+    with Filter(trained) as spam_filter:
+        expected = stamp(
+            message, verdict_headers(spam_filter.check(message), True), our_names(True)
+        )
+    reply = converse(SpamdConnection, spamd_request("PROCESS", message))
+    assert reply.partition(b"\r\n\r\n")[2] == expected
+
+
+@given(damaged(milter_streams) | st.binary(), cuts)
+def test_the_milter_never_refuses_mail_however_it_arrives(converse, stream, cuts):
+    replies = converse(MilterConnection, stream)
+    assert converse(MilterConnection, stream, cuts) == replies
+    while replies:
+        length, command = struct.unpack_from("!Ic", replies)
+        assert command in b"Oachim" and len(replies) >= 4 + length
+        replies = replies[4 + length :]
