@@ -2,10 +2,10 @@ import shutil
 import socket
 import threading
 
+import httpx
 import pytest
 import uvicorn
 from playwright.sync_api import sync_playwright
-from starlette.testclient import TestClient
 from support import need
 
 from bayesift import Filter, Message
@@ -34,12 +34,21 @@ class Site:
         self.tokens = TokenBook(self.filter)
         self.app = create_app(self.filter, self.tokens.identify)
         self.url = ""
+        self.clients = []
 
     def token(self, user=None):
         return self.tokens.issue(user) if user else self.tokens.admin_token()
 
+    def link(self, user=None):
+        return f"{self.url}/sign-in?token={self.token(user)}"
+
+    def stranger(self, **headers):
+        options = {"follow_redirects": True, "trust_env": False, "verify": False}
+        self.clients.append(httpx.Client(base_url=self.url, headers=headers, **options))
+        return self.clients[-1]
+
     def client(self, user=None):
-        client = TestClient(self.app, "http://localhost", headers={"origin": "http://localhost"})
+        client = self.stranger(origin=self.url)
         assert client.post("/sign-in", data={"token": self.token(user)}).status_code == 200
         return client
 
@@ -59,19 +68,17 @@ class Site:
 @pytest.fixture
 def site(tmp_path):
     site = Site(tmp_path / "store")
-    with site.filter:
-        yield site
-
-
-@pytest.fixture
-def served(site):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(site.app, log_config=None, ws="none"))
+    with site.filter, socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(
+            uvicorn.Config(site.app, log_config=None, ws="none", lifespan="off")
+        )
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         site.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         yield site
-        server.should_exit = True
+        for client in site.clients:
+            client.close()
+        server.should_exit = server.force_exit = True
         thread.join()
 
 

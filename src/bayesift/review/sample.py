@@ -92,7 +92,9 @@ class Sample:
                 spans[shortest] = {x.token: (x.start, x.end) for x in found}
             others = [lowered[number] for number in holders]
             text = _spelled(texts[shortest], *spans[shortest][token], others)
-            if len(text) > 1 and not any(text.lower() in earlier.text.lower() for earlier in chosen):
+            if len(text) > 1 and not any(
+                text.lower() in earlier.text.lower() for earlier in chosen
+            ):
                 chosen.append(phrase._replace(text=text))
                 groups.append(holders)
                 if len(chosen) == PHRASES:

@@ -76,7 +76,10 @@ def _tinted(text: str, spans: list[Span], strongest: float) -> list[Piece]:
     done = 0
     for start, end, weight in spans:
         if level := sum(abs(weight) >= least * strongest for least in _LEVELS):
-            pieces += [Piece(_BLANK_LINES.sub("\n\n", text[done:start])), Piece(text[start:end], weight, level)]
+            pieces += [
+                Piece(_BLANK_LINES.sub("\n\n", text[done:start])),
+                Piece(text[start:end], weight, level),
+            ]
             done = end
     pieces.append(Piece(_BLANK_LINES.sub("\n\n", text[done:]).rstrip()))
     return [Piece(pieces[0].text.lstrip()), *pieces[1:]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
@@ -40,7 +41,9 @@ def show(visit: Visit) -> Response:
     sample = Sample(spam_filter, visit.user)
     days = _chart(summary.by_day)
     counts = message_counts(spam_filter, visit.user)
-    upper = spam_cutoff(settings, *counts)
+    # The cut-off varies with a message's language and with the method.
+    cutoffs = [spam_filter.check(text, user=visit.user).cutoff for _, text in sample.messages[:15]]
+    upper = median_low(cutoffs or [spam_cutoff(settings, *counts)])
     return visit.page(
         "overview",
         counts=sample.counts,

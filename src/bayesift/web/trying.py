@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from io import BytesIO
 from itertools import islice
 
+import webencodings
 from starlette.responses import Response
 
 from bayesift.errors import InputError
@@ -19,6 +22,7 @@ from bayesift.web import evidence
 from bayesift.web.visit import Visit, identity_from
 
 MAX_UPLOAD = MAX_MESSAGE
+_CHARSET = re.compile(r'(?i)charset="?([\w-]{1,40})')
 
 
 def show(visit: Visit) -> Response:
@@ -44,9 +48,19 @@ def submit(visit: Visit) -> Response:
 
 def _pasted(text: str) -> Message:
     """The source of a message counts as mail, and anything else as plain text."""
-    mail = Message.parse(text.lstrip().encode(errors="replace"))
+    mail = Message.parse(_as_sent(text.lstrip()))
     is_mail = mail.extract.text.strip() and any(map(mail.extract.field, ("from", "subject")))
     return mail if is_mail else Message.from_text(text)
+
+
+def _as_sent(source: str) -> bytes:
+    """The clipboard has decoded the source, which still names the charset that it was sent in."""
+    named = _CHARSET.search(source)
+    encoding = webencodings.lookup(named[1]) if named else None
+    if encoding and not encoding.name.startswith("utf"):
+        with suppress(UnicodeError):
+            return bytes(encoding.codec_info.encode(source)[0])
+    return source.encode(errors="replace")
 
 
 def _learn(visit: Visit) -> Response:

@@ -64,6 +64,13 @@ class Visit:
         port = self.request.headers["host"].rpartition(":")[2]
         return f"bayesift-{port}" if port.isdecimal() else "bayesift"
 
+    @property
+    def token(self) -> str:
+        scheme, _, token = self.request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return token.strip()
+        return unquote(self.request.cookies.get(self.cookie_name, ""))
+
     def get(self, name: str) -> str:
         return self.values.get(name, "")
 
@@ -111,7 +118,7 @@ def endpoint(site: Site, view: View, is_open: bool, limit: int = 0) -> Endpoint:
     async def answer(request: Request) -> Response:
         visit = Visit(site, request)
         try:
-            if token := unquote(request.cookies.get(visit.cookie_name, "")):
+            if token := visit.token:
                 visit.caller = await run_in_threadpool(site.identify, token)
             if visit.caller is None and not is_open:
                 return visit.page("sign_in", 401)

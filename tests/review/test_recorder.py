@@ -1,0 +1,166 @@
+import os
+import threading
+import time
+from datetime import timedelta
+
+import pytest
+
+from bayesift import Filter, Message
+from bayesift.engine.verdict import LABELLED, Verdict
+from bayesift.errors import InputError, StoreError
+from bayesift.review import Recorder, queue, recorder, tallies
+from bayesift.review.queue import Queue
+
+UNSURE = Verdict("unsure", 0.7, 0.9, 4.0)
+
+
+def record(spam_filter, texts, user=None, verdict=UNSURE):
+    notes = Recorder(spam_filter)
+    for text in texts:
+        notes.record(Message.from_text(text), verdict, user)
+    notes.close()
+
+
+def waiting(spam_filter, user=None):
+    return sorted(item.extract.text for item in Queue(spam_filter, user).front(100).items)
+
+
+def totals(spam_filter, owner=""):
+    summary = tallies.summarise(spam_filter.store.ledger.database, owner)
+    return sum(day.total() for day in summary.by_day.values())
+
+
+def on_disk(folder, text):
+    packed = Message.from_text(text).extract.pack()
+    return any(packed in path.read_bytes() for path in folder.iterdir() if path.is_file())
+
+
+@pytest.fixture
+def spam_filter(tmp_path):
+    with Filter(tmp_path, review={"queue": True, "max_messages": 3}) as spam_filter:
+        yield spam_filter
+
+
+def test_by_default_verdicts_are_counted_and_no_mail_is_kept(tmp_path):
+    with Filter(tmp_path) as spam_filter:
+        record(spam_filter, ["private words"], "li")
+        assert (totals(spam_filter), totals(spam_filter, "li")) == (1, 1)
+        assert not on_disk(tmp_path, "private words")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "is_kept"),
+    [
+        (Verdict("unsure", 0.99, 30.0, 4.0), True),
+        (Verdict("spam", 0.99, 4.5, 4.0), True),
+        (Verdict("ham", 0.3, -1.0, 4.0), True),
+        (Verdict("spam", 0.99, 9.0, 4.0), False),
+        (Verdict("ham", 0.01, -5.0, 4.0), False),
+        (Verdict("spam", 0.99, 5.0, 4.0, LABELLED), False),
+    ],
+)
+def test_only_doubtful_mail_is_kept(spam_filter, verdict, is_kept):
+    record(spam_filter, ["hello"], verdict=verdict)
+    assert waiting(spam_filter) == ["hello"] * is_kept
+
+
+def test_each_queue_keeps_its_newest_and_erases_the_rest(spam_filter, tmp_path):
+    record(spam_filter, ["for li"], "Li")
+    record(spam_filter, ["number 0"])
+    assert on_disk(tmp_path, "number 0")
+    record(spam_filter, ["number 1", "number 2", "number 3", "number 3"])
+    assert waiting(spam_filter) == ["number 1", "number 2", "number 3"]
+    assert waiting(spam_filter, "li") == ["for li"]
+    assert not on_disk(tmp_path, "number 0")
+
+
+def test_many_user_names_cannot_grow_the_queue_without_end(spam_filter, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_IN_ALL", 10)
+    for number in range(11):
+        record(spam_filter, ["hello"], f"user{number}")
+    assert sum(len(waiting(spam_filter, f"user{number}")) for number in range(11)) == 9
+    assert waiting(spam_filter, "user10")
+
+
+def test_old_mail_is_erased_while_nothing_arrives(spam_filter, tmp_path, monkeypatch):
+    record(spam_filter, ["last week's mail"])
+    with spam_filter.store.ledger.database.writing() as connection:
+        connection.execute("UPDATE queue SET time = time - 8 * 86400")
+    assert on_disk(tmp_path, "last week's mail")
+    monkeypatch.setattr(recorder, "FLUSH_SECONDS", 0.01)
+    idle = Recorder(spam_filter)
+    deadline = time.monotonic() + 20
+    while on_disk(tmp_path, "last week's mail"):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    idle.close()
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda spam_filter: spam_filter.forget("secret plans", user="li"),
+        lambda spam_filter: spam_filter.forget_user("li"),
+        lambda spam_filter: spam_filter.expire(timedelta(0), keep=0),
+    ],
+)
+def test_a_queued_copy_does_not_outlive_unlearning(spam_filter, tmp_path, erase):
+    record(spam_filter, ["secret plans"], "li")
+    spam_filter.learn("secret plans", "ham", user="li", by_person=False)
+    erase(spam_filter)
+    assert not on_disk(tmp_path, "secret plans")
+
+
+def test_recording_does_not_wait_for_a_busy_store(spam_filter):
+    notes = Recorder(spam_filter)
+    message = Message.from_text("hello")
+    notes.record(message, UNSURE, None)
+    flusher = threading.Thread(target=notes.flush)
+    checker = threading.Thread(
+        target=lambda: notes.record(message, spam_filter.check(message), None)
+    )
+    with spam_filter.store.ledger.database.writing():
+        flusher.start()
+        checker.start()
+        checker.join(20)
+        assert not checker.is_alive()
+    flusher.join()
+    notes.close()
+    assert totals(spam_filter) == 2
+
+
+def test_faults_are_not_raised_and_counts_wait(spam_filter, monkeypatch, caplog):
+    def fail(*arguments):
+        raise StoreError("the disk is full")
+
+    notes = Recorder(spam_filter)
+    with monkeypatch.context() as patch:
+        patch.setattr(tallies, "add", fail)
+        notes.record(Message.from_text("hello"), UNSURE, None)
+        notes.record(Message.from_text("hello"), UNSURE, "no\nname")
+        notes.flush()
+    notes.close()
+    assert "the disk is full" in caplog.text
+    assert totals(spam_filter) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_records_only_its_own(spam_filter):
+    notes = Recorder(spam_filter)
+    notes.record(Message.from_text("parent"), UNSURE, None)
+    if not (child := os.fork()):
+        notes.record(Message.from_text("child"), UNSURE, None)
+        notes.close()
+        os._exit(0)
+    os.waitpid(child, 0)
+    notes.close()
+    assert (waiting(spam_filter), totals(spam_filter)) == (["child", "parent"], 2)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{"queue": "yes"}, {"max_days": 0}, {"max_messages": True}, {"hosts": "a"}, {"qeue": 1}],
+)
+def test_a_wrong_setting_is_named(table):
+    with Filter(":memory:", review=table) as x, pytest.raises(InputError, match=next(iter(table))):
+        Recorder(x)

@@ -1,0 +1,150 @@
+import pytest
+
+from bayesift import Filter, Message
+from bayesift.engine.lesson import prepare
+from bayesift.model.layer import HAM, SPAM
+from bayesift.review import learned, mailbox
+from bayesift.review.learned import Learned, Place
+from bayesift.review.queue import Queue
+from bayesift.review.sample import Sample
+from bayesift.review.search import Query
+from bayesift.samples import sample_mail
+
+MAIL = [(Message.parse(raw), label) for label in ("ham", "spam") for raw in sample_mail(label)]
+NEW = [Message.parse(raw) for raw in sample_mail("new")]
+
+
+@pytest.fixture
+def untrained():
+    with Filter(":memory:") as spam_filter:
+        yield spam_filter
+
+
+@pytest.fixture
+def trained(untrained):
+    untrained.learn_many(MAIL)
+    return untrained
+
+
+def load(spam_filter, messages):
+    lessons = [prepare(message, "ham", spam_filter.recipe.tokenizer) for message in messages]
+    return mailbox.load_mailbox(spam_filter, None, lessons)
+
+
+def queue_of(spam_filter, messages):
+    return Queue(spam_filter, None, load(spam_filter, messages).database)
+
+
+def to_the_end(walk, text="", label=None, place=Place()):  # noqa: B008
+    while not (listing := walk(Query(text), label, place)).is_final:
+        assert listing.place.seen > place.seen
+        place = listing.place
+    return listing
+
+
+def test_the_closest_call_comes_first(trained):
+    items = queue_of(trained, NEW).front(len(NEW)).items
+    distances = [abs(trained.check(item.extract).log_odds) for item in items]
+    assert len(distances) == len(NEW) and distances == sorted(distances)
+
+
+def test_a_new_filter_is_shown_the_class_that_it_lacks(untrained):
+    pool = MAIL[:70] + MAIL[-12:]
+    truth = {message.identity: label for message, label in pool}
+    queue = queue_of(untrained, [message for message, _ in pool])
+    for _ in range(30):
+        identity = queue.front(1).items[0].identity
+        queue.decide(identity, truth[identity])
+    assert untrained.status().spam >= 8  # 30 picks at random would find about 4
+
+
+def test_undo_gives_back_the_filters_own_label(trained):
+    message = NEW[0]
+    trained.learn(message, "ham", by_person=False)
+    queue = queue_of(trained, [message])
+    assert queue.undo(queue.decide(message.identity, "spam"))
+    row = trained.store.ledger.find("", message.identity)
+    assert (row.label, row.by_person, queue.front(1).waiting) == (HAM, 0, 1)
+
+
+def test_a_label_given_elsewhere_is_left_alone(trained):
+    queue = queue_of(trained, NEW[:2])
+    act = queue.decide(NEW[0].identity, "spam")
+    trained.learn(NEW[0], "ham")
+    trained.learn(NEW[1], "ham")
+    assert not queue.undo(act)
+    assert queue.decide(NEW[1].identity, "spam") is None
+    assert (trained.status().ham, queue.front(1).waiting) == (72, 0)
+
+
+def test_a_large_mailbox_gives_its_most_doubtful_unlabelled_mail(trained, monkeypatch):
+    monkeypatch.setattr(mailbox, "MOST_LOADED", 3)
+    box = load(trained, [*NEW, *NEW, MAIL[0][0], Message.from_text("")])
+    closest = sorted(NEW, key=lambda message: abs(trained.check(message).log_odds))[:3]
+    assert (box.loaded, box.unlabelled) == (3, len(NEW))
+    items = Queue(trained, None, box.database).front(9).items
+    assert [item.identity for item in items] == [message.identity for message in closest]
+
+
+@pytest.mark.parametrize(
+    ("query", "matches"),
+    [
+        ("发票", True),
+        ("發票 CHEAP", True),
+        ('"very cheap"', True),
+        ("“very cheap”", True),
+        ('"cheap very"', False),
+        ("comment-17", True),
+        ("c++ (50%)", True),
+        (".*", False),
+        ("发票 absent", False),
+    ],
+)
+def test_search(query, matches):
+    extract = Message.from_text("代開發票, Very\n cheap C++ (50%)").extract
+    assert Query(query).matches(extract, "comment-17") == matches
+
+
+@pytest.mark.parametrize("count", [80, 100, 250])
+def test_pages_of_a_search_hold_each_match_once(untrained, monkeypatch, count):
+    monkeypatch.setattr(learned, "BUDGET_SECONDS", 0)
+    untrained.learn_many((f"note {n} {'rare' * (n % 2)}", "ham") for n in range(count))
+    texts, place = [], Place()
+    while place.before:
+        listing = to_the_end(Learned(untrained, None).search, "rare", place=place)
+        texts += [entry.extract.text for entry in listing.entries]
+        place = listing.place._replace(found=())
+    assert texts == [f"note {n} rare" for n in range(count - 1, 0, -2)]
+    assert place.seen == count
+
+
+@pytest.mark.parametrize("user", [None, "li"])
+def test_wrong_labels_are_the_most_doubted(untrained, monkeypatch, user):
+    monkeypatch.setattr(learned, "BUDGET_SECONDS", 0)
+    wrong = [(MAIL[0][0], "spam"), (MAIL[-1][0], "ham")]
+    untrained.learn_many([wrong[0], *MAIL[1:-1], wrong[1]], user=user)
+    entries = to_the_end(Learned(untrained, user).doubted).entries
+    assert {message.identity for message, _ in wrong} <= {x.row.identity for x in entries[:4]}
+
+
+def test_the_held_out_score_is_the_score_before_learning(trained):
+    before = trained.check(NEW[0]).log_odds
+    trained.learn(NEW[0], "ham" if before > 0 else "spam")
+    assert Learned(trained, None).entry(NEW[0].identity).log_odds == pytest.approx(before, abs=0.3)
+    assert trained.check(NEW[0]).log_odds * before < 0
+
+
+def test_phrases_are_spelled_whole_with_the_models_counts(untrained):
+    untrained.learn_many(
+        [(f"{n}号 代开发票 {'abcdefghij'[n] * 3}", "spam") for n in range(10)]
+        + [(f"{'klmnopqr'[n] * 3}, weekly team meeting", "ham") for n in range(8)]
+    )
+    sample = Sample(untrained, None)
+    assert "代开发票" in sample.phrases(SPAM)[0].text
+    assert sample.phrases(HAM)[0][:3] == ("weekly team meeting", 8, 0)
+
+
+def test_a_users_phrases_and_counts_are_their_own(trained):
+    assert Sample(trained, "li").phrases(SPAM) == []
+    trained.learn_many([("click now", "spam"), ("click now!", "spam"), ("hi", "ham")], user="li")
+    assert [phrase[:3] for phrase in Sample(trained, "li").phrases(SPAM)] == [("click now", 0, 2)]

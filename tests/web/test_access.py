@@ -1,0 +1,178 @@
+"""Who may see and do what, and what bad requests get."""
+
+import http.client
+import re
+import string
+from base64 import b64encode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayesift import Message
+from bayesift.mail.extract import Extract
+from bayesift.samples import sample_mail
+from bayesift.web.language import LANGUAGES, Texts, choose_language
+
+VIEWS = ("try", "review", "learned", "learned?view=doubted", "overview")
+LEARNED = Message.parse(sample_mail("ham")[0]).identity.hex()
+
+
+def test_every_page_needs_the_sign_in(site):
+    stranger = site.stranger(origin=site.url)
+    routes = [x for x in site.app.routes if not re.match("/(static|sign-)", x.path)]
+    assert len(routes) == 9
+    for route in routes:
+        method = "POST" if "POST" in route.methods else "GET"
+        assert stranger.request(method, route.path).status_code == 401, route.path
+    assert site.stranger(authorization="Bearer wrong").get("/learned").status_code == 401
+    assert site.stranger(authorization=f"Bearer {site.token()}").get("/learned").status_code == 200
+
+
+def test_revoking_a_token_ends_the_sign_in(site):
+    client = site.client("li")
+    site.tokens.revoke("li")
+    assert client.get("/learned").status_code == 401
+
+
+def test_each_sees_and_changes_only_their_own(site):
+    secrets = {None: "siteword", "li": "liword", "wang": "wangword"}
+    for user, word in secrets.items():
+        site.filter.learn_many([(f"{word} {n}", "spam") for n in range(30)], user=user)
+        site.filter.learn("hello", "ham", user=user)
+        site.queue([f"{word} waits".encode()], user)
+    for user, word in secrets.items():
+        client = site.client(user)
+        for view in ("review", "learned", "learned?q=word", "overview"):
+            text = re.sub("</?mark.*?>", "", client.get(view).text)
+            assert [x for x in secrets.values() if x in text] == [word], (user, view)
+        for other in set(secrets.values()) - {word}:
+            known, queued = (Message.from_text(f"{other} {x}").identity.hex() for x in (1, "waits"))
+            assert client.get(f"message?id={known}").status_code == 404
+            assert other not in client.get(f"learned?before=0&found={known}").text
+            assert other not in client.get(f"review?first={queued}").text
+            for path, form in [
+                ("learned", {"act": f"forget.{known}"}),
+                ("learned", {"act": f"ham.{known}"}),
+                ("review", {"choice": "ham", "id": queued}),
+                ("review", {"choice": "undo", "history": f"spam.{known}.1."}),
+            ]:
+                assert "no longer here" in client.post(path, data=form).text
+    assert [site.counts(user) for user in secrets] == [(71, 90), (1, 30), (1, 30)]
+
+
+def test_forged_requests_are_refused(site):
+    client = site.client()
+    del client.headers["origin"]
+    form = {"act": f"spam.{LEARNED}"}
+    for headers in [
+        {},
+        {"origin": "null"},
+        {"origin": "http://other.example"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": site.url, "sec-fetch-site": "same-site"},
+    ]:
+        assert client.post("learned", data=form, headers=headers).status_code == 403
+    embedded = {"sec-fetch-site": "cross-site", "sec-fetch-dest": "iframe"}
+    assert client.get("learned", headers=embedded).status_code == 403
+    assert site.counts() == (70, 60)
+
+    linked = {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}
+    stranger = site.stranger(**linked)
+    stranger.get(site.link("li"))
+    assert not stranger.cookies
+
+
+def test_only_known_hosts_are_answered(site):
+    client = site.stranger(authorization=f"Bearer {site.token()}")
+    for host in ("localhost:1", "[::1]:80", "127.0.0.1", "MAIL.example.org:443"):
+        assert client.get("try", headers={"host": host}).status_code == 200
+    for host in ("other.example", "localhost.other.example", "192.0.2.1", "a@localhost", "[", ""):
+        assert client.get("try", headers={"host": host}).status_code == 400
+
+
+def test_pages_are_confined_and_not_cached(site):
+    client = site.client()
+    for view in (*VIEWS, "missing"):
+        headers = client.get(view).headers
+        policy = headers["content-security-policy"]
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+        assert headers["cache-control"] == "no-store"
+
+
+def test_bad_requests_name_their_cause_and_change_nothing(site):
+    client = site.client()
+    huge = b64encode(Extract("", "word " * 9000).pack()).decode()
+    for response, cause in [
+        (client.get("message?id=zz"), "hexadecimal"),
+        (client.get("learned?before=" + "9" * 19), "whole numbers"),
+        (client.get("learned?q=" + "x" * 201), "at most 200"),
+        (client.get("review?history=x"), "damaged"),
+        (client.get("review?notice=x"), "notice must be"),
+        (client.post("learned", data={"act": f"junk.{LEARNED}"}), "a label is"),
+        (client.post("try", files={"file": b"PK\3\4\0\0"}), "zip"),
+        (client.post("try", data={"choice": "ham", "id": LEARNED, "extract": "中"}), "damaged"),
+        (client.post("try", data={"choice": "spam", "id": LEARNED, "extract": huge}), "more text"),
+        (client.post("try", headers={"content-type": "multipart/form-data"}), "boundary"),
+    ]:
+        assert response.status_code == 400 and cause in response.text, cause
+    assert "There is no text" in client.post("try", files={"file": b""}).text
+    assert site.counts() == (70, 60)
+    back = client.post("learned", data={"act": f"ham.{LEARNED}", "back": "//other.example/?q=a"})
+    assert str(back.url).startswith(f"{site.url}/learned?q=a")
+
+
+def test_a_large_form_is_refused_unread(site):
+    connection = http.client.HTTPConnection(site.url.removeprefix("http://"))
+    connection.request("POST", "/sign-in", headers={"origin": site.url, "content-length": "99999"})
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+def test_a_failing_store_is_an_error(site):
+    administrator, user = site.client(), site.client("li")
+    site.filter.store.close()
+    assert "closed" in administrator.get("learned").text
+    assert user.get("learned").status_code == 503 and "closed" not in user.get("learned").text
+
+
+@pytest.mark.parametrize(
+    "recipe", [{"method": "multinomial"}, {"method": "top-n", "tokens": "words"}]
+)
+def test_pages_work_with_other_methods(site, recipe):
+    site.filter.rebuild(**recipe)
+    site.queue(sample_mail("new"))
+    client = site.client()
+    assert [client.get(view).status_code for view in VIEWS] == [200] * len(VIEWS)
+    assert "<mark" in client.get("review").text.partition("<footer")[0]
+    assert "learned?q=" in client.get("overview").text
+
+
+@pytest.mark.parametrize(
+    ("header", "language"),
+    [
+        ("", "en"),
+        ("zh", "zh-Hans"),
+        ("zh-HK,zh;q=0.9", "zh-Hant"),
+        ("zh-Hans-HK", "zh-Hans"),
+        ("de, zh-Hant;q=0.8, en;q=0.5", "zh-Hant"),
+        ("zh;q=0.5, en-US", "en"),
+        ("zh;q=0", "en"),
+    ],
+)
+def test_the_browsers_language_is_followed(header, language):
+    assert choose_language(header) == language
+
+
+@given(st.text("zhentw-;q=.,01 *"))
+def test_any_header_gives_a_language(header):
+    assert choose_language(header) in LANGUAGES
+
+
+def test_the_languages_have_the_same_texts_and_blanks():
+    def blanks(language):
+        parse = string.Formatter().parse
+        table = Texts(language).table
+        return {key: {name for _, name, *_ in parse(text) if name} for key, text in table.items()}
+
+    assert blanks("en") == blanks("zh-Hans") == blanks("zh-Hant")
