@@ -120,5 +120,7 @@ def _as_bytes(mail):
     body = b"".join(map(_as_bytes, mail.get_payload()))
     if boundary := mail.get_boundary():
         line = f"\n--{boundary}".encode(errors="surrogateescape")
-        body = b"".join(line + b"\n" + _as_bytes(part) for part in mail.get_payload()) + line + b"--"
+        body = (
+            b"".join(line + b"\n" + _as_bytes(part) for part in mail.get_payload()) + line + b"--"
+        )
     return f"{head}\n".encode(errors="surrogateescape") + body

@@ -330,7 +330,9 @@ class Scanner:
             self._emit(word, sort, start, at)
             if digits:
                 # The shape tells a price from a telephone number that was never seen before.
-                self._emit(_salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
+                self._emit(
+                    _salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at
+                )
             if previous and self.field != _HTML:
                 self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
             previous, previous_start = word, start
@@ -366,7 +368,9 @@ class Scanner:
         window: cython.ulonglong = ord(" ")
         for at in range(self.count + 1 if self.count else 0):
             window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
-            self._emit(_salted(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count))
+            self._emit(
+                _salted(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count)
+            )
             if at:
                 self._emit(_salted(9, window), OTHER, max(0, at - 2), min(at + 1, self.count))
 

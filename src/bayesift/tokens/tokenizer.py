@@ -38,7 +38,9 @@ class Occurrence:
     @property
     def spelling(self) -> str:
         if self.start == self.end:
-            return "(length and mix of characters)" if self.field == "text" else "(order of headers)"
+            return (
+                "(length and mix of characters)" if self.field == "text" else "(order of headers)"
+            )
         return " ".join(self.source[self.start : self.end].split())
 
 
