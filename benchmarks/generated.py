@@ -38,7 +38,8 @@ class Writer:
             for _ in range(4)
         )
         return (
-            f"{routes}{signatures}Authentication-Results: mx.example.org; dkim=pass header.d={host}\n"
+            f"{routes}{signatures}"
+            f"Authentication-Results: mx.example.org; dkim=pass header.d={host}\n"
             f"From: {self.text(2)} <{self.text(1)}@{host}>\nTo: reader@example.org\n"
             f"Subject: {self.text(7)}\nDate: Mon, 4 Jan 2027 09:00:00 +0800\n"
             f"Message-ID: <{self.noise(18).strip()}@{host}>\nMIME-Version: 1.0\n"
@@ -69,7 +70,9 @@ class Writer:
     def _card(self):
         font = "font-family:Helvetica,Arial,sans-serif;line-height:1.5;text-align:left"
         link = f"https://click.{self.text(1)}.example/t?u={self.noise(54).strip()}"
-        table = '<table class="wide" role="presentation" border="0" cellpadding="0" cellspacing="0">'
+        table = (
+            '<table class="wide" role="presentation" border="0" cellpadding="0" cellspacing="0">'
+        )
         return f"""
   {table}
     <tr>

@@ -20,7 +20,9 @@ void: TypeAlias = None
 # Only for building array types with `typedef`.
 const: Any
 uchar: Any
+ushort: Any
 p_const_uchar: Any
+p_uchar: Any
 
 class _Scope(AbstractContextManager[None]):
     def __call__(self, function: _T) -> _T: ...

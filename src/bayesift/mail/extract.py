@@ -4,10 +4,10 @@ from bayesift.errors import InputError
 from bayesift.mail.filler import both_ends
 
 # Of a long text both ends are read, so that filler ahead of the real text hides nothing.
-TEXT_START = 3000
-TEXT_END = 2000
-TEXT_LIMIT = TEXT_START + 1 + TEXT_END
-HEAD_LIMIT = 8000
+TEXT_START = 2000
+TEXT_END = 1200
+TEXT_LIMIT = 16_000  # what an extract may hold, whichever version wrote it
+HEAD_LIMIT = 10_000
 _PACKED_LIMIT = 1 << 20
 
 
@@ -19,12 +19,6 @@ class Extract:
     def __init__(self, head: str, text: str) -> None:
         self.head = head
         self.text = text
-
-    @classmethod
-    def bounded(cls, head: str, text: str) -> "Extract":
-        if len(text) > TEXT_START + TEXT_END:
-            text = both_ends(text, TEXT_START, TEXT_END)
-        return cls(head[:HEAD_LIMIT].rstrip("\n"), text)
 
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""
@@ -46,3 +40,9 @@ class Extract:
         except (zstandard.ZstdError, UnicodeDecodeError) as error:
             raise InputError(f"a stored message is damaged: {error}") from error
         return cls(head, text)
+
+
+def bounded_extract(head: str, text: str) -> Extract:
+    if len(text) > TEXT_START + TEXT_END:
+        text = both_ends(text, TEXT_START, TEXT_END)
+    return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)

@@ -1,30 +1,38 @@
-# cython: boundscheck=False, wraparound=False
-"""Chooses the headers that are evidence."""
+# cython: boundscheck=False, wraparound=False, initializedcheck=False
+"""Picks out the headers that are evidence, and decodes only those."""
 
 from __future__ import annotations
 
 import re
+from array import array
+from typing import Any
 
 import cython
 
-from bayesift.mail.recovery import mend_field
+from bayesift.mail.recovery import charset_hint, decode_field, decode_text
+
+Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
 
 # Naming what counts leaves out every other filter's verdict, status flags and signatures,
-# whatever they are called. The first six are what the sender wrote to identify the message.
+# whatever they are called.
+NEEDED_WHOLE = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
 IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
-EVIDENCE = frozenset(
-    (
-        *IDENTIFYING,
-        *("reply-to", "sender", "return-path", "errors-to", "organization", "in-reply-to"),
-        *("received", "x-originating-ip", "authentication-results", "received-spf"),
-        *("list-id", "list-unsubscribe", "precedence", "auto-submitted"),
-        *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
-        *("mime-version", "content-type", "content-transfer-encoding", "content-language"),
-    )
+_NAMES = (
+    *dict.fromkeys(NEEDED_WHOLE + IDENTIFYING),
+    *("received", "x-originating-ip", "authentication-results", "received-spf"),
+    *("reply-to", "sender", "return-path", "errors-to", "organization", "in-reply-to"),
+    *("list-id", "list-unsubscribe", "precedence", "auto-submitted"),
+    *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+    *("mime-version", "content-language"),
 )
-VALUE_LIMIT = cython.declare(cython.Py_ssize_t, 400)
-REPEAT_LIMIT = cython.declare(cython.Py_ssize_t, 8)
-_MENDED_LIMIT = 20_000
+_WHOLE = cython.declare(cython.int, len(NEEDED_WHOLE))
+_RECEIVED = cython.declare(cython.int, _NAMES.index("received"))  # those before it always fit
+
+_EQUALS = cython.declare(cython.int, ord("="))
+VALUE_LIMIT = 400
+_MOST_RECEIVED = cython.declare(cython.int, 12)
+_ROOM = cython.declare(cython.int, 4500)
+_READ_LIMIT = cython.declare(cython.Py_ssize_t, 20_000)
 
 _VERDICT = (
     r"(?:(?:possibl[ey]|probabl[ey]|suspected|likely|maybe|definitely)[ -])?"
@@ -37,47 +45,136 @@ _SUBJECT_TAG = (
 _TAG_HINTS = ("spam", "junk", "bulk", "unsure", "phishing", "垃圾")
 
 
-def evidence_fields(headers: dict[str, list[str]], head: bytes) -> dict[str, list[str]]:
-    """The decoded, bounded values of the headers that count, by lowercase name."""
-    fields: dict[str, list[str]] = {}
-    spelling: str
-    name: str
-    value: str
-    values: list[str]
-    kept: list[str]
-    for spelling, values in headers.items():
-        name = spelling.lower().rstrip()
-        if name not in EVIDENCE:
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _next_key(key: cython.longlong, byte: cython.int) -> cython.longlong:
+    """Names are told apart by number, as making a string of each would cost more than all else."""
+    return (key * 131 + (byte | 32)) & 0xFFFFFFFFFFFFF
+
+
+def _keys() -> array[int]:
+    keys = array("q", [0]) * len(_NAMES)
+    for number, name in enumerate(_NAMES):
+        for byte in name.encode():
+            keys[number] = _next_key(keys[number], byte)
+    return keys
+
+
+_KEYS = cython.declare(Keys, _keys())
+
+
+def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str], int]:
+    """A `name:value` line for each header that counts, the values needed whole, and where the
+    body starts. Lines that are no header are passed over, unless no header that counts follows.
+    """
+    text: cython.p_const_uchar = raw
+    length: cython.Py_ssize_t = len(raw)
+    buffer = bytearray(_ROOM + _RECEIVED * (4 * VALUE_LIMIT + 30))
+    lines: cython.p_uchar = buffer
+    size: cython.Py_ssize_t = 0
+    limit: cython.Py_ssize_t = VALUE_LIMIT
+    whole: dict[str, str] = {}
+    at: cython.Py_ssize_t = start
+    body: cython.Py_ssize_t = start
+    line: cython.Py_ssize_t
+    name_end: cython.Py_ssize_t
+    first: cython.Py_ssize_t
+    source: cython.Py_ssize_t
+    value_at: cython.Py_ssize_t
+    key: cython.longlong
+    seen: cython.longlong = 0
+    received: cython.int = 0
+    number: cython.int
+    is_plain: cython.bint
+    encoded: bytes
+    while at < length:
+        line = at
+        key = 0
+        while at < length and text[at] > 32 and text[at] != ord(":"):
+            key = _next_key(key, text[at])
+            at += 1
+        name_end = at
+        while at < length and text[at] in (ord(" "), ord("\t"), ord("\r")):
+            at += 1
+        if name_end == line and at < length and text[at] == ord("\n") and at - line < 2:
+            body = at + 1 if body == line else body
+            break
+        first = at + 1 if name_end > line and at < length and text[at] == ord(":") else 0
+        at = _field_end(text, at, length)
+        number = 0
+        while number < len(_KEYS) and _KEYS[number] != key:
+            number += 1
+        if not first or number == len(_KEYS) or name_end - line > 25:
+            if line == start and not first:
+                break  # a text with no headers
+            body = at if first and body == line else body
             continue
-        kept = fields.setdefault(name, [])
-        # The last `Received` lines are the ones nearest to the sender.
-        for value in values[-REPEAT_LIMIT:] if len(values) > REPEAT_LIMIT else values:
-            if "=?" in value or "\ufffd" in value:
-                value = mend_field(name, value[:_MENDED_LIMIT], head)
-            if name == "subject":
-                value = without_verdict_tag(value[:_MENDED_LIMIT])
-            kept.append(value)
-    return fields
+        body = at
+        received += number == _RECEIVED
+        if received > _MOST_RECEIVED if number == _RECEIVED else seen >> number & 1:
+            continue
+        seen |= cython.cast(cython.longlong, 1) << number
+        if number >= _RECEIVED and size > _ROOM - limit - 30:
+            continue
+
+        for source in range(line, name_end):
+            lines[size] = text[source] | 32
+            size += 1
+        lines[size] = ord(":")
+        size += 1
+        while first < at and text[first] <= 32:
+            first += 1
+        value_at = size
+        is_plain = number >= _WHOLE
+        for source in range(first, at):
+            if size - value_at == limit:
+                break
+            is_plain &= text[source] < 128 and (text[source] != ord("?") or text[source - 1] != _EQUALS)
+            lines[size] = text[source]
+            size += text[source] != ord("\n") and text[source] != ord("\r")
+        if not is_plain:
+            value = _value(number, raw[first : min(at, first + _READ_LIMIT)], raw)
+            if number < _WHOLE:
+                whole[_NAMES[number]] = value
+            encoded = value[: limit if number < _RECEIVED else limit // 4].encode(errors="replace")
+            size = value_at + len(encoded)
+            buffer[value_at:size] = encoded
+            lines = buffer
+        lines[size] = ord("\n")
+        size += 1
+    if not size:
+        return "", whole, start
+    return buffer[: size - 1].decode(), whole, body
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _field_end(
+    text: cython.p_const_uchar, at: cython.Py_ssize_t, length: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """Where the next line starts that does not continue this one."""
+    while at < length:
+        at += 1
+        if text[at - 1] == ord("\n") and (at == length or text[at] not in (ord(" "), ord("\t"))):
+            break
+    return at
+
+
+@cython.cfunc
+def _value(number: cython.int, data: bytes, raw: bytes) -> str:
+    value: str = data.decode() if data.isascii() else decode_text(data, charset_hint(raw, True))
+    value = value.replace("\r", "").replace("\n", "").replace("\t", " ").strip()
+    if "=?" in value and number >= _WHOLE - 1:
+        value = decode_field(value).replace("\n", " ")
+    return without_verdict_tag(value) if number == _WHOLE - 1 else value
 
 
 def without_verdict_tag(subject: str) -> str:
-    lowercase = subject.lower()
+    lowercase: str = subject.lower()
+    hint: str
     for hint in _TAG_HINTS:
         if hint in lowercase:
             return re.sub(_SUBJECT_TAG, "", subject[:1000]).strip() + subject[1000:]
     return subject
-
-
-def field_lines(fields: dict[str, list[str]]) -> str:
-    """A `name:value` line for each value, with `received` last, as a cut then costs least."""
-    lines: list[str] = []
-    routing: list[str] = []
-    name: str
-    value: str
-    values: list[str]
-    for name, values in fields.items():
-        for value in values:
-            if "\n" in value:
-                value = value.replace("\n", " ")
-            (routing if name == "received" else lines).append(f"{name}:{value[:VALUE_LIMIT]}")
-    return "\n".join(lines + routing)

@@ -2,7 +2,6 @@
 
 import re
 
-MAX_HEAD = 256 << 10
 FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
 _FIELD = re.compile(FIELD_NAME)
 
@@ -22,11 +21,3 @@ def head_length(raw: bytes) -> int:
     common, rare = (b"\n\r\n", b"\n\n") if b"\r" in raw[:1000] else (b"\n\n", b"\n\r\n")
     end = raw.find(common) + 1 or len(raw)
     return raw.find(rare, 0, end + 1) + 1 or end
-
-
-def split_head(raw: bytes) -> tuple[bytes, bytes]:
-    """The header block and the body. Text that starts with no header is all body."""
-    if not _FIELD.match(raw):
-        return b"", raw.lstrip(b"\r\n")
-    end = head_length(raw)
-    return raw[:end], raw[raw.find(b"\n", end) + 1 or len(raw) :]

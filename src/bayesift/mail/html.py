@@ -10,7 +10,7 @@ import cython
 from selectolax.lexbor import LexborHTMLParser
 
 from bayesift.mail import style
-from bayesift.mail.html_limits import RENAMED, bounded_pieces
+from bayesift.mail.html_limits import RENAMED, bounded_pieces, without_open_comment
 
 _UNSHOWN = frozenset(("script", "style", "title", "template", "noframes", "iframe", "noembed"))
 _BLOCKS = frozenset(
@@ -20,6 +20,8 @@ _BLOCKS = frozenset(
 )
 _TRAITS = _UNSHOWN | _BLOCKS | {"a", "b", "font", "i", "img", "input", "span", "strong", "u"}
 _HOST = re.compile(r"\s*+(?i:https?:)?//(?:[^/?#@]{0,200}@)?([^/?#:\s]{1,100})")
+_FIRST_SKIM = 12_000
+_ENOUGH = 800  # characters of visible text
 _SAME_COLOUR = cython.declare(cython.int, 24)
 _INHERITED = cython.declare(cython.int, style.INHERITED)
 _TRANSPARENT = cython.declare(cython.int, style.TRANSPARENT)
@@ -69,25 +71,60 @@ class Page:
         self.text = text
         self.hosts = hosts
         self.traits = traits
+        self.is_whole = True
 
 
-def read_html(pages: list[str]) -> Page:
+def read_html(pages: list[str], skim: bool) -> Page:
+    """With `skim`, a long page that is mostly markup is read only until it has said enough."""
+    size = _FIRST_SKIM
+    while skim and len(pages) == 1 and 1.25 * size < len(pages[0]):
+        page = _read([pages[0][:size]], is_start=True)
+        said = len(page.text)
+        if said > size // 3:
+            break  # mostly text: cheap to read whole, and maybe filler ahead of the real text
+        if said >= _ENOUGH and _is_varied(page.text):
+            page.is_whole = False
+            return page
+        size = int(size * min(4.0, max(2.0, 1.3 * _ENOUGH / (said + 1))))
+    return _read([without_open_comment(html) for html in pages], is_start=False)
+
+
+def _is_varied(text: str) -> bool:
+    """Whether this is more than one phrase repeated."""
+    return text.count(text[_ENOUGH // 2 : _ENOUGH // 2 + 20]) < 4
+
+
+def _read(pages: list[str], is_start: bool) -> Page:
     reader: _Reader = _Reader()
     for piece in bounded_pieces(pages):
         reader.walk(LexborHTMLParser(piece).root)
     traits = {name.removeprefix(RENAMED) for name in reader.tags} & _TRAITS
-    text = _tidy(reader.shown)
-    if hidden := _tidy(reader.hidden):
+    text = _tidy("".join(reader.shown))
+    if hidden := _tidy("".join(reader.hidden)):
         traits.add("hidden")
-        # With nothing else to read, the judgement of what is hidden was probably wrong.
-        text = text or hidden
+        if not text and not is_start:
+            text = hidden  # with nothing else to read, it was probably not hidden after all
     return Page(text, reader.hosts, traits)
 
 
-def _tidy(pieces: list[str]) -> str:
-    # The parser lets no NUL through, so it can mark the ends of blocks.
-    lines = [" ".join(line.split()) for line in "".join(pieces).split("\0")]
-    return "\n".join([line for line in lines if line])
+def _tidy(text: str) -> str:
+    """One space for a run of them, and a line end for NUL, which marks the end of a block."""
+    buffer = bytearray(text.replace("\xa0", " ").encode())
+    data: cython.p_uchar = buffer
+    size: cython.Py_ssize_t = 0
+    gap: cython.int = 0
+    at: cython.Py_ssize_t
+    for at in range(len(buffer)):
+        if data[at] <= 32:
+            gap = ord("\n") if data[at] == 0 else gap or ord(" ")
+            continue
+        if gap and size:
+            data[size] = gap
+            size += 1
+        gap = 0
+        data[size] = data[at]
+        size += 1
+    return buffer[:size].decode()
 
 
 @cython.final

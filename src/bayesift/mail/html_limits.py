@@ -14,22 +14,26 @@ import cython
 MAX_TAGS = cython.declare(cython.int, 5000)
 MAX_ATTRIBUTES = cython.declare(cython.int, 1000)
 PIECES_AT_EACH_END = 3
-_HARMLESS_LENGTH = 15_000
-_HARMLESS_TAGS = 300
+_HARMLESS_LENGTH = 30_000
+_HARMLESS_TAGS = 800
 
 _FORMATTING = r"(?=(?i:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>])"
 RENAMED = "x-"
+
+
+def without_open_comment(page: str) -> str:
+    """A comment that never ends would take the rest of the text with it."""
+    opened = page.rfind("<!--")
+    if opened < 0 or page.find("-->", opened) >= 0:
+        return page
+    closed = page.rfind("-->") + 1
+    return page[:closed] + page[closed:].replace("<!--", "<!")
 
 
 def bounded_pieces(pages: list[str]) -> list[str]:
     """Pieces of `pages` that are each cheap to parse; of very many, those at both ends."""
     pieces: list[str] = []
     for page in pages:
-        # A comment that never ends would take the rest of the text with it.
-        opened = page.rfind("<!--")
-        if opened >= 0 and page.find("-->", opened) < 0:
-            closed = page.rfind("-->") + 1
-            page = page[:closed] + page[closed:].replace("<!--", "<!")
         pieces += _cut(page) if len(page) > _HARMLESS_LENGTH else [page]
     if len(pieces) > 2 * PIECES_AT_EACH_END:
         del pieces[PIECES_AT_EACH_END : len(pieces) - PIECES_AT_EACH_END]
@@ -37,7 +41,7 @@ def bounded_pieces(pages: list[str]) -> list[str]:
 
 
 def _without_formatting(html: str) -> str:
-    if len(html) < _HARMLESS_LENGTH and html.count("<") < _HARMLESS_TAGS:
+    if len(html) < 2 * _HARMLESS_LENGTH and html.count("<") < _HARMLESS_TAGS:
         return html
     # Under an unknown name they are plain inline elements, which the parser never copies.
     html = re.sub(f"<{_FORMATTING}", f"<{RENAMED}", html)

@@ -1,56 +1,81 @@
+# cython: language_level=3
 """A mail message or a plain text, read once."""
 
 import re
+from functools import cache
+from typing import Any
 
-from bayesift.mail.extract import Extract
-from bayesift.mail.fields import IDENTIFYING, evidence_fields, field_lines
+import cython
+
+from bayesift.mail.extract import Extract, bounded_extract
+from bayesift.mail.fields import IDENTIFYING, read_head
 from bayesift.mail.mime import frame, read_parts
 from bayesift.mail.part import MAX_TEXT, Part
-from bayesift.mail.recovery import charset_hint, decode_text, looks_like_html, mend_field
+from bayesift.mail.recovery import charset_hint, decode_text, looks_like_html, mend_file_name
 
-MAX_LISTED = 16  # link hosts, attachment names and part types: each of these at most
+MAX_LISTED = 12  # link hosts and attachment names: of each at most
+LONGEST_NOTE = 200
 
 
 class Message:
     """`subject` and `text` are what a reader would see."""
 
-    __slots__ = ("_body", "_fields", "extract", "subject", "text")
+    __slots__ = ("_body", "_head", "_parts", "_text", "extract", "subject")
 
-    def __init__(self, text: str, fields: dict[str, list[str]], body: bytes | None) -> None:
-        self.text = text
-        self.subject = fields["subject"][0] if "subject" in fields else ""
-        self.extract = Extract.bounded(field_lines(fields) if fields else "", text)
-        self._fields = fields
-        self._body = body
+    def __init__(self, text: str) -> None:
+        """A plain text. For a mail message, use `parse`."""
+        self.subject = ""
+        self.extract = bounded_extract("", text)
+        self._text = text
+        self._head = ""
+        self._body = b""
+        self._parts: list[Part] | None = None  # while `_text` is only the start of a long page
 
     @classmethod
-    def parse(cls, raw: bytes) -> "Message":
-        """Reads a mail message, however damaged."""
-        head, body = frame(bytes(raw))
-        headers, parts = read_parts(head, body)
-        fields = evidence_fields(headers, head)
-        text = _visible_text([part for part in parts if not part.is_fallback], head, fields)
-        if not text or text.isspace():
-            text = _visible_text([part for part in parts if part.is_fallback], head, fields)
+    def parse(cls, raw: bytes | bytearray | memoryview) -> "Message":
+        """Reads the bytes of a mail message, however damaged."""
+        if not isinstance(raw, (bytes, bytearray, memoryview)):
+            raise TypeError(f"a mail message is bytes, not {type(raw).__name__}")
+        data, start = frame(raw if type(raw) is bytes else bytes(raw))
+        head, fields, start = read_head(data, start)
+        body = data[start:]
+        parts: list[Part] = read_parts(fields, body)
+        notes: list[str] = []
+        for part in parts:
+            if part.filename and len(notes) < MAX_LISTED:
+                notes.append(_note("attachment", mend_file_name(part.filename[:200])))
+            if not part.charset and not part.content.isascii():
+                part.charset = charset_hint(data)
         if len(parts) > 1:
-            fields["part"] = sorted({part.kind for part in parts})[:MAX_LISTED]
-        if names := [part.filename[:200] for part in parts if part.filename]:
-            fields["attachment"] = [mend_field("-", name, b"") for name in names[:MAX_LISTED]]
-        # A text saved in a file is still the same text.
-        return cls(text, fields, body if fields else None)
+            notes.append(_note("part", " ".join(sorted({part.kind for part in parts}))))
+        text, is_whole = _visible_text(parts, notes, True)
+        if head:
+            notes.append(head)
+        message = cls.__new__(cls)
+        message.subject = fields.get("subject", "")
+        message.extract = bounded_extract("\n".join(notes), text)
+        message._text = text
+        message._head = head
+        message._body = body
+        message._parts = None if is_whole else parts
+        return message
 
-    @classmethod
-    def from_text(cls, text: str) -> "Message":
-        return cls(text, {}, None)
+    @property
+    def text(self) -> str:
+        if (parts := self._parts) is not None:
+            self._text, self._parts = _visible_text(parts, [], False)[0], None
+        return self._text
 
     @property
     def identity(self) -> bytes:
         """A digest of what the sender wrote, whatever delivery and other filters added."""
         from hashlib import sha256
 
-        if self._body is None:
+        # A text saved in a file is still the same text.
+        if not self._head:
             return sha256(b"text\n" + self.text.strip().encode(errors="replace")).digest()[:16]
-        written = ("".join("".join(self._fields.get(name, ())).split()) for name in IDENTIFYING)
+        fields = Extract(self._head, "")
+        written = ["".join(fields.field(name).split()) for name in IDENTIFYING]
         digest = sha256("\n".join(("mail", *written)).encode(errors="replace"))
         body = b"\n" + self._body.replace(b"\r", b"").rstrip()
         if b">From " in body:
@@ -65,7 +90,7 @@ Item = bytes | str | Message
 def as_message(item: Item) -> Message:
     """Bytes are a mail message, and a str is plain text."""
     if isinstance(item, str):
-        return Message.from_text(item)
+        return Message(item)
     if isinstance(item, Message):
         return item
     if isinstance(item, (bytes, bytearray, memoryview)):
@@ -75,34 +100,57 @@ def as_message(item: Item) -> Message:
 
 def as_extract(item: Item | Extract) -> Extract:
     if isinstance(item, str):
-        return Extract.bounded("", item)
+        return bounded_extract("", item)
     return item if isinstance(item, Extract) else as_message(item).extract
 
 
-def _visible_text(parts: list[Part], head: bytes, fields: dict[str, list[str]]) -> str:
+@cython.cfunc
+def _note(name: str, value: str) -> str:
+    """A line for the extract's head, of something that is no header."""
+    value = value[:LONGEST_NOTE].replace("\n", " ")
+    return f"{name}:{value}"
+
+
+@cython.cfunc
+def _visible_text(parts: list[Part], notes: list[str], skim: bool) -> tuple[str, bool]:
+    """The text, and whether it is whole. What HTML tells apart from text goes into `notes`."""
+    text: str
+    text, is_whole = _read(parts, False, notes, skim)
+    if not text or text.isspace():
+        return _read(parts, True, notes, skim)
+    return text, is_whole
+
+
+@cython.cfunc
+def _read(parts: list[Part], fallback: bool, notes: list[str], skim: bool) -> tuple[str, bool]:
     texts: list[str] = []
     pages: list[str] = []
-    room = MAX_TEXT
+    room: cython.Py_ssize_t = MAX_TEXT
     for part in parts:
-        content = part.content
-        if not content or room <= 0:
+        content: bytes = part.content
+        if not content or room <= 0 or part.is_fallback != fallback:
             continue
         if len(content) > room:
             # The cut falls after a line end, which no multi-byte character contains.
-            content = content[: room // 2] + b"\n" + content[-room // 2 :].split(b"\n", 1)[-1]
+            end = content[-room // 2 :]
+            content = content[: room // 2] + b"\n" + end[end.find(b"\n", 0, 1000) + 1 :]
         room -= len(content)
-        text = decode_text(
-            content, part.charset or ("" if content.isascii() else charset_hint(head))
-        )
+        text: str = decode_text(content, part.charset)
         if part.kind == "text/html" or looks_like_html(part):
             pages.append(text)
         else:
             texts.append(text.replace("\r\n", "\n") if "\r" in text else text)
-    if pages:
-        from bayesift.mail.html import read_html
+    if not pages:
+        return "\n".join(texts), True
+    page = _html().read_html(pages, skim)
+    notes.extend([_note("link", host) for host in list(page.hosts)[:MAX_LISTED]])
+    notes.append(_note("html", " ".join(sorted(page.traits))))
+    return "\n".join([page.text, *texts]), page.is_whole
 
-        page = read_html(pages)
-        texts.insert(0, page.text)
-        fields["link"] = list(page.hosts)[:MAX_LISTED]
-        fields["html"] = [" ".join(sorted(page.traits))]
-    return "\n".join(texts)
+
+@cache
+def _html() -> Any:
+    # The HTML parser takes as long to import as Python to start.
+    from bayesift.mail import html
+
+    return html

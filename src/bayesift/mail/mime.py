@@ -1,50 +1,61 @@
+# cython: language_level=3
 """Splits a message into its headers and the parts that a reader is shown."""
 
 from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree
 
 from bayesift.mail import recovery
-from bayesift.mail.framing import MAX_HEAD, envelope_length, split_head
-from bayesift.mail.part import MAX_PARTS, Headers, Part, first_value
+from bayesift.mail.framing import envelope_length
+from bayesift.mail.part import MAX_PARTS, Part, first_value
 from bayesift.sources.mbox import MAX_MESSAGE
+
+_UNENCODED = ("", "7bit", "8bit", "binary")
 
 
 class _Damaged(Exception):
     """The parser would lose text here."""
 
 
-def frame(raw: bytes) -> tuple[bytes, bytes]:
-    """The bounded, mended header block and the body."""
-    raw = raw[:MAX_MESSAGE]
-    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raw = raw.decode("utf-16", "replace").encode()
-    raw = raw[envelope_length(raw) :].removeprefix(b"\xef\xbb\xbf").lstrip(b" \t")
-    if b"\n" not in raw[:2000] and b"\r" in raw[:1000]:
+def frame(raw: bytes) -> tuple[bytes, int]:
+    """The bounded message with line ends that can be read, and where its headers start."""
+    if len(raw) > MAX_MESSAGE:
+        raw = raw[:MAX_MESSAGE]
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
+        raw = raw.decode("utf-16", "replace").encode() if raw[0] > 0xEF else raw[3:]
+    if raw.find(b"\n", 0, 2000) < 0 <= raw.find(b"\r", 0, 1000):
         raw = raw.replace(b"\r", b"\n")
-    head, body = split_head(raw)
-    if len(head) > MAX_HEAD:
-        start, end = head[: MAX_HEAD // 2], head[-MAX_HEAD // 2 :]
-        head = start.removesuffix(b"\n").removesuffix(b"\n\r") + b"\n" + end.partition(b"\n")[2]
-    return recovery.mend_head(head), body
+    if raw.startswith((b" ", b"\t")):
+        raw = raw.lstrip(b" \t")
+    return raw, envelope_length(raw) if raw.startswith((b"From ", b">")) else 0
 
 
-def read_parts(head: bytes, body: bytes) -> tuple[Headers, list[Part]]:
-    headers = None
+def read_parts(fields: dict[str, str], body: bytes) -> list[Part]:
+    content_type: str = fields.get("content-type", "")
+    encoding: str = fields.get("content-transfer-encoding", "").lower()
+    declared: str = content_type.lower()
+    if not declared and recovery.looks_like_parts(body):
+        content_type = declared = "multipart/mixed"
+    kind = declared.partition(";")[0] or "text/plain"
+    if kind in ("text/plain", "text/html") and encoding in _UNENCODED and "name" not in declared:
+        # Most mail has nothing for a parser to do.
+        part = Part(kind, content_type, "", "")
+        part.content = body
+        return [part]
+    disposition: str = fields.get("content-disposition", "")
+    parts: list[Part] = []
     try:
-        root = parse_email_tree(b"".join((head, b"\n", body)), mode="lazy")
-        if not ("Subject" in root.headers and "Content-Type" in root.headers):
-            mended = recovery.drop_stray_lines(head)
-            if len(mended) < len(head):
-                head = mended
-                root = parse_email_tree(b"".join((head, b"\n", body)), mode="lazy")
-        headers = root.headers
-        parts: list[Part] = []
+        if kind.startswith("multipart/") and b"--" not in body:
+            raise _Damaged
+        head = (
+            f"Content-Type: {content_type or kind}\nContent-Transfer-Encoding: {encoding}\n"
+            f"Content-Disposition: {disposition}\n\n"
+        )
+        root = parse_email_tree(head.encode(errors="replace") + body, mode="lazy")
         _collect(root, body, parts)
-        if root.children and not any(part.content or part.filename for part in parts):
+        if root.children and not [part for part in parts if part.content or part.filename]:
             raise _Damaged
     except (ParseError, _Damaged):
-        headers = headers or recovery.read_head(head)[0]
-        parts = list(recovery.salvage(headers, head, body))
-    return headers, parts
+        return list(recovery.salvage(content_type, encoding, body))
+    return parts
 
 
 def _collect(node: PyLazyMimePart, body: bytes, parts: list[Part]) -> None:
@@ -59,9 +70,11 @@ def _collect(node: PyLazyMimePart, body: bytes, parts: list[Part]) -> None:
         return
     if kind.startswith("multipart/") or "/" not in kind or " " in kind:
         raise _Damaged
-    part = Part(kind, node.filename, node.headers)
+    headers = node.headers
+    content_type = first_value(headers, "Content-Type")
+    part = Part(kind, content_type, node.filename, first_value(headers, "Content-Disposition"))
     if part.is_text:
-        encoding = first_value(part.headers, "content-transfer-encoding")
+        encoding = first_value(headers, "Content-Transfer-Encoding")
         # The parser drops the 8-bit bytes that it meets in quoted-printable.
         if encoding.lower() == "quoted-printable" and not body.isascii():
             raise _Damaged

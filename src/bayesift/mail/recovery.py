@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Recovers the text of damaged MIME: all that the parser refuses, drops or misreads."""
 
 import binascii
@@ -8,9 +9,11 @@ from functools import lru_cache
 import webencodings
 from fast_mail_parser import ParseError, parse_email_tree
 
-from bayesift.mail.framing import FIELD_NAME, MAX_HEAD
-from bayesift.mail.part import MAX_PARTS, MAX_TEXT, Headers, Part, first_value
+from bayesift.mail.framing import FIELD_NAME
+from bayesift.mail.part import MAX_PARTS, MAX_TEXT, Part, first_value
 
+_HINT_RANGE = 20_000
+_LONGEST_HEAD = 100_000
 _QUICK_SAMPLE = 96
 _FULL_SAMPLE = 2000
 _SURELY_UTF8 = 40  # A few GBK characters can pass for UTF-8; a sentence of them cannot.
@@ -21,9 +24,10 @@ _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 _CODECS = {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _WORD_LABEL = re.compile(rb"=\?([\w-]{1,40})\?")
+_HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
 _PAGE = re.compile(rb"<(?i:html|body|div|table|font)[\s>]")
-_DOUBLE_BYTES = rb"[\x81-\xfe][\x81-\xfe](?:[\x81-\xfe][\x40-\xfe]){2}"
-_ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*)(?:\?=|\??$)"
+# A word may have lost its end to a cut line.
+_ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*?)(?:\?=|\??$|\??\s(?==\?))"
 
 
 def decode_text(data: bytes, label: str) -> str:
@@ -35,7 +39,7 @@ def decode_text(data: bytes, label: str) -> str:
         )
         return data.decode(codec if shifts else "ascii", "replace")
     # Western labels are what mailers write when nobody chose one.
-    if codec == "cp1252" and re.search(_DOUBLE_BYTES, data):
+    if codec == "cp1252" and _has_double_bytes(data):
         codec = ""
     if codec in ("", "utf-8") or len(data) > _SURELY_UTF8:
         try:
@@ -43,19 +47,27 @@ def decode_text(data: bytes, label: str) -> str:
         except UnicodeDecodeError:
             pass
     text = data.decode(codec or _detect(data, _QUICK_SAMPLE), "replace")
-    if text.count("\ufffd") <= 1 and (codec != "utf-8" or not text.replace("\ufffd", "").isascii()):
+    lost = text.count("\ufffd") if "\ufffd" in text else 0
+    if not lost or (lost == 1 and not text.replace("\ufffd", "").isascii()):
         return text
     other = data.decode(_detect(data, _FULL_SAMPLE), "replace")
     # A single-byte encoding accepts anything, so it cannot outdo text that mostly decodes.
-    lost = text.count("\ufffd")
     if len(other) == len(data) and lost * 4 < len(text) - len(text.encode("ascii", "ignore")):
         return text
     return other if other.count("\ufffd") * 2 < lost else text
 
 
-def charset_hint(head: bytes) -> str:
-    """The label of the header's encoded words, as a guess for text that has none."""
-    word = _WORD_LABEL.search(head)
+def _has_double_bytes(data: bytes) -> bool:
+    """Whether there is a run of 8-bit bytes such as Western text hardly has."""
+    marks = data.translate(_HIGH_OR_NOT)
+    return b"\x80" * 4 in marks or b"\x80\x80\x80\0\x80\x80" in marks
+
+
+def charset_hint(raw: bytes, from_content_type: bool = False) -> str:
+    """A guess at the charset of unlabelled text: what the message says of its other text."""
+    word = _WORD_LABEL.search(raw, 0, _HINT_RANGE)
+    if not word and from_content_type:
+        word = re.search(rb'(?i)charset="?([\w-]+)', raw[:_HINT_RANGE])
     return word[1].decode().lower() if word else ""
 
 
@@ -80,36 +92,15 @@ def _detect(data: bytes, length: int) -> str:
     detector = EncodingDetector()
     detector.feed(sample, last=False)
     # The hint favours GBK and Big5 alike, as both are in use under that domain.
-    hint = b"sg" if re.search(_DOUBLE_BYTES, sample) else None
+    hint = b"sg" if _has_double_bytes(sample) else None
     return _codec(detector.guess(tld=hint, allow_utf8=True).lower()) or "cp1252"
 
 
-def mend_head(head: bytes) -> bytes:
-    """Makes a header block UTF-8, which the parser would otherwise read as Latin-1."""
-    if head.isascii():
-        return head
-    label = re.search(rb'(?i)charset="?([\w-]+)', head)
-    name = label[1].decode().lower() if label else ""
-    return b"\n".join(
-        line if line.isascii() else decode_text(line, name).encode() for line in head.split(b"\n")
-    )
-
-
-def drop_stray_lines(head: bytes) -> bytes:
-    """Removes lines that are no header from amid headers, where they would end the block."""
-    return re.sub(
-        rb"\n(?:(?!%s|[ \t])[^\n]++\n(?:[ \t][^\n]*+\n){0,8}){1,8}(?=%s)"
-        % (FIELD_NAME, FIELD_NAME),
-        b"\n",
-        head,
-    )
-
-
-def mend_field(name: str, value: str, head: bytes) -> str:
-    """Decodes encoded words that split a character, touch other text or name a wrong charset."""
-    if "\ufffd" in value:
-        raw = re.search(rb"(?im)^%s[ \t]*:(.*(?:\n[ \t].*)*)" % name.encode(), head)
-        value = " ".join(raw[1].decode(errors="replace").split()) if raw else value
+def decode_field(value: str) -> str:
+    """Decodes encoded words, also those that split a character, touch text or are mislabelled."""
+    decoded = parse_email_tree(f"F: {value}\n\n", mode="metadata").headers.get("F", [value])[0]
+    if "=?" not in decoded and "\ufffd" not in decoded:
+        return decoded
     return re.sub(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*", _decode_words, value)
 
 
@@ -120,43 +111,58 @@ def _decode_words(run: re.Match[str]) -> str:
             groups.append((label.lower(), bytearray()))
         data = text.encode()
         groups[-1][1].extend(_base64(data) if encoding in "bB" else binascii.a2b_qp(data, True))
-    return "".join(decode_text(bytes(data), label) for label, data in groups)
+    return "".join(decode_text(bytes(data), label) for label, data in groups).rstrip("\ufffd")
 
 
-def salvage(headers: Headers, head: bytes, body: bytes) -> Iterator[Part]:
+def salvage(content_type: str, encoding: str, body: bytes) -> Iterator[Part]:
     """Every part that can be found in a message with broken structure or transfer encoding."""
-    outer = first_value(headers, "content-type")
-    first, *rest = _pieces(head, body) if "multipart" in outer.lower() else [body]
+    is_multipart = "multipart" in content_type.lower()
+    first, *rest = _pieces(content_type.encode(errors="replace"), body) if is_multipart else [body]
     if not rest or len(first) > _PREAMBLE:
-        yield _part(headers, "", first)
+        yield _part(content_type, encoding, "", "", first)
     for piece in rest:
+        content = piece
         for _ in range(_MAX_ENCLOSED):
-            fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % FIELD_NAME, piece)
+            fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % FIELD_NAME, content)
             end = fields.end() if fields else 0
-            part_head, piece = piece[: min(end, MAX_HEAD)], piece[end:].lstrip(b"\r\n")
-            part = _part(*read_head(part_head), piece)
+            head, content = content[: min(end, _LONGEST_HEAD)], content[end:].lstrip(b"\r\n")
+            part = _part(*_read_head(head), content)
             if part.kind != "message/rfc822":
                 break
-        if not part.kind.startswith("multipart/") or piece is rest[-1]:
+        if not part.kind.startswith("multipart/"):
             yield part
 
 
-def read_head(head: bytes) -> tuple[Headers, str]:
-    """The fields and the file name of a header block alone."""
+def _read_head(head: bytes) -> tuple[str, str, str, str]:
+    """A part's type, transfer encoding, file name and disposition."""
     try:
-        node = parse_email_tree(mend_head(head) + b"\n", mode="metadata")
+        node = parse_email_tree(head + b"\n", mode="metadata")
     except ParseError:
-        return {}, ""
-    return node.headers, node.filename
+        return "", "", "", ""
+    headers = node.headers
+    return (
+        first_value(headers, "Content-Type"),
+        first_value(headers, "Content-Transfer-Encoding").lower(),
+        node.filename,
+        first_value(headers, "Content-Disposition"),
+    )
 
 
-def _pieces(head: bytes, body: bytes) -> list[bytes]:
+def mend_file_name(name: str) -> str:
+    if "=?" in name:
+        return decode_field(" ".join(name.split()))
+    # The parser reads raw bytes that are not UTF-8 as Latin-1.
+    is_latin = not name.isascii() and max(name) <= "\xff"
+    return decode_text(name.encode("latin-1"), "latin1") if is_latin else name
+
+
+def _pieces(content_type: bytes, body: bytes) -> list[bytes]:
     """Cuts at every boundary line, whatever its depth, declared or merely followed by headers."""
     if b"--" not in body:
         return [body]
     declared = {
         name.rstrip()
-        for text in (head, body)
+        for text in (content_type, body)
         for name in re.findall(rb'(?:boundary|Boundary|BOUNDARY)="?([^"\r\n;]{1,200})', text)
     }
     body = b"\n" + body
@@ -174,13 +180,12 @@ def _pieces(head: bytes, body: bytes) -> list[bytes]:
     return [*pieces, body[start:]] if not pieces or body[start:].strip() else pieces
 
 
-def _part(headers: Headers, filename: str, body: bytes) -> Part:
-    kind = first_value(headers, "content-type").partition(";")[0].partition(" ")[0].lower()
-    if "/" not in kind or (kind.startswith("multipart/") and b"boundary=" not in body[:400]):
+def _part(content_type: str, encoding: str, filename: str, disposition: str, body: bytes) -> Part:
+    kind: str = content_type.partition(";")[0].partition(" ")[0].lower()
+    if "/" not in kind or (kind.startswith("multipart/") and len(body) > 0):
         kind = "text/plain"
-    part = Part(kind, filename, headers)
+    part = Part(kind, content_type, filename, disposition)
     if part.is_text:
-        encoding = first_value(headers, "content-transfer-encoding").lower()
         if encoding == "base64":
             body = _base64_amid_text(body)
         elif encoding == "quoted-printable":
@@ -191,9 +196,13 @@ def _part(headers: Headers, filename: str, body: bytes) -> Part:
 
 def looks_like_html(part: Part) -> bool:
     """Whether a part that does not say it is plain text starts as a page does."""
-    return bool(_PAGE.search(part.content, 0, 200)) and (
-        "text/plain" not in first_value(part.headers, "content-type").lower()
-    )
+    return not part.says_plain and bool(_PAGE.search(part.content, 0, 200))
+
+
+def looks_like_parts(body: bytes) -> bool:
+    """Whether a body that has no declared type starts with a boundary and a part's headers."""
+    at: int = body.find(b"\nContent-Type:", 0, _PREAMBLE)
+    return at > 0 and body.startswith(b"--", body.rfind(b"\n", 0, at) + 1)
 
 
 def _base64_amid_text(body: bytes) -> bytes:

@@ -6,18 +6,20 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.sources.mbox import MAX_MESSAGE, Stream, split_mbox
 
 PIECE_BYTES = 4 << 20
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MAILDIR = ("cur", "new")
 # What mail programs keep beside their mailboxes.
 _NOT_MAIL = re.compile(
-    r"(?i)^\.|^dovecot[.-]|^(?:subscriptions|table_of_contents|info\.plist|thumbs\.db|desktop\.ini"
-    r"|popstate\.dat|msgfilterrules\.dat|filterlog\.html)$|\.(?:msf|lock|mozmsgs)$"
+    r"(?i)\..*|dovecot[.-].*|subscriptions|table_of_contents|info\.plist|thumbs\.db|desktop\.ini"
+    r"|popstate\.dat|msgfilterrules\.dat|filterlog\.html|.*+(?:(?<=\.msf)|(?<=\.lock)|(?<=\.mozmsgs))"
 )
 _OTHER_FORMATS = {
     b"\x1f\x8b": "compressed; unpack it first",
@@ -65,12 +67,12 @@ def _stream_pieces(stream: Stream, name: str, label: str) -> Iterator[Piece]:
 
 def _folder_pieces(path: str, label: str, above: set[tuple[int, int]]) -> Iterator[Piece]:
     with os.scandir(path) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
+        entries = sorted(listing, key=attrgetter("name"))
     folders = [entry for entry in entries if entry.name in _MAILDIR and entry.is_dir()]
     is_maildir = len(folders) == 2 or any(entry.name == "cur" for entry in folders)
     in_maildir = os.path.basename(os.path.normpath(path)) in _MAILDIR
     for entry in folders if is_maildir else entries:
-        if _NOT_MAIL.search(entry.name):
+        if _NOT_MAIL.fullmatch(entry.name):
             continue
         try:
             status = entry.stat()
@@ -82,16 +84,15 @@ def _folder_pieces(path: str, label: str, above: set[tuple[int, int]]) -> Iterat
             yield from _folder_pieces(entry.path, label, above | {(status.st_dev, status.st_ino)})
 
 
-def _file_pieces(path: str, label: str, size: int, is_single: bool = False) -> Iterator[Piece]:
+def _file_pieces(path: str, label: str, size: int, is_single: bool = False) -> Iterable[Piece]:
     is_single = is_single or path.endswith((".eml", ".EML"))
     if size > PIECE_BYTES and not is_single:
         with open(path, "rb") as file:
             is_single = not file.read(100).lstrip(b"\xef\xbb\xbf\r\n").startswith(b"From ")
     if size <= PIECE_BYTES or is_single:
-        yield Piece(path, label, None, size, 0, None, is_single)
-        return
-    for start in range(0, size, PIECE_BYTES):
-        yield Piece(path, label, None, PIECE_BYTES, start, start + PIECE_BYTES)
+        return (Piece._make((path, label, None, size, 0, None, is_single)),)
+    starts = range(0, size, PIECE_BYTES)
+    return [Piece(path, label, None, PIECE_BYTES, start, start + PIECE_BYTES) for start in starts]
 
 
 def read_piece(piece: Piece) -> Iterator[tuple[str, bytes | str]]:
@@ -101,11 +102,11 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, bytes | str]]:
         yield source, piece.item
         return
     try:
+        if piece.is_single:
+            yield source, _require_mail(_read_whole(source, piece.size), source)
+            return
         with open(source, "rb", buffering=0) as file:
-            if piece.is_single:
-                size = piece.size or os.fstat(file.fileno()).st_size
-                yield source, _require_mail(file.read(min(size, MAX_MESSAGE)), source)
-            elif piece.end is None:
+            if piece.end is None:
                 for name, raw in _numbered(source, split_mbox(file)):
                     yield name, _require_mail(raw, source)
             else:
@@ -113,6 +114,15 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, bytes | str]]:
                     yield f"{source}@{offset}", raw
     except OSError as error:
         raise _unreadable(source, error) from error
+
+
+def _read_whole(path: str, size: int) -> bytes:
+    # A file object would double the cost of reading a small message.
+    descriptor = os.open(path, _READING)
+    try:
+        return os.read(descriptor, min(size or os.fstat(descriptor).st_size, MAX_MESSAGE))
+    finally:
+        os.close(descriptor)
 
 
 def read_messages(path: str) -> Iterator[tuple[str, bytes | str]]:

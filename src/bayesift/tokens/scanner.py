@@ -11,34 +11,36 @@ import cython
 
 Entries: Any = cython.typedef(cython.const[cython.uint][::1])
 Characters: Any = cython.typedef(cython.uint[::1])  # type: ignore
+Positions: Any = cython.typedef(cython.ushort[::1])
 Hashes: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
 
 # The layout of the character table, as `tools/character_table.py` writes it.
-CODE = cython.declare(cython.uint, 0x1FFFFF)
-SPACE = cython.declare(cython.uint, 0)
-INVISIBLE = cython.declare(cython.uint, 1)
-SYMBOL = cython.declare(cython.uint, 2)
-DIGIT = cython.declare(cython.uint, 3)
-LETTER = cython.declare(cython.uint, 4)
-IDEOGRAPH = cython.declare(cython.uint, 5)
-LATIN = cython.declare(cython.uint, 1)
-HAN = cython.declare(cython.uint, 2)
-KANA = cython.declare(cython.uint, 3)
+CODE = cython.declare(cython.const[cython.uint], 0x1FFFFF)
+SCRIPT = cython.declare(cython.const[cython.uint], 0xF000000)
+SPACE = cython.declare(cython.const[cython.uint], 0)
+INVISIBLE = cython.declare(cython.const[cython.uint], 1)
+SYMBOL = cython.declare(cython.const[cython.uint], 2)
+DIGIT = cython.declare(cython.const[cython.uint], 3)
+LETTER = cython.declare(cython.const[cython.uint], 4)
+IDEOGRAPH = cython.declare(cython.const[cython.uint], 5)
+LATIN = cython.declare(cython.const[cython.uint], 1)
+HAN = cython.declare(cython.const[cython.uint], 2)
+KANA = cython.declare(cython.const[cython.uint], 3)
 
 with open(os.path.join(os.path.dirname(__file__), "characters.bin"), "rb") as _file:
     CHARACTER_TABLE = _file.read()
 
-MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
-ODD = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
-MAX_CHARACTERS = cython.declare(cython.int, 16384)
-MAX_TOKENS = cython.declare(cython.int, 16000)
-SEEN_SLOTS = cython.declare(cython.int, 32768)
+MASK = cython.declare(cython.const[cython.ulonglong], 0xFFFFFFFFFFFFFFFF)
+ODD = cython.declare(cython.const[cython.ulonglong], 0x9E3779B97F4A7C15)
+MAX_CHARACTERS = cython.declare(cython.const[cython.int], 16384)
+MAX_TOKENS = cython.declare(cython.const[cython.int], 16000)
+SEEN_SLOTS = cython.declare(cython.const[cython.int], 32768)
 # A subject or a short text has few words, so its letter pairs and triples are evidence too.
-SHORT_TEXT = cython.declare(cython.int, 400)
+SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
 
 # The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
-WORD = cython.declare(cython.uint, 0)  # a word of the text, subject, links or attachment names
-OTHER = cython.declare(cython.uint, 2)
+WORD = cython.declare(cython.const[cython.uint], 0)  # a word of the text, subject, links or attachment names
+OTHER = cython.declare(cython.const[cython.uint], 2)
 
 # Token, whether in the head, start and end. A measure of the whole text has an empty span.
 Trace = list[tuple[int, bool, int, int]]
@@ -77,17 +79,21 @@ def _bucket(number: cython.int) -> cython.int:
     return 2 * bits + (number >> (bits - 2) & 1 if bits > 2 else 0)
 
 
-@cython.ccall
-def hash_word(word: str) -> cython.ulonglong:
+def hash_word(word: str) -> int:
     """The token for a whole string, as a word."""
+    return _hash_stretch(word, 0, len(word))
+
+
+@cython.cfunc
+def _hash_stretch(word: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.ulonglong:
     state: cython.ulonglong = 1
     at: cython.Py_ssize_t
-    for at in range(len(word)):
+    for at in range(start, end):
         state = _mix(state, ord(word[at]))
     return (state >> 3 << 3) | 4 | WORD
 
 
-_TEXT = cython.declare(cython.ulonglong, 0)
+_TEXT = cython.declare(cython.const[cython.ulonglong], 0)
 _SUBJECT = cython.declare(cython.ulonglong, hash_word("subject"))
 _LINK = cython.declare(cython.ulonglong, hash_word("link"))
 _ATTACHMENT = cython.declare(cython.ulonglong, hash_word("attachment"))
@@ -110,7 +116,8 @@ class Scanner:
     buffer: Any
     tokens: Hashes
     size: cython.int
-    seen: Characters  # a hash set of positions in `tokens`
+    room: cython.int
+    seen: Positions  # a hash set of positions in `tokens`
     seen_mask: cython.int
     scripts: Characters
     fingerprint: cython.ulonglong
@@ -125,7 +132,7 @@ class Scanner:
         self.places = array("I", [0]) * (MAX_CHARACTERS + 8)
         self.buffer = array("Q", [0]) * MAX_TOKENS
         self.tokens = self.buffer
-        self.seen = array("I", [0]) * SEEN_SLOTS
+        self.seen = array("H", [0]) * SEEN_SLOTS
         self.scripts = array("I", [0]) * 16
 
     def scan(
@@ -145,6 +152,7 @@ class Scanner:
         for at in range(16):
             self.scripts[at] = 0
         self.size = 2
+        self.room = min(MAX_TOKENS, 3 * self.seen_mask // 4)
         self.fingerprint = 0
         self.repeats = repeats
         self.trace = trace
@@ -152,11 +160,11 @@ class Scanner:
         self.in_head = False
         self.field = _TEXT
         self._read(text, 0, len(text))
-        # Mail is not measured, as padding would sway it.
-        self._measure(not head)
         self._words()
-        if self.count <= SHORT_TEXT and not head:
-            self._letter_groups()
+        if not head:  # mail has its headers instead, which padding does not sway
+            self._measure()
+            if self.count <= SHORT_TEXT:
+                self._letter_groups()
         self.in_head = True
         self._head(head)
 
@@ -182,10 +190,8 @@ class Scanner:
             end = len(head) if end < 0 else end
             colon = head.find(":", start, end)
             if colon >= 0:
-                self.field = hash_word(head[start:colon])
+                self.field = _hash_stretch(head, start, colon)
                 self._read(head, colon + 1, end)
-                if self.field in (_SUBJECT, _FROM, _DATE, _MESSAGE_ID, _ATTACHMENT, _LINK):
-                    self._measure(False)
                 if self.field in (_DATE, _RECEIVED):
                     self._blank_date()
                 self._words()
@@ -220,6 +226,9 @@ class Scanner:
     @cython.cfunc
     def _read(self, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
         """Folds a stretch of text into `chars`, dropping the invisible and surplus spaces."""
+        table: Entries = self.table
+        chars: Characters = self.chars
+        places: Characters = self.places
         count: cython.int = 0
         spaces: cython.int = 2
         at: cython.Py_ssize_t
@@ -228,14 +237,14 @@ class Scanner:
         for at in range(start, min(end, start + MAX_CHARACTERS)):
             code = ord(text[at])
             if code < 0x20000:
-                entry = self.table[code]
+                entry = table[code]
             elif code < 0x40000:
                 entry = code | IDEOGRAPH << 21 | HAN << 24
             else:
                 continue
             spaces = spaces + 1 if _kind(entry) == SPACE else spaces * (_kind(entry) == INVISIBLE)
-            self.chars[count] = entry
-            self.places[count] = at
+            chars[count] = entry
+            places[count] = at
             count += _kind(entry) != INVISIBLE and spaces <= 2
         while count and _kind(self.chars[count - 1]) == SPACE:
             count -= 1
@@ -245,41 +254,28 @@ class Scanner:
         self.count = count
 
     @cython.cfunc
-    def _measure(self, with_tokens: cython.bint) -> cython.void:
-        """Adds the field in hand to the fingerprint, and counts its sorts of character."""
-        state: cython.ulonglong = self.field
-        is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
+    def _measure(self) -> cython.void:
+        """Emits the length of the text in hand, and its numbers of each sort of character."""
         at: cython.int
-        entry: cython.uint
         digits: cython.int = 0
         capitals: cython.int = 0
         symbols: cython.int = 0
-        latin: cython.int = 0
         for at in range(self.count):
-            entry = self.chars[at]
-            state = state if _kind(entry) == SPACE else (state * 1000003 + (entry & CODE)) & MASK
-            digits += _kind(entry) == DIGIT
-            symbols += _kind(entry) == SYMBOL
-            capitals += entry >> 28
-            latin += entry >> 24 & 15 == LATIN
-            if entry >> 24 & 15 != LATIN and _kind(entry) >= LETTER:
-                self.scripts[entry >> 24 & 15] += is_prose
-        self.scripts[LATIN] += latin * is_prose
-        # A sum, as the order of the headers is no part of the content.
-        self.fingerprint = (self.fingerprint + _mix(state, 1)) & MASK
-        if with_tokens:
-            # Twice each: as one token among hundreds, a measure would be learned too slowly.
-            for at in range(2):
-                self._emit(_salted(20 + at, _bucket(self.count)), OTHER, 0, 0)
-                self._emit(_salted(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
-                self._emit(_salted(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
-                self._emit(_salted(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
-                self._emit(_salted(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
+            digits += _kind(self.chars[at]) == DIGIT
+            symbols += _kind(self.chars[at]) == SYMBOL
+            capitals += self.chars[at] >> 28
+        # Twice each: as one token among hundreds, a measure would be learned too slowly.
+        for at in range(2):
+            self._emit(_salted(20 + at, _bucket(self.count)), OTHER, 0, 0)
+            self._emit(_salted(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
+            self._emit(_salted(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
+            self._emit(_salted(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
+            self._emit(_salted(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
 
     @cython.cfunc
     def _main_script(self) -> cython.uint:
-        # Other scripts count for more: a Han character says as much as several letters, half
-        # of Cyrillic and Greek is folded to Latin, and all mail has Latin links and footers.
+        # Other scripts count for more: a Han character says as much as several letters, and
+        # all mail has Latin links and footers.
         best: cython.uint = LATIN
         most: cython.uint = self.scripts[LATIN]
         script: cython.uint
@@ -293,49 +289,55 @@ class Scanner:
         """Emits words, and pairs of them whatever spaces and symbols stand between."""
         is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
         sort: cython.uint = WORD if is_prose or self.field in (_LINK, _ATTACHMENT) else OTHER
+        chars: Characters = self.chars
         at: cython.int = 0
         start: cython.int
         previous_start: cython.int = 0
         previous: cython.ulonglong = 0
+        content: cython.ulonglong = self.field
         word: cython.ulonglong
         entry: cython.uint
-        step: cython.int
+        script: cython.uint
         digits: cython.int
         length: cython.int
         while at < self.count:
-            entry = self.chars[at]
+            entry = chars[at]
             start = at
+            at += 1
             if _kind(entry) <= SYMBOL:
-                at += 1
                 if is_prose and _kind(entry) == SYMBOL:
                     self._emit(_salted(3, entry & CODE), OTHER, start, at)
+                    content = _mix(content, entry & CODE)
                 continue
             word = entry & CODE
+            script = entry & SCRIPT
             digits = _kind(entry) == DIGIT
             length = 1
             if _kind(entry) != IDEOGRAPH:
-                step = 2 if self._spelled_on(at, start) else 1
-                while (
-                    DIGIT <= _kind(self.chars[at + 1]) <= LETTER
-                    if step == 1
-                    else self._spelled_on(at, start)
-                ):
-                    at += step
-                    entry = self.chars[at]
-                    word = (word * 1000003 + (entry & CODE)) & MASK
-                    digits += _kind(entry) == DIGIT
+                while DIGIT <= _kind(chars[at]) <= LETTER:
+                    word = (word * 1000003 + (chars[at] & CODE)) & MASK
+                    script = max(script, chars[at] & SCRIPT)
+                    digits += _kind(chars[at]) == DIGIT
+                    at += 1
+                length = at - start
+                while 2 * length == at - start + 1 and self._spelled_on(at - 1, start):
+                    word = (word * 1000003 + (chars[at + 1] & CODE)) & MASK
+                    digits += _kind(chars[at + 1]) == DIGIT
                     length += 1
-            at += 1
+                    at += 2
             word = _mix(word, 2)
+            content = _mix(content, word)
+            self.scripts[script >> 24] += length * (is_prose and digits == 0)
             self._emit(word, sort, start, at)
             if digits:
                 # The shape tells a price from a telephone number that was never seen before.
-                self._emit(
-                    _salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at
-                )
+                self._emit(_salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
             if previous and self.field != _HTML:
                 self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
             previous, previous_start = word, start
+        if sort == WORD or self.field in (_FROM, _MESSAGE_ID):
+            # A sum, as the order of the headers is no part of the content.
+            self.fingerprint = (self.fingerprint + content) & MASK
 
     @cython.cfunc
     @cython.inline
@@ -376,23 +378,30 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def _emit(
         self, value: cython.ulonglong, sort: cython.uint, start: cython.int, end: cython.int
     ) -> cython.void:
         # The third bit keeps a token from being 0, which marks an empty slot.
         token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | 4 | sort
         slot: cython.uint = token >> 32 & self.seen_mask
+        size: cython.int = self.size
         if self.trace is not None:
-            if end:
-                start, end = self.places[start], self.places[end - 1] + 1
-            self.trace.append((token, self.in_head, start, end))
-        if self.size == MAX_TOKENS or 4 * self.size > 3 * self.seen_mask:
+            self._trace(token, start, end)
+        if size == self.room:
             return
         if not self.repeats:
             while self.seen[slot]:
                 if self.tokens[self.seen[slot]] == token:
                     return
                 slot = (slot + 1) & self.seen_mask
-            self.seen[slot] = self.size
-        self.tokens[self.size] = token
-        self.size += 1
+            self.seen[slot] = size
+        self.tokens[size] = token
+        self.size = size + 1
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _trace(self, token: cython.ulonglong, start: cython.int, end: cython.int) -> cython.void:
+        if end:
+            start, end = self.places[start], self.places[end - 1] + 1
+        self.trace.append((token, self.in_head, start, end))
