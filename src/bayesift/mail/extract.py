@@ -20,6 +20,12 @@ class Extract:
         self.head = head
         self.text = text
 
+    @staticmethod
+    def bounded(head: str, text: str) -> "Extract":
+        if len(text) > TEXT_START + TEXT_END:
+            text = both_ends(text, TEXT_START, TEXT_END)
+        return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)
+
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""
         return f"\n{self.head}".partition(f"\n{name}:")[2].partition("\n")[0]
@@ -40,9 +46,3 @@ class Extract:
         except (zstandard.ZstdError, UnicodeDecodeError) as error:
             raise InputError(f"a stored message is damaged: {error}") from error
         return cls(head, text)
-
-
-def bounded_extract(head: str, text: str) -> Extract:
-    if len(text) > TEXT_START + TEXT_END:
-        text = both_ends(text, TEXT_START, TEXT_END)
-    return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)

@@ -28,6 +28,7 @@ _NAMES = (
 _WHOLE = cython.declare(cython.int, len(NEEDED_WHOLE))
 _RECEIVED = cython.declare(cython.int, _NAMES.index("received"))  # those before it always fit
 
+_KEY_MASK = cython.declare(cython.longlong, 0xFFFFFFFFFFFFF)
 _EQUALS = cython.declare(cython.int, ord("="))
 VALUE_LIMIT = 400
 _MOST_RECEIVED = cython.declare(cython.int, 12)
@@ -50,7 +51,7 @@ _TAG_HINTS = ("spam", "junk", "bulk", "unsure", "phishing", "垃圾")
 @cython.exceptval(check=False)
 def _next_key(key: cython.longlong, byte: cython.int) -> cython.longlong:
     """Names are told apart by number, as making a string of each would cost more than all else."""
-    return (key * 131 + (byte | 32)) & 0xFFFFFFFFFFFFF
+    return (key * 131 + (byte | 32)) & _KEY_MASK
 
 
 def _keys() -> array[int]:
@@ -91,7 +92,7 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
     while at < length:
         line = at
         key = 0
-        while at < length and text[at] > 32 and text[at] != ord(":"):
+        while at < length and 32 < text[at] < 127 and text[at] != ord(":"):
             key = _next_key(key, text[at])
             at += 1
         name_end = at
@@ -130,7 +131,9 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
         for source in range(first, at):
             if size - value_at == limit:
                 break
-            is_plain &= text[source] < 128 and (text[source] != ord("?") or text[source - 1] != _EQUALS)
+            is_plain &= text[source] < 128 and (
+                text[source] != ord("?") or text[source - 1] != _EQUALS
+            )
             lines[size] = text[source]
             size += text[source] != ord("\n") and text[source] != ord("\r")
         if not is_plain:
@@ -165,8 +168,10 @@ def _field_end(
 @cython.cfunc
 def _value(number: cython.int, data: bytes, raw: bytes) -> str:
     value: str = data.decode() if data.isascii() else decode_text(data, charset_hint(raw, True))
-    value = value.replace("\r", "").replace("\n", "").replace("\t", " ").strip()
-    if "=?" in value and number >= _WHOLE - 1:
+    value = value.strip()
+    if "\n" in value or "\r" in value or "\t" in value:
+        value = value.replace("\r", "").replace("\n", "").replace("\t", " ")
+    if number >= _WHOLE - 1 and "?" in value:
         value = decode_field(value).replace("\n", " ")
     return without_verdict_tag(value) if number == _WHOLE - 1 else value
 

@@ -12,16 +12,34 @@ from selectolax.lexbor import LexborHTMLParser
 from bayesift.mail import style
 from bayesift.mail.html_limits import RENAMED, bounded_pieces, without_open_comment
 
-_UNSHOWN = frozenset(("script", "style", "title", "template", "noframes", "iframe", "noembed"))
-_BLOCKS = frozenset(
-    """address article aside blockquote br button caption center dd div dl dt fieldset figure
-    footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section table td
-    textarea th tr ul""".split()  # noqa: SIM905
-)
-_TRAITS = _UNSHOWN | _BLOCKS | {"a", "b", "font", "i", "img", "input", "span", "strong", "u"}
+# What an element does to the text, and what an attribute is good for.
+_TEXT = cython.declare(cython.const[cython.int], 1)
+_SKIPPED = cython.declare(cython.const[cython.int], 2)
+_BLOCK = cython.declare(cython.const[cython.int], 3)
+_INLINE = cython.declare(cython.const[cython.int], 4)
+_STYLE = cython.declare(cython.const[cython.int], 5)
+_LINK = cython.declare(cython.const[cython.int], 6)
+_INK = cython.declare(cython.const[cython.int], 7)
+_PAPER = cython.declare(cython.const[cython.int], 8)
+_HIDDEN = cython.declare(cython.const[cython.int], 9)
+_SELECTOR = cython.declare(cython.const[cython.int], 10)
+
+_UNSHOWN = "-comment script style title template noframes iframe noembed"
+_BLOCKS = """address article aside blockquote br button caption center dd div dl dt fieldset figure
+    footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section table td textarea
+    th tr ul"""
+_ROLES = cython.declare(dict, {"-text": _TEXT, None: _SKIPPED})
+_ROLES.update(dict.fromkeys(_UNSHOWN.split(), _SKIPPED))
+_ROLES.update(dict.fromkeys(_BLOCKS.split(), _BLOCK))
+_TRAITS = frozenset(f"{_UNSHOWN} {_BLOCKS} a b font i img input span strong u".split())
+_USES = cython.declare(dict, {"style": _STYLE, "href": _LINK, "src": _LINK, "hidden": _HIDDEN})
+_USES.update({"color": _INK, "text": _INK, "bgcolor": _PAPER, "background": _PAPER})
+_USES.update({"class": _SELECTOR, "id": _SELECTOR})
+
 _HOST = re.compile(r"\s*+(?i:https?:)?//(?:[^/?#@]{0,200}@)?([^/?#:\s]{1,100})")
-_FIRST_SKIM = 12_000
-_ENOUGH = 800  # characters of visible text
+MAX_HOSTS = cython.declare(cython.int, 12)
+_FIRST_SKIM = 6000
+_ENOUGH = 600  # characters of visible text
 _SAME_COLOUR = cython.declare(cython.int, 24)
 _INHERITED = cython.declare(cython.int, style.INHERITED)
 _TRANSPARENT = cython.declare(cython.int, style.TRANSPARENT)
@@ -77,10 +95,10 @@ class Page:
 def read_html(pages: list[str], skim: bool) -> Page:
     """With `skim`, a long page that is mostly markup is read only until it has said enough."""
     size = _FIRST_SKIM
-    while skim and len(pages) == 1 and 1.25 * size < len(pages[0]):
+    while skim and len(pages) == 1 and 1.5 * size < len(pages[0]):
         page = _read([pages[0][:size]], is_start=True)
         said = len(page.text)
-        if said > size // 3:
+        if said > size // 2:
             break  # mostly text: cheap to read whole, and maybe filler ahead of the real text
         if said >= _ENOUGH and _is_varied(page.text):
             page.is_whole = False
@@ -100,7 +118,7 @@ def _read(pages: list[str], is_start: bool) -> Page:
         reader.walk(LexborHTMLParser(piece).root)
     traits = {name.removeprefix(RENAMED) for name in reader.tags} & _TRAITS
     text = _tidy("".join(reader.shown))
-    if hidden := _tidy("".join(reader.hidden)):
+    if reader.hidden and (hidden := _tidy("".join(reader.hidden))):
         traits.add("hidden")
         if not text and not is_start:
             text = hidden  # with nothing else to read, it was probably not hidden after all
@@ -136,6 +154,7 @@ class _Reader:
     tags: set[str]
     rules: dict[str, str]
     line_open: cython.bint
+    last_host: str
 
     def __init__(self) -> None:
         self.shown = []
@@ -143,6 +162,7 @@ class _Reader:
         self.hosts = {}
         self.tags = set()
         self.rules = {}
+        self.last_host = "\0"
         self.line_open = False
 
     @cython.cfunc
@@ -150,24 +170,27 @@ class _Reader:
         look: _Look = _Look()
         inner: _Look
         text: str
+        attributes: dict[str, Any]
         above: list[tuple[Any, _Look, bool]] = []
+        role: cython.int
         is_block: cython.bint
         while node is not None:
             tag = node.tag
-            if tag == "-text":
+            role = _ROLES.get(tag, _INLINE)
+            if role == _TEXT:
                 text = node.text_content
                 if self.line_open or not text.isspace():
                     (self.hidden if look.hidden else self.shown).append(text)
                     self.line_open = True
-            elif tag in _UNSHOWN:
-                self.tags.add(tag)
+            elif role == _SKIPPED:
+                self.tags.add(tag or "")
                 if tag == "style" and len(self.rules) < style.MAX_RULES:
                     self.rules.update(style.class_and_id_rules(node.text()))
-            elif tag is not None and tag != "-comment":
+            else:
                 self.tags.add(tag)
                 attributes = node.attributes
                 inner = self.enter(attributes, look) if attributes else look
-                is_block = tag in _BLOCKS and not inner.removed
+                is_block = role == _BLOCK and not inner.removed
                 if is_block:
                     self.end_line()
                 child = node.first_child
@@ -191,26 +214,38 @@ class _Reader:
     @cython.cfunc
     def enter(self, attributes: dict[str, Any], look: _Look) -> _Look:
         """Notes an element's link, and returns the look that its attributes give it."""
-        declared = ""
-        for name, value in attributes.items():
-            if name == "hidden":
+        declared: str = ""
+        value: str
+        use: cython.int
+        for name, given in attributes.items():
+            use = _USES.get(name, 0)
+            if use == _HIDDEN:
                 look = look.changed(True, _INHERITED, _INHERITED, _INHERITED)
-            elif not value:
+            if use == 0 or not given:
                 continue
-            elif name == "style":
+            value = given
+            if use == _STYLE:
                 declared = f"{declared};{value}" if declared else value
-            elif name == "href" or name == "src":
-                if host := _HOST.match(value):
-                    self.hosts[host[1].lower()] = True
-            elif name == "color" or name == "text":
+            elif use == _LINK and len(self.hosts) < MAX_HOSTS:
+                self.note_link(value)
+            elif use == _INK:
                 look = look.changed(False, _INHERITED, style.colour(value[:40]), _INHERITED)
-            elif name == "bgcolor" or name == "background":
+            elif use == _PAPER:
                 look = look.changed(False, _INHERITED, _INHERITED, style.colour(value[:40]))
-            elif self.rules and (name == "class" or name == "id"):
+            elif use == _SELECTOR and self.rules:
                 for word in value.split(None, 8):
                     if rule := self.rules.get(f".{word}" if name == "class" else f"#{word}"):
                         declared = f"{rule};{declared}"
         if declared:
+            if len(declared) > 2000:
+                declared = f"{declared[:1000]};{declared[-1000:]}"
             removed, tiny, ink, paper = style.effect(declared)
             look = look.changed(removed, tiny, ink, paper)
         return look
+
+    @cython.cfunc
+    def note_link(self, link: str) -> None:
+        # A page links to the same few hosts again and again.
+        if not link.startswith(self.last_host) and (host := _HOST.match(link)):
+            self.hosts[host[1].lower()] = True
+            self.last_host = f"{host[0]}/"

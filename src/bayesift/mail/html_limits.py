@@ -41,7 +41,9 @@ def bounded_pieces(pages: list[str]) -> list[str]:
 
 
 def _without_formatting(html: str) -> str:
-    if len(html) < 2 * _HARMLESS_LENGTH and html.count("<") < _HARMLESS_TAGS:
+    if len(html) < 8 * _HARMLESS_TAGS or (
+        len(html) < 2 * _HARMLESS_LENGTH and html.count("<") < _HARMLESS_TAGS
+    ):
         return html
     # Under an unknown name they are plain inline elements, which the parser never copies.
     html = re.sub(f"<{_FORMATTING}", f"<{RENAMED}", html)

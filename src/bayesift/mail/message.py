@@ -7,14 +7,15 @@ from typing import Any
 
 import cython
 
-from bayesift.mail.extract import Extract, bounded_extract
+from bayesift.mail.extract import Extract
 from bayesift.mail.fields import IDENTIFYING, read_head
 from bayesift.mail.mime import frame, read_parts
 from bayesift.mail.part import MAX_TEXT, Part
 from bayesift.mail.recovery import charset_hint, decode_text, looks_like_html, mend_file_name
 
-MAX_LISTED = 12  # link hosts and attachment names: of each at most
+MAX_ATTACHMENTS = 12  # that are named
 LONGEST_NOTE = 200
+_IDENTIFYING_LINES = tuple([f"{name}:" for name in IDENTIFYING])
 
 
 class Message:
@@ -22,14 +23,26 @@ class Message:
 
     __slots__ = ("_body", "_head", "_parts", "_text", "extract", "subject")
 
-    def __init__(self, text: str) -> None:
-        """A plain text. For a mail message, use `parse`."""
-        self.subject = ""
-        self.extract = bounded_extract("", text)
+    def __init__(
+        self,
+        text: str,
+        subject: str = "",
+        head: str = "",
+        notes: list[str] | None = None,
+        body: bytes = b"",
+        parts: list[Part] | None = None,
+    ) -> None:
+        self.subject = subject
+        lines = "\n".join([*notes, head] if head else notes) if notes else head
+        self.extract = Extract.bounded(lines, text)
         self._text = text
-        self._head = ""
-        self._body = b""
-        self._parts: list[Part] | None = None  # while `_text` is only the start of a long page
+        self._head = head
+        self._body = body
+        self._parts = parts  # kept while `_text` is only the start of a long page
+
+    @classmethod
+    def from_text(cls, text: str) -> "Message":
+        return cls(text)
 
     @classmethod
     def parse(cls, raw: bytes | bytearray | memoryview) -> "Message":
@@ -42,23 +55,14 @@ class Message:
         parts: list[Part] = read_parts(fields, body)
         notes: list[str] = []
         for part in parts:
-            if part.filename and len(notes) < MAX_LISTED:
+            if part.filename and len(notes) < MAX_ATTACHMENTS:
                 notes.append(_note("attachment", mend_file_name(part.filename[:200])))
             if not part.charset and not part.content.isascii():
                 part.charset = charset_hint(data)
         if len(parts) > 1:
             notes.append(_note("part", " ".join(sorted({part.kind for part in parts}))))
         text, is_whole = _visible_text(parts, notes, True)
-        if head:
-            notes.append(head)
-        message = cls.__new__(cls)
-        message.subject = fields.get("subject", "")
-        message.extract = bounded_extract("\n".join(notes), text)
-        message._text = text
-        message._head = head
-        message._body = body
-        message._parts = None if is_whole else parts
-        return message
+        return cls(text, fields.get("subject", ""), head, notes, body, None if is_whole else parts)
 
     @property
     def text(self) -> str:
@@ -74,8 +78,13 @@ class Message:
         # A text saved in a file is still the same text.
         if not self._head:
             return sha256(b"text\n" + self.text.strip().encode(errors="replace")).digest()[:16]
-        fields = Extract(self._head, "")
-        written = ["".join(fields.field(name).split()) for name in IDENTIFYING]
+        written = sorted(
+            [
+                line.replace(" ", "").replace("\t", "")
+                for line in self._head.split("\n")
+                if line.startswith(_IDENTIFYING_LINES)
+            ]
+        )
         digest = sha256("\n".join(("mail", *written)).encode(errors="replace"))
         body = b"\n" + self._body.replace(b"\r", b"").rstrip()
         if b">From " in body:
@@ -90,7 +99,7 @@ Item = bytes | str | Message
 def as_message(item: Item) -> Message:
     """Bytes are a mail message, and a str is plain text."""
     if isinstance(item, str):
-        return Message(item)
+        return Message.from_text(item)
     if isinstance(item, Message):
         return item
     if isinstance(item, (bytes, bytearray, memoryview)):
@@ -100,7 +109,7 @@ def as_message(item: Item) -> Message:
 
 def as_extract(item: Item | Extract) -> Extract:
     if isinstance(item, str):
-        return bounded_extract("", item)
+        return Extract.bounded("", item)
     return item if isinstance(item, Extract) else as_message(item).extract
 
 
@@ -143,7 +152,7 @@ def _read(parts: list[Part], fallback: bool, notes: list[str], skim: bool) -> tu
     if not pages:
         return "\n".join(texts), True
     page = _html().read_html(pages, skim)
-    notes.extend([_note("link", host) for host in list(page.hosts)[:MAX_LISTED]])
+    notes.extend([_note("link", host) for host in page.hosts])
     notes.append(_note("html", " ".join(sorted(page.traits))))
     return "\n".join([page.text, *texts]), page.is_whole
 

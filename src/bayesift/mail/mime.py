@@ -45,10 +45,9 @@ def read_parts(fields: dict[str, str], body: bytes) -> list[Part]:
     try:
         if kind.startswith("multipart/") and b"--" not in body:
             raise _Damaged
-        head = (
-            f"Content-Type: {content_type or kind}\nContent-Transfer-Encoding: {encoding}\n"
-            f"Content-Disposition: {disposition}\n\n"
-        )
+        head = f"Content-Transfer-Encoding: {encoding}\nContent-Disposition: {disposition}\n\n"
+        if content_type:
+            head = f"Content-Type: {content_type}\n{head}"
         root = parse_email_tree(head.encode(errors="replace") + body, mode="lazy")
         _collect(root, body, parts)
         if root.children and not [part for part in parts if part.content or part.filename]:

@@ -21,8 +21,8 @@ _LENGTH = re.compile(r"(-?\d*\.?\d+)([a-z%]*)$")
 Effect = tuple[bool, int, int, int]
 
 
-@lru_cache(maxsize=512)
-def _cached_effect(style: str) -> Effect:
+@lru_cache(maxsize=2048)
+def effect(style: str) -> Effect:
     found = {name: value.strip() for name, value in _DECLARATION.findall(f";{style.lower()}")}
     removed = False
     tiny = ink = paper = INHERITED
@@ -53,11 +53,7 @@ def _cached_effect(style: str) -> Effect:
     return removed, tiny, ink, paper
 
 
-def effect(style: str) -> Effect:
-    return _cached_effect(style if len(style) < 2000 else f"{style[:1000]};{style[-1000:]}")
-
-
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def colour(value: str) -> int:
     value = value.strip().lower()
     if value in _NAMED:

@@ -30,16 +30,19 @@ KANA = cython.declare(cython.const[cython.uint], 3)
 with open(os.path.join(os.path.dirname(__file__), "characters.bin"), "rb") as _file:
     CHARACTER_TABLE = _file.read()
 
-MASK = cython.declare(cython.const[cython.ulonglong], 0xFFFFFFFFFFFFFFFF)
-ODD = cython.declare(cython.const[cython.ulonglong], 0x9E3779B97F4A7C15)
+MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
+ODD = cython.declare(cython.const[cython.ulonglong], 0x2545F4914F6CDD1D)
 MAX_CHARACTERS = cython.declare(cython.const[cython.int], 16384)
 MAX_TOKENS = cython.declare(cython.const[cython.int], 16000)
 SEEN_SLOTS = cython.declare(cython.const[cython.int], 32768)
+MOST_LATIN = cython.declare(cython.const[cython.uint], 300)  # or padding would set the script
 # A subject or a short text has few words, so its letter pairs and triples are evidence too.
 SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
 
 # The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
-WORD = cython.declare(cython.const[cython.uint], 0)  # a word of the text, subject, links or attachment names
+WORD = cython.declare(
+    cython.const[cython.uint], 0
+)  # a word of the text, subject, links or attachment names
 OTHER = cython.declare(cython.const[cython.uint], 2)
 
 # Token, whether in the head, start and end. A measure of the whole text has an empty span.
@@ -162,6 +165,7 @@ class Scanner:
         self._read(text, 0, len(text))
         self._words()
         if not head:  # mail has its headers instead, which padding does not sway
+            self._drop_separators()
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
@@ -199,10 +203,12 @@ class Scanner:
                 self._emit(_salted(10, before), OTHER, 0, 0)
                 before = self.field
                 if self.field == _SUBJECT:
-                    self._letter_groups()
                     # What a word has come to mean in the text, it means in a subject too.
                     self.field = _TEXT
                     self._words()
+                    self.field = _SUBJECT
+                    self._drop_separators()
+                    self._letter_groups()
             start = end + 1
 
     @cython.cfunc
@@ -277,7 +283,7 @@ class Scanner:
         # Other scripts count for more: a Han character says as much as several letters, and
         # all mail has Latin links and footers.
         best: cython.uint = LATIN
-        most: cython.uint = self.scripts[LATIN]
+        most: cython.uint = min(self.scripts[LATIN], MOST_LATIN)
         script: cython.uint
         for script in range(16):
             if script != LATIN and 5 * self.scripts[script] > most:
@@ -331,7 +337,9 @@ class Scanner:
             self._emit(word, sort, start, at)
             if digits:
                 # The shape tells a price from a telephone number that was never seen before.
-                self._emit(_salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at)
+                self._emit(
+                    _salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at
+                )
             if previous and self.field != _HTML:
                 self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
             previous, previous_start = word, start
@@ -362,6 +370,37 @@ class Scanner:
         # In "a f.r.e.e gift" the space is a real one.
         return _kind(self.chars[at + 1]) == SPACE and not (
             _kind(self.chars[at + 3]) == SYMBOL and self._lone_after_gap(at + 2)
+        )
+
+    @cython.cfunc
+    def _drop_separators(self) -> cython.void:
+        """Closes up text in which the same separator stands between every two characters."""
+        chars: Characters = self.chars
+        count: cython.int = min(1, self.count)
+        dropped: cython.int = -9
+        at: cython.int
+        separator: cython.uint = 0
+        for at in range(1, self.count + 6):
+            if (
+                at < self.count - 1
+                and _kind(chars[at]) <= SYMBOL < _kind(chars[count - 1])
+                and _kind(chars[at + 1]) > SYMBOL
+                and ((dropped == at - 2 and chars[at] == separator) or self._repeats(at))
+            ):
+                dropped, separator = at, chars[at]
+                continue
+            chars[count], self.places[count] = chars[at], self.places[at]
+            count += 1
+        self.count = max(0, count - 6)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _repeats(self, at: cython.int) -> cython.bint:
+        """Whether the separator at `at` comes again after each of the next characters."""
+        again: cython.bint = self.chars[at + 2] == self.chars[at] and at + 2 < self.count
+        # A space on each side of a one-letter word is no disguise.
+        return bool(
+            again and (_kind(self.chars[at]) == SYMBOL or self.chars[at + 4] == self.chars[at])
         )
 
     @cython.cfunc

@@ -7,7 +7,7 @@ import zlib
 from array import array
 from typing import TypeAlias
 
-from bayesift.mail.extract import Extract, bounded_extract
+from bayesift.mail.extract import Extract
 from bayesift.tokens.scanner import CHARACTER_TABLE, Scanner, Trace
 
 # Raise the number whenever a text would get other tokens; every snapshot is then rebuilt.
@@ -90,10 +90,10 @@ _DEFAULT = Tokenizer()
 
 def hash_text(text: str) -> memoryview:
     """The distinct tokens of a plain text, as 64-bit hashes."""
-    return memoryview(_DEFAULT.scan(bounded_extract("", text)))[FIRST_TOKEN:]
+    return memoryview(_DEFAULT.scan(Extract.bounded("", text)))[FIRST_TOKEN:]
 
 
 def spell_text(text: str) -> dict[int, str]:
     """What each token of `hash_text` stands for."""
-    found = _DEFAULT.occurrences(bounded_extract("", text))
+    found = _DEFAULT.occurrences(Extract.bounded("", text))
     return {occurrence.token: occurrence.spelling for occurrence in reversed(found)}
