@@ -238,7 +238,7 @@ class _Reader:
                         declared = f"{rule};{declared}"
         if declared:
             if len(declared) > 2000:
-                declared = f"{declared[:1000]};{declared[-1000:]}"
+                declared = f"{declared[:1000]};{declared[len(declared) - 1000 :]}"
             removed, tiny, ink, paper = style.effect(declared)
             look = look.changed(removed, tiny, ink, paper)
         return look
