@@ -26,7 +26,7 @@ _EXPECTED = {
 class Settings:
     """`docs/reference.md` describes each. The commands check their own tables' contents."""
 
-    false_positive_cost: float = 20.0
+    false_positive_cost: float = 12.0
     spam_cutoff: float | None = None
     ham_cutoff: float = 0.4
     prior: float | None = None

@@ -14,7 +14,7 @@ from bayesift.model.table import gather, known_words
 from bayesift.settings import Settings
 from bayesift.tokens import Tokens
 
-FEW_HAM = cython.declare(cython.double, 5.0)
+FEW_HAM = cython.declare(cython.double, 8.0)
 LOPSIDED = cython.declare(cython.double, 1.5)
 PINNED_MARGIN = cython.declare(cython.double, 1.0)
 
