@@ -53,9 +53,12 @@ class Words(Tally):
         counter = KeyCounter(labels.n_classes)
         for span, hashes, starts in hashed(texts):
             counter.add(hashes, starts, labels.part(span))
-        order = counter.index.keys.argsort()
-        order = order[counter.counts.max(axis=0)[order] > 0]
-        return cls(counter.index.keys[order], counter.counts.take(order, axis=1))
+        keys, counts = counter.index.keys, counter.counts
+        del counter  # its hash table is a third of the memory
+        order = keys.argsort()
+        order = order[(counts.max(axis=0) > 0)[order]]
+        keys = keys[order]
+        return cls(keys, np.ascontiguousarray(counts[:, order]))
 
     def bounded(self) -> "Words":
         """Past a million tokens, lets them share a million counters."""
@@ -101,11 +104,11 @@ class Bag:
             raise InputError("its text was split by another version of the tokenizer; fit it again")
         self._n_classes = len(words.counts)
         self._mask = np.uint64(2**words.bits - 1)
-        self._index = Index(words.keys)
         table = np.zeros((len(words.keys) + 1, self._n_classes))
         if len(words.keys):
             table[:-1] = log_frequencies(words.counts, alpha)
         self._table = np.ascontiguousarray(logs.finite(table)[0])
+        self._index = Index(words.keys)
 
     def score(self, rows: Rows, names: Names) -> Array:
         sums = np.empty((len(rows), self._table.shape[1]))
