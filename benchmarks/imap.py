@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.corpora import load
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from imap_server import PASSWORD, Dovecot, Person
@@ -25,11 +27,9 @@ with imaplib.IMAP4_SSL("localhost", int(port), ssl_context=context) as client:
 """
 
 
-def labelled(corpus):
+def labelled(corpora):
     mail = {"spam": [], "ham": []}
-    for line in (corpus / "index").read_text().splitlines():
-        label, path = line.split()
-        raw = (corpus / path).read_bytes()
+    for raw, label in load(corpora, "spamassassin"):
         mail[label].append(raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw)
     return mail["spam"], mail["ham"]
 
@@ -42,7 +42,7 @@ def timed(*command):
 
 
 def run(corpora: Path):
-    spam, ham = labelled(corpora / "spamassassin")
+    spam, ham = labelled(corpora)
     head = b"Subject: large\nMessage-ID: <%d@example.org>\n"
     with Dovecot() as server, tempfile.TemporaryDirectory() as store:
         person = Person(server)

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from bayesift import Filter
+from bayesift import Filter, Message
 from bayesift.samples import sample_mail
 
 SEEN, ANSWERED, DELETED = "\\Seen", "\\Answered", "\\Deleted"
@@ -132,6 +132,15 @@ def test_what_bayesift_junked_on_delivery_is_not_learned(box, letters):
     assert box.learned(spam) == "ham!"
 
 
+def test_a_rule_that_acts_on_bayesifts_header_is_no_person(box, letters):
+    spam = b"X-Bayesift: spam; probability=0.9999\n" + next(letters["spam"])
+    box.put(spam)
+    box.run()
+    box.move(spam, "INBOX", "Junk")
+    box.run()
+    assert box.learned(spam) is None
+
+
 def test_history_bounds_the_first_download(box):
     mail = [box.new("ham", "Archive", SEEN, days_ago=age) for age in (3, 9, 1)]
     box.run("--history", 2)
@@ -152,4 +161,32 @@ def test_a_renamed_folder_teaches_nothing_twice(box):
     box.new("ham", "Before", SEEN)
     box.run()
     box.client.rename_folder("Before", "After")
+    assert box.run() == "nothing new\n"
+
+
+def test_a_large_mailbox_is_learned_across_a_broken_connection(box, letters):
+    mail = [next(letters["ham"]) for _ in range(1600)]
+    box.deliver_files(mail, "Archive", "S")
+
+    def cut_at_the_fourth_download(command):
+        if sum("BODY.PEEK[]" in x for x in box.proxy.commands) == 4:
+            box.proxy.cut()
+
+    box.proxy.before = cut_at_the_fourth_download
+    assert "learned 1,500 as ham" in box.run(status=1)
+    box.proxy.before = lambda command: None
+    assert "learned 100 as ham" in box.run()
+    with Filter(box.store) as spam_filter:
+        assert spam_filter.status().ham == len(sample_mail("ham")) + len(mail)
+
+
+def test_a_message_that_breaks_the_parser_holds_up_no_other(box, monkeypatch):
+    box.run()
+    parse = Message.parse
+    monkeypatch.setattr(Message, "parse", lambda raw: 1 / 0 if b"X-Fatal" in raw else parse(raw))
+    for folder in ("INBOX", "Junk"):
+        box.put(b"X-Fatal: yes\nSubject: %s\n\ntext\n" % folder.encode(), folder)
+    found, new = box.new("spam", "Junk"), box.new("spam")
+    assert box.run(status=1).count("passed over") == 2
+    assert (box.learned(found), box.where(new)) == ("spam", (0, 1))
     assert box.run() == "nothing new\n"

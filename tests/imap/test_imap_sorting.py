@@ -76,7 +76,7 @@ def test_a_rescue_between_two_rounds_is_not_undone(box):
     box.run()
     raw = box.new("spam", "Junk")
     box.move(raw, "Junk", "INBOX")
-    box.run()
+    assert "left 1 new message unjudged" in box.run()
     later = box.new("spam")
     box.run()
     assert (box.where(raw), box.where(later)) == ((1, 0), (0, 1))

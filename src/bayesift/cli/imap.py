@@ -118,6 +118,11 @@ def _lines(report: Report, dry_run: bool) -> list[str]:
     if report.judged:
         verdicts = ", ".join(f"{count:,} {label}" for label, count in sorted(report.judged.items()))
         lines.append(f"new mail: {verdicts}")
+    if report.held:
+        lines.append(
+            f"left {common.plural(report.held, 'new message')} unjudged: "
+            "mail passed through Junk unseen, and may have been rescued"
+        )
     if report.moved:
         lines.append(f"{moved} {common.plural(len(report.moved))} to {report.layout.junk}")
     if dry_run:  # a real run's output may go to a log, which must hold no mail text

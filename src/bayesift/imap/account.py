@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -63,7 +64,7 @@ class Account(NamedTuple):
         for name in ("host", "login"):
             if not getattr(account, name):
                 raise InputError(f"give --{name}, or {name} in the settings' [imap] table")
-        if "/" in account.host or account.host.count(":") == 1:
+        if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|.*:.*:[\w.%]*", account.host):
             raise InputError("--host takes only the server's name; give the port with --port")
         if account.security == "none" and account.host.lower() not in _LOOPBACK:
             raise InputError("--security none is for localhost only: it exposes the password")

@@ -10,7 +10,6 @@ import ssl
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient
@@ -21,6 +20,7 @@ from bayesift.errors import InputError
 from bayesift.imap.account import AccessError, Account, Secret
 from bayesift.imap.flags import DELETED, MOVED_KEYWORD, flag_bits
 from bayesift.sources.mbox import MAX_MESSAGE
+from bayesift.version import VERSION
 
 Refused = imaplib.IMAP4.error
 Broken = (imaplib.IMAP4.abort, OSError)  # the first is a kind of `Refused`
@@ -104,7 +104,7 @@ class Connection:
         # What a server can do changes with the login, and IMAPClient may hold the earlier list.
         client._cached_capabilities = client._do_capabilites()
         if self.can("ID"):  # 163.com opens no folder for a client that has not named itself
-            self._try(client.id_, {"name": "bayesift", "version": version("bayesift")})
+            self._try(client.id_, {"name": "bayesift", "version": VERSION})
         if self.can("ENABLE") and self.can("CONDSTORE"):
             self._try(client.enable, "CONDSTORE")
 

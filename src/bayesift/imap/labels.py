@@ -37,8 +37,9 @@ class Rules:
         """Notes a move into or out of Junk. A message on both sides is still on its way."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and not outside:
-            is_marked = history.said != "ham" and any(x.flags & WAS_MOVED for x in junk)
-            if history.side == OUTSIDE and not history.moved and not is_marked:
+            # Once it is learned as ham, only a person would junk it.
+            is_by_person = "ham" in (history.said, history.taught) or not _is_ours(history, junk)
+            if history.side == OUTSIDE and not history.moved and is_by_person:
                 history.said = "spam"
             history.side = JUNK
         elif outside and not junk:
@@ -61,8 +62,7 @@ class Rules:
         if history.said == "ham" and outside:
             return Label("ham", True, "rescued", outside[0])
         if junk:
-            is_ours = history.moved or history.was_in & WAS_STAMPED_SPAM
-            if is_ours or history.said or any(x.flags & (WAS_MOVED | HANDS_OFF) for x in junk):
+            if _is_ours(history, junk) or history.said or any(x.flags & HANDS_OFF for x in junk):
                 return None
             return Label("spam", False, "found in Junk", junk[0])
         if history.was_in & WAS_OWN or history.said:
@@ -81,3 +81,9 @@ class Rules:
         if filed := self._among(read, FILED):
             return Label("ham", True, "filed", filed[0])
         return Label("ham", False, "read and kept", read[0], read[0].read_at + KEPT_FOR)
+
+
+def _is_ours(history: History, junk: Sequence[Place]) -> bool:
+    """Whether bayesift's verdict put it in Junk: here, elsewhere, or by a rule on its header."""
+    is_stamped = history.was_in & WAS_STAMPED_SPAM
+    return bool(history.moved or is_stamped or any(place.flags & WAS_MOVED for place in junk))

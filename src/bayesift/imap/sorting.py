@@ -14,7 +14,7 @@ from bayesift.imap.connection import Broken, Refused
 from bayesift.imap.flags import HANDS_OFF, IS_DELETED, WAS_MOVED
 from bayesift.imap.folders import INBOX, JUNK
 from bayesift.imap.state import WAS_IN_JUNK, WAS_OWN, Place
-from bayesift.imap.visit import Visit
+from bayesift.imap.visit import Visit, parse
 
 
 def sort(visit: Visit) -> None:
@@ -33,8 +33,10 @@ def _judge(visit: Visit) -> dict[Place, tuple[Verdict, str]]:
     settled = {place for place in new if not _may_move(visit, place)}
     spam = {}
     try:
-        for place, message in visit.read(place for place in new if place not in settled):
-            if message:
+        for place, raw in visit.download(place for place in new if place not in settled):
+            if (message := parse(raw)) is None:
+                visit.pass_over(place)
+            else:
                 verdict = visit.filter.check(message, user=visit.user)
                 if not place.copy_from:  # or it was counted before its move failed
                     visit.record(message, verdict, visit.user)

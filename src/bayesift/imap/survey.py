@@ -37,6 +37,7 @@ class Survey:
         self._connection = connection
         self._state = state
         self._began = state.begin()
+        self.held = 0  # new messages that stay, as one of them may be a rescue
 
     def look(self, folder: str, role: str, *, closely: bool = True) -> bool:
         """Returns whether the folder has gained messages.
@@ -115,7 +116,8 @@ class Survey:
 
     def _add(self, added: list[Place], role: str, earlier: list[Place], is_first: bool) -> None:
         state = self._state
-        may_be_new = role == folders.INBOX and not self._take_missed_junk()
+        is_inbox = role == folders.INBOX
+        is_held = is_inbox and self._take_missed_junk()
         if not is_first:
             clock = state.tick()
             oldest = max(self._began, time.time() - NEW_FOR)
@@ -128,8 +130,9 @@ class Survey:
                         read_at=_read_at(old),
                     )
                 else:
-                    is_new = may_be_new and place.arrived >= oldest and self._is_unknown(place.key)
-                    added[index] = place._replace(found=clock, is_new=is_new)
+                    is_new = is_inbox and place.arrived >= oldest and self._is_unknown(place.key)
+                    added[index] = place._replace(found=clock, is_new=is_new and not is_held)
+                    self.held += is_new and is_held
         state.put_places(added)
         state.touch((place.key for place in added), _WAS_IN.get(role, 0))
 
@@ -142,7 +145,7 @@ class Survey:
         shown = sum(before.next_uid <= place.uid < status.next_uid for place in added)
         if before.next_uid and shown < status.next_uid - before.next_uid:
             self._state.execute("UPDATE mailbox SET missed_junk = 1")
-            self._state.execute("UPDATE places SET is_new = 0 WHERE is_new")
+            self.held += self._state.execute("UPDATE places SET is_new = 0 WHERE is_new").rowcount
 
     def _take_missed_junk(self) -> bool:
         if missed := self._state.execute("SELECT missed_junk FROM mailbox").fetchone()[0]:

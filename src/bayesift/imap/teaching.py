@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
+from bayesift import bulk
 from bayesift.engine.lesson import Lesson, prepare
+from bayesift.imap.connection import Broken
 from bayesift.imap.labels import Label, Rules
-from bayesift.imap.visit import Visit
+from bayesift.imap.visit import Visit, parse
+from bayesift.sources.mailboxes import Piece
+from bayesift.tokens import Tokenizer
 
+_MOST_JOBS = 3  # one connection keeps no more busy
 _LESSONS_A_STEP = 10_000  # each step may cost a refit, and is held in memory
 
 
@@ -53,21 +59,39 @@ def _review(visit: Visit) -> list[Label]:
 
 
 def _learn(visit: Visit, labels: list[Label]) -> None:
+    """Workers parse while this process downloads."""
     recipe = visit.filter.recipe
-    wanted = {label.place: label for label in labels}
+    numbers = {label.place: number for number, label in enumerate(labels)}
+    breaks: list[Exception] = []
+
+    def pieces() -> Iterator[Piece]:
+        try:
+            for place, raw in visit.download(numbers):
+                yield Piece(str(numbers[place]), labels[numbers[place]].name, raw, len(raw))
+        except Broken as error:  # what has come is learned, so a poor line still gets through
+            breaks.append(error)
+
     done: list[Label] = []
-    lessons: dict[bool, list[Lesson]] = {False: [], True: []}
-    try:
-        for place, message in visit.read(wanted):
-            label = wanted[place]
-            if message:
-                lessons[label.by_person].append(prepare(message, label.name, recipe.tokenizer))
-            done.append(label)
-    finally:  # a connection that keeps breaking must still get through a large mailbox
-        for by_person, batch in lessons.items():
-            if batch:
-                visit.filter.learn_prepared(batch, recipe, visit.user, by_person)
-        _mark_taught(visit, done)
+    lessons: dict[bool, list[Lesson]] = defaultdict(list)
+    jobs = min(bulk.cores(), _MOST_JOBS)
+    for results, _ in bulk.spread(_lesson, pieces(), recipe.tokenizer, jobs):
+        for number, lesson in results:
+            done.append(label := labels[int(number)])
+            if lesson is None:
+                visit.pass_over(label.place)
+            else:
+                lessons[label.by_person].append(lesson)
+    for by_person, batch in lessons.items():
+        visit.filter.learn_prepared(batch, recipe, visit.user, by_person)
+    _mark_taught(visit, done)
+    if breaks:
+        raise breaks[0]
+
+
+def _lesson(item: bytes | str, label: str, tokenizer: Tokenizer) -> Lesson | None:
+    assert isinstance(item, bytes)
+    message = parse(item)
+    return None if message is None else prepare(message, label, tokenizer)
 
 
 def _mark_taught(visit: Visit, labels: list[Label]) -> None:

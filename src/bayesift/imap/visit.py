@@ -24,6 +24,7 @@ class Report:
     is_first: bool = False
     saw_half_a_move: bool = False
     learned: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
+    held: int = 0
     judged: Counter[str] = field(default_factory=Counter)
     moved: list[tuple[Verdict, str]] = field(default_factory=list)  # with the subject
     problems: list[str] = field(default_factory=list)
@@ -51,8 +52,8 @@ class Visit:
         status = self.connection.open(folder, writing=writing)
         return known is not None and known.validity == status.validity
 
-    def read(self, places: Iterable[Place]) -> Iterator[tuple[Place, Message | None]]:
-        """Downloads those that are still there. None stands for one that cannot be parsed."""
+    def download(self, places: Iterable[Place]) -> Iterator[tuple[Place, bytes]]:
+        """Yields those that are still there."""
         by_folder: dict[str, dict[int, Place]] = defaultdict(dict)
         for place in places:
             by_folder[place.folder][place.uid] = place
@@ -61,18 +62,21 @@ class Visit:
                 if self.open(folder):
                     sizes = {uid: place.size for uid, place in wanted.items()}
                     for uid, raw in self.connection.bodies(sizes):
-                        yield wanted[uid], self._parse(raw, wanted[uid])
+                        yield wanted[uid], raw
             except Broken:
                 raise
             except Refused as error:
                 self.report.problems.append(f"cannot read {folder}: {error}")
 
-    def _parse(self, raw: bytes, place: Place) -> Message | None:
-        try:
-            return Message.parse(raw)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in a library is no Exception
-            problem = f"passed over UID {place.uid} in {place.folder}: {type(error).__name__}"
-            self.report.problems.append(problem)
-            return None
+    def pass_over(self, place: Place) -> None:
+        self.report.problems.append(f"cannot parse UID {place.uid} in {place.folder}; passed over")
+
+
+def parse(raw: bytes) -> Message | None:
+    """None if the parser fails, as one such message must not hold up the mailbox for good."""
+    try:
+        return Message.parse(raw)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # a panic in a library is no Exception
+        return None

@@ -11,7 +11,7 @@ from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.filter import Filter
 from bayesift.imap import folders
 from bayesift.imap.account import AccessError, Account
-from bayesift.imap.connection import Broken, Connection, Refused
+from bayesift.imap.connection import Broken, Connection, Refused, Status
 from bayesift.imap.sorting import sort
 from bayesift.imap.state import State
 from bayesift.imap.survey import Survey
@@ -46,6 +46,7 @@ class Watcher:
         self._tell = tell
         self._dry_run = dry_run
         self._next_close_look = 0.0
+        self._last_inbox: Status | None = None
 
     def once(self) -> None:
         try:
@@ -97,8 +98,9 @@ class Watcher:
     def _wait(self, connection: Connection, report: Report) -> None:
         time.sleep(_LEAST_ROUND)
         status, known = connection.open("INBOX"), self._state.status("INBOX")
-        has_news = known is not None and known.size >= 0 and known != status
-        if not has_news:
+        has_news = known != status
+        is_repeat, self._last_inbox = status == self._last_inbox, status
+        if is_repeat or not has_news:
             # IDLE tells of a rescue's copy in the inbox, but not of its removal from Junk.
             connection.wait(_REST_OF_A_MOVE if report.saw_half_a_move else self._account.interval)
 
@@ -118,6 +120,7 @@ class Watcher:
             report.layout = layout if report.learned or report.moved else None
             raise
         finally:
+            report.held = visit.survey.held
             self._tell(report)
         return report
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from bayesift.errors import BayesiftError
+from bayesift.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
 HEADER = "X-Bogosity"
 ERROR = 3
-VERSION = "0.1.0"  # bayesift's; asking importlib.metadata would cost more than a verdict
 _STATUS = {"spam": 0, "ham": 1, "unsure": 2}
 
 

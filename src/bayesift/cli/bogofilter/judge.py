@@ -32,7 +32,8 @@ class Judge:
         try:
             self.filter = Filter(self._address, create=options.has("snu"), **options.cutoffs)  # type: ignore[arg-type]
         except StoreError as error:
-            if "there is no store" in str(error):
+            # The advice repeats the address, and a URL may hold a password.
+            if "there is no store" in str(error) and "://" not in self._address:
                 raise StoreError(self._advice()) from error
             raise
 
