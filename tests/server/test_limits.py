@@ -51,7 +51,6 @@ def quickly(daemon, function, *arguments, **options):
 
     before = spent()
     result = function(*arguments, **options)
-    print(f"{spent() - before:.2f} s")
     assert spent() - before < 2
     return result
 
@@ -76,6 +75,13 @@ def test_a_compression_bomb(capped):
     assert quickly(capped, capped.http, "POST", "/v1/check", **encoded).status_code == 415
     attached = HEAD.replace(b"text/plain", b"application/zlib") + b"\n\n" + bomb()
     assert added(quickly(capped, capped.milter, attached))
+
+
+def test_many_bombs_at_once_fit_in_memory(capped):
+    small = zlib.compress(HEAD.replace(b"text/plain", b"image/png") + b"\n\n" + bytes(32 << 20))
+    with ThreadPoolExecutor(36) as pool:
+        replies = pool.map(lambda _: capped.spamd("CHECK", small, "Compress: zlib"), range(36))
+        assert all(b"\r\nSpam: " in reply for reply in replies)
 
 
 @pytest.mark.parametrize("filler", [b"x" * 10_000_000, b"A: b\r\n" * 100_000], ids=len)

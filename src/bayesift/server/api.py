@@ -146,7 +146,10 @@ class Api:
             status = (await self._service.ask(self._service.filter.status)).as_dict()
         except BayesiftError:
             status = None
-        return Response(self._service.metrics.exposition(status), media_type=CONTENT_TYPE_LATEST)
+        # A shared store gives a status from its local copy while the database is down.
+        is_up = status is not None and not self._service.filter.store.trouble
+        text = self._service.metrics.exposition(status, is_up)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     async def _openapi(self) -> Response:
         return _json(describe_api())

@@ -15,6 +15,7 @@ from bayesift.server.service import Service
 
 TICK = 0.25
 MAX_HELD = 256 << 20  # bytes of requests and replies in one worker
+_SPARED = 64 << 10  # ordinary mail never gives way for memory
 TIMEOUTS_A_REQUEST = 10  # a whole request may take this many times the `timeout` setting
 _LAST_CALL = 1.0  # when stopping, a client that has just connected gets this long to begin
 _SECONDS_BETWEEN_COMPLAINTS = 10
@@ -28,6 +29,7 @@ class Connections:
         self.open: dict[str, dict[Connection, None]] = {}
         self.tasks: set[asyncio.Task[None]] = set()
         self.held = 0
+        self.inflating = asyncio.Lock()  # a small request can swell, so one may at a time
         # Counted in ticks, so that time when the worker was not listening is held against nobody.
         self.now = 0.0
         self.is_retiring = False
@@ -69,7 +71,7 @@ class Connections:
 
     def make_room(self) -> None:
         while self.held > MAX_HELD:
-            holders = [peer for peer in self.all() if peer.held and not peer.is_working]
+            holders = [peer for peer in self.all() if peer.held > _SPARED and not peer.is_working]
             if not holders:
                 return
             worst = max(holders, key=lambda peer: peer.held * (self.now - peer.heard + TICK))

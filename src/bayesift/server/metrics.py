@@ -61,11 +61,11 @@ class Metrics:
         self._own[_SECONDS] += seconds
         self._own[_BUCKETS + bisect_left(_BOUNDS, seconds)] += 1
 
-    def exposition(self, status: dict[str, Any] | None) -> bytes:
+    def exposition(self, status: dict[str, Any] | None, is_up: bool) -> bytes:
         """The text that Prometheus reads. `status` is None if the store gave none."""
         totals = [sum(self._cells[column::_WIDTH]) for column in range(_WIDTH)]
         registry = CollectorRegistry()
-        registry.register(_Fixed([*_counters(totals), *_gauges(status)]))
+        registry.register(_Fixed([*_counters(totals), *_gauges(status, is_up)]))
         return generate_latest(registry)
 
 
@@ -92,8 +92,8 @@ def _counters(totals: list[float]) -> Iterator[Metric]:
     )
 
 
-def _gauges(status: dict[str, Any] | None) -> Iterator[Metric]:
-    yield GaugeMetricFamily("bayesift_store_up", "Whether the store answers.", status is not None)
+def _gauges(status: dict[str, Any] | None, is_up: bool) -> Iterator[Metric]:
+    yield GaugeMetricFamily("bayesift_store_up", "Whether the store answers.", is_up)
     if status is None:
         return
     learned = GaugeMetricFamily("bayesift_learned", "The site's messages.", labels=["label"])
@@ -104,6 +104,6 @@ def _gauges(status: dict[str, Any] | None) -> Iterator[Metric]:
         ("users", "Users with a layer of their own.", status["users"]),
         ("ready", "Whether enough is learned to give verdicts.", status["ready"]),
         ("problems", "Problems that `bayesift status` lists.", len(status["problems"])),
-        ("lag_seconds", "How far the model may be behind the store.", status.get("lag_seconds")),
+        ("lag_seconds", "How far the model may be behind the store.", status["lag_seconds"]),
     ):
-        yield GaugeMetricFamily(f"bayesift_{name}", summary, value or 0)
+        yield GaugeMetricFamily(f"bayesift_{name}", summary, value)

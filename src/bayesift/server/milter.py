@@ -200,9 +200,11 @@ class MilterConnection(Connection):
 
     async def _judge(self, mail: _Mail) -> None:
         user = mail.users.pop() if len(mail.users) == 1 else None
+        raw = bytes(mail.raw)
+        mail.raw.clear()
         verdict = None
         try:
-            (verdict,) = await self.service.check(self.protocol, [bytes(mail.raw)], user)
+            (verdict,) = await self.service.check(self.protocol, [raw], user)
         except BayesiftError as error:
             self.service.note(self.protocol, error)
         self._mail = None

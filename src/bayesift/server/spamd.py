@@ -12,6 +12,7 @@ from bayesift.headers import our_names, verdict_headers
 from bayesift.mail.framing import head_length
 from bayesift.mail.stamp import stamp
 from bayesift.server.connections import Connection, Connections
+from bayesift.server.service import SMALL
 from bayesift.sources.mbox import MAX_MESSAGE
 
 THRESHOLD = 5.0
@@ -26,6 +27,8 @@ _REQUEST_LINE = re.compile(r"([A-Z_]+) +SPAMC/(\d{1,3})\.(\d{1,3})\s*", re.ASCII
 _END_OF_HEAD = re.compile(rb"\n\r?\n|\APING SPAMC/1\.[0-4]\r?\n")
 # spamc joins the reply to HEADERS with what follows this in the original.
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
+
+_Pieces = list[bytes | memoryview]
 
 
 class Refusal(InputError):
@@ -87,7 +90,7 @@ def _inflate(packed: bytes, most: int) -> tuple[bytes, bool]:
         raise Refusal("the compressed message is damaged", EX_DATAERR) from None
 
 
-def _stamped(raw: bytes, verdict: Verdict, spam_flag: bool) -> list[bytes | memoryview]:
+def _stamped(raw: bytes, verdict: Verdict, spam_flag: bool) -> _Pieces:
     """The message in two pieces, as a large body is not worth copying."""
     end = head_length(raw) + 2
     head = stamp(raw[:end], verdict_headers(verdict, spam_flag), our_names(spam_flag))
@@ -200,30 +203,33 @@ class SpamdConnection(Connection):
         self.is_working = False
         self.transport.close()
 
-    async def _message(self, request: Request) -> bytes:
+    async def _reply(self, request: Request) -> _Pieces:
+        if request.command == "PING":
+            return [b"SPAMD/1.5 0 PONG\r\n"]
         raw = b"".join(self._chunks)
         self._chunks.clear()
         if "compress" not in request.fields:
-            return raw
-        most = request.most_kept
-        raw, is_whole = await self.service.read(most, _inflate, raw, most)
-        if not is_whole and len(raw) < most and self._received <= most:
-            raise Refusal("the compressed message is cut short", EX_DATAERR)
-        if not is_whole and request.command == "PROCESS":
-            raise _too_large()
-        self.hold(len(raw))
-        return raw
+            return await self._obey(request, raw)
+        start, is_whole = _inflate(raw, SMALL)
+        if is_whole:
+            return await self._obey(request, start)
+        async with self.peers.inflating:
+            most = request.most_kept
+            raw, is_whole = await self.service.read(most, _inflate, raw, most)
+            if not is_whole and len(raw) < most and self._received <= most:
+                raise Refusal("the compressed message is cut short", EX_DATAERR)
+            if not is_whole and request.command == "PROCESS":
+                raise _too_large()
+            self.hold(len(raw))
+            return await self._obey(request, raw)
 
-    async def _reply(self, request: Request) -> list[bytes | memoryview]:
+    async def _obey(self, request: Request, raw: bytes) -> _Pieces:
         command = request.command
-        if command == "PING":
-            return [b"SPAMD/1.5 0 PONG\r\n"]
-        raw = await self._message(request)
         if command == "TELL":
             return [f"SPAMD/1.1 0 EX_OK\r\n{await self._tell(request, raw)}\r\n".encode()]
         (verdict,) = await self.service.check(self.protocol, [raw], request.user)
         is_spam = verdict.label == "spam"
-        body: list[bytes | memoryview] = []
+        body: _Pieces = []
         if command == "HEADERS":
             if end := _END_OF_HEADERS.search(raw):
                 raw = raw[: end.end()]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError, StoreError
 from bayesift.files import replacing
+from bayesift.store.folder import give_to_owner
 
 if TYPE_CHECKING:
     from bayesift.filter import Filter
@@ -109,10 +110,7 @@ class TokenBook:
     def _write(self, path: str, text: str) -> None:
         with replacing(path) as file:
             file.write(text.encode())
-            if hasattr(os, "fchown") and os.geteuid() == 0:
-                # What root writes must stay readable to the account that owns the store.
-                owner = os.stat(os.path.dirname(path))
-                os.fchown(file.fileno(), owner.st_uid, owner.st_gid)
+            give_to_owner(file.name)
 
 
 def _new_token() -> str:
