@@ -14,7 +14,8 @@ def first_copies(cases: Sequence[Case]) -> list[int]:
 
     def first(row: int) -> int:
         while earlier[row] != row:
-            earlier[row] = row = earlier[earlier[row]]
+            earlier[row] = earlier[earlier[row]]
+            row = earlier[row]
         return row
 
     seen: dict[bytes, int] = {}

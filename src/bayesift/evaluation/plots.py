@@ -8,7 +8,7 @@ from math import asinh, sinh
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter, SymmetricalLogLocator
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayesift.evaluation.result import Result
 
@@ -75,14 +75,14 @@ def learning_curve(results: Sequence[Result]) -> bytes:
     return _svg(axes)
 
 
-def calibration(results: Sequence[Result]) -> bytes:
-    axes = _axes("Probability given", "Share that is spam")
+def calibration(result: Result) -> bytes:
+    axes = _axes("Probability given", "Share that is spam", height=2.9)
     axes.plot([0, 1], [0, 1], ":", color="#888888", label="ideal")
-    for result in results:
-        counts, predicted, observed = zip(*result.reliability, strict=True)
-        (line,) = axes.plot(predicted, observed, linewidth=1, label=result.name)
-        sizes = [4 + 90 * (count / sum(counts)) ** 0.5 for count in counts]
-        axes.scatter(predicted, observed, sizes, color=line.get_color())
+    counts, predicted, observed = zip(*result.reliability, strict=True)
+    axes.scatter(predicted, observed, [8 + 150 * (n / sum(counts)) ** 0.5 for n in counts])
+    for count, across, up in result.reliability:
+        axes.text(across, up + 0.06, f"{count:,}", fontsize="x-small", ha="center")
+    axes.set(xlim=(-0.06, 1.06), ylim=(-0.06, 1.14))
     return _svg(axes)
 
 
@@ -92,7 +92,9 @@ def scores(result: Result) -> bytes:
     low, high = min(ham[0], spam[0], -1), max(ham[-1], spam[-1], 1)
     if high - low > 100:
         axes.set_xscale("asinh", linear_width=1)
-        axes.xaxis.set_major_locator(SymmetricalLogLocator(base=100, linthresh=100))
+        powers = range(1, 10, 1 if high - low < 20_000 else 3)
+        ticks = [0, *(sign * 10**power for power in powers for sign in (-1, 1))]
+        axes.set_xticks([tick for tick in ticks if low <= tick <= high])
         axes.xaxis.set_major_formatter(_PLAIN)
         axes.minorticks_off()
         edges = [sinh(edge) for edge in _spaced(asinh(low), asinh(high))]

@@ -75,7 +75,10 @@ def _fields(extract: Extract) -> Iterator[tuple[str, str]]:
     yield "text", extract.text
     for line in extract.head.split("\n"):
         field, _, value = line.partition(":")
-        if value:
+        # As for the default tokens, a date is no evidence: spam is kept for less long than ham.
+        if field == "received":
+            value = value.rsplit(";", 1)[0]
+        if value and field != "date":
             yield field, value
 
 

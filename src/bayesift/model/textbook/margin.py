@@ -23,9 +23,11 @@ _KEYS = record_keys("margin", 0, 2)
 
 def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float]) -> None:
     """Records in the top layer the score that few of its `ham` pass."""
-    if len(ham) < _FEWEST_HAM or min(stack.messages()) <= 0:
-        return
     layer = stack.layers[-1]
+    all_ham, all_spam = stack.messages()
+    # A user's few corrections are the hardest ham, and say less than the site's own margin.
+    if len(ham) < _FEWEST_HAM or 2 * layer.messages[HAM] < all_ham or all_spam <= 0:
+        return
     scores = []
     for tokens in ham:
         layer.add(tokens, HAM, 0, False, sign=-1)

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayesift.mail.extract import Extract
+from bayesift.tokens import Tokenizer
+from bayesift.tokens.words import WordTokenizer
+
+
+def spelled(text, head="", **options):
+    found = WordTokenizer(False, **options).occurrences(Extract(head, text))
+    return [occurrence.spelling for occurrence in found]
+
+
+def test_chinese_is_cut_into_words():
+    assert spelled("通知，购买物品 at Café 12") == ["通知", "购买", "物品", "at", "Café", "12"]
+
+
+@pytest.mark.parametrize("text", ["購買發票 ＦＲＥＥ", "购\u200b买发\u00ad票  Fr\u200dee"])
+def test_words_are_folded(text):
+    scan = WordTokenizer(False).scan
+    assert scan(Extract("", text))[2:] == scan(Extract("", "购买发票 free"))[2:]
+    assert "".join(spelled(text)) == text.replace(" ", "")
+
+
+def test_a_dictionary_and_stop_words_are_folded_too():
+    assert spelled("加入qq群的人", dictionary=["QQ群"], stop_words=["的", "加入"]) == ["qq群", "人"]
+    assert spelled("常年代开发票", dictionary=["代開 100000"], stop_words=["發票"]) == [
+        "常年",
+        "代开",
+    ]
+    assert "代开" not in spelled("常年代开发票")
+
+
+def test_headers():
+    def tokens(head):
+        return WordTokenizer(False).scan(Extract(head, ""))[2:]
+
+    assert tokens("subject:free") == WordTokenizer(False).scan(Extract("", "free"))[2:]
+    assert tokens("from:free") != tokens("to:free") != tokens("subject:free")
+    assert tokens("received:by mx; 3 May 2021\ndate:3 May 2021") == tokens("received:by mx")
+
+
+PIECES = st.text(st.characters() | st.sampled_from("发票通知的 a\u200b\n\ud800"), max_size=40)
+
+
+@given(PIECES, PIECES, st.booleans())
+def test_every_token_has_its_place(subject, text, repeats):
+    extract = Extract(f"subject:{subject}", text)
+    tokenizer = WordTokenizer(repeats, stop_words=["的"])
+    tokens = tokenizer.scan(extract)
+    found = [occurrence.token for occurrence in tokenizer.occurrences(extract)]
+    assert list(tokens[2:]) == (found if repeats else list(dict.fromkeys(found)))
+    assert tokens[:2] == Tokenizer().scan(extract)[:2]
