@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from bayesift.engine.lesson import label_number
-from bayesift.engine.refit import stored_extract
+from bayesift.engine.scans import stored_extract
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_message
 from bayesift.store.ledger import Ledger

@@ -9,7 +9,7 @@ from bayesift.evaluation.cases import Case
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
-from bayesift.store.change import GROWTH
+from bayesift.store.change import GROWTH, MOST_UNFITTED
 
 Judged = Iterator[tuple[int, Verdict]]  # by row
 
@@ -27,7 +27,7 @@ def online(cases: Sequence[Case], recipe: Recipe, settings: Settings) -> Judged:
         if not _is_news(case, old):
             continue
         learned[case.identity] = case
-        if old is not None or len(learned) >= fitted * GROWTH:
+        if old is not None or len(learned) >= min(fitted * GROWTH, fitted + MOST_UNFITTED):
             fitted = len(learned)
             stack = Stack([_fit(learned, recipe), Layer()])
         else:
