@@ -1,4 +1,6 @@
 import os
+import random
+import sys
 import threading
 import time
 from datetime import timedelta
@@ -164,3 +166,32 @@ def test_a_forked_child_records_only_its_own(spam_filter):
 def test_a_wrong_setting_is_named(table):
     with Filter(":memory:", review=table) as x, pytest.raises(InputError, match=next(iter(table))):
         Recorder(x)
+
+
+def test_a_busy_queue_leaves_no_piece_of_what_it_dropped(spam_filter, tmp_path):
+    chance = random.Random(0)
+    database = spam_filter.store.ledger.database
+    kept, gone = [], []
+    for _ in range(40):
+        texts = [chance.randbytes(chance.randrange(50, 1500)) for _ in range(100)]
+        rows = [queue.Waiting("", chance.randbytes(16), 1.0, 0.5, text) for text in texts]
+        kept += rows
+        chance.shuffle(kept)
+        with database.writing() as connection:
+            queue.insert(connection, rows)
+            for _ in range(85):
+                gone.append(kept.pop())
+                connection.execute(
+                    "DELETE FROM queue WHERE owner = '' AND identity = ?", (gone[-1].identity,)
+                )
+    database.erase()
+    stored = b"".join(path.read_bytes() for path in tmp_path.glob("ledger*"))
+    words = set(memoryview(stored[: len(stored) // 8 * 8]).cast("Q"))
+
+    def is_stored(row):
+        ends = (row.extract[:16], row.extract[-16:])
+        pieces = (end[at : at + 8] for end in ends for at in range(8))
+        return any(int.from_bytes(piece, sys.byteorder) in words for piece in pieces)
+
+    assert all(map(is_stored, kept))
+    assert sum(map(is_stored, gone)) == 0

@@ -17,6 +17,7 @@ from bayesift.filter import Filter
 from bayesift.review.mailbox import Mailbox, load_mailbox
 from bayesift.review.recorder import Recorder
 from bayesift.server.tokens import Caller
+from bayesift.terminal import printable
 from bayesift.web import create_app
 
 _INLINE_REFIT_LIMIT = 500  # a larger refit would keep a page waiting
@@ -38,6 +39,9 @@ def run(args: argparse.Namespace) -> int:
     ):
         caller = Caller(spam_filter.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
+        # This also loads the model, which the first page would otherwise wait for.
+        for problem in spam_filter.status(user=args.user).problems:
+            print(printable(problem))
         token = secrets.token_urlsafe(24)
 
         def identify(given: str) -> Caller | None:

@@ -15,9 +15,12 @@ from bayesift.review.access import BUDGET_SECONDS, labelled_among, message_count
 from bayesift.review.options import DAY, Options
 from bayesift.store.schema import Connection, Database
 
-MOST_IN_ALL = 50_000  # over all users, as senders choose the names that mail is checked for
+MOST_IN_ALL = 20_000  # over all users, as senders choose the names that mail is checked for
 SKIPPED = float("inf")  # as a row's log odds
-_SELECT = "SELECT owner, identity, time, log_odds, extract FROM queue"
+# SQLite leaves copies behind when it moves rows within its tree, even with `secure_delete`. A page
+# of padding pushes the text out to overflow pages, which never move and are zeroed when freed.
+_PADDING = bytes(8192)
+_SELECT = f"SELECT owner, identity, time, log_odds, substr(extract, {len(_PADDING) + 1}) FROM queue"
 
 
 class Waiting(NamedTuple):
@@ -34,7 +37,7 @@ def insert(connection: Connection, arrivals: Sequence[Waiting]) -> None:
     connection.executemany(
         "INSERT INTO queue (owner, identity, time, log_odds, extract) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (owner, identity) DO NOTHING",
-        arrivals,
+        (row._replace(extract=_PADDING + row.extract) for row in arrivals),
     )
 
 
