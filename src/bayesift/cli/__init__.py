@@ -35,7 +35,7 @@ COMMANDS = {
 # The top-level modules that each optional extra installs.
 EXTRAS = {
     "words": {"rjieba"},
-    "models": {"narwhals", "numpy", "scipy", "sklearn", "xlsxwriter"},
+    "models": {"joblib", "narwhals", "numpy", "scipy", "sklearn", "threadpoolctl", "xlsxwriter"},
     "report": {"matplotlib"},
     "server": {"httptools", "jinja2", "prometheus_client", "starlette", "uvicorn", "uvloop"},
     "imap": {"imapclient"},

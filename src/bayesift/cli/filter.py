@@ -46,7 +46,11 @@ def run(args: argparse.Namespace) -> int:
     return pass_through(stamped)
 
 
-def pass_through(rewrite: Callable[[bytes], bytes] = lambda raw: raw) -> int:
+def _without_forgeries(raw: bytes) -> bytes:
+    return stamp(raw, [], our_names(True))
+
+
+def pass_through(rewrite: Callable[[bytes], bytes] = _without_forgeries) -> int:
     """Copies standard input to standard output, with its start put through `rewrite`."""
     try:
         source = sys.stdin.buffer

@@ -1,0 +1,156 @@
+"""Verdicts that people can trust: on the sample mail, and on the public corpora."""
+
+import math
+from functools import cache
+
+import pytest
+
+from bayesift import Filter, InputError
+from bayesift.mail.message import as_message
+from bayesift.samples import sample_mail
+from benchmarks import disguises, trust
+from benchmarks.corpora import MAIL_SETS, SETS, load
+
+SAMPLES = [(raw, label) for label in ("spam", "ham") for raw in sample_mail(label)]
+OFFER = "本公司可代开发票，点数优惠，验证后付款，欢迎来电咨询"
+
+
+def trained(pairs=SAMPLES, **settings):
+    spam_filter = Filter(":memory:", **settings)
+    spam_filter.learn_many(pairs)
+    return spam_filter
+
+
+def letter(sender, subject, text):
+    return f"From: {sender}\nTo: reader@example.org\nSubject: {subject}\n\n{text}\n".encode()
+
+
+def test_the_sample_mail_is_sorted_rightly():
+    spam_filter = trained()
+    for raw in sample_mail("new"):
+        assert f"X-Sample-Label: {spam_filter.check(raw).label}".encode() in raw
+
+
+def test_it_is_unsure_until_it_knows_both_classes():
+    spam_filter = trained([pair for pair in SAMPLES if pair[1] == "spam"])
+    assert {spam_filter.check(raw).label for raw, _ in SAMPLES} == {"unsure"}
+    assert "20 more ham" in spam_filter.status().problems[0]
+
+
+@pytest.mark.parametrize(
+    "item", ["", " \n", "?!", "zzxq qqwv", "龘靐", b"", b"To: a@example.org\n\n"]
+)
+def test_empty_or_unknown_text_is_unsure(item):
+    assert trained().check(item).label == "unsure"
+
+
+def test_a_persons_label_holds_against_the_evidence_and_a_programs_does_not():
+    spam_filter = trained()
+    copies = [(f"{OFFER} {number}", "spam") for number in range(40)]
+    spam_filter.learn_many([*copies, (OFFER, "ham")])
+    verdict = spam_filter.check(OFFER)
+    assert verdict.label == "ham"
+    assert verdict.probability < 0.5
+    spam_filter.forget(OFFER)
+    spam_filter.learn(OFFER, "ham", by_person=False)
+    assert spam_filter.check(OFFER).reason == ""
+
+
+@pytest.mark.parametrize(
+    ("subject", "text"),
+    [
+        (
+            "发票优惠，欢迎来电",
+            "本公司长期代开各类正规发票，点数优惠，保真可验证。您的发票号码 {n}。",
+        ),
+        ("Verify your account now", "Your account will be suspended! Click here immediately and confirm your password to "
+            "claim your prize. Your code is {n}."),
+    ],
+)
+@pytest.mark.parametrize("refit", [False, True])
+def test_after_one_correction_the_senders_next_message_is_not_spam(subject, text, refit):
+    spam_filter = trained()
+    first, second = (letter("billing@firm.test", subject, text.format(n=n)) for n in (481516, 2342))
+    assert spam_filter.check(second).label == "spam"
+    spam_filter.learn(first, "ham")
+    if refit:
+        spam_filter.rebuild()
+    assert spam_filter.check(first).label == "ham"
+    assert spam_filter.check(second).label != "spam"
+
+
+def test_a_language_that_is_known_only_from_spam_is_not_junked():
+    pairs = [(raw, label) for raw, label in SAMPLES if label == "spam" or raw.isascii()]
+    spam_filter = trained(pairs)
+    chinese = [raw for raw, label in SAMPLES if (raw, label) not in pairs]
+    assert "spam" not in {spam_filter.check(raw).label for raw in chinese}
+    assert "good Chinese" in " ".join(spam_filter.status().problems)
+
+
+def test_the_prior_the_cut_offs_and_the_cost_can_be_set():
+    usual = trained().check(OFFER)
+    assert usual.label == "spam"
+    assert trained(false_positive_cost=1e9).check(OFFER).label == "unsure"
+    assert trained(spam_cutoff=1 - 1e-12).check(OFFER).label == "unsure"
+    assert trained(spam_cutoff=1 - 1e-12, ham_cutoff=1 - 1e-11).check(OFFER).label == "ham"
+    rare, even = (trained(prior=prior).check(OFFER).log_odds for prior in (0.01, 0.5))
+    assert even - rare == pytest.approx(math.log(99))
+    with pytest.raises(InputError, match="between 0 and 1"):
+        trained(prior=50)
+
+
+def test_an_explanation_has_phrases_that_add_up_to_the_score():
+    spam_filter = trained()
+    for item in (OFFER, *sample_mail("new")):
+        explanation = spam_filter.explain(item)
+        assert explanation.verdict == spam_filter.check(item)
+        total = sum(evidence.weight for evidence in explanation.evidence)
+        assert total == pytest.approx(explanation.verdict.log_odds)
+        assert sum(evidence.share for evidence in explanation.evidence) == pytest.approx(1)
+        for passage in explanation.passages:
+            edges = [edge for span in passage.spans for edge in span[:2]]
+            assert edges == sorted(edges)
+    for_spam = spam_filter.explain(OFFER).strongest(5)[0]
+    assert any("代开发票" in evidence.text for evidence in for_spam)
+
+
+@pytest.fixture(scope="module")
+def sets(corpora):
+    @cache
+    def prepared(name):
+        raw = load(corpora, name)
+        pairs = [(as_message(item), label) for item, label in raw]
+        return raw, pairs, trained(pairs[::2])
+
+    return prepared
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_in_the_split_verdicts_are_safe_and_probabilities_calibrated(sets, name):
+    _, pairs, spam_filter = sets(name)
+    junked, caught, unsure = trust.judged(spam_filter, pairs[1::2])
+    assert trust.calibration_error(spam_filter, pairs[1::2]) < 0.02
+    if name in MAIL_SETS:
+        assert junked <= 0.2
+        assert caught >= 90
+        assert unsure <= 5
+
+
+@pytest.mark.parametrize("name", MAIL_SETS)
+def test_thin_or_lopsided_learning_junks_little(sets, name):
+    pairs = sets(name)[1]
+    junked, caught, _ = trust.mean_of_draws(pairs, 25, 25)
+    assert junked <= 1
+    assert caught >= 40
+    assert trust.mean_of_draws(pairs, 25, 500, draws=5)[0] <= 1
+
+
+def test_reporting_only_missed_spam_junks_little(sets):
+    assert trust.by_habit(sets("ccert-text")[1], "reports missed spam", False)[0] <= 1
+
+
+@pytest.mark.parametrize("name", [x for x in disguises.NAMES if "visible good" not in x])
+def test_a_disguise_gains_spam_little(sets, name):
+    raw, pairs, spam_filter = sets("ccert-text")
+    plain = trust.judged(spam_filter, pairs[1::2])[1]
+    assert trust.caught_in_disguise(spam_filter, raw[1::2], name) >= plain - 2
