@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +18,7 @@ from bayesift.sources.mailboxes import Piece, read_piece
 from bayesift.tokens import Tokenizer, Tokens
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Executor
 
 _Result = TypeVar("_Result")
 Work = Callable[[bytes | str, str, Tokenizer], _Result]
@@ -47,37 +48,46 @@ def cores() -> int:
 
 
 def spread(
-    work: Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer, jobs: int | None = None
+    work: Work[_Result],
+    pieces: Iterable[Piece],
+    tokenizer: Tokenizer,
+    jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Iterator[Batch[_Result]]:
-    """By default all cores work, once the input proves large enough to gain by it."""
+    """By default all cores work, once the input proves large enough to gain by it.
+
+    `cluster` is the address of a Dask scheduler, whose workers then do it all.
+    """
+    run = partial(run_batch, work, tokenizer)
     batches = _batches(pieces)
+    if cluster is not None:
+        from bayesift.cluster import connect
+
+        with connect(cluster) as workers:
+            yield from _in_order((workers.start(run, batch) for batch in batches), workers.ahead)
+        return
     jobs = jobs or cores()
     first = list(islice(batches, _BATCHES_WORTH_A_POOL if jobs > 1 else 0))
     if len(first) < _BATCHES_WORTH_A_POOL:
-        for batch in chain(first, batches):
-            yield run_batch(work, batch, tokenizer)
+        yield from map(run, chain(first, batches))
         return
-    with _process_pool(jobs) as executor:
-        yield from on_executor(executor, 3 * jobs, work, chain(first, batches), tokenizer)
+    with _process_pool(jobs) as pool:
+        started = (pool.submit(run, batch).result for batch in chain(first, batches))
+        yield from _in_order(started, 3 * jobs)
 
 
-def on_executor(
-    executor: Executor,
-    ahead: int,
-    work: Work[_Result],
-    batches: Iterable[list[Piece]],
-    tokenizer: Tokenizer,
-) -> Iterator[Batch[_Result]]:
-    waiting: deque[Future[Batch[_Result]]] = deque()
-    for batch in batches:
-        waiting.append(executor.submit(run_batch, work, batch, tokenizer))
+def _in_order(started: Iterable[Callable[[], _Result]], ahead: int) -> Iterator[_Result]:
+    """Keeps `ahead` batches under way. Each comes as a function that waits for its result."""
+    waiting: deque[Callable[[], _Result]] = deque()
+    for finish in started:
+        waiting.append(finish)
         if len(waiting) >= ahead:
-            yield waiting.popleft().result()
+            yield waiting.popleft()()
     while waiting:
-        yield waiting.popleft().result()
+        yield waiting.popleft()()
 
 
-def run_batch(work: Work[_Result], pieces: list[Piece], tokenizer: Tokenizer) -> Batch[_Result]:
+def run_batch(work: Work[_Result], tokenizer: Tokenizer, pieces: list[Piece]) -> Batch[_Result]:
     results = []
     problems = []
     for piece in pieces:

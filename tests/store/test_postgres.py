@@ -223,9 +223,9 @@ def test_two_databases_may_share_a_cache_folder(postgres, first, node):
 
 def test_the_default_cache_is_the_users_own(url, tmp_path, monkeypatch):
     monkeypatch.delenv("BAYESIFT_CACHE")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     with Filter(url) as opened:
-        assert os.path.dirname(opened.store.folder) == str(tmp_path / "bayesift")
+        assert os.path.dirname(opened.store.folder) == str(tmp_path / "bayesift-nodes")
 
 
 def test_a_filter_that_is_dropped_leaves_no_connection(postgres, url):

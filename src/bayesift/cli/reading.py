@@ -24,8 +24,12 @@ _Result = TypeVar("_Result")
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
         "--jobs", type=whole_number(1), metavar="N", help="processes to read with (default: all)"
+    )
+    where.add_argument(
+        "--cluster", metavar="ADDRESS", help="read on the workers of this Dask scheduler"
     )
 
 
@@ -71,7 +75,8 @@ class Reader:
         self, work: bulk.Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer
     ) -> Iterator[list[tuple[str, _Result]]]:
         done = 0
-        for results, problems in bulk.spread(work, pieces, tokenizer, self._args.jobs):
+        jobs, cluster = self._args.jobs, self._args.cluster
+        for results, problems in bulk.spread(work, pieces, tokenizer, jobs, cluster):
             for problem in problems:
                 print(f"bayesift: {printable(problem)}", file=sys.stderr)
                 self.status = 1

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from bayesift.store.base import Store
-from bayesift.store.folder import FolderStore, MemoryStore
+from bayesift.store.folder import FolderStore, MemoryStore, data_folder
 
 __all__ = ["Address", "Store", "default_address", "open_store"]
 
@@ -15,11 +14,7 @@ Address = str | os.PathLike[str]
 
 def default_address() -> str:
     """`BAYESIFT_DB`, or a folder in the user's data directory."""
-    if named := os.environ.get("BAYESIFT_DB"):
-        return named
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or usual
-    return os.path.join(data, "bayesift")
+    return os.environ.get("BAYESIFT_DB") or data_folder("bayesift")
 
 
 def open_store(address: Address | None, create: bool = True) -> Store:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -19,6 +20,13 @@ from bayesift.store.sqlite import SqliteDatabase, file_lock
 
 LEDGER_FILE = "ledger.sqlite"
 _SNAPSHOT_PREFIX = "model-"
+
+
+def data_folder(*names: str) -> str:
+    """A path in the user's data directory."""
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or usual
+    return os.path.join(data, *names)
 
 
 def make_private_folder(folder: str) -> None:

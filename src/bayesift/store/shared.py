@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +14,13 @@ from bayesift import forks
 from bayesift.errors import StoreError
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import SnapshotError, snapshot_parts
-from bayesift.store.folder import SnapshotFiles, give_to_owner, make_private_folder, touch
+from bayesift.store.folder import (
+    SnapshotFiles,
+    data_folder,
+    give_to_owner,
+    make_private_folder,
+    touch,
+)
 from bayesift.store.follower import Follower
 from bayesift.store.ledger import Ledger, read_state, write_state
 from bayesift.store.mirror import FORMAT_TABLE, POSITION, copy_changes
@@ -35,21 +40,15 @@ _PART_BYTES = 4 << 20
 _importing = forks.ForkLock(forks.IMPORTING)
 
 
-def _cache_folder(key: str) -> str:
-    if named := os.environ.get("BAYESIFT_CACHE"):
-        return named
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or usual
-    return os.path.join(caches, "bayesift", key)
-
-
 class SharedStore(SnapshotFiles):
     def __init__(self, url: str, create: bool) -> None:
         self.address = url
         self.name = without_secrets(url)
         self._create = create
         key = database_key(self.name)
-        self.folder = os.path.abspath(os.path.expanduser(_cache_folder(key)))
+        # Not among the user's caches, which may be swept: it holds settings and tokens too.
+        folder = os.environ.get("BAYESIFT_CACHE") or data_folder("bayesift-nodes", key)
+        self.folder = os.path.abspath(os.path.expanduser(folder))
         self._files = os.path.join(self.folder, f"mirror-{key}")
         self._followers: dict[int, Follower] = {}  # by process
         self._database: PostgresDatabase | None = None

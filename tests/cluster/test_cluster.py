@@ -1,0 +1,177 @@
+"""Bulk work on a real Dask scheduler and worker processes, on loopback."""
+
+import json
+import os
+import subprocess
+import time
+from collections import Counter
+from functools import partial
+
+import pytest
+from store.postgres_server import free_port
+from store.tools import counts, eventually, pairs, scores, text
+from support import BIN, ROOT, run
+
+from bayesift import BayesiftError, Filter, bulk, cluster
+from bayesift.sources import mailboxes
+from bayesift.sources.mailboxes import Piece, find_pieces
+from bayesift.tokens import Tokenizer
+
+MESSAGES = 400
+
+
+class Dask:
+    def __init__(self, folder):
+        self.folder = folder
+        self.address = f"tcp://127.0.0.1:{free_port()}"
+        self.processes = []
+        self._start("scheduler", "--host", self.address)
+
+    def _start(self, *arguments):
+        quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        process = subprocess.Popen(
+            [BIN / "dask", *arguments, *quiet],
+            cwd=self.folder,
+            env={**os.environ, "PYTHONPATH": str(ROOT / "tests")},
+            stderr=subprocess.DEVNULL,
+        )
+        self.processes.append(process)
+
+    def add_workers(self, count):
+        options = ["--host=127.0.0.1", "--nthreads=1", "--no-nanny", "--local-directory=."]
+        for _ in range(count):
+            self._start("worker", self.address, *options)
+
+    def await_workers(self, count):
+        with cluster.distributed.Client(self.address, timeout=60, set_as_default=False) as client:
+            eventually(lambda: len(client.nthreads()) == count, 60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with Dask(tmp_path_factory.mktemp("dask")) as started:
+        started.add_workers(3)
+        started.await_workers(3)
+        yield started
+
+
+@pytest.fixture(scope="module")
+def mail(tmp_path_factory):
+    """Two mboxes that are each split into pieces, and a table."""
+    folder = tmp_path_factory.mktemp("mail")
+    padding = "Content-Type: application/pdf\n\n" + ("x" * 70 + "\n") * 700
+    for odd, name in enumerate(("ham", "spam")):
+        with open(folder / name, "w") as mbox:
+            for number in range(odd, MESSAGES, 2):
+                mbox.write(
+                    f"From a@example.org Mon Jan  4 10:00:00 2027\nSubject: note {number}\n"
+                    "Content-Type: multipart/mixed; boundary=cut\n\n"
+                    f"--cut\n\n{text(number)}\n--cut\n{padding}--cut--\n\n"
+                )
+        assert (folder / name).stat().st_size > 2 * mailboxes.PIECE_BYTES
+    (folder / "texts.tsv").write_text("".join(f"{name}\t{item}\n" for item, name in pairs(200)))
+    (folder / "binary").write_bytes(bytes(100))
+    return folder
+
+
+def test_commands_give_the_same_results_everywhere(dask, mail, tmp_path):
+    def results(number, *where):
+        options = [*where, "--db", tmp_path / str(number)]
+        done = [
+            run("learn", "--ham", "ham", "--spam", "spam", *options, cwd=mail),
+            run("check", "--json", "spam", "binary", mail / "ham", *options, cwd=mail, status=1),
+        ]
+        measured = run("evaluate", "--json", "texts.tsv", *where, cwd=mail)
+        return [(each.stdout, each.stderr) for each in (*done, measured)]
+
+    alone = results(0, "--jobs", 1)
+    assert json.loads(alone[1][0].splitlines()[0])["source"] == "spam@0"
+    assert len(alone[1][0].splitlines()) == MESSAGES
+    assert alone[1][1].startswith(b"bayesift: binary is not mail")
+    assert results(1, "--jobs", 2) == alone
+    assert results(2, "--cluster", dask.address) == alone
+
+
+def test_one_mbox_is_split_among_workers(dask, mail):
+    def work(*_):
+        time.sleep(0.005)
+        return os.getpid()
+
+    batches = bulk.spread(work, find_pieces(str(mail / "ham")), Tokenizer(), None, dask.address)
+    readers = Counter(pid for results, _ in batches for _, pid in results)
+    assert readers.total() == MESSAGES // 2
+    assert len(readers.keys() & {process.pid for process in dask.processes}) > 1
+
+
+def test_mail_is_sent_to_workers_that_see_other_files(dask, mail):
+    with open(mail / "spam") as file:
+        # This path names another file, or none, in each process.
+        pieces = list(find_pieces(f"/proc/self/fd/{file.fileno()}"))
+        here, there = (
+            [pair for found, _ in batches for pair in found]
+            for address in (None, dask.address)
+            for batches in [bulk.spread(bulk.scan, pieces, Tokenizer(), 1, address)]
+        )
+    assert len(here) == MESSAGES // 2
+    assert there == here
+
+
+def test_a_worker_of_another_version_is_refused(dask, monkeypatch):
+    monkeypatch.setattr(cluster, "_edition", lambda: "0.0")
+    with pytest.raises(BayesiftError, match="a worker has bayesift"):
+        list(bulk.spread(bulk.scan, [Piece("text", "", "a")], Tokenizer(), None, dask.address))
+
+
+def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(dask, mail, tmp_path):
+    def die_once(mark, item, *others):
+        if b"note 201\n" in item and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os.kill(os.getpid(), 9)
+        return bulk.lesson(item, *others)
+
+    def learn(into, work, address):
+        pieces = [
+            piece for name in ("ham", "spam") for piece in find_pieces(f"{mail}/{name}", name)
+        ]
+        batches = bulk.spread(work, pieces, into.recipe.tokenizer, 1, address)
+        return into.learn_prepared((x for found, _ in batches for _, x in found), into.recipe)
+
+    with Filter(":memory:") as spread, Filter(":memory:") as alone:
+        done = learn(spread, partial(die_once, tmp_path / "mark"), dask.address)
+        assert int((tmp_path / "mark").read_text()) in [each.pid for each in dask.processes]
+        assert done == learn(alone, bulk.lesson, None)
+        assert counts(spread) == (MESSAGES // 2, MESSAGES // 2)
+        assert scores(spread) == scores(alone)
+
+
+def test_a_cluster_that_is_empty_or_gone_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0.5)
+
+    def attempt():
+        list(bulk.spread(bulk.scan, [Piece("text", "", "a")], Tokenizer(), None, empty.address))
+
+    with Dask(tmp_path) as empty:
+        empty.await_workers(0)
+        with pytest.raises(BayesiftError, match="no workers"):
+            attempt()
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with pytest.raises(BayesiftError, match="cannot reach a Dask scheduler"):
+        attempt()
+
+
+def exit_at_once(*_):
+    os._exit(1)
+
+
+def test_a_killed_process_of_the_pool_is_an_error():
+    pieces = [Piece("text", "", "a", 4 << 20)] * 8
+    with pytest.raises(BayesiftError, match="a worker process was killed"):
+        list(bulk.spread(exit_at_once, pieces, Tokenizer(), 2))
