@@ -41,7 +41,7 @@ def _words():
 
 
 def mail(start, stop):
-    """Messages of 130 words drawn by Zipf's law. Odd ones are spam, with some words of their own."""
+    """Messages of 130 words drawn by Zipf's law. Odd ones are spam, with words of their own."""
     chance = numpy.random.default_rng(start)
     for number in range(start, stop):
         ranks = (_VOCABULARY ** chance.random(130)).astype(int)

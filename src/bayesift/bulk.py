@@ -24,7 +24,9 @@ _Result = TypeVar("_Result")
 Work = Callable[[bytes | str, str, Tokenizer], _Result]
 # What each message of a batch gave, by source, and why any file could not be read.
 Batch = tuple[list[tuple[str, _Result]], list[str]]
+Run = Callable[[list[Piece]], Batch[Any]]
 
+WORKERS_ARE_FORKED = sys.platform == "linux"
 _BATCH_COST = 2 << 20
 _FILE_COST = 12_000  # what a message costs apart from its length, in bytes of mail
 _TEXT_COST = 1500
@@ -71,8 +73,8 @@ def spread(
     if len(first) < _BATCHES_WORTH_A_POOL:
         yield from map(run, chain(first, batches))
         return
-    with _process_pool(jobs) as pool:
-        started = (pool.submit(run, batch).result for batch in chain(first, batches))
+    with _process_pool(jobs, run) as pool:
+        started = (pool.submit(_run_in_worker, batch).result for batch in chain(first, batches))
         yield from _in_order(started, 3 * jobs)
 
 
@@ -113,12 +115,12 @@ def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 @contextmanager
-def _process_pool(jobs: int) -> Iterator[Executor]:
+def _process_pool(jobs: int, run: Run) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    executor = ProcessPoolExecutor(jobs, context, _end_with_parent)
+    context: Any = multiprocessing.get_context("fork" if WORKERS_ARE_FORKED else None)
+    executor = ProcessPoolExecutor(jobs, context, _start_worker, (run,))
     try:
         yield executor
     except BrokenProcessPool as error:
@@ -127,7 +129,16 @@ def _process_pool(jobs: int) -> Iterator[Executor]:
         executor.shutdown(cancel_futures=True)
 
 
-def _end_with_parent() -> None:
+_worker_run: list[Run] = []
+
+
+def _run_in_worker(pieces: list[Piece]) -> Batch[Any]:
+    return _worker_run[0](pieces)
+
+
+def _start_worker(run: Run) -> None:
+    """A forked worker inherits `run` as it is. It ends with its parent."""
+    import gc
     import multiprocessing
     import signal
     import threading
@@ -138,5 +149,7 @@ def _end_with_parent() -> None:
         parent.join()
         os._exit(1)
 
+    _worker_run[:] = [run]
+    gc.freeze()  # collecting would copy every page that it shares with the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

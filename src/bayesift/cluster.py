@@ -16,7 +16,7 @@ from typing import Any
 
 import distributed
 
-from bayesift import bulk
+from bayesift.bulk import Batch, Run
 from bayesift.errors import BayesiftError, InputError
 from bayesift.sources.mailboxes import Piece, read_piece
 from bayesift.tokens import VERSION
@@ -25,8 +25,6 @@ CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 120.0
 _POLL_SECONDS = 1
 _MOST_AHEAD = 128  # batches, whose results wait in the workers' memory
-
-Run = Callable[[list[Piece]], bulk.Batch[Any]]
 
 
 @contextmanager
@@ -50,7 +48,7 @@ class Cluster:
         self._sends_mail = False
         self.ahead = min(_MOST_AHEAD, max(8, 3 * sum(client.nthreads().values())))
 
-    def start(self, run: Run, pieces: list[Piece]) -> Callable[[], bulk.Batch[Any]]:
+    def start(self, run: Run, pieces: list[Piece]) -> Callable[[], Batch[Any]]:
         """Returns what waits for the batch."""
         problems: list[str] = []
         if self._sends_mail:
@@ -59,7 +57,7 @@ class Cluster:
         task = partial(_run_on_worker, run, pieces, folder, _stamps(pieces, folder), _edition())
         future = self._client.submit(task, key=f"bayesift-{os.urandom(12).hex()}")
 
-        def finish() -> bulk.Batch[Any]:
+        def finish() -> Batch[Any]:
             if (batch := pickle.loads(self._await(future))) is None:
                 self._sends_mail = True
                 return self.start(run, pieces)()

@@ -1,4 +1,7 @@
-"""The filter, which every front end calls."""
+"""The filter, which every front end calls.
+
+What a check does not need is imported on first use, as start-up is most of a one-message run.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from bayesift.engine import learning, removal
 from bayesift.engine.keeper import Keeper
-from bayesift.engine.lesson import Lesson, identify, label_number, prepare
 from bayesift.engine.refit import Progress
 from bayesift.engine.verdict import Verdict, judge
 from bayesift.errors import InputError, StoreError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from datetime import timedelta
 
     from bayesift.engine.explanation import Explanation
+    from bayesift.engine.lesson import Lesson
     from bayesift.engine.status import Status
 
 INLINE_REFIT_LIMIT = 10_000
@@ -121,6 +123,8 @@ class Filter:
 
         A label that is not `by_person`, such as a filter's own, never replaces one that is.
         """
+        from bayesift.engine.lesson import prepare
+
         recipe = self.recipe
         lesson = prepare(item, label, recipe.tokenizer, id)
         self._keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
@@ -144,6 +148,8 @@ class Filter:
         progress: Progress | None = None,
     ) -> Counter[Outcome]:
         """Learns (item, label) pairs in any order, and counts what became of them."""
+        from bayesift.engine.lesson import prepare
+
         recipe = self.recipe
         lessons = (prepare(item, label, recipe.tokenizer) for item, label in pairs)
         done = self.learn_prepared(lessons, recipe, user, by_person, progress)
@@ -153,6 +159,8 @@ class Filter:
         self, lessons: Sequence[Lesson], *, user: str | None = None, by_person: bool = True
     ) -> list[Outcome]:
         """Learns a few lessons at once, each by the step that the present model gives it."""
+        from bayesift.engine import learning
+
         return learning.learn_each(self._keeper, lessons, self.owner(user), by_person)
 
     def learn_prepared(
@@ -164,6 +172,8 @@ class Filter:
         progress: Progress | None = None,
     ) -> dict[str, Counter[Outcome]]:
         """Learns any number of lessons, and counts the outcomes for each label."""
+        from bayesift.engine import learning
+
         owner = self.owner(user)
         return learning.learn_bulk(self._keeper, lessons, scanned_by, owner, by_person, progress)
 
@@ -171,25 +181,35 @@ class Filter:
         self, item: Item | None = None, *, user: str | None = None, id: str | None = None
     ) -> bool:
         """Unlearns and erases one message, named by itself or by its id. False if not learned."""
+        from bayesift.engine.lesson import identify
+
         identity = identify(None if item is None else as_message(item), id)
         return self.forget_identities([identity], user=user) > 0
 
     def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
         """Unlearns by `Message.identity` or `Row.identity`, and returns how many were learned."""
+        from bayesift.engine import removal
+
         return removal.remove(self._keeper, {self.owner(user): list(identities)})
 
     def forget_user(self, user: str) -> int:
         """Erases all that a user has learned, and returns how many messages that was."""
+        from bayesift.engine import removal
+
         return removal.remove_user(self._keeper, self.owner(str(user)))
 
     def expire(
         self, older_than: timedelta, *, keep: int = KEEP_OF_EACH, dry_run: bool = False
     ) -> dict[str, int]:
         """Unlearns what was learned longer ago, but for each layer's `keep` newest of a class."""
+        from bayesift.engine import removal
+
         return removal.expire(self._keeper, older_than.total_seconds(), keep, dry_run)
 
     def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
         """Gives a learned message a person's label. None if it is not learned."""
+        from bayesift.engine.lesson import Lesson, label_number
+
         row = self.store.ledger.find(self.owner(user), identity)
         if row is None:
             return None
@@ -217,6 +237,8 @@ class Filter:
 
     def import_from(self, path: Address, *, progress: Progress | None = None) -> Counter[Outcome]:
         """Learns an exported file, or none of it if it is damaged. Later labels are kept."""
+        from bayesift.engine import learning
+
         return learning.import_file(self._keeper, path, progress)
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import time
+from argparse import Namespace
 from collections import Counter
 from functools import partial
 
@@ -13,6 +15,7 @@ from store.tools import counts, eventually, pairs, scores, text
 from support import BIN, ROOT, run
 
 from bayesift import BayesiftError, Filter, bulk, cluster
+from bayesift.cli.reading import Reader
 from bayesift.sources import mailboxes
 from bayesift.sources.mailboxes import Piece, find_pieces
 from bayesift.tokens import Tokenizer
@@ -98,6 +101,29 @@ def test_commands_give_the_same_results_everywhere(dask, mail, tmp_path):
     assert alone[1][1].startswith(b"bayesift: binary is not mail")
     assert results(1, "--jobs", 2) == alone
     assert results(2, "--cluster", dask.address) == alone
+
+
+def test_the_commands_in_the_docs(dask, mail, tmp_path):
+    (block,) = re.findall(
+        r"```sh\n([^`]*--cluster[^`]*)```", (ROOT / "docs/scaling.md").read_text()
+    )
+    (tmp_path / "junk.mbox").symlink_to(mail / "spam")
+    (tmp_path / "archive.mbox").symlink_to(mail / "ham")
+    for line in block.replace("tcp://scheduler:8786", dask.address).splitlines():
+        printed = run(*line.split()[1:], cwd=tmp_path).stdout
+    assert [json.loads(line)["label"] for line in printed.splitlines()] == ["ham"] * 200
+
+
+def test_verdicts_are_the_same_wherever_they_are_made(dask, mail):
+    pieces = [*find_pieces(str(mail / "ham")), *find_pieces(str(mail / "spam"))]
+    with Filter() as trained:
+        trained.learn_many(pairs(100))
+        trained.learn(text(1), "ham", user="li")
+        items = [pair for piece in pieces for pair in mailboxes.read_piece(piece)]
+        expected = [(source, trained.check(raw, user="li")) for source, raw in items]
+        for jobs, address in ((1, None), (2, None), (None, dask.address)):
+            batches = Reader(Namespace(jobs=jobs, cluster=address)).verdicts(trained, pieces, "li")
+            assert [pair for batch in batches for pair in batch] == expected
 
 
 def test_one_mbox_is_split_among_workers(dask, mail):

@@ -17,6 +17,9 @@ from bayesift.tokens import Tokenizer
 if TYPE_CHECKING:
     import rich.progress
 
+    from bayesift.engine.verdict import Verdict
+    from bayesift.filter import Filter
+
 PATH_HELP = "a message file, an mbox, a Maildir, a folder of those, or - for standard input"
 _QUIET_SECONDS = 0.7
 
@@ -90,6 +93,24 @@ class Reader:
         for batch in self.batches(work, pieces, tokenizer):
             for _, result in batch:
                 yield result
+
+    def verdicts(
+        self, spam_filter: Filter, pieces: Iterable[Piece], user: str | None
+    ) -> Iterator[list[tuple[str, Verdict]]]:
+        recipe = spam_filter.recipe
+        spam_filter.owner(user)  # a bad name is one error, and not one for each file
+        # Forked workers have the filter, so they score too, and send no tokens back. With a
+        # shared store, each would need a connection of its own.
+        if bulk.WORKERS_ARE_FORKED and not self._args.cluster and not spam_filter.store.is_shared:
+
+            def check(item: bytes | str, *_: object) -> Verdict:
+                return spam_filter.check(item, user=user)
+
+            yield from self.batches(check, pieces, recipe.tokenizer)
+            return
+        for batch in self.batches(bulk.scan, pieces, recipe.tokenizer):
+            found = spam_filter.check_scanned([tokens for _, tokens in batch], recipe, user=user)
+            yield [(source, verdict) for (source, _), verdict in zip(batch, found, strict=True)]
 
     def progress(self, stage: str, done: int, total: int | None) -> None:
         if self._quiet or time.monotonic() < self._shown_from:

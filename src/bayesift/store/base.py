@@ -16,6 +16,7 @@ class Store:
     folder: str | None  # for this machine's files, such as settings; None in memory
     ledger: Ledger
     local: Ledger  # what scoring reads: the ledger itself, or this machine's mirror of it
+    is_shared = False  # between machines
     trouble = ""  # why `local` could not be brought up to date
 
     def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:

@@ -1,7 +1,6 @@
 """The records that go into and come out of the ledger."""
 
-from __future__ import annotations
-
+# No postponed annotations: `NamedTuple` would compile each, which slows every start.
 from typing import Literal, NamedTuple
 
 Outcome = Literal["learned", "moved", "updated", "known", "outranked", "empty"]

@@ -41,6 +41,8 @@ _importing = forks.ForkLock(forks.IMPORTING)
 
 
 class SharedStore(SnapshotFiles):
+    is_shared = True
+
     def __init__(self, url: str, create: bool) -> None:
         self.address = url
         self.name = without_secrets(url)
@@ -188,8 +190,8 @@ class SharedStore(SnapshotFiles):
     def _attempt(self, on_answer: Callable[[], None]) -> bool:
         try:
             self.sync(on_answer)
-        except StoreError as error:
-            self.trouble = str(error)
+        except Exception as error:  # whatever it is, `status` shows it and the thread goes on
+            self.trouble = str(error) or type(error).__name__
             return False
         return True
 
