@@ -31,6 +31,7 @@ class Change:
         self._tokens_of = tokens_of
         self._counter: int = connection.execute("SELECT counter FROM state").fetchone()[0]
         self._plans: dict[str, Plan] = {}
+        self._changed: set[str] = set()
         self._unsettled: set[str] = set()
         self._inserts: dict[tuple[str, bytes], tuple[object, ...]] = {}
         self._deletes: list[tuple[str, bytes]] = []
@@ -49,10 +50,14 @@ class Change:
 
     def add(self, rows: Sequence[Row], *, keep_newer: bool = False) -> list[Outcome]:
         """Adds or replaces rows. With `keep_newer`, a row learned later than its rival stays."""
+        wanted: dict[str, list[bytes]] = {}
+        for row in rows:
+            wanted.setdefault(row.owner, []).append(row.identity)
         present = {
             (owner, old.identity): old
-            for owner in {row.owner for row in rows}
-            for old in self.find(owner, [row.identity for row in rows if row.owner == owner])
+            for owner, identities in wanted.items()
+            if any(self._plan(owner).counts)
+            for old in self.find(owner, identities)
         }
         outcomes: list[Outcome] = []
         for row in rows:
@@ -69,6 +74,7 @@ class Change:
     def _insert(self, row: Row) -> Row:
         plan = self._plan(row.owner)
         plan.counts[row.label] += 1
+        self._changed.add(row.owner)
         row = Row(self._next(), *row[1:])
         prior_boundary = None
         if row.step is None:
@@ -84,6 +90,7 @@ class Change:
             self._flush()
         plan = self._plan(row.owner)
         plan.counts[row.label] -= 1
+        self._changed.add(row.owner)
         if not self._undo(row, plan):
             self._unsettled.add(row.owner)
         self._deletes.append((row.owner, row.identity))
@@ -124,14 +131,17 @@ class Change:
         for owner in self._unsettled:
             plan = self._plan(owner)
             plan.boundary, plan.fitted = self._next(), sum(plan.counts)
-        for owner, plan in self._plans.items():
+        kept = []
+        for owner in self._changed | self._unsettled:
+            plan = self._plans[owner]
             if owner == SITE or any(plan.counts):
-                values = (owner, *plan.counts, plan.boundary, plan.fitted, self._next())
-                self._connection.execute(SAVE_PLAN, values)
+                kept.append((owner, *plan.counts, plan.boundary, plan.fitted, self._next()))
             else:
                 # A user with nothing learned leaves no name behind.
                 self._connection.execute("DELETE FROM layers WHERE owner = ?", (owner,))
-        if self._plans:
+        if kept:
+            self._connection.executemany(SAVE_PLAN, kept)
+        if self._changed or self._unsettled:
             self._connection.execute("UPDATE state SET counter = ?", (self._next(),))
 
     def _flush(self) -> None:
