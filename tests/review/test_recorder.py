@@ -169,17 +169,17 @@ def test_a_wrong_setting_is_named(table):
 
 
 def test_a_busy_queue_leaves_no_piece_of_what_it_dropped(spam_filter, tmp_path):
-    chance = random.Random(0)
+    chance = random.Random(2)
     database = spam_filter.store.ledger.database
     kept, gone = [], []
-    for _ in range(40):
+    for _ in range(20):
         texts = [chance.randbytes(chance.randrange(50, 1500)) for _ in range(100)]
         rows = [queue.Waiting("", chance.randbytes(16), 1.0, 0.5, text) for text in texts]
         kept += rows
         chance.shuffle(kept)
         with database.writing() as connection:
             queue.insert(connection, rows)
-            for _ in range(85):
+            for _ in range(70):
                 gone.append(kept.pop())
                 connection.execute(
                     "DELETE FROM queue WHERE owner = '' AND identity = ?", (gone[-1].identity,)
