@@ -28,11 +28,14 @@ def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float
     # A user's few corrections are the hardest ham, and say less than the site's own margin.
     if len(ham) < _FEWEST_HAM or 2 * layer.messages[HAM] < all_ham or all_spam <= 0:
         return
+    score(ham[0])  # what this derives from the whole layer holds again after each turn
+    derived = layer.derived
     scores = []
     for tokens in ham:
         layer.add(tokens, HAM, 0, False, sign=-1)
         scores.append(score(tokens))
         layer.add(tokens, HAM, 0, False)
+        layer.keep_derived(derived)
     scores.sort(reverse=True)
     allowed = JUNKED_SHARE * (len(scores) + 1)
     if allowed >= 1:

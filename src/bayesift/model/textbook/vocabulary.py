@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bayesift.model.layer import Layer, Stack
-from bayesift.model.table import Table, gather
+from bayesift.model.table import SLOT_BYTES, Table, gather
 from bayesift.model.textbook import loops
 from bayesift.model.textbook.records import read_records, record_keys, write_records
 
@@ -33,7 +33,9 @@ def vocabulary_of(layers: Sequence[Layer], with_spectra: bool) -> Vocabulary:
             known = _first_look(layers[:depth], below, with_spectra)
             layer.keep_derived(known)
         elif layer.journal:
-            change = Table()
+            # Mapping fresh memory, as a table does by itself, would cost more than the counting.
+            slots = 2 * sum(len(tokens) for tokens, _, _ in layer.journal)
+            change = Table(bytearray(SLOT_BYTES * slots))
             for tokens, label, sign in layer.journal:
                 change.add(tokens, label, 0, False, sign)
             known = _after(known, change, layers[:depth], below)
