@@ -78,7 +78,8 @@ def start_if_needed(store: Store) -> Callable[[], bool] | None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        # Out of reach of Ctrl-C. In a session of its own, Linux would ignore its low priority.
+        process_group=0 if os.name == "posix" else None,
     )
     reaper = threading.Thread(target=process.wait, daemon=True)
     reaper.start()
