@@ -3,7 +3,6 @@
 It needs Debian's rspamd and redis-server. Both run on loopback, and rspamd looks nothing up.
 """
 
-import os
 import re
 import selectors
 import shutil
@@ -23,7 +22,7 @@ import serving
 
 CONNECTIONS = 8
 LEARNED = 3000
-SECONDS = 1.5
+HALF_LOAD_SECONDS = 3
 ROUNDS = 3
 SOAK = 500_000
 
@@ -77,9 +76,9 @@ def rspamd(folder):
         yield ports["scan"], ports["learn"]
 
 
-def http_request(path, raw, token="none"):
+def http_request(path, raw, token="none", connection="close"):
     head = (
-        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: {connection}\r\n"
         f"Authorization: Bearer {token}\r\nContent-Type: message/rfc822\r\n"
         f"Content-Length: {len(raw)}\r\n\r\n"
     )
@@ -92,13 +91,14 @@ def milter_session(raw):
 
 
 def drive(port, requests, expected, *, seconds=None, rate=None):
-    """Sends each request on a connection of its own. Returns the rate and the latencies.
+    """Returns the rate and the latencies. A connection is reused if the server keeps it open.
 
     With a `rate`, requests leave on a schedule, and latency counts from when each was due.
     """
     selector = selectors.SelectSelector()  # the others wait in whole milliseconds
     requests = iter(requests)
     latencies = []
+    kept = []
     started = time.perf_counter()
     sent = 0
     request = next(requests)
@@ -107,22 +107,41 @@ def drive(port, requests, expected, *, seconds=None, rate=None):
         due = started + sent / rate if rate else now
         has_room = request and len(selector.get_map()) < (500 if rate else CONNECTIONS)
         if has_room and due <= now:
-            client = socket.socket()
-            client.connect(("127.0.0.1", port))
+            if kept:
+                client = kept.pop()
+            else:
+                client = socket.socket()
+                client.connect(("127.0.0.1", port))
             client.sendall(request)
             selector.register(client, selectors.EVENT_READ, (due, bytearray()))
             sent += 1
             request = None if seconds and now - started > seconds else next(requests, None)
         for key, _ in selector.select(max(0, due - time.perf_counter()) if has_room else 60):
             began, reply = key.data
-            if data := key.fileobj.recv(1 << 16):
-                reply += data
+            data = key.fileobj.recv(1 << 16)
+            reply += data
+            if data and not _is_whole_and_kept(reply):
                 continue
             latencies.append(time.perf_counter() - began)
-            selector.unregister(key.fileobj).fileobj.close()
+            selector.unregister(key.fileobj)
+            if data:
+                kept.append(key.fileobj)
+            else:
+                key.fileobj.close()
             if not re.search(expected, reply):
                 raise RuntimeError(f"unexpected reply: {bytes(reply[:300])}")
-    return len(latencies) / (time.perf_counter() - started), latencies
+    elapsed = time.perf_counter() - started
+    for client in kept:
+        client.close()
+    return len(latencies) / elapsed, latencies
+
+
+def _is_whole_and_kept(reply):
+    if not reply.startswith(b"HTTP/1.1"):
+        return False
+    head, _, body = reply.lower().partition(b"\r\n\r\n")
+    length = re.search(rb"content-length: (\d+)", head)
+    return length and len(body) == int(length[1]) > 0 and b"connection: close" not in head
 
 
 def read_set(folder):
@@ -142,6 +161,11 @@ def scans(daemon, mail):
         "HTTP": (
             daemon.port("http"),
             [http_request("/v1/check", raw, daemon.token) for raw in mail],
+            b'"label"',
+        ),
+        "HTTP, keep-alive": (
+            daemon.port("http"),
+            [http_request("/v1/check", raw, daemon.token, "keep-alive") for raw in mail],
             b'"label"',
         ),
         "milter": (daemon.port("milter"), list(map(milter_session, mail)), b"X-Bayesift\0"),
@@ -165,6 +189,11 @@ def compare(name, lessons, mail, scratch):
         their_scans = {
             "spamd": (scan_port, our_scans["spamd"][1], b"Spam:"),
             "HTTP": (scan_port, [http_request("/checkv2", raw) for raw in mail], b'"score"'),
+            "HTTP, keep-alive": (
+                scan_port,
+                [http_request("/checkv2", raw, connection="keep-alive") for raw in mail],
+                b'"score"',
+            ),
         }
         for protocol, (port, requests, expected) in our_scans.items():
             # The same messages for both, by turns, so that a drift in speed touches both.
@@ -177,7 +206,9 @@ def compare(name, lessons, mail, scratch):
                 for turn in range(ROUNDS)
             ]
             our_rate, *their_rate = map(median, zip(*rates, strict=True))
-            half = drive(port, cycle(requests), expected, seconds=2 * SECONDS, rate=our_rate / 2)
+            half = drive(
+                port, cycle(requests), expected, seconds=HALF_LOAD_SECONDS, rate=our_rate / 2
+            )
             _row(name, f"check, {protocol}", our_rate, *their_rate, latencies=half[1])
 
 
@@ -198,7 +229,7 @@ def soak(store, mail, total=SOAK):
         for _ in range(5):
             for protocol, (port, requests, expected) in work.items():
                 stream = named if protocol == "spamd" else cycle(requests)
-                drive(port, islice(stream, total // 15 + 1), expected)
+                drive(port, islice(stream, -(-total // (5 * len(work)))), expected)
             status = Path(f"/proc/{worker}/status").read_text()
             sizes.append(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024)
     shown = ", ".join(f"{size:.1f}" for size in sizes)
@@ -214,4 +245,7 @@ def run(corpora):
         for mail_set in ("spamassassin", "ccert"):
             lessons, mail = read_set(corpora / mail_set)
             compare(mail_set, lessons, mail, Path(name))
-        soak(Path(name) / mail_set, mail, int(os.environ.get("SOAK", SOAK)))
+        soak(
+            Path(name) / mail_set,
+            mail,
+        )
