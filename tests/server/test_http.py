@@ -6,6 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from serving import HAM, ROOT, SPAM, Daemon, blocks
@@ -172,6 +173,22 @@ def test_verdicts_reach_the_review_queue(start, store):
     daemon.stop()
     with Filter(store) as spam_filter, spam_filter.store.ledger.database.reading() as ledger:
         assert ledger.execute("SELECT owner FROM queue").fetchall() == [("li",)]
+
+
+def test_a_token_signs_in_to_the_review_page_on_any_worker(daemon):
+    url = f"http://127.0.0.1:{daemon.port('http')}"
+    with httpx.Client(base_url=url, headers={"Connection": "close"}, trust_env=False) as browser:
+        assert browser.get("/learned").status_code != 200
+        browser.get("/sign-in", params={"token": daemon.token})
+        assert {browser.get("/learned").status_code for _ in range(6)} == {200}
+        assert browser.get("/learned", headers={"Host": "evil.example"}).status_code >= 400
+
+
+def test_http_works_on_a_socket(start, tmp_path):
+    start("--http", tmp_path / "http")
+    with httpx.Client(transport=httpx.HTTPTransport(uds=str(tmp_path / "http"))) as client:
+        assert client.get("http://localhost/healthz").json() == {"status": "ok"}
+        assert client.get("http://localhost/sign-in").status_code == 200
 
 
 def test_other_processes_learning_shows_within_a_second(start, store):

@@ -7,6 +7,7 @@ from typing import Any
 
 from starlette.types import ASGIApp
 from uvicorn import Config
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
@@ -40,6 +41,14 @@ class _Parser(HttpToolsProtocol):
     """Tells `watcher` where a request has got to."""
 
     watcher: HttpConnection
+
+    def connection_made(self, transport: Any) -> None:
+        # uvicorn's own makes two socket objects to learn the addresses, which is slow.
+        place = transport.get_extra_info("sockname")
+        self.server = place[:2] if isinstance(place, tuple) else (place, None)
+        self.transport = transport
+        self.flow = FlowControl(transport)
+        self.scheme = "http"
 
     def on_message_begin(self) -> None:
         self.watcher.began = self.watcher.heard
