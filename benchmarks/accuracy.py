@@ -55,27 +55,31 @@ def textbook(method, mode, pairs):
 
 
 def bogofilter(mode, pairs):
-    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory(dir=in_memory) as folder:
-
-        def call(flags, item):
+    has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 200 << 20
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if has_room else None) as folder:
+        paths = [f"{folder}/{row}.eml" for row in range(len(pairs))]
+        for path, (item, _) in zip(paths, pairs, strict=True):
             if isinstance(item, str):
                 item = f"Content-Type: text/plain; charset=utf-8\n\n{item}\n".encode()
-            command = [BOGOFILTER, "-C", "-e", "-d", folder, "--db-transaction=no", flags]
-            return subprocess.run(command, input=item, capture_output=True, check=True).stdout
+            Path(path).write_bytes(item)
 
-        def learn(item, label):
-            call("-s" if label == "spam" else "-n", item)
+        def call(flag, rows):
+            command = [BOGOFILTER, "-C", "-e", "-b", "-d", folder, "--db-transaction=no", flag]
+            names = "".join(f"{paths[row]}\n" for row in rows).encode()
+            output = subprocess.run(command, input=names, capture_output=True, check=True).stdout
+            return [float(line.split()[-1]) for line in output.splitlines()]
 
+        flags = {"ham": "-n", "spam": "-s"}
+        rows = range(len(pairs))
         if mode == "split":
-            for pair in pairs[::2]:
-                learn(*pair)
-            return [float(call("-TT", item)) for item, _ in pairs[1::2]]
+            for label, flag in flags.items():
+                call(flag, [row for row in rows[::2] if pairs[row][1] == label])
+            return call("-TT", rows[1::2])
         scores = []
-        for item, label in pairs:
+        for row in rows:
             # It refuses to score without a word list. 0.52 is its score for knowing nothing.
-            scores.append(float(call("-TT", item)) if scores else 0.52)
-            learn(item, label)
+            scores += call("-TT", [row]) if row else [0.52]
+            call(flags[pairs[row][1]], [row])
         return scores
 
 
