@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -22,9 +22,9 @@ import serving
 
 CONNECTIONS = 8
 LEARNED = 3000
+CHECKED = 1800
 HALF_LOAD_SECONDS = 3
 ROUNDS = 3
-SOAK = 500_000
 
 _RSPAMD = """
 lua = "$DBDIR/empty.lua";
@@ -147,7 +147,7 @@ def _is_whole_and_kept(reply):
 def read_set(folder):
     rows = [line.split() for line in (folder / "index").read_text().splitlines()]
     mail = [(re.sub(rb"\AFrom .*\n", b"", (folder / path).read_bytes()), x) for x, path in rows]
-    return mail[0::2][:LEARNED], [raw for raw, _ in mail[1::2]]
+    return mail[0::2][:LEARNED], [raw for raw, _ in mail[1::2]][-CHECKED:]
 
 
 def scans(daemon, mail):
@@ -218,24 +218,6 @@ def _row(name, work, ours, theirs=None, latencies=None):
     print(f"| {name} | {work} | {ours:,.0f} | {peer} | {slowest} |", flush=True)
 
 
-def soak(store, mail, total=SOAK):
-    """Prints the worker's memory as it answers all three protocols, for ever new users."""
-    with serving.Daemon.on(store) as daemon:
-        (worker,) = daemon.workers()
-        work = scans(daemon, mail)
-        users = (f"User: user{number}@example.org" for number in range(total))
-        named = map(serving.spamd_request, cycle(["PROCESS"]), cycle(mail), users)
-        sizes = []
-        for _ in range(5):
-            for protocol, (port, requests, expected) in work.items():
-                stream = named if protocol == "spamd" else cycle(requests)
-                drive(port, islice(stream, -(-total // (5 * len(work)))), expected)
-            status = Path(f"/proc/{worker}/status").read_text()
-            sizes.append(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024)
-    shown = ", ".join(f"{size:.1f}" for size in sizes)
-    print(f"\nThe worker's resident memory after each {total // 5:,} checks: {shown} MB")
-
-
 def run(corpora):
     if not (shutil.which("rspamd") and shutil.which("redis-server")):
         sys.exit("install rspamd and redis-server, and do not start their services")
@@ -245,7 +227,3 @@ def run(corpora):
         for mail_set in ("spamassassin", "ccert"):
             lessons, mail = read_set(corpora / mail_set)
             compare(mail_set, lessons, mail, Path(name))
-        soak(
-            Path(name) / mail_set,
-            mail,
-        )

@@ -146,6 +146,16 @@ def test_a_file_is_never_replaced_by_a_socket(store, tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
+def test_every_way_in_names_the_same_user(start, store):
+    (store / "settings.toml").write_text('local_domains = ["example.org"]')
+    run("learn", "--db", store, "--user", "LI", "--spam", "-", stdin=HAM)
+    daemon = start()
+    for user, label in (("Li+shop@Example.ORG", "spam"), ("li", "spam"), ("li@example.net", "ham")):
+        assert daemon.post("check", content=HAM, params={"user": user})["label"] == label
+        assert daemon.spamd("SYMBOLS", HAM, f"User: {user}").endswith(label.upper().encode())
+        assert added(daemon.milter(HAM, user)) == tagged(label)
+
+
 def test_flags_override_the_settings(start, store):
     (store / "settings.toml").write_text("[serve]\nWorkers = 3\nallow-tell = true\n")
     daemon = start()
