@@ -109,7 +109,7 @@ def tfidf_svm(pairs):
     from sklearn.svm import LinearSVC
 
     train, labels, test = _texts_and_labels(pairs)
-    grams = TfidfVectorizer(analyzer="char", ngram_range=(1, 3), sublinear_tf=True)
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3))
     model = make_pipeline(grams, LinearSVC(random_state=0)).fit(train, labels)
     return list(model.decision_function(test))
 
