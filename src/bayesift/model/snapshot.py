@@ -22,7 +22,7 @@ _HEADER_BYTES = 4096
 _BLOCK_BYTES = BLOCK_SLOTS * SLOT_BYTES
 # Reading and verifying a large file costs more than judging a few messages from single blocks.
 _SMALL_FILE = 2 << 20
-_MOST_SINGLE_BLOCKS = 30_000
+_SINGLE_BLOCK_COST = 24  # in blocks that are read together
 # A private copy is safe from whatever happens to the file. A larger table is mapped, so that
 # a machine's processes share one copy.
 LARGEST_COPIED = 32 << 20
@@ -84,7 +84,7 @@ class Snapshot(Layer):
                 # Before each use, as reading the map of a file that was cut kills the process.
                 if self._current_stamp() != self._stamp:
                     raise SnapshotError("something wrote into the file")
-            elif tokens is None or len(self._loaded) > min(_MOST_SINGLE_BLOCKS, self._blocks // 8):
+            elif tokens is None or len(self._loaded) > self._blocks // _SINGLE_BLOCK_COST:
                 self._read_all()
             else:
                 for token in tokens:
