@@ -63,15 +63,18 @@ def test_a_persons_label_holds_against_the_evidence_and_a_programs_does_not():
             "发票优惠，欢迎来电",
             "本公司长期代开各类正规发票，点数优惠，保真可验证。您的发票号码 {n}。",
         ),
-        ("Verify your account now", "Your account will be suspended! Click here immediately and confirm your password to "
-            "claim your prize. Your code is {n}."),
+        (
+            "Verify your account now",
+            "Your account will be suspended! Click here immediately and confirm your password to "
+            "claim your prize. Your code is {n}.",
+        ),
     ],
 )
 @pytest.mark.parametrize("refit", [False, True])
 def test_after_one_correction_the_senders_next_message_is_not_spam(subject, text, refit):
     spam_filter = trained()
     first, second = (letter("billing@firm.test", subject, text.format(n=n)) for n in (481516, 2342))
-    assert spam_filter.check(second).label == "spam"
+    assert spam_filter.check(second).probability > 0.95
     spam_filter.learn(first, "ham")
     if refit:
         spam_filter.rebuild()
@@ -85,6 +88,19 @@ def test_a_language_that_is_known_only_from_spam_is_not_junked():
     chinese = [raw for raw, label in SAMPLES if (raw, label) not in pairs]
     assert "spam" not in {spam_filter.check(raw).label for raw in chinese}
     assert "good Chinese" in " ".join(spam_filter.status().problems)
+
+
+def test_nor_is_another_language_in_the_same_script():
+    offer = (
+        "Sie haben gewonnen! Bitte senden Sie uns noch heute die Daten, und wir zahlen das Geld {}."
+    )
+    spam = [
+        (letter("a@prize.test", "Ihr Gewinn ist da", offer.format(n)), "spam") for n in range(9)
+    ]
+    note = "Bitte senden Sie uns die Folien noch heute, wir haben das Treffen und Sie sind da."
+    verdict = trained(SAMPLES + spam).check(letter("b@firm.test", "Ihr Vortrag", note))
+    assert verdict.log_odds > verdict.cutoff
+    assert verdict.label == "unsure"
 
 
 def test_the_prior_the_cut_offs_and_the_cost_can_be_set():

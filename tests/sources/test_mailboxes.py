@@ -42,7 +42,9 @@ def test_a_message_that_quotes_an_mbox_is_one_message():
 
 @given(
     st.lists(
-        st.integers(0, 3000).map(lambda size: b"x" * size) | st.sampled_from([b"\nFrom me\nto you", b"\r", b"\nFrom"]), min_size=1
+        st.integers(0, 3000).map(lambda size: b"x" * size)
+        | st.sampled_from([b"\nFrom me\nto you", b"\r", b"\nFrom"]),
+        min_size=1,
     ),
     st.integers(300, 5000),
     st.integers(100, 2000),

@@ -34,6 +34,8 @@ def test_other_forms_of_a_text_are_the_same_evidence(plain, other):
         ("buy viagra now", "buy v.i.a.g.r.a now"),
         ("buy viagra now", "b u y  v i a g r a  n o w"),
         ("a free gift", "a f-r-e-e gift"),
+        ("viagra", "v.i-a_g*r.a"),
+        ("don't e-mail www.shop.example", "d*o*n't e-m*a*i*l w*w*w.s*h*o*p.e*x*a*m*p*l*e"),
     ],
 )
 def test_separators_hide_no_word_or_pair(plain, disguised):
@@ -74,5 +76,5 @@ def test_every_token_is_traced_to_its_place(subject, text):
 @given(texts, st.integers(1, 2000))
 def test_a_long_text_is_bounded_and_keeps_its_end(filler, times):
     text = Extract.bounded("", filler * times + " the end").text
-    assert len(text) <= TEXT_START + TEXT_END + 1
+    assert len(text) <= TEXT_START + 3 * TEXT_END + 1
     assert text.endswith("the end")

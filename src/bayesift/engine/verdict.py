@@ -3,21 +3,25 @@
 
 from __future__ import annotations
 
-from math import exp, log, sqrt
 from typing import NamedTuple
 
 import cython
+from cython.cimports.libc.math import exp, log, sqrt
 
 from bayesift.model.layer import Stack
 from bayesift.model.method import Method
-from bayesift.model.table import gather, known_words
+from bayesift.model.table import count_words, gather
 from bayesift.settings import Settings
-from bayesift.tokens import Tokens
+from bayesift.tokens import IS_MAIL, Tokens
 
 FEW_HAM = cython.declare(cython.double, 8.0)
 LOPSIDED = cython.declare(cython.double, 1.5)
 PINNED_MARGIN = cython.declare(cython.double, 1.0)
-
+# Spam in a known language has at least these shares of words that good mail often has too.
+FAMILIAR_IN_MAIL = cython.declare(cython.double, 0.5)
+FAMILIAR_IN_TEXT = cython.declare(cython.double, 0.25)
+STRANGENESS = cython.declare(cython.double, 35.0)  # caution for each share that is lacking
+FEWEST_WORDS = 6
 LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
 
 UNTRAINED = "too little is learned yet"
@@ -39,8 +43,8 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
-def logit(probability: float) -> float:
-    return log(probability / (1 - probability))
+def logit(probability: cython.double) -> float:
+    return float(log(probability / (1 - probability)))
 
 
 def logistic(log_odds: cython.double) -> float:
@@ -54,11 +58,16 @@ def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> 
         return logit(settings.spam_cutoff)
     ham = max(ham, 1.0)
     caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(1 + max(spam, 0.0) / ham)
-    return log(settings.false_positive_cost) + caution
+    return float(log(settings.false_positive_cost) + caution)
 
 
 def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> Verdict:
     sums = stack.sums(tokens)
+    ham: cython.double
+    spam: cython.double
+    known: cython.int
+    familiar: cython.double
+    strange: cython.double
     ham, spam = stack.messages()
     score: cython.double = method.log_odds(sums, stack)
     if settings.prior is not None:
@@ -71,6 +80,8 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
         if own[0] > 0 or own[1] > 0:
             said_ham, said_spam = own[0], own[1]
 
+    known, familiar, strange = count_words(tokens, sums, max(1.0, min(15.0, sums[4] / 60)))
+
     label = "unsure"
     reason = ""
     if ham < settings.min_learned or spam < settings.min_learned:
@@ -79,12 +90,22 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
         label, reason, score = "spam", LABELLED, max(score, upper + PINNED_MARGIN)
     elif said_ham > 0:
         label, reason, score = "ham", LABELLED, min(score, lower - PINNED_MARGIN)
-    elif not known_words(tokens, sums):
+    elif not known:
         reason = UNKNOWN
     elif score <= lower:
         label = "ham"
     elif sums[4] < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
         reason = FOREIGN
     elif score > upper:
-        label = "spam"
-    return Verdict(label, logistic(score), score, upper, reason)
+        # The script does not tell German from English, but the words do.
+        usual: cython.double = FAMILIAR_IN_MAIL if tokens[0] & IS_MAIL else FAMILIAR_IN_TEXT
+        strangeness: cython.double = usual - familiar / max(1.0, familiar + strange)
+        if (
+            settings.min_learned
+            and known >= FEWEST_WORDS
+            and score <= upper + STRANGENESS * strangeness
+        ):
+            reason = FOREIGN
+        else:
+            label = "spam"
+    return tuple.__new__(Verdict, (label, logistic(score), score, upper, reason))

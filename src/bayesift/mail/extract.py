@@ -7,6 +7,7 @@ from bayesift.mail.filler import both_ends
 TEXT_START = 2000
 TEXT_END = 1200
 TEXT_LIMIT = 16_000  # what an extract may hold, whichever version wrote it
+_PADDED = 12_000  # a text this long may have all that matters at its end
 HEAD_LIMIT = 10_000
 _PACKED_LIMIT = 1 << 20
 
@@ -23,7 +24,7 @@ class Extract:
     @staticmethod
     def bounded(head: str, text: str) -> "Extract":
         if len(text) > TEXT_START + TEXT_END:
-            text = both_ends(text, TEXT_START, TEXT_END)
+            text = both_ends(text, TEXT_START, TEXT_END if len(text) < _PADDED else 3 * TEXT_END)
         return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)
 
     def field(self, name: str) -> str:

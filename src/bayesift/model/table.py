@@ -228,10 +228,17 @@ def gather(tables: list[Table], tokens: Keys) -> array[int]:
     return found
 
 
-def known_words(tokens: Keys, sums: Sums) -> int:
-    """How many of a message's words were learned."""
+def count_words(tokens: Keys, sums: Sums, least_ham: cython.double) -> tuple[int, int, int]:
+    """How many of a message's words were learned; how many of those are in at least `least_ham`
+    ham; and how many of the rest recur in spam.
+    """
     known: cython.int = 0
+    familiar: cython.int = 0
+    strange: cython.int = 0
     at: cython.Py_ssize_t
     for at in range(len(tokens)):
-        known += tokens[at] & 3 == 0 and sums[4 * at] + sums[4 * at + 1] > 0
-    return known
+        if tokens[at] & 3 == 0:
+            known += sums[4 * at] + sums[4 * at + 1] > 0
+            familiar += sums[4 * at] >= least_ham
+            strange += (sums[4 * at] < least_ham) & (sums[4 * at + 1] > max(1, sums[4 * at]))
+    return known, familiar, strange

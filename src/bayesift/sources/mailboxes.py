@@ -62,7 +62,7 @@ def find_pieces(path: str, label: str = "") -> Iterator[Piece]:
 
 def _stream_pieces(stream: Stream, name: str, label: str) -> Iterator[Piece]:
     for source, raw in _numbered(name, split_mbox(stream)):
-        yield Piece(source, label, _require_mail(raw, name), len(raw))
+        yield Piece(source, label, require_mail(raw, name), len(raw))
 
 
 def _folder_pieces(path: str, label: str, above: set[tuple[int, int]]) -> Iterator[Piece]:
@@ -103,12 +103,12 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, bytes | str]]:
         return
     try:
         if piece.is_single:
-            yield source, _require_mail(_read_whole(source, piece.size), source)
+            yield source, require_mail(_read_whole(source, piece.size), source)
             return
         with open(source, "rb", buffering=0) as file:
             if piece.end is None:
                 for name, raw in _numbered(source, split_mbox(file)):
-                    yield name, _require_mail(raw, source)
+                    yield name, require_mail(raw, source)
             else:
                 for offset, raw in split_mbox(file, piece.start, piece.end):
                     yield f"{source}@{offset}", raw
@@ -139,7 +139,7 @@ def _numbered(name: str, messages: Iterator[tuple[int, bytes]]) -> Iterator[tupl
     yield name if alone else f"{name}@{offset}", raw
 
 
-def _require_mail(raw: bytes, name: str) -> bytes:
+def require_mail(raw: bytes, name: str) -> bytes:
     if raw[:1].isalpha() and b"\0" not in raw[:32] and not raw.startswith(b"PK"):
         return raw
     for magic, what in _OTHER_FORMATS.items():

@@ -2,6 +2,7 @@
 
 from bayesift.tokens.tokenizer import (
     FIRST_TOKEN,
+    IS_MAIL,
     VERSION,
     Occurrence,
     Tokenizer,
@@ -10,4 +11,13 @@ from bayesift.tokens.tokenizer import (
     spell_text,
 )
 
-__all__ = ["FIRST_TOKEN", "VERSION", "Occurrence", "Tokenizer", "Tokens", "hash_text", "spell_text"]
+__all__ = [
+    "FIRST_TOKEN",
+    "IS_MAIL",
+    "VERSION",
+    "Occurrence",
+    "Tokenizer",
+    "Tokens",
+    "hash_text",
+    "spell_text",
+]

@@ -104,6 +104,8 @@ _FROM = cython.declare(cython.ulonglong, hash_word("from"))
 _DATE = cython.declare(cython.ulonglong, hash_word("date"))
 _RECEIVED = cython.declare(cython.ulonglong, hash_word("received"))
 _MESSAGE_ID = cython.declare(cython.ulonglong, hash_word("message-id"))
+_TYPE = cython.declare(cython.ulonglong, hash_word("content-type"))
+_ENCODING = cython.declare(cython.ulonglong, hash_word("content-transfer-encoding"))
 _HTML = cython.declare(cython.ulonglong, hash_word("html"))
 
 
@@ -131,8 +133,8 @@ class Scanner:
 
     def __init__(self) -> None:
         self.table = memoryview(CHARACTER_TABLE).cast("I")
-        self.chars = array("I", [0]) * (MAX_CHARACTERS + 8)
-        self.places = array("I", [0]) * (MAX_CHARACTERS + 8)
+        self.chars = array("I", [0]) * (MAX_CHARACTERS + 10)
+        self.places = array("I", [0]) * (MAX_CHARACTERS + 10)
         self.buffer = array("Q", [0]) * MAX_TOKENS
         self.tokens = self.buffer
         self.seen = array("H", [0]) * SEEN_SLOTS
@@ -173,7 +175,7 @@ class Scanner:
         self._head(head)
 
         self.trace = None
-        self.tokens[0] = _mix(self.fingerprint, 1) | 1
+        self.tokens[0] = (_mix(self.fingerprint, 1) >> 2 << 2) | (3 if head else 1)
         self.tokens[1] = _mix(ODD, self._main_script()) | 1
         found: array[int] = self.buffer[: self.size]
         return found
@@ -187,21 +189,20 @@ class Scanner:
     def _head(self, head: str) -> cython.void:
         start: cython.Py_ssize_t = 0
         colon: cython.Py_ssize_t
-        before: cython.ulonglong = 0
+        charset: cython.Py_ssize_t
         end: cython.Py_ssize_t
         while start < len(head):
             end = head.find("\n", start)
             end = len(head) if end < 0 else end
             colon = head.find(":", start, end)
-            if colon >= 0:
-                self.field = _hash_stretch(head, start, colon)
-                self._read(head, colon + 1, end)
+            self.field = _hash_stretch(head, start, colon)
+            # How the text was encoded says nothing that a sender cannot change for free.
+            if colon >= 0 and self.field != _ENCODING:
+                charset = head.find("charset", colon, end) if self.field == _TYPE else -1
+                self._read(head, colon + 1, end if charset < 0 else charset)
                 if self.field in (_DATE, _RECEIVED):
                     self._blank_date()
                 self._words()
-                # Each mailer writes its headers in an order of its own.
-                self._emit(_salted(10, before), OTHER, 0, 0)
-                before = self.field
                 if self.field == _SUBJECT:
                     # What a word has come to mean in the text, it means in a subject too.
                     self.field = _TEXT
@@ -255,7 +256,7 @@ class Scanner:
         while count and _kind(self.chars[count - 1]) == SPACE:
             count -= 1
         # Spaces past the end let the loops look ahead without checking.
-        for at in range(count, count + 6):
+        for at in range(count, count + 8):
             self.chars[at] = ord(" ")
         self.count = count
 
@@ -365,12 +366,17 @@ class Scanner:
         """Whether a word that is spelled like v.i.a.g.r.a from `start` goes on past `at`."""
         if not self._lone_after_gap(at):
             return False
-        if _kind(self.chars[start + 1]) == SYMBOL:
-            return _kind(self.chars[at + 1]) == SYMBOL
-        # In "a f.r.e.e gift" the space is a real one.
-        return _kind(self.chars[at + 1]) == SPACE and not (
-            _kind(self.chars[at + 3]) == SYMBOL and self._lone_after_gap(at + 2)
-        )
+        gap: cython.uint = self.chars[at + 1]
+        before: cython.uint = self.chars[at - 1] if at > start else 0
+        after: cython.uint = self.chars[at + 3] if self._lone_after_gap(at + 2) else 0
+        if gap == before:
+            return True
+        # Amid another separator, as in "a f.r.e.e e-m.a.i.l", this one is real.
+        if before and (before == after or (at > start + 2 and before == self.chars[at - 3])):
+            return False
+        if after and after != gap and (_kind(gap) == SPACE or after == self.chars[at + 5]):
+            return _kind(after) == SPACE and not before
+        return not before or _kind(before) == _kind(gap)
 
     @cython.cfunc
     def _drop_separators(self) -> cython.void:

@@ -17,6 +17,7 @@ VERSION = 1 << 32 | zlib.crc32(CHARACTER_TABLE)
 # A fingerprint of the content, a key for the main script, and from FIRST_TOKEN on the tokens.
 Tokens: TypeAlias = "array[int]"
 FIRST_TOKEN = 2
+IS_MAIL = 2  # the bit of the fingerprint that tells mail from plain text
 
 
 class Occurrence:
@@ -37,11 +38,8 @@ class Occurrence:
 
     @property
     def spelling(self) -> str:
-        if self.start == self.end:
-            return (
-                "(length and mix of characters)" if self.field == "text" else "(order of headers)"
-            )
-        return " ".join(self.source[self.start : self.end].split())
+        text = " ".join(self.source[self.start : self.end].split())
+        return text if self.end else "(length and mix of characters)"
 
 
 class _PerThread(threading.local):
@@ -71,9 +69,6 @@ class Tokenizer:
         for token, in_head, start, end in trace:
             if not in_head:
                 found.append(Occurrence(token, "text", extract.text, start, end))
-                continue
-            if start == end:
-                found.append(Occurrence(token, "headers", "", 0, 0))
                 continue
             if not value_start <= start < value_end:
                 line_start = head.rfind("\n", 0, start) + 1

@@ -16,7 +16,7 @@ from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
 from bayesift.mail.message import Message
 from bayesift.model.layer import LABELS
 from bayesift.review.access import teach
-from bayesift.sources.mailboxes import _require_mail
+from bayesift.sources.mailboxes import require_mail
 from bayesift.sources.mbox import MAX_MESSAGE, split_mbox
 from bayesift.web import evidence
 from bayesift.web.visit import Visit, identity_from
@@ -38,7 +38,7 @@ def submit(visit: Visit) -> Response:
         message = _pasted(text)
     else:
         raws = [raw for _, raw in islice(split_mbox(BytesIO(visit.upload)), 2)]
-        message, text = Message.parse(_require_mail(raws[0], "the file")), ""
+        message, text = Message.parse(require_mail(raws[0], "the file")), ""
         notice = "first_of_several" if len(raws) > 1 else ""
     if not (message.extract.head or message.extract.text.strip()):
         return visit.page("try", reading=None, text="", notice="nothing_to_read")
