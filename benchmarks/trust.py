@@ -5,6 +5,7 @@ from collections import Counter
 from statistics import mean
 
 from bayesift import Filter, Message
+from bayesift.evaluation import measures
 from bayesift.mail.message import as_message
 from benchmarks import disguises
 from benchmarks.corpora import MAIL_SETS, SETS, load, print_table
@@ -36,11 +37,8 @@ def judged(spam_filter, pairs):
 
 
 def calibration_error(spam_filter, pairs):
-    bins = Counter()
-    for item, label in pairs:
-        probability = spam_filter.check(item).probability
-        bins[min(9, int(10 * probability))] += probability - (label == "spam")
-    return sum(map(abs, bins.values())) / len(pairs)
+    probabilities = [spam_filter.check(item).probability for item, _ in pairs]
+    return measures.calibration_error(probabilities, [label == "spam" for _, label in pairs])
 
 
 def draw(pairs, ham, spam, seed):

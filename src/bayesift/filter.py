@@ -218,8 +218,9 @@ class Filter:
         return self.learn_each([lesson], user=user)[0]
 
     def rebuild(self, *, progress: Progress | None = None, **choices: Any) -> None:
-        """Fits the model anew. `method`, `tokens` and their options switch to another recipe."""
-        self._keeper.rebuild(Recipe(**choices) if choices else None, progress)
+        """Fits the model anew. `method`, `tokens` and their options change the stored recipe."""
+        recipe = Recipe.from_json(self.store.ledger.state()[0].recipe, **choices)
+        self._keeper.rebuild(recipe if choices else None, progress)
 
     def status(self, *, user: str | None = None) -> Status:
         from bayesift.engine.status import report

@@ -4,7 +4,6 @@ import argparse
 
 from bayesift.cli import common, reading, recipes
 from bayesift.model.choices import METHODS
-from bayesift.model.recipe import Recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     changes = recipes.given_options(args) | ({"method": args.method} if args.method else {})
     with common.open_filter(args) as spam_filter:
-        recipe = Recipe.from_json(spam_filter.store.ledger.state()[0].recipe, **changes)
         with reading.Reader(args) as reader:
-            spam_filter.rebuild(progress=reader.progress, **changes | recipe.choices)
-        status = spam_filter.status()
+            spam_filter.rebuild(progress=reader.progress, **changes)
+        status, recipe = spam_filter.status(), spam_filter.recipe
     print(f"rebuilt from {status.ham:,} ham and {status.spam:,} spam, method {recipe}")
     return 0

@@ -85,6 +85,10 @@ def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner
         )
     if store.folder and os.name == "posix" and os.stat(store.folder).st_mode & stat.S_IWOTH:
         problems.append(f"Anyone can write in {store.folder}. Run chmod 700 on it.")
+    cutoff = spam_cutoff(settings, ham, spam)
+    if settings.spam_cutoff is None:
+        blank = stack.sums(recipe.tokenizer.scan(Extract("", "")))
+        cutoff = recipe.method.cutoff(cutoff, blank, stack)
     return Status(
         store=store.name,
         format=FORMAT,
@@ -95,7 +99,7 @@ def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner
         method=recipe.choices["method"],
         tokens=recipe.choices["tokens"],
         ready=not lacking,
-        spam_cutoff=logistic(spam_cutoff(settings, ham, spam)),
+        spam_cutoff=logistic(cutoff),
         compiled=compiled,
         refit_due=refit_due,
         lag_seconds=lag,

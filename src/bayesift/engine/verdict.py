@@ -18,8 +18,8 @@ FEW_HAM = cython.declare(cython.double, 8.0)
 LOPSIDED = cython.declare(cython.double, 1.5)
 PINNED_MARGIN = cython.declare(cython.double, 1.0)
 # Spam in a known language has at least these shares of words that good mail often has too.
-FAMILIAR_IN_MAIL = cython.declare(cython.double, 0.5)
-FAMILIAR_IN_TEXT = cython.declare(cython.double, 0.25)
+FAMILIAR_IN_MAIL = cython.declare(cython.double, 0.6)
+FAMILIAR_IN_TEXT = cython.declare(cython.double, 0.3)
 STRANGENESS = cython.declare(cython.double, 35.0)  # caution for each share that is lacking
 FEWEST_WORDS = 6
 LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
@@ -71,8 +71,10 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
     ham, spam = stack.messages()
     score: cython.double = method.log_odds(sums, stack)
     if settings.prior is not None:
-        score += logit(settings.prior) - log((spam + 1) / (ham + 1))
+        score += logit(settings.prior) - method.prior_log_odds(ham, spam)
     upper: cython.double = spam_cutoff(settings, sums[4], sums[5])
+    if method.only_counts and settings.spam_cutoff is None:
+        upper = method.cutoff(upper, sums, stack)
     lower: cython.double = min(upper, logit(settings.ham_cutoff))
     said_ham, said_spam = sums[0], sums[1]
     if stack.personal is not None:

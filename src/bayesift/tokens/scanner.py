@@ -371,6 +371,8 @@ class Scanner:
         after: cython.uint = self.chars[at + 3] if self._lone_after_gap(at + 2) else 0
         if gap == before:
             return True
+        if not before and not after and _kind(gap) == SPACE:
+            return False  # two short words, as in "am I a"
         # Amid another separator, as in "a f.r.e.e e-m.a.i.l", this one is real.
         if before and (before == after or (at > start + 2 and before == self.chars[at - 3])):
             return False
