@@ -23,6 +23,7 @@ from bayesift.store.rows import Outcome
 # Up to this size, a message is judged in about the time that a thread takes to start on it.
 SMALL = 128 << 10
 _COST_OF_A_TEXT = 1 << 10
+_TURNS_BEFORE_A_COMMIT = 12  # of the event loop, for requests that have arrived to join it
 
 _Result = TypeVar("_Result")
 _Waiting = list[tuple[list[Lesson], "asyncio.Future[list[Outcome]]"]]
@@ -104,6 +105,8 @@ class Service:
 
     async def _commit(self) -> None:
         while self._waiting:
+            for _ in range(_TURNS_BEFORE_A_COMMIT):
+                await asyncio.sleep(0)
             user = next(iter(self._waiting))
             waiting = self._waiting.pop(user)
             together = [lesson for lessons, _ in waiting for lesson in lessons]
