@@ -11,7 +11,7 @@ import re
 
 import cython
 
-MAX_TAGS = cython.declare(cython.int, 5000)
+MAX_TAGS = cython.declare(cython.int, 3000)
 MAX_ATTRIBUTES = cython.declare(cython.int, 1000)
 PIECES_AT_EACH_END = 3
 _HARMLESS_LENGTH = 30_000

@@ -8,11 +8,14 @@ from bayesift.mail.framing import envelope_length
 from bayesift.mail.part import MAX_PARTS, Part, first_value
 from bayesift.sources.mbox import MAX_MESSAGE
 
+_ALWAYS_AFFORDABLE = 1 << 20
+_MOST_MARKS = 100_000
+_MOST_REREAD = 256 << 20
 _UNENCODED = ("", "7bit", "8bit", "binary")
 
 
 class _Damaged(Exception):
-    """The parser would lose text here."""
+    """The parser would lose text here, or take too long."""
 
 
 def frame(raw: bytes) -> tuple[bytes, int]:
@@ -43,7 +46,7 @@ def read_parts(fields: dict[str, str], body: bytes) -> list[Part]:
     disposition: str = fields.get("content-disposition", "")
     parts: list[Part] = []
     try:
-        if kind.startswith("multipart/") and b"--" not in body:
+        if (kind.startswith("multipart/") and b"--" not in body) or _is_too_costly(body):
             raise _Damaged
         head = f"Content-Transfer-Encoding: {encoding}\nContent-Disposition: {disposition}\n\n"
         if content_type:
@@ -55,6 +58,25 @@ def read_parts(fields: dict[str, str], body: bytes) -> list[Part]:
     except (ParseError, _Damaged):
         return list(recovery.salvage(content_type, encoding, body))
     return parts
+
+
+def _is_too_costly(body: bytes) -> bool:
+    """The parser reads a body once for each level of nesting, and keeps every part and header."""
+    if len(body) < _ALWAYS_AFFORDABLE:
+        return False
+    containers = 0
+    for mark in (b":", b"-"):
+        # Base64 has neither, so these searches leap over attachments.
+        at = -1
+        for _ in range(_MOST_MARKS):
+            at = body.find(mark, at + 1)
+            if at < 0:
+                break
+            if body[at - 1 : at] in b"eE" and body[max(0, at - 5) : at + 1].lower() == b"-type:":
+                containers += body[at + 1 : at + 1000].lstrip()[:1] in b"mM"
+        else:
+            return True
+    return containers * len(body) > _MOST_REREAD
 
 
 def _collect(node: PyLazyMimePart, body: bytes, parts: list[Part]) -> None:

@@ -5,6 +5,7 @@ import binascii
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 import webencodings
 from fast_mail_parser import ParseError, parse_email_tree
@@ -14,6 +15,7 @@ from bayesift.mail.part import MAX_PARTS, MAX_TEXT, Part, first_value
 
 _HINT_RANGE = 20_000
 _LONGEST_HEAD = 100_000
+_MOST_LINES = 60_000
 _QUICK_SAMPLE = 96
 _FULL_SAMPLE = 2000
 _SURELY_UTF8 = 40  # A few GBK characters can pass for UTF-8; a sentence of them cannot.
@@ -168,7 +170,8 @@ def _pieces(content_type: bytes, body: bytes) -> list[bytes]:
     body = b"\n" + body
     pieces: list[bytes] = []
     start = 1
-    for line in re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body):
+    lines = re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body)
+    for line in islice(lines, _MOST_LINES):
         name = line[1].rstrip()
         if line[2] or name in declared or name.removesuffix(b"--") in declared:
             declared.add(name)
@@ -209,7 +212,7 @@ def _base64_amid_text(body: bytes) -> bytes:
     """Decodes the lines that are base64 and keeps the others, such as a list's footer."""
     decoded: list[bytes] = []
     block: list[bytes] = []
-    for line in [*body[:MAX_TEXT].splitlines(), b""]:
+    for line in [*body[:MAX_TEXT].split(b"\n", _MOST_LINES)[:_MOST_LINES], b""]:
         line = line.strip()
         stray = len(line.rstrip(b"=").translate(None, _BASE64_LETTERS))
         padded = line.endswith(b"=")
