@@ -1,5 +1,6 @@
 """Writes the character table, and compiles each module that starts with `# cython:`."""
 
+import compileall
 import os
 import runpy
 from pathlib import Path
@@ -14,6 +15,9 @@ generator = Path("tools/character_table.py")
 table = Path("src/bayesift/tokens/characters.bin")
 if not table.exists() or table.stat().st_mtime < generator.stat().st_mtime:
     table.write_bytes(runpy.run_path(str(generator))["build"]())
+
+# An editable install gets no bytecode from pip, and compiling at each start would double its time.
+compileall.compile_dir("src", quiet=1)
 
 sources = [
     path for path in sorted(Path("src").rglob("*.py")) if path.read_bytes().startswith(b"# cython:")

@@ -5,11 +5,17 @@ Only the one asked for is imported, since start-up time is most of a one-message
 """
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
 
 from bayesift.errors import BayesiftError
+from bayesift.version import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 COMMANDS = {
     "learn": "learn mail or texts as spam or ham",
@@ -47,10 +53,21 @@ EXTRAS = {
 def main(argv: list[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     arguments = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        # Start-up makes many objects and no garbage, and so does reading mail.
+        gc.set_threshold(50_000)
+    status = _run(arguments)
+    if argv is None and arguments[:1] == ["filter"]:
+        os._exit(status)  # all is written, and taking the interpreter down would add a tenth
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
         try:
             args = _parse(arguments)
         except SystemExit as stop:
+            sys.stdout.flush()
             if stop.code and arguments[:1] == ["filter"] and not sys.stdin.isatty():
                 from bayesift.cli.filter import pass_through
 
@@ -80,10 +97,16 @@ def main(argv: list[str] | None = None) -> int:
     return status
 
 
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: "Any") -> None:
+        # Without a width, every option added imports shutil and three compressors.
+        options.setdefault("formatter_class", lambda prog: argparse.HelpFormatter(prog, width=100))
+        super().__init__(**options)
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="bayesift", description="A Bayesian spam filter for Chinese and English."
-    )
+    parser = _Parser(prog="bayesift", description="A Bayesian spam filter for Chinese and English.")
+    parser.add_argument("--version", action="version", version=f"bayesift {VERSION}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     chosen = arguments[0] if arguments else ""
     if chosen in COMMANDS:

@@ -1,14 +1,9 @@
 """Finds the header block in a message's bytes."""
 
-import re
-
-FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
-_FIELD = re.compile(FIELD_NAME)
-
 
 def envelope_length(raw: bytes) -> int:
     """The length of the mbox `From ` line that delivery may have put first."""
-    if raw.startswith((b"From ", b">From ")) and not _FIELD.match(raw):
+    if raw.startswith((b"From ", b">From ")) and not raw[5:20].lstrip(b" \t").startswith(b":"):
         return raw.find(b"\n") + 1
     return 0
 

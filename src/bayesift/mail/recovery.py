@@ -10,7 +10,6 @@ from itertools import islice
 import webencodings
 from fast_mail_parser import ParseError, parse_email_tree
 
-from bayesift.mail.framing import FIELD_NAME
 from bayesift.mail.part import MAX_PARTS, MAX_TEXT, Part, first_value
 
 _HINT_RANGE = 20_000
@@ -26,6 +25,7 @@ _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 _CODECS = {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _WORD_LABEL = re.compile(rb"=\?([\w-]{1,40})\?")
+_FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
 _HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
 _PAGE = re.compile(rb"<(?i:html|body|div|table|font)[\s>]")
 # A word may have lost its end to a cut line.
@@ -125,7 +125,7 @@ def salvage(content_type: str, encoding: str, body: bytes) -> Iterator[Part]:
     for piece in rest:
         content = piece
         for _ in range(_MAX_ENCLOSED):
-            fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % FIELD_NAME, content)
+            fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % _FIELD_NAME, content)
             end = fields.end() if fields else 0
             head, content = content[: min(end, _LONGEST_HEAD)], content[end:].lstrip(b"\r\n")
             part = _part(*_read_head(head), content)

@@ -13,10 +13,13 @@ def stamp(raw: bytes, headers: Iterable[tuple[str, str]], remove: Iterable[str])
     """
     start = envelope_length(raw)
     end = max(start, head_length(raw))
-    names = b"|".join(re.escape(name.encode()) for name in remove)
-    head = re.sub(rb"(?im)^(?:%s)[ \t]*:.*\n?(?:[ \t].*\n?)*+" % names, b"", raw[start:end])
+    head = raw[start:end]
+    # Each pattern is compiled only if needed, as that is a part of every start-up.
+    for name in (name.lower().encode() for name in remove):
+        if name in head.lower():
+            head = re.sub(rb"(?im)^%s[ \t]*:.*\n?(?:[ \t].*\n?)*+" % re.escape(name), b"", head)
     # A folded line with no header before it would become part of ours.
-    folded = re.match(rb"(?:[ \t].*\n)*+", head)
+    folded = head.startswith((b" ", b"\t")) and re.match(rb"(?:[ \t].*\n)*+", head)
     at = folded.end() if folded else 0
     first_line = raw[start : raw.find(b"\n", start) + 1]
     newline = "\r\n" if first_line.endswith(b"\r\n") else "\n"

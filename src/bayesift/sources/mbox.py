@@ -12,7 +12,7 @@ _LONGEST_SEPARATOR = 700
 
 # Not every writer quotes a body's "From " lines, so a separator must look like one: it has a
 # time of day or at most one word, and a header follows it.
-_SEPARATOR = re.compile(
+_SEPARATOR = (
     rb"\nFrom (?:(?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+|[^\s]{0,400}+ ?\r?)\n(?=[!-9;-~]{1,100}:)"
 )
 
@@ -42,7 +42,7 @@ def split_mbox(
         more = stream.read(_BLOCK)
         # A separator that starts in the last stretch may be cut, so it waits for the next round.
         safe = max(at, len(buffer) - _LONGEST_SEPARATOR) if more else len(buffer)
-        for found in _SEPARATOR.finditer(buffer, at) if is_mbox else ():
+        for found in re.compile(_SEPARATOR).finditer(buffer, at) if is_mbox else ():
             cut = found.start() + 1
             if cut > safe:
                 break
