@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from hypothesis import settings
-from support import SHARED, need
+from support import SHARED, need, train
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60)
 settings.register_profile("thorough", deadline=None, max_examples=5000)
@@ -15,6 +15,12 @@ def away_from_the_users_store(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("BAYESIFT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("BAYESIFT_DB", str(tmp_path / "default-store"))
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A store that has learned the sample mail. Copy it before changing it."""
+    return train(tmp_path_factory.mktemp("trained"))
 
 
 @pytest.fixture(scope="session")

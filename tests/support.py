@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from bayesift import Filter
+from bayesift.samples import sample_mail
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 BIN = Path(sys.executable).parent
@@ -25,3 +28,10 @@ def run(*arguments, stdin=b"", status=0, program="bayesift", **options):
     )
     assert result.returncode == status, result.stderr.decode(errors="replace")
     return result
+
+
+def train(store=None):
+    """Teaches a store, or the test's default one, the sample mail. Returns `store`."""
+    with Filter(store) as spam_filter:
+        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
+    return store

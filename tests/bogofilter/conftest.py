@@ -7,14 +7,6 @@ from bayesift.samples import sample_mail
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    with Filter(folder) as spam_filter:
-        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-    return folder
-
-
-@pytest.fixture(scope="session")
 def mail(trained):
     """A message for each verdict. None of them is learned."""
     found = {"unsure": b"Subject: qzx\n\nqzx vvk\n"}

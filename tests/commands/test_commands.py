@@ -4,7 +4,7 @@ import pty
 import subprocess
 
 import pytest
-from support import BIN, ROOT, need, run
+from support import BIN, ROOT, need, run, train
 
 from bayesift import Filter
 from bayesift.samples import sample_mail
@@ -30,10 +30,7 @@ def counts(*arguments):
 
 @pytest.fixture
 def store(tmp_path):
-    path = tmp_path / "default-store"
-    with Filter(path) as spam_filter:
-        spam_filter.learn_many((raw, x) for x in ("spam", "ham") for raw in sample_mail(x))
-    return path
+    return train(tmp_path / "default-store")
 
 
 def test_the_demo_sorts_and_explains_without_touching_the_store(tmp_path):

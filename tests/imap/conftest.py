@@ -35,14 +35,6 @@ def servers():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    with Filter(folder) as spam_filter:
-        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-    return folder
-
-
-@pytest.fixture(scope="session")
 def letters(trained):
     """For each label, endless distinct messages that the trained filter is surest of."""
 

@@ -5,21 +5,19 @@ import shlex
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, run
+from support import ROOT, run, train
 
 from bayesift import Filter
 from bayesift.errors import InputError
 from bayesift.model.choices import METHODS, OPTIONS, TOKENS, applies
 from bayesift.model.recipe import Recipe
-from bayesift.samples import sample_mail
 
 PAGE = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
 def learned():
-    with Filter() as spam_filter:
-        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
+    train()
 
 
 def stored():
