@@ -9,7 +9,9 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add would make compiled and interpreted scores differ in the last bits.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = [] if os.name == "nt" else ["-g0", "-ffp-contract=off", "-fno-math-errno"]
+if FLAGS and "-O" not in os.environ.get("CFLAGS", ""):
+    FLAGS.append("-O3")
 
 generator = Path("tools/character_table.py")
 table = Path("src/bayesift/tokens/characters.bin")
