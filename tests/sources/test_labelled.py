@@ -177,7 +177,7 @@ def test_an_index_needs_no_table_reader():
     program = (
         "import sys; from bayesift.sources.labelled import read_labelled\n"
         "print(*next(read_labelled('-')))\n"
-        "assert not {'csv', 'json', 'charset_normalizer', 'python_calamine'} & set(sys.modules)"
+        "assert not {'csv', 'json', 'chardetng_py', 'python_calamine'} & set(sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], input=b"spam /mail/1\n")
     assert output == b"/mail/1 spam None\n"

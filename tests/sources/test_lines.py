@@ -45,6 +45,29 @@ def test_encodings_and_endings(tmp_path, encoding, texts, ending):
     assert read_text(str(file)) == "\n".join(texts)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("gbk", ["发票", "你好", "代开发票", "明天开会", "标签,内容", "恭喜中奖", "谢谢"]),
+        ("big5", ["代開發票", "明天開會", "標籤,內容", "恭喜中獎"]),
+        ("cp1252", ["café", "£500", "don’t", "Müller", "Größe", "“hi” – ok…", "I’m ok, it’s ok"]),
+        ("utf-8", ["a stray \0 in a line of 中文"]),
+        ("gbk", ["a stray \0 in a line of 中文"]),
+    ],
+)
+def test_a_file_of_a_few_characters(tmp_path, encoding, texts):
+    for text in texts:
+        (tmp_path / "texts").write_bytes(f"spam,{text}\n".encode(encoding))
+        assert read_text(str(tmp_path / "texts")) == f"spam,{text}\n"
+
+
+def test_a_damaged_line_of_gbk_is_named(tmp_path):
+    line = f"{SIMPLIFIED[0]}\n".encode("gbk")
+    (tmp_path / "texts").write_bytes(line * 2 + line[:3] + b"\n" + line)
+    with pytest.raises(InputError, match="texts:3: this line is not gb18030"):
+        read_text(str(tmp_path / "texts"))
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-16"])
 def test_chinese_after_megabytes_of_ascii(tmp_path, encoding):
     text = "plain words\n" * 100_000 + "\n".join(SIMPLIFIED * 30_000)

@@ -213,7 +213,7 @@ def test_standard_input_and_light_imports():
     program = (
         "import sys; from bayesift.sources.tables import open_table\n"
         "with open_table('-') as table: print(table.header, list(table)[0].cells)\n"
-        "assert not {'numpy', 'python_calamine', 'charset_normalizer'} & set(sys.modules)"
+        "assert not {'numpy', 'python_calamine', 'chardetng_py'} & set(sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], input=b"a;b\n01;2\n")
     assert output == b"['a', 'b'] ['01', '2']\n"

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -12,8 +13,9 @@ from bayesift.errors import InputError
 MAX_LINE = 1 << 25  # characters
 _BLOCK = 1 << 18
 # What Chinese and English systems save. Every further candidate is one more way to guess wrong.
-_ENCODINGS = ["gb18030", "cp950", "cp1252"]
-_WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS = {"gbk": "gb18030", "gb18030": "gb18030", "big5": "cp950", "windows-1252": "cp1252"}
+_DETECTED = 1 << 16  # bytes of the lines that are not ASCII
+_ASCII = bytes(range(128))
 
 
 def read_lines(path: str) -> Iterator[tuple[str, str]]:
@@ -114,13 +116,32 @@ def _is_wide(data: bytes) -> bool:
 
 
 def _encoding_of(sample: bytes) -> str:
-    wide = _is_wide(sample)
-    # Short UTF-8 is sometimes taken for GBK, so what is valid as UTF-8 is not put to a guess.
-    if not wide and sample.decode(errors="ignore").encode() == sample:
+    if _is_wide(sample) and (wide := _wide_encoding(sample)):
+        return wide
+    # What is UTF-8 but for a few bytes is not put to a guess, so that the damage gets named.
+    lost = len(sample) - len(sample.decode(errors="ignore").encode())
+    if not lost or 8 * lost < len(sample.translate(None, _ASCII)):
         return "utf_8"
-    from charset_normalizer import from_bytes
+    from chardetng_py import EncodingDetector
 
-    candidates = _WIDE_ENCODINGS if wide else _ENCODINGS
-    # Spam is full of odd characters: at the default threshold, no encoding would fit it.
-    match = from_bytes(sample, cp_isolation=candidates, threshold=2).best()
-    return match.encoding if match else "utf_8"
+    sample = sample[:_DETECTED]
+    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
+    is_chinese = 2 * in_runs > len(sample.translate(None, _ASCII))
+    detector = EncodingDetector()
+    detector.feed(sample, last=False)
+    # The hint favours GBK and Big5 alike, as both are in use under that domain.
+    guess = detector.guess(tld=b"sg" if is_chinese else None, allow_utf8=False)
+    return _ENCODINGS.get(guess.lower(), "gb18030" if is_chinese else "cp1252")
+
+
+def _wide_encoding(sample: bytes) -> str | None:
+    """UTF-16 and UTF-32, which chardetng leaves out, show in a mark or in their white space."""
+    if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf_32"
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    spaces, encoding = max(
+        (sum(map(sample.decode(name, "ignore").count, " \r\n")), name)
+        for name in ("utf_16_le", "utf_16_be")
+    )
+    return encoding if 4 * spaces > sum(map(sample.count, b" \r\n")) else None
