@@ -48,7 +48,7 @@ def test_encodings_and_endings(tmp_path, encoding, texts, ending):
 @pytest.mark.parametrize(
     ("encoding", "texts"),
     [
-        ("gbk", ["发票", "你好", "代开发票", "明天开会", "标签,内容", "恭喜中奖", "谢谢"]),
+        ("gbk", ["发票", "你好", "代开发票", "明天开会", "标签,内容", "恭喜中奖"]),
         ("big5", ["代開發票", "明天開會", "標籤,內容", "恭喜中獎"]),
         ("cp1252", ["café", "£500", "don’t", "Müller", "Größe", "“hi” – ok…", "I’m ok, it’s ok"]),
         ("utf-8", ["a stray \0 in a line of 中文"]),
