@@ -5,35 +5,44 @@ from __future__ import annotations
 
 import cython
 
-SEARCHED = 2_000_000
+SEARCHED = cython.declare(cython.Py_ssize_t, 2_000_000)
 BLANKS_KEPT = cython.declare(cython.int, 4)
 
 
-def both_ends(text: str, start: int, end: int) -> str:
+def both_ends(text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
     """The first `start` and last `end` characters, not counting long runs without a word."""
-    first = _take(text[:SEARCHED], start + end + 1)
-    if len(first) <= start + end and len(text) <= SEARCHED:
-        return first
-    last = _take(text[: -SEARCHED - 1 : -1], end)[::-1]
-    return f"{first[:start]}\n{last}"
+    first, reached = _take(text, 0, min(len(text), SEARCHED), 1, start)
+    last, stopped = _take(text, len(text) - 1, max(reached, len(text) - SEARCHED) - 1, -1, end)
+    return f"{first}{last}" if stopped < reached else f"{first}\n{last}"
 
 
-def _take(text: str, room: cython.Py_ssize_t) -> str:
+@cython.cfunc
+def _take(
+    text: str,
+    at: cython.Py_ssize_t,
+    stop: cython.Py_ssize_t,
+    step: cython.Py_ssize_t,
+    room: cython.Py_ssize_t,
+) -> tuple[str, int]:
+    """Walks from `at` toward `stop`. Returns what it kept, in order, and where it ended."""
     pieces: list[str] = []
-    begin: cython.Py_ssize_t = 0
+    begin: cython.Py_ssize_t = at
     blanks: cython.Py_ssize_t = 0
-    at: cython.Py_ssize_t = 0
-    while at < len(text) and room > 0:
-        if text[at].isalnum():
+    code: cython.uint
+    while at != stop and room > 0:
+        code = ord(text[at])
+        if ord("a") <= code | 32 <= ord("z") or (code >= ord("0") and text[at].isalnum()):
             if blanks > BLANKS_KEPT:
                 begin = at
             blanks = 0
         else:
             blanks += 1
             if blanks == BLANKS_KEPT + 1:
-                pieces.append(text[begin:at])
+                pieces.append(text[begin:at] if step > 0 else text[at + 1 : begin + 1])
         room -= blanks <= BLANKS_KEPT
-        at += 1
+        at += step
     if blanks <= BLANKS_KEPT:
-        pieces.append(text[begin:at])
-    return "".join(pieces)
+        pieces.append(text[begin:at] if step > 0 else text[at + 1 : begin + 1])
+    if step < 0:
+        pieces.reverse()
+    return "".join(pieces), at

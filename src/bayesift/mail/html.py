@@ -31,14 +31,16 @@ _BLOCKS = """address article aside blockquote br button caption center dd div dl
 _ROLES = cython.declare(dict, {"-text": _TEXT, None: _SKIPPED})
 _ROLES.update(dict.fromkeys(_UNSHOWN.split(), _SKIPPED))
 _ROLES.update(dict.fromkeys(_BLOCKS.split(), _BLOCK))
-_TRAITS = frozenset(f"{_UNSHOWN} {_BLOCKS} a b font i img input span strong u".split())
+_TRAITS = cython.declare(dict, {})
+for _name in f"{_UNSHOWN} {_BLOCKS} a b font i img input span strong u".split():
+    _TRAITS[_name] = _TRAITS[RENAMED + _name] = _name
 _USES = cython.declare(dict, {"style": _STYLE, "href": _LINK, "src": _LINK, "hidden": _HIDDEN})
 _USES.update({"color": _INK, "text": _INK, "bgcolor": _PAPER, "background": _PAPER})
 _USES.update({"class": _SELECTOR, "id": _SELECTOR})
 
 _HOST = re.compile(r"\s*+(?i:https?:)?//(?:[^/?#@]{0,200}@)?([^/?#:\s]{1,100})")
 MAX_HOSTS = cython.declare(cython.int, 12)
-_FIRST_SKIM = 6000
+_FIRST_SKIM = 8000
 _ENOUGH = 600  # characters of visible text
 _SAME_COLOUR = cython.declare(cython.int, 24)
 _INHERITED = cython.declare(cython.int, style.INHERITED)
@@ -116,7 +118,7 @@ def _read(pages: list[str], is_start: bool) -> Page:
     reader: _Reader = _Reader()
     for piece in bounded_pieces(pages):
         reader.walk(LexborHTMLParser(piece).root)
-    traits = {name.removeprefix(RENAMED) for name in reader.tags} & _TRAITS
+    traits = {_TRAITS[name] for name in reader.tags if name in _TRAITS}
     text = _tidy("".join(reader.shown))
     if reader.hidden and (hidden := _tidy("".join(reader.hidden))):
         traits.add("hidden")

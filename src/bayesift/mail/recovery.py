@@ -26,6 +26,8 @@ _CODECS = {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _WORD_LABEL = re.compile(rb"=\?([\w-]{1,40})\?")
 _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
+_SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
+_WIDE = ("utf-16-le", "utf-16-be")
 _HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
 _PAGE = re.compile(rb"<(?i:html|body|div|table|font)[\s>]")
 # A word may have lost its end to a cut line.
@@ -34,12 +36,11 @@ _ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*?)(?:\?=|\??$|\??\s(?==\?))
 
 def decode_text(data: bytes, label: str) -> str:
     """Decodes bytes whose charset label may be missing, unknown or wrong."""
-    codec = _codec(label)
+    codec: str = _codec(label)
     if data.isascii():
-        shifts = codec.startswith(("iso2022", "hz", "utf-7")) or (
-            codec.startswith("utf-16") and b"\0" in data
-        )
-        return data.decode(codec if shifts else "ascii", "replace")
+        if codec in _SEVEN_BIT or (codec in _WIDE and b"\0" in data):
+            return data.decode(codec, "replace")
+        return data.decode()
     # Western labels are what mailers write when nobody chose one.
     if codec == "cp1252" and _has_double_bytes(data):
         codec = ""

@@ -237,7 +237,8 @@ class Scanner:
         chars: Characters = self.chars
         places: Characters = self.places
         count: cython.int = 0
-        spaces: cython.int = 2
+        spaces: cython.int = 7
+        is_traced: cython.bint = self.trace is not None
         at: cython.Py_ssize_t
         code: cython.uint
         entry: cython.uint
@@ -249,10 +250,16 @@ class Scanner:
                 entry = code | IDEOGRAPH << 21 | HAN << 24
             else:
                 continue
-            spaces = spaces + 1 if _kind(entry) == SPACE else spaces * (_kind(entry) == INVISIBLE)
+            if _kind(entry) == INVISIBLE:
+                continue
+            # Each bit says whether one of the last three characters was a space.
+            spaces = (spaces << 1 | (_kind(entry) == SPACE)) & 7
+            if spaces == 7:
+                continue
             chars[count] = entry
-            places[count] = at
-            count += _kind(entry) != INVISIBLE and spaces <= 2
+            if is_traced:
+                places[count] = at
+            count += 1
         while count and _kind(self.chars[count - 1]) == SPACE:
             count -= 1
         # Spaces past the end let the loops look ahead without checking.
