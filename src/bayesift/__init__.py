@@ -5,11 +5,11 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bayesift.engine.explanation import Evidence, Explanation
-    from bayesift.engine.verdict import Verdict
     from bayesift.errors import BayesiftError, InputError, StoreError
     from bayesift.filter import Filter
     from bayesift.mail.message import Message
     from bayesift.settings import Settings
+    from bayesift.verdict import Verdict
 
 __all__ = [
     "BayesiftError",
@@ -30,7 +30,7 @@ _HOMES = {
     "Filter": "filter",
     "Message": "mail.message",
     "Settings": "settings",
-    "Verdict": "engine.verdict",
+    "Verdict": "verdict",
 }
 
 

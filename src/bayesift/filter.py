@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bayesift.engine.keeper import Keeper
 from bayesift.engine.refit import Progress
-from bayesift.engine.verdict import Verdict, judge
+from bayesift.engine.verdict import judge
 from bayesift.errors import InputError, StoreError
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
@@ -22,6 +22,7 @@ from bayesift.store import Address, open_store
 from bayesift.store.rows import Outcome
 from bayesift.store.schema import SITE
 from bayesift.tokens import Tokens
+from bayesift.verdict import Verdict
 
 if TYPE_CHECKING:
     from datetime import timedelta

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bayesift.engine.verdict import Verdict
+    from bayesift.verdict import Verdict
 
 VERDICT = "X-Bayesift"
 FLAG = "X-Spam-Flag"

@@ -9,8 +9,8 @@ import pytest
 from support import BIN, need
 
 from bayesift.cli.bogofilter import formats, options
-from bayesift.engine.verdict import Verdict
 from bayesift.samples import sample_mail
+from bayesift.verdict import Verdict
 
 REAL = shutil.which("bogofilter-bdb")
 

@@ -7,13 +7,13 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
-from bayesift import bulk
 from bayesift.cli import common, reading
-from bayesift.engine.verdict import Verdict
 from bayesift.errors import InputError
 from bayesift.sources.mailboxes import Piece
 from bayesift.terminal import printable
+from bayesift.verdict import Verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,12 +36,9 @@ def run(args: argparse.Namespace) -> int:
         common.open_filter(args) as spam_filter,
         reading.Reader(args, quiet=sys.stdout.isatty()) as reader,
     ):
-        recipe = spam_filter.recipe
         pieces = _pieces(args, () if lines_are_live else _lines(args.lines))
-        for batch in reader.batches(bulk.scan, pieces, recipe.tokenizer):
-            scans = [tokens for _, tokens in batch]
-            verdicts = spam_filter.check_scanned(scans, recipe, user=args.user)
-            sys.stdout.write("".join(map(show, (source for source, _ in batch), verdicts)))
+        for batch in reader.verdicts(spam_filter, pieces, args.user):
+            sys.stdout.write("".join(starmap(show, batch)))
         for source, text in _lines(args.lines) if lines_are_live else ():
             print(show(source, spam_filter.check(text, user=args.user)), end="", flush=True)
     return reader.status

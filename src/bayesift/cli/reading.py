@@ -17,8 +17,8 @@ from bayesift.tokens import Tokenizer
 if TYPE_CHECKING:
     import rich.progress
 
-    from bayesift.engine.verdict import Verdict
     from bayesift.filter import Filter
+    from bayesift.verdict import Verdict
 
 PATH_HELP = "a message file, an mbox, a Maildir, a folder of those, or - for standard input"
 _QUIET_SECONDS = 0.7

@@ -6,12 +6,13 @@ import re
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from bayesift.engine.verdict import Verdict, judge
+from bayesift.engine.verdict import judge
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import Stack
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
 from bayesift.tokens import FIRST_TOKEN, Occurrence
+from bayesift.verdict import Verdict
 
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _UNIT = re.compile(rf"([{_HAN}])|([^\W_{_HAN}]+)|\S")

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import cython
 from cython.cimports.libc.math import exp, log, sqrt
 
@@ -13,6 +11,7 @@ from bayesift.model.method import Method
 from bayesift.model.table import count_words, gather
 from bayesift.settings import Settings
 from bayesift.tokens import IS_MAIL, Tokens
+from bayesift.verdict import Verdict
 
 FEW_HAM = cython.declare(cython.double, 8.0)
 LOPSIDED = cython.declare(cython.double, 1.5)
@@ -28,19 +27,6 @@ UNTRAINED = "too little is learned yet"
 UNKNOWN = "none of its words is known"
 FOREIGN = "too little good mail in its language is learned"
 LABELLED = "a person labelled this message"
-
-
-class Verdict(NamedTuple):
-    """`label` is "spam", "ham" or "unsure". `reason` is set where a rule overrode the score.
-
-    `cutoff` is the log odds above which this message would be spam.
-    """
-
-    label: str
-    probability: float
-    log_odds: float
-    cutoff: float
-    reason: str = ""
 
 
 def logit(probability: cython.double) -> float:

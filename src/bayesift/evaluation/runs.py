@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bayesift.engine.verdict import Verdict, judge
+from bayesift.engine.verdict import judge
 from bayesift.evaluation.cases import Case
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
 from bayesift.store.change import GROWTH, MOST_UNFITTED
+from bayesift.verdict import Verdict
 
 Judged = Iterator[tuple[int, Verdict]]  # by row
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections import Counter
 
-from bayesift.engine.verdict import Verdict
 from bayesift.imap.connection import Broken, Refused
 from bayesift.imap.flags import HANDS_OFF, IS_DELETED, WAS_MOVED
 from bayesift.imap.folders import INBOX, JUNK
 from bayesift.imap.state import WAS_IN_JUNK, WAS_OWN, Place
 from bayesift.imap.visit import Visit, parse
+from bayesift.verdict import Verdict
 
 
 def sort(visit: Visit) -> None:

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bayesift.engine.verdict import Verdict
 from bayesift.filter import Filter
 from bayesift.imap.account import Account
 from bayesift.imap.connection import Broken, Connection, Refused
@@ -14,6 +13,7 @@ from bayesift.imap.folders import Layout
 from bayesift.imap.state import Place, State
 from bayesift.imap.survey import Survey
 from bayesift.mail.message import Message
+from bayesift.verdict import Verdict
 
 
 @dataclass

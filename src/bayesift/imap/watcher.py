@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bayesift.engine.verdict import Verdict
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.filter import Filter
 from bayesift.imap import folders
@@ -18,6 +17,7 @@ from bayesift.imap.survey import Survey
 from bayesift.imap.teaching import teach
 from bayesift.imap.visit import Report, Visit
 from bayesift.mail.message import Message
+from bayesift.verdict import Verdict
 
 _LONGEST_PAUSE = 300
 _PAUSE_AFTER_REFUSAL = 300  # frequent failed logins get an account locked

@@ -42,8 +42,11 @@ class Table:
     capacity = cython.declare(cython.longlong, visibility="readonly")
     used = cython.declare(cython.longlong, visibility="readonly")
     limit: cython.longlong
+    is_writable: cython.bint
     keys: Keys
     cells: Cells
+    open_keys: OpenKeys  # the same, if they can be written
+    open_cells: OpenCells
     touched: cython.ulonglong
 
     def __init__(self, memory: Any = None, used: int = 0, limit: int = 0) -> None:
@@ -57,6 +60,10 @@ class Table:
         self.capacity = len(memory) // SLOT_BYTES
         self.keys = memoryview(memory).cast("Q")
         self.cells = memoryview(memory).cast("i")
+        self.is_writable = not memoryview(memory).readonly
+        if self.is_writable:
+            self.open_keys = memoryview(memory).cast("Q")
+            self.open_cells = memoryview(memory).cast("i")
 
     @cython.ccall
     @cython.exceptval(check=False)
@@ -83,8 +90,8 @@ class Table:
     ) -> None:
         """Adds one message, or with `sign` -1 takes it away."""
         self._make_room(len(tokens))
-        keys: OpenKeys = memoryview(self.memory).cast("Q")
-        cells: OpenCells = memoryview(self.memory).cast("i")
+        keys: OpenKeys = self.open_keys
+        cells: OpenCells = self.open_cells
         square: cython.longlong = (step * step + (1 << 19)) >> 20
         at: cython.Py_ssize_t
         slot: cython.longlong
@@ -98,10 +105,9 @@ class Table:
 
     def absorb(self, other: Table, rarest: cython.int = 0) -> None:
         """Adds the sums of `other`, but for tokens that were counted under `rarest` times."""
-        if not rarest:
-            self._make_room(other.used)
-        keys: OpenKeys = memoryview(self.memory).cast("Q")
-        cells: OpenCells = memoryview(self.memory).cast("i")
+        self._make_room(0 if rarest else other.used)
+        keys: OpenKeys = self.open_keys
+        cells: OpenCells = self.open_cells
         source: cython.longlong
         slot: cython.longlong
         cell: cython.int
@@ -126,6 +132,8 @@ class Table:
 
     @cython.cfunc
     def _make_room(self, more: cython.longlong) -> cython.void:
+        if not self.is_writable:
+            raise ValueError("this table is read-only")
         while 4 * (self.used + more) > 3 * self.capacity:
             rarest = self._rarest_kept() if 0 < self.limit <= self.capacity else 0
             if rarest == 0 or 4 * more > self.capacity:

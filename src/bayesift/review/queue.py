@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from bayesift.engine.refit import stored_extract
-from bayesift.engine.verdict import Verdict
 from bayesift.filter import Filter
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS
 from bayesift.review.access import BUDGET_SECONDS, labelled_among, message_counts, teach
 from bayesift.review.options import DAY, Options
 from bayesift.store.schema import Connection, Database
+from bayesift.verdict import Verdict
 
 MOST_IN_ALL = 20_000  # over all users, as senders choose the names that mail is checked for
 SKIPPED = float("inf")  # as a row's log odds

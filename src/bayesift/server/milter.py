@@ -7,12 +7,12 @@ import struct
 from collections import Counter
 from contextlib import suppress
 
-from bayesift.engine.verdict import Verdict
 from bayesift.errors import BayesiftError, InputError
 from bayesift.headers import our_names, verdict_headers
 from bayesift.server.connections import Connection, Connections
 from bayesift.server.logs import log
 from bayesift.sources.mbox import MAX_MESSAGE
+from bayesift.verdict import Verdict
 
 MAX_PACKET = MAX_MESSAGE
 # The mail server says nothing while its own client sends a message, however slowly.

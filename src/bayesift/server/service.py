@@ -10,7 +10,6 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from bayesift.engine.lesson import Lesson, prepare
-from bayesift.engine.verdict import Verdict
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.filter import Filter
 from bayesift.mail.message import as_message
@@ -19,6 +18,7 @@ from bayesift.server.logs import log
 from bayesift.server.metrics import Metrics
 from bayesift.server.options import Options
 from bayesift.store.rows import Outcome
+from bayesift.verdict import Verdict
 
 # Up to this size, a message is judged in about the time that a thread takes to start on it.
 SMALL = 128 << 10

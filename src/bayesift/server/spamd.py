@@ -6,7 +6,6 @@ import re
 import zlib
 from typing import NamedTuple
 
-from bayesift.engine.verdict import Verdict
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.headers import our_names, verdict_headers
 from bayesift.mail.framing import head_length
@@ -14,6 +13,7 @@ from bayesift.mail.stamp import stamp
 from bayesift.server.connections import Connection, Connections
 from bayesift.server.service import SMALL
 from bayesift.sources.mbox import MAX_MESSAGE
+from bayesift.verdict import Verdict
 
 THRESHOLD = 5.0
 MAX_REQUEST_HEAD = 16 << 10

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from bayesift.engine import verdict as verdicts
 from bayesift.engine.explanation import Evidence, Span
-from bayesift.engine.verdict import Verdict, logit
+from bayesift.engine.verdict import logit
 from bayesift.filter import Filter
 from bayesift.mail.extract import TEXT_END, TEXT_START, Extract
 from bayesift.review.tallies import BANDS
+from bayesift.verdict import Verdict
 
 _ALWAYS_SHOWN = ("subject", "from", "to", "date", "attachment", "link")
 _REASONS = {

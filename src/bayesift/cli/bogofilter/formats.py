@@ -10,7 +10,7 @@ from bayesift.version import VERSION
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bayesift.cli.bogofilter.options import Options
-    from bayesift.engine.verdict import Verdict
+    from bayesift.verdict import Verdict
 
 HEADER = "X-Bogosity"
 ERROR = 3

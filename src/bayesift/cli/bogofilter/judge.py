@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from bayesift.cli.bogofilter import formats
 from bayesift.cli.bogofilter.options import Options
 from bayesift.engine.lesson import Lesson, label_number, prepare
-from bayesift.engine.verdict import UNTRAINED, Verdict
+from bayesift.engine.verdict import UNTRAINED
 from bayesift.errors import InputError, StoreError
 from bayesift.filter import Filter
 from bayesift.store import default_address
+from bayesift.verdict import Verdict
 
 _WORD_LISTS = ("wordlist.db", "wordlist.tc", "wordlist.kct", "wordlist.qdbm", "wordlist.lmdb")
 

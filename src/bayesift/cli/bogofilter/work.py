@@ -10,8 +10,8 @@ from contextlib import closing
 from bayesift.cli.bogofilter import formats, inputs
 from bayesift.cli.bogofilter.judge import Judge
 from bayesift.cli.bogofilter.options import Options
-from bayesift.engine.verdict import Verdict
 from bayesift.sources.mbox import MAX_MESSAGE
+from bayesift.verdict import Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
