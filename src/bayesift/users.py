@@ -10,6 +10,8 @@ MAX_NAME = 320
 
 def normalise_user(name: str, local_domains: Iterable[str] = ()) -> str:
     """`<Li+Shop@Example.org>` is `li@example.org`, or `li` if example.org is a local domain."""
+    if not isinstance(name, str):
+        raise InputError(f"a user name is a string, not {type(name).__name__}; use str()")
     plain = unicodedata.normalize("NFKC", name[: 2 * MAX_NAME]).strip().strip("<>").casefold()
     mailbox, at, domain = plain.partition("@")
     if at:

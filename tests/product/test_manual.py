@@ -29,7 +29,11 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "message.eml").write_bytes(sample_mail("new")[0])
     (tmp_path / "comments.txt").write_text("Nice post\n代开发票\n", "utf-8")
     (tmp_path / "comments.csv").write_text("label,text\nham,Nice post\nspam,Buy pills\n")
-    (tmp_path / ".venv/bin/activate").write_text(f'PATH="{BIN}:$PATH"\n')
+    rows = "".join(f"{calls % 7 * 3},{'yes' if calls % 7 > 3 else 'no'}\n" for calls in range(20))
+    (tmp_path / "customers.csv").write_text(f"calls,churn\n{rows}")
+    (tmp_path / "new.csv").write_text("name,calls\nLi,18\n")
+    (tmp_path / ".venv/bin/activate").touch()
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("BAYESIFT_DB", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
@@ -59,6 +63,7 @@ def test_the_readme_sets_up_a_filter(home, page):
     printed = run_page(page)
     assert f"{len(sample_mail('ham'))} ham and {len(sample_mail('spam'))} spam" in printed
     assert "Ready." in printed
+    assert (home / "answers.xlsx").stat().st_size
     for label in ("spam", "ham"):
         assert re.search(rf"(?m)^{label} .*mail/Inbox/\d+\.eml", printed)
     with Filter(create=False) as spam_filter:
@@ -66,8 +71,7 @@ def test_the_readme_sets_up_a_filter(home, page):
         assert spam_filter.forget(id="comment-17")
 
 
-def test_the_reference(home, monkeypatch):
-    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+def test_the_reference(home):
     assert "\nX-Bayesift: " in run_page("docs/reference.md")
     with Filter(create=False) as original, Filter("copy", create=False) as copy:
         assert copy.status().spam == original.status().spam > len(sample_mail("spam"))

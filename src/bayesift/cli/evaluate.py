@@ -7,6 +7,7 @@ import json
 import os
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from bayesift.cli import common, reading, recipes
@@ -32,6 +33,8 @@ _Data = tuple[str, list[Recipe], Settings, list[tuple[str, Case]]]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="labelled data (default: what the store learned)")
+    for flag, text in (("--spam", reading.PATH_HELP), ("--ham", "good mail, in the same forms")):
+        add(flag, nargs="+", action="extend", default=[], metavar="PATH", help=text)
     add(
         "--method",
         action="extend",
@@ -61,11 +64,14 @@ def _method_names(text: str) -> list[str]:
 def run(args: argparse.Namespace) -> int:
     if args.folds and (args.mode != "k-fold" or args.folds > MAX_FOLDS):
         raise InputError(f"--folds takes 2 to {MAX_FOLDS}, and goes with --mode k-fold")
+    if (args.spam or args.ham) and (args.file or not (args.spam and args.ham)):
+        raise InputError("give either a FILE of labelled data, or both --spam and --ham")
     if args.report is not None:
         _check_report_path(args.report)
         from bayesift.evaluation.report import render  # a missing extra shows before the work
     with reading.Reader(args) as reader:
-        source, chosen, settings, found = (_from_file if args.file else _from_store)(args, reader)
+        read = _from_files if args.file or args.spam else _from_store
+        source, chosen, settings, found = read(args, reader)
         sources, cases = [name for name, _ in found], [case for _, case in found]
         trial = Trial(cases, args.mode, args.folds or 5)
         results = []
@@ -114,14 +120,21 @@ def _tokenizers(chosen: list[Recipe]) -> list[Tokenizer]:
     return list({recipe.method.repeats: recipe.tokenizer for recipe in chosen}.values())
 
 
-def _from_file(args: argparse.Namespace, reader: reading.Reader) -> _Data:
+def _from_files(args: argparse.Namespace, reader: reading.Reader) -> _Data:
     if args.user is not None:
         raise InputError("--user measures a person's learned messages, so give no FILE with it")
     chosen = _recipes(args, Recipe().to_json())
     settings = Settings.load(args.config, None, **common.verdict_settings(args))
     work = partial(read_case, _tokenizers(chosen))
-    batches = reader.batches(work, reading.labelled_pieces(args.file, args), Tokenizer())
-    return args.file, chosen, settings, [pair for batch in batches for pair in batch]
+    pieces = (
+        reading.labelled_pieces(args.file, args)
+        if args.file
+        else chain(reading.path_pieces(args.spam, "spam"), reading.path_pieces(args.ham, "ham"))
+    )
+    found = [pair for batch in reader.batches(work, pieces, Tokenizer()) for pair in batch]
+    if not args.file:
+        found.sort(key=lambda pair: pair[1].identity)  # or all spam would come before any ham
+    return args.file or ", ".join([*args.spam, *args.ham]), chosen, settings, found
 
 
 def _from_store(args: argparse.Namespace, reader: reading.Reader) -> _Data:

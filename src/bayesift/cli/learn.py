@@ -15,6 +15,7 @@ from bayesift.filter import Filter
 from bayesift.sources.mailboxes import Piece, read_piece
 from bayesift.store.rows import Outcome
 
+_TABLES = (".csv", ".tsv", ".jsonl")
 _SAYINGS: dict[Outcome, str] = {
     "learned": "learned",
     "moved": "moved from the other label",
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--labelled", "FILE", "an index of message files, or a table of label and text"),
     ):
         parser.add_argument(flag, metavar=metavar, help=text, **paths)  # type: ignore[arg-type]
+    parser.add_argument("unlabelled", nargs="*", help=argparse.SUPPRESS)  # only to explain the slip
     parser.add_argument("--id", help="name the one message given, so that `forget --id` finds it")
     parser.add_argument(
         "--auto", action="store_true", help="a program chose these labels; a person's outrank them"
@@ -45,11 +47,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     paths = [*args.spam, *args.ham, *args.kept]
+    if args.unlabelled:
+        raise InputError(f"say what {args.unlabelled[0]} is: put --spam, --ham or --labelled first")
     if not paths and not args.labelled:
         raise InputError("say what to learn: --spam PATH, --ham PATH or --labelled FILE")
     for path in paths:
         if path != "-" and not os.path.exists(path):
             raise InputError(f"cannot read {path}: there is no such file or folder")
+        if path.lower().endswith(_TABLES) and os.path.isfile(path):
+            raise InputError(
+                f"{path} is a table, and would be learned as one message; "
+                "give it a column of labels, and use --labelled"
+            )
     if both := set(map(os.path.realpath, args.spam)) & set(map(os.path.realpath, args.ham)):
         raise InputError(f"{both.pop()} is given as both spam and ham")
     for path in args.labelled:
