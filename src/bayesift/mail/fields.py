@@ -20,7 +20,7 @@ IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
 _NAMES = (
     *dict.fromkeys(NEEDED_WHOLE + IDENTIFYING),
     *("received", "x-originating-ip", "authentication-results", "received-spf"),
-    *("reply-to", "sender", "return-path", "errors-to", "organization", "in-reply-to"),
+    *("reply-to", "sender", "errors-to", "organization", "in-reply-to"),
     *("list-id", "list-unsubscribe", "precedence", "auto-submitted"),
     *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
     *("mime-version", "content-language"),
