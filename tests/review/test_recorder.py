@@ -196,3 +196,25 @@ def test_a_busy_queue_leaves_no_piece_of_what_it_dropped(spam_filter, tmp_path):
 
     assert all(map(is_stored, kept))
     assert sum(map(is_stored, gone)) == 0
+
+
+@pytest.mark.parametrize("user", [None, "li"])
+def test_forgetting_erases_queued_mail_that_was_never_learned(spam_filter, tmp_path, user):
+    record(spam_filter, ["private words", "other words"], user)
+    assert on_disk(tmp_path, "private words")
+    assert not spam_filter.forget("private words", user=user)
+    assert waiting(spam_filter, user) == ["other words"]
+    assert not on_disk(tmp_path, "private words")
+
+
+@pytest.mark.parametrize("user", [None, "li"])
+def test_expiry_erases_queued_mail_of_that_age(spam_filter, tmp_path, user):
+    record(spam_filter, ["old words"], user)
+    with spam_filter.store.ledger.database.writing() as connection:
+        connection.execute("UPDATE queue SET time = time - 7200")
+    record(spam_filter, ["new words"], user)
+    spam_filter.expire(timedelta(hours=1), dry_run=True)
+    assert waiting(spam_filter, user) == ["new words", "old words"]
+    spam_filter.expire(timedelta(hours=1))
+    assert waiting(spam_filter, user) == ["new words"]
+    assert not on_disk(tmp_path, "old words")

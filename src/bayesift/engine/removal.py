@@ -23,6 +23,7 @@ def remove(keeper: Keeper, identities: dict[str, list[bytes]]) -> int:
                 # Newest first, as the newest can be undone exactly.
                 for row in sorted(change.find(owner, batch), reverse=True):
                     change.remove(row)
+                change.unqueue(owner, batch)
             removed += change.removed
     try:
         # Also if nothing was found: an earlier attempt may have ended before this step.
@@ -52,5 +53,6 @@ def expire(keeper: Keeper, seconds: float, keep: int, dry_run: bool) -> dict[str
             counts[LABELS[label]] += len(found)
             old.setdefault(owner, []).extend(found)
     if not dry_run:
+        ledger.drop_queued(before)
         remove(keeper, old)
     return counts

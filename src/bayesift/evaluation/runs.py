@@ -9,7 +9,7 @@ from bayesift.evaluation.cases import Case
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
-from bayesift.store.change import GROWTH, MOST_UNFITTED
+from bayesift.store.change import has_outgrown
 from bayesift.verdict import Verdict
 
 Judged = Iterator[tuple[int, Verdict]]  # by row
@@ -28,7 +28,7 @@ def online(cases: Sequence[Case], recipe: Recipe, settings: Settings) -> Judged:
         if not _is_news(case, old):
             continue
         learned[case.identity] = case
-        if old is not None or len(learned) >= min(fitted * GROWTH, fitted + MOST_UNFITTED):
+        if old is not None or has_outgrown(fitted, len(learned)):
             fitted = len(learned)
             stack = Stack([_fit(learned, recipe), Layer()])
         else:

@@ -18,6 +18,11 @@ GROWTH = 1.1  # a layer is refitted each time it has grown this much
 MOST_UNFITTED = 10_000  # or by this many rows, as each process holds their sums in memory
 
 
+def has_outgrown(fitted: int, rows: int) -> bool:
+    """Whether a layer that was fitted on `fitted` rows is due for a refit."""
+    return rows >= min(fitted * GROWTH, fitted + MOST_UNFITTED)
+
+
 def read_plan(connection: Connection, owner: str) -> Plan:
     found = connection.execute(f"SELECT {PLAN_COLUMNS} FROM layers WHERE owner = ?", (owner,))
     return Plan(*found.fetchone() or ())
@@ -79,7 +84,7 @@ class Change:
         prior_boundary = None
         if row.step is None:
             self._unsettled.add(row.owner)
-        elif sum(plan.counts) >= min(plan.fitted * GROWTH, plan.fitted + MOST_UNFITTED):
+        elif has_outgrown(plan.fitted, sum(plan.counts)):
             prior_boundary = plan.boundary
             plan.boundary, plan.fitted = row.seq, sum(plan.counts)
         self._inserts[row.owner, row.identity] = (*row, prior_boundary)
@@ -101,6 +106,13 @@ class Change:
                 "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
                 (self._next(), row.seq, row.label, row.by_person, row.step, tokens),
             )
+
+    def unqueue(self, owner: str, identities: Sequence[bytes]) -> None:
+        """Takes messages out of the review queue, which also holds mail that was never learned."""
+        self._connection.executemany(
+            "DELETE FROM queue WHERE owner = ? AND identity = ?",
+            [(owner, identity) for identity in identities],
+        )
 
     def _undo(self, row: Row, plan: Plan) -> bool:
         """Puts the plan back as it was before the row came, if subtracting the row is exact."""

@@ -124,6 +124,11 @@ class Ledger:
             for table in ("queue", "tallies"):
                 connection.execute(f"DELETE FROM {table} WHERE owner = ?", (owner,))
 
+    def drop_queued(self, before: float) -> None:
+        """Deletes the mail that came into anyone's review queue before a time."""
+        with self.database.writing() as connection:
+            connection.execute("DELETE FROM queue WHERE time < ?", (before,))
+
     def publish(self, state: State) -> None:
         with self.database.writing() as connection:
             holds_tokens = write_state(connection, state)
