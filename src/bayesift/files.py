@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from bayesift.errors import InputError
+
 
 @contextmanager
 def replacing(path: str, *, durable: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
@@ -29,3 +31,19 @@ def replacing(path: str, *, durable: bool = True, mode: int = 0o600) -> Iterator
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+@contextmanager
+def saving(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """`replacing`, for a path that a user gave: a link is followed, and a device is left alone."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"cannot write {path}: it is not a regular file")
+    target = os.path.realpath(path)
+    try:
+        with replacing(target) as file:
+            yield file
+    except OSError as error:
+        if not str(error.filename).startswith(f"{target}."):
+            raise
+        # The error names the draft, which the user has never heard of.
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -33,6 +33,11 @@ def test_mailboxes_are_evaluated_as_they_are_learned(mode):
     assert found["judged"] > 0
 
 
+def test_a_missing_folder_is_named_as_it_was_typed(trained, tmp_path):
+    error = run("export", "absent/backup", "--db", trained, cwd=tmp_path, status=1).stderr
+    assert b"cannot write absent/backup: No such file" in error
+
+
 def test_a_user_number_is_refused_by_name():
     with Filter(":memory:") as spam_filter, pytest.raises(InputError, match="a string, not int"):
         spam_filter.check("hello", user=5)

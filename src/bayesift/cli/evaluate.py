@@ -17,7 +17,7 @@ from bayesift.evaluation.cases import Case, ledger_cases, read_case
 from bayesift.evaluation.result import Result
 from bayesift.evaluation.runs import Judged
 from bayesift.evaluation.trial import MAX_FOLDS, MODES, Trial
-from bayesift.files import replacing
+from bayesift.files import saving
 from bayesift.model.choices import METHODS, OPTIONS, applies
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
                 results[-1].learning_curve = trial.learning_curve(recipe, settings)
     notes = wording.notes(trial, results, settings)
     if args.report:
-        with replacing(args.report) as file:
+        with saving(args.report) as file:
             file.write(render(source, trial, results, notes))
     if args.json:
         print(json.dumps(_as_dict(source, trial, results, notes)))

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from bayesift.engine.lesson import identify, label_number
 from bayesift.engine.refit import Progress, stored_extract
 from bayesift.errors import InputError
-from bayesift.files import replacing
+from bayesift.files import saving
 from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
 from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
@@ -29,14 +29,12 @@ _LONGEST_LINE = 64 << 20  # the header may hold a user's dictionary
 
 def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> int:
     path = os.fspath(path)
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(f"cannot export to {path}: it is not a regular file")
     if os.path.isfile(path) and os.path.getsize(path):
         with open(path, "rb") as old:
             if FORMAT.encode() not in old.read(40):
                 raise InputError(f"{path} exists and is no export; choose another name")
     count = 0
-    with replacing(path) as file:
+    with saving(path) as file:
         recipe = json.loads(ledger.state()[0].recipe)
         _write(file, {"format": FORMAT, "version": VERSION, "recipe": recipe})
         for owner in (SITE, *ledger.users()[0]):

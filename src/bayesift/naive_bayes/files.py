@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from bayesift.errors import InputError
+from bayesift.files import saving
 from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.replacing import replacing
 from bayesift.naive_bayes.rows import Array
 from bayesift.naive_bayes.tallies import require
 
@@ -56,7 +56,7 @@ def write(
     }
     text = json.dumps(header).encode()
     digest = hashlib.sha256()
-    with replacing(path) as temporary, open(temporary, "wb") as file:
+    with saving(path) as file:
         chunks: list[Any] = [_PREFIX.pack(MAGIC, VERSION, len(text)), text, *arrays]
         for chunk in chunks:
             digest.update(chunk)

@@ -10,10 +10,10 @@ from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TextIO, TypeAlias
+from typing import Any, BinaryIO, TextIO, TypeAlias
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.replacing import replacing
+from bayesift.files import saving
 from bayesift.sources.tables import Cell, cell_text
 from bayesift.terminal import printable
 
@@ -52,12 +52,12 @@ def write(path: str | None, titles: Rows, header: list[str], rows: Rows) -> None
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
         _write_delimited(sys.stdout, everything, ",")
     elif (suffix := check_format(path)) == ".xlsx":
-        with replacing(path) as temporary:
-            _write_workbook(temporary, everything)
+        with saving(path) as saved:
+            _write_workbook(saved, everything)
     else:
         with (
-            replacing(path) as temporary,
-            temporary.open("w", encoding="utf-8", newline="") as file,
+            saving(path) as saved,
+            open(saved.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file,
         ):
             if suffix == ".jsonl":
                 _write_json_lines(file, header, rows)
@@ -89,12 +89,12 @@ def _write_json_lines(file: TextIO, header: list[str], rows: Rows) -> None:
     file.writelines(encode(dict(zip(keys, row, strict=True))) + "\n" for row in rows)
 
 
-def _write_workbook(path: Path, rows: Rows) -> None:
+def _write_workbook(file: BinaryIO, rows: Rows) -> None:
     from xlsxwriter import Workbook
 
     with TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        with Workbook(path, options) as book:
+        with Workbook(file, options) as book:
             sheet = book.add_worksheet()
             formats = {
                 kind: book.add_format({"num_format": f}) for kind, f in _CELL_FORMATS.items()

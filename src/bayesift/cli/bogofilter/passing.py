@@ -129,7 +129,7 @@ def _whole_messages(source: BufferedReader) -> Iterator[bytes]:
 def _open_output(path: str, stack: ExitStack) -> int:
     if os.path.exists(path) and (path.startswith("/dev/") or not os.path.isfile(path)):
         return stack.enter_context(open(path, "ab")).fileno()
-    from bayesift.files import replacing
+    from bayesift.files import saving
 
     # The file may be the input too, so it is replaced only once all is written.
-    return stack.enter_context(replacing(os.path.realpath(path))).fileno()
+    return stack.enter_context(saving(path)).fileno()
