@@ -120,6 +120,8 @@ def _process_pool(jobs: int, run: Run) -> Iterator[Executor]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     context: Any = multiprocessing.get_context("fork" if WORKERS_ARE_FORKED else None)
+    if os.name == "nt":
+        jobs = min(jobs, 61)  # a larger pool is refused there
     executor = ProcessPoolExecutor(jobs, context, _start_worker, (run,))
     try:
         yield executor

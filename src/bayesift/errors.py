@@ -11,3 +11,7 @@ class InputError(BayesiftError, ValueError):
 
 class StoreError(BayesiftError):
     """The store cannot be opened, read or written."""
+
+
+class MissingStoreError(StoreError):
+    """There is no store at the address, and none was to be made."""

@@ -6,8 +6,8 @@ What a check does not need is imported on first use, as start-up is most of a on
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bayesift.engine.keeper import Keeper
 from bayesift.engine.refit import Progress
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 INLINE_REFIT_LIMIT = 10_000
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
 KEEP_OF_EACH = 100
+
+_Result = TypeVar("_Result")
 
 
 class Filter:
@@ -81,6 +83,12 @@ class Filter:
         from bayesift.users import normalise_user
 
         return normalise_user(user, self.settings.local_domains)
+
+    def with_model(
+        self, function: Callable[[Stack, Recipe], _Result], *, user: str | None = None
+    ) -> _Result:
+        """Calls `function` on the current model. Checks wait meanwhile, so keep it short."""
+        return self._keeper.read(self.owner(user), function)
 
     def check(self, item: Item | Extract, *, user: str | None = None) -> Verdict:
         """Bytes are a mail message, and a str is plain text."""

@@ -6,12 +6,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).parent))
 
-from serving import Daemon, train
-
-
-@pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("trained") / "store")
+from serving import Daemon
 
 
 @pytest.fixture

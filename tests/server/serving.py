@@ -11,7 +11,6 @@ from pathlib import Path
 
 import httpx
 
-from bayesift import Filter
 from bayesift.samples import sample_mail
 from bayesift.server.listeners import parse_address
 
@@ -22,12 +21,6 @@ HAMS = [raw for raw in _NEW if b"X-Sample-Label: ham" in raw]
 SPAM, HAM = SPAMS[0], HAMS[0]
 UNKNOWN = "\nζξψ ωφχ\n".encode()
 FORGED = b"X-Spam-Flag: NO\nx-bayesift: ham;\n forged\nX-SPAM-FLAG: forged\n"
-
-
-def train(store):
-    with Filter(store) as spam_filter:
-        spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-    return store
 
 
 def wait_for(condition, seconds=30):

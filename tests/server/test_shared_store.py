@@ -3,9 +3,9 @@
 import os
 import signal
 
-from serving import HAM, SPAM, Daemon, added, tagged, train, wait_for
+from serving import HAM, SPAM, Daemon, added, tagged, wait_for
 from store.postgres_server import PASSWORD, PROGRAMS, Postgres
-from support import need
+from support import need, train
 
 
 def test_it_scores_on_and_shows_the_lag_while_the_database_is_down(tmp_path, monkeypatch):

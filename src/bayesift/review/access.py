@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from bayesift.engine.lesson import Lesson, label_number
 from bayesift.filter import Filter
@@ -16,18 +15,10 @@ BUDGET_SECONDS = 0.08  # for the part of a page whose work grows with the store
 _MOST_PARAMETERS = 500
 _SCORED_AT_ONCE = 16  # checks wait while the model is held
 
-_Result = TypeVar("_Result")
-
-
-def with_model(
-    spam_filter: Filter, user: str | None, function: Callable[[Stack, Recipe], _Result]
-) -> _Result:
-    return spam_filter._keeper.read(spam_filter.owner(user), function)
-
 
 def message_counts(spam_filter: Filter, user: str | None) -> tuple[int, int]:
     """The ham and spam that a user's verdicts rest on, the site's included."""
-    return with_model(spam_filter, user, lambda stack, _: stack.messages())
+    return spam_filter.with_model(lambda stack, _: stack.messages(), user=user)
 
 
 def own_layers(stack: Stack, user: str | None) -> Stack:
@@ -60,7 +51,7 @@ def held_out_scores(
     found: list[float] = []
     for start in range(0, len(learned), _SCORED_AT_ONCE):
         batch = learned[start : start + _SCORED_AT_ONCE]
-        found += with_model(spam_filter, user, score)
+        found += spam_filter.with_model(score, user=user)
     return found
 
 

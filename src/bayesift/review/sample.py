@@ -15,7 +15,7 @@ from bayesift.filter import Filter
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import HAM, LABELS, SPAM
 from bayesift.review import tallies
-from bayesift.review.access import held_out_scores, own_layers, with_model
+from bayesift.review.access import held_out_scores, own_layers
 from bayesift.store.rows import Row
 from bayesift.tokens import FIRST_TOKEN
 
@@ -107,8 +107,8 @@ class Sample:
         if not tokens or not all(self.counts):
             return
         # A user's list rests on their own rows alone, as the site's counts tell of others' mail.
-        sums = with_model(
-            self._filter, self._user, lambda stack, _: own_layers(stack, self._user).sums(tokens)
+        sums = self._filter.with_model(
+            lambda stack, _: own_layers(stack, self._user).sums(tokens), user=self._user
         )
         toward = 1 if label == SPAM else -1
         balance = log(self.counts[HAM] / self.counts[SPAM])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from bayesift.errors import StoreError
+from bayesift.errors import MissingStoreError, StoreError
 
 FORMAT = 1
 SITE = ""  # the owner of the rows that everybody's verdicts rest on
@@ -72,8 +72,8 @@ def check_format(found: int, name: str) -> None:
         )
 
 
-def missing_store(name: str) -> StoreError:
-    return StoreError(
+def missing_store(name: str) -> MissingStoreError:
+    return MissingStoreError(
         f"there is no store at {name}; make one with `bayesift learn`, or name another with --db"
     )
 

@@ -9,7 +9,7 @@ from bayesift.cli.bogofilter import formats
 from bayesift.cli.bogofilter.options import Options
 from bayesift.engine.lesson import Lesson, label_number, prepare
 from bayesift.engine.verdict import UNTRAINED
-from bayesift.errors import InputError, StoreError
+from bayesift.errors import InputError, MissingStoreError
 from bayesift.filter import Filter
 from bayesift.store import default_address
 from bayesift.verdict import Verdict
@@ -32,10 +32,10 @@ class Judge:
         self._words = self._messages = 0
         try:
             self.filter = Filter(self._address, create=options.has("snu"), **options.cutoffs)  # type: ignore[arg-type]
-        except StoreError as error:
+        except MissingStoreError as error:
             # The advice repeats the address, and a URL may hold a password.
-            if "there is no store" in str(error) and "://" not in self._address:
-                raise StoreError(self._advice()) from error
+            if "://" not in self._address:
+                raise MissingStoreError(self._advice()) from error
             raise
 
     def close(self) -> None:
