@@ -76,5 +76,5 @@ def test_every_token_is_traced_to_its_place(subject, text):
 @given(texts, st.integers(1, 2000))
 def test_a_long_text_is_bounded_and_keeps_its_end(filler, times):
     text = Extract.bounded("", filler * times + " the end").text
-    assert len(text) <= TEXT_START + 3 * TEXT_END + 1
+    assert len(text) <= TEXT_START // 2 + 3 * TEXT_END + 1
     assert text.endswith("the end")

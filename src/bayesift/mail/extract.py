@@ -23,8 +23,10 @@ class Extract:
 
     @staticmethod
     def bounded(head: str, text: str) -> "Extract":
-        if len(text) > TEXT_START + TEXT_END:
-            text = both_ends(text, TEXT_START, TEXT_END if len(text) < _PADDED else 3 * TEXT_END)
+        if len(text) > _PADDED:
+            text = both_ends(text, TEXT_START // 2, 3 * TEXT_END)
+        elif len(text) > TEXT_START + TEXT_END:
+            text = both_ends(text, TEXT_START, TEXT_END)
         return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)
 
     def field(self, name: str) -> str:

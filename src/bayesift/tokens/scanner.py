@@ -35,7 +35,7 @@ ODD = cython.declare(cython.const[cython.ulonglong], 0x2545F4914F6CDD1D)
 MAX_CHARACTERS = cython.declare(cython.const[cython.int], 16384)
 MAX_TOKENS = cython.declare(cython.const[cython.int], 16000)
 SEEN_SLOTS = cython.declare(cython.const[cython.int], 32768)
-MOST_LATIN = cython.declare(cython.const[cython.uint], 300)  # or padding would set the script
+MOST_LATIN = cython.declare(cython.const[cython.uint], 150)  # or padding would set the script
 # A subject or a short text has few words, so its letter pairs and triples are evidence too.
 SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
 
