@@ -130,6 +130,7 @@ DELIVERED = [
     b"From shop@example.com Mon Jan  4 09:00:00 2027\n" + NOTE,
     NOTE.replace(b"\n", b"\r\n"),
     NOTE + b"\n",
+    b"From a Mon Jan  4 09:00:00 2027\n>From b Mon Jan  4 09:00:00 2027\n" + NOTE,
     b"Return-Path: <a@example.com>\nDelivered-To: reader@example.org\n" + NOTE,
     b"Status: RO\nX-Status: A\nX-Keywords: Junk\nX-UID: 7\nContent-Length: 47\n" + NOTE,
     b"X-Bayesift: spam\nX-Spam-Flag: YES\nX-Spam-Status: Yes,\n\tscore=9\n" + NOTE,

@@ -144,7 +144,7 @@ def test_trial_then_swap(site):
     settings, _, example, listing = recipe("Run on trial")
     site.settle(settings)
     old_filter = b"X-Spam-Flag: NO\nX-Bayesift: ham\n"
-    raw, mark = marked(old_filter + SPAMS[-1])
+    raw, mark = marked(old_filter + SPAMS[1])
     site.send(raw, LI)
     folder, delivered = site.find(LI, mark)
     assert folder == "INBOX"

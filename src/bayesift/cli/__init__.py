@@ -84,8 +84,10 @@ def _run(arguments: list[str]) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (BayesiftError, OSError) as error:
+    except BayesiftError as error:
         return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
         for extra, modules in EXTRAS.items():
             if error.name in modules:

@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not (args.paths or args.text or args.lines):
         raise InputError("say what to check: PATH, --text TEXT, --lines FILE, or - for input")
+    for path in args.paths:
+        if path != "-" and not os.path.exists(path):
+            raise InputError(f"there is no file or folder {path}; to check a text, use --text")
     show = _as_json if args.json else as_line
     # Whoever writes lines into a pipe may be waiting for each answer.
     lines_are_live = args.lines is not None and not os.path.isfile(args.lines)

@@ -88,11 +88,8 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
         # The script does not tell German from English, but the words do.
         usual: cython.double = FAMILIAR_IN_MAIL if tokens[0] & IS_MAIL else FAMILIAR_IN_TEXT
         strangeness: cython.double = usual - familiar / max(1.0, familiar + strange)
-        if (
-            settings.min_learned
-            and known >= FEWEST_WORDS
-            and score <= upper + STRANGENESS * strangeness
-        ):
+        is_cautious = settings.min_learned and settings.spam_cutoff is None
+        if is_cautious and known >= FEWEST_WORDS and score <= upper + STRANGENESS * strangeness:
             reason = FOREIGN
         else:
             label = "spam"

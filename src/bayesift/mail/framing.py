@@ -1,11 +1,17 @@
 """Finds the header block in a message's bytes."""
 
+_MOST_ENVELOPES = 8
+
 
 def envelope_length(raw: bytes) -> int:
-    """The length of the mbox `From ` line that delivery may have put first."""
-    if raw.startswith((b"From ", b">From ")) and not raw[5:20].lstrip(b" \t").startswith(b":"):
-        return raw.find(b"\n") + 1
-    return 0
+    """The length of the mbox `From ` lines that delivery may have put first."""
+    length = 0
+    for _ in range(_MOST_ENVELOPES):
+        is_header = raw[length + 5 : length + 20].lstrip(b" \t").startswith(b":")
+        if is_header or not raw.startswith((b"From ", b">From "), length):
+            break
+        length = raw.find(b"\n", length) + 1 or length
+    return length
 
 
 def head_length(raw: bytes) -> int:
