@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bayesift.engine.keeper import Keeper
@@ -98,7 +99,12 @@ class Filter:
         if isinstance(items, (str, bytes)):
             raise TypeError("check_many takes several items; use check for one")
         owner = self.owner(user)
-        return [self._keeper.read(owner, self._judge, as_extract(item)) for item in items]
+        verdicts: list[Verdict] = []
+        extracts = map(as_extract, items)
+        # Reading several and then judging them is faster than taking turns.
+        while batch := list(islice(extracts, 64)):
+            verdicts += [self._keeper.read(owner, self._judge, extract) for extract in batch]
+        return verdicts
 
     def check_scanned(
         self, scans: Sequence[Tokens], scanned_by: Recipe, *, user: str | None = None
@@ -142,6 +148,7 @@ class Filter:
     def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
         """Learns mail that was kept without complaint as ham, if that would teach something."""
         message = as_message(item)
+        self._keeper.expect_change()
         ham, spam = self._keeper.read(self.owner(user), lambda stack, _: stack.messages())
         is_needed = ham < max(spam, 2 * self.settings.min_learned)
         if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bayesift import bulk
 from bayesift.cli.common import whole_number
+from bayesift.mail.message import Item
 from bayesift.sources.mailboxes import Piece, find_pieces
 from bayesift.terminal import printable
 from bayesift.tokens import Tokenizer
@@ -79,7 +80,7 @@ class Reader:
     ) -> Iterator[list[tuple[str, _Result]]]:
         done = 0
         jobs, cluster = self._args.jobs, self._args.cluster
-        for results, problems in bulk.spread(work, pieces, tokenizer, jobs, cluster):
+        for results, problems in bulk.spread(work, pieces, tokenizer, jobs, cluster, parsed=True):
             for problem in problems:
                 print(f"bayesift: {printable(problem)}", file=sys.stderr)
                 self.status = 1
@@ -103,7 +104,7 @@ class Reader:
         # shared store, each would need a connection of its own.
         if bulk.WORKERS_ARE_FORKED and not self._args.cluster and not spam_filter.store.is_shared:
 
-            def check(item: bytes | str, *_: object) -> Verdict:
+            def check(item: Item, *_: object) -> Verdict:
                 return spam_filter.check(item, user=user)
 
             yield from self.batches(check, pieces, recipe.tokenizer)

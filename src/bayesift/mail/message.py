@@ -73,11 +73,12 @@ class Message:
     @property
     def identity(self) -> bytes:
         """A digest of what the sender wrote, whatever delivery and other filters added."""
-        from hashlib import sha256
-
+        sha256 = _sha256()
         # A text saved in a file is still the same text.
         if not self._head:
-            return sha256(b"text\n" + self.text.strip().encode(errors="replace")).digest()[:16]
+            return bytes(
+                sha256(b"text\n" + self.text.strip().encode(errors="replace")).digest()[:16]
+            )
         written = sorted(
             [
                 line.replace(" ", "").replace("\t", "")
@@ -87,10 +88,10 @@ class Message:
         )
         digest = sha256("\n".join(("mail", *written)).encode(errors="replace"))
         body = b"\n" + self._body.replace(b"\r", b"").rstrip()
-        if b">From " in body:
+        if b">" in body and b">From " in body:
             body = re.sub(rb"\n>++From ", b"\nFrom ", body)
         digest.update(body)
-        return digest.digest()[:16]
+        return bytes(digest.digest()[:16])
 
 
 Item = bytes | str | Message
@@ -155,6 +156,14 @@ def _read(parts: list[Part], fallback: bool, notes: list[str], skim: bool) -> tu
     notes.extend([_note("link", host) for host in page.hosts])
     notes.append(_note("html", " ".join(sorted(page.traits))))
     return "\n".join([page.text, *texts]), page.is_whole
+
+
+@cache
+def _sha256() -> Any:
+    # OpenSSL is slow to load, and a check needs no identity.
+    from hashlib import sha256
+
+    return sha256
 
 
 @cache

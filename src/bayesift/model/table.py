@@ -217,15 +217,17 @@ def gather(tables: list[Table], tokens: Keys) -> array[int]:
     table: Table
     at: cython.Py_ssize_t
     slot: cython.longlong
+    keys: Keys
+    capacity: cython.longlong
     touched: cython.ulonglong
     for table in tables:
         if table.used == 0:
             continue
         # With no branch between them, these loads wait for memory all at once.
-        touched = 0
+        keys, capacity, touched = table.keys, table.capacity, 0
         for at in range(len(tokens)):
-            slot = (tokens[at] >> 32) * table.capacity >> 32
-            touched ^= table.keys[3 * slot] ^ table.keys[min(3 * slot + 6, 3 * table.capacity - 1)]
+            slot = (tokens[at] >> 32) * capacity >> 32
+            touched ^= keys[3 * slot] ^ keys[min(3 * slot + 5, 3 * capacity - 1)]
         table.touched = touched
         for at in range(len(tokens)):
             slot = 6 * table._find(tokens[at])
@@ -243,10 +245,15 @@ def count_words(tokens: Keys, sums: Sums, least_ham: cython.double) -> tuple[int
     known: cython.int = 0
     familiar: cython.int = 0
     strange: cython.int = 0
+    is_word: cython.int
+    ham: cython.longlong
+    spam: cython.longlong
     at: cython.Py_ssize_t
     for at in range(len(tokens)):
-        if tokens[at] & 3 == 0:
-            known += sums[4 * at] + sums[4 * at + 1] > 0
-            familiar += sums[4 * at] >= least_ham
-            strange += (sums[4 * at] < least_ham) & (sums[4 * at + 1] > max(1, sums[4 * at]))
+        # Without a branch, as words and other tokens alternate unpredictably.
+        is_word = tokens[at] & 3 == 0
+        ham, spam = sums[4 * at], sums[4 * at + 1]
+        known += is_word & (ham + spam > 0)
+        familiar += is_word & (ham >= least_ham)
+        strange += is_word & (ham < least_ham) & (spam > 1) & (spam > ham)
     return known, familiar, strange

@@ -421,14 +421,16 @@ class Scanner:
     @cython.cfunc
     def _letter_groups(self) -> cython.void:
         at: cython.int
+        end: cython.int
         window: cython.ulonglong = ord(" ")
         for at in range(self.count + 1 if self.count else 0):
             window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
-            self._emit(
-                _salted(8, window << 22 & MASK), OTHER, max(0, at - 1), min(at + 1, self.count)
-            )
+            end = min(at + 1, self.count)
+            # Two Han characters are a pair of words already.
+            if not (at and _kind(self.chars[at - 1]) == _kind(self.chars[at]) == IDEOGRAPH):
+                self._emit(_salted(8, window << 22 & MASK), OTHER, max(0, at - 1), end)
             if at:
-                self._emit(_salted(9, window), OTHER, max(0, at - 2), min(at + 1, self.count))
+                self._emit(_salted(9, window), OTHER, max(0, at - 2), end)
 
     @cython.cfunc
     @cython.inline

@@ -82,7 +82,7 @@ class _Bulk:
 
         work: Any = bulk.lesson if self._options.has("snSNu") else bulk.scan
         results: list[tuple[str, Any]]
-        for results, problems in bulk.spread(work, pieces, self._recipe.tokenizer):
+        for results, problems in bulk.spread(work, pieces, self._recipe.tokenizer, parsed=True):
             for problem in problems:
                 self._fail(problem)
             yield results
