@@ -180,6 +180,13 @@ def test_the_day_of_sending_is_no_evidence():
     )
 
 
+def test_half_a_surrogate_pair_is_dropped():
+    raw = mail(b"a+2AA-b", "text/plain; charset=utf-7", subject=b"\x90 =?utf-7?q?+2AA-?= +2AA- =?")
+    assert Message.parse(raw).text == "ab"
+    extract = Message.from_text("a\ud800b").extract
+    assert Tokenizer().scan(extract.unpack(extract.pack())) == Tokenizer().scan(extract)
+
+
 def test_a_text_is_refused_as_a_message():
     with pytest.raises(TypeError):
         Message.parse("Subject: a")

@@ -36,7 +36,7 @@ class Extract:
     def pack(self) -> bytes:
         import zstandard
 
-        return zstandard.compress(f"\n{self.head}\n\n{self.text}".encode(errors="replace"), 1)
+        return zstandard.compress(f"\n{self.head}\n\n{self.text}".encode(errors="ignore"), 1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Extract":

@@ -39,10 +39,11 @@ def decode_text(data: bytes, label: str) -> str:
     codec: str = _codec(label)
     if data.isascii():
         if codec in _SEVEN_BIT or (codec in _WIDE and b"\0" in data):
-            return data.decode(codec, "replace")
+            # UTF-7 can spell half a surrogate pair, which no other code will take.
+            return data.decode(codec, "replace").encode(errors="ignore").decode()
         return data.decode()
-    # Western labels are what mailers write when nobody chose one.
-    if codec == "cp1252" and _has_double_bytes(data):
+    # The label is wrong. A Western one is what mailers write when nobody chose.
+    if codec in _SEVEN_BIT or (codec == "cp1252" and _has_double_bytes(data)):
         codec = ""
     if codec in ("", "utf-8") or len(data) > _SURELY_UTF8:
         try:
