@@ -70,6 +70,7 @@ class _Worker:
         loop.add_reader(lifeline, orphaned)
         for number in (signal.SIGTERM, signal.SIGINT, RETIRE):
             loop.add_signal_handler(number, self._wind_down, number != RETIRE)
+        gc.set_threshold(1000)  # connections leave cycles, and rare collections are long pauses
         gc.freeze()  # spares each full collection a walk over all that was imported
         announce()
         while connections.now < self._deadline:
