@@ -40,9 +40,8 @@ MOST_LATIN = cython.declare(cython.const[cython.uint], 150)  # or padding would 
 SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
 
 # The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
-WORD = cython.declare(
-    cython.const[cython.uint], 0
-)  # a word of the text, subject, links or attachment names
+# Words are those of the text, the subject, links and attachment names.
+WORD = cython.declare(cython.const[cython.uint], 0)
 OTHER = cython.declare(cython.const[cython.uint], 2)
 
 # Token, whether in the head, start and end. A measure of the whole text has an empty span.
