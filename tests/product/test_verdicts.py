@@ -152,6 +152,11 @@ def test_in_the_split_verdicts_are_safe_and_probabilities_calibrated(sets, name)
         assert unsure <= 5
 
 
+def test_a_phrase_is_not_split_at_a_good_word_within_it(sets):
+    for_spam = sets("ccert-text")[2].explain("本公司常年代开发票，点数优惠").strongest(3)[0]
+    assert any("代开发票" in evidence.text for evidence in for_spam)
+
+
 @pytest.mark.parametrize("name", MAIL_SETS)
 def test_thin_or_lopsided_learning_junks_little(sets, name):
     pairs = sets(name)[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from bayesift.engine.verdict import judge
@@ -17,6 +18,7 @@ from bayesift.verdict import Verdict
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _UNIT = re.compile(rf"([{_HAN}])|([^\W_{_HAN}]+)|\S")
 _JOINER = re.compile(r" ?|[.@'’*/_-]")
+_SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
 _LONGEST_PHRASE = 8  # a Han character is 1, and a word 2
 
 
@@ -128,19 +130,27 @@ def _phrases(source: str, found: list[Occurrence], weights: dict[int, float]) ->
         for number in held:
             weight[number] += weights[occurrence.token] / len(held)
         if len(held) > 1:
-            for pair in zip(held, held[1:], strict=False):  # noqa: RUF007
+            for pair in pairwise(held):
                 bonds[pair] += weights[occurrence.token] / (len(held) - 1)
 
     # Each phrase is known by its first word and by its last.
     last_of = {number: number for number in words}
     first_of = dict(last_of)
     size = {number: units[number].lastindex or 0 for number in words}
-    for (left, right), bond in sorted(bonds.items(), key=lambda item: -abs(item[1])):
+    strongest_first = sorted(bonds, key=lambda pair: -abs(bonds[pair]))
+    # Chinese has no spaces, so a second round joins 代开 and 发票 although 开发 is a good word.
+    for needs_bond, (left, right) in product((True, False), strongest_first):
         if left not in first_of or right not in last_of:
             continue
         first, last = first_of[left], last_of[right]
         between = source[units[left].end() : units[right].start()]
-        agrees = bond * weight[first] > 0 and bond * weight[right] > 0
+        agrees = weight[first] * weight[right] > 0
+        if needs_bond:
+            agrees &= bonds[left, right] * weight[first] > 0
+        else:
+            weaker, stronger = sorted((abs(weight[first]), abs(weight[right])))
+            is_slight = weaker < _SLIGHT * stronger and min(size[first], size[right]) == 1
+            agrees = not between and (agrees or is_slight)
         if agrees and size[first] + size[right] <= _LONGEST_PHRASE and _JOINER.fullmatch(between):
             for number in range(left + 1, right + 1):
                 weight[first] += weight[number]
