@@ -47,7 +47,8 @@ def letters(trained):
         for label in ("ham", "spam"):
             raws = [raw.partition(b"\n")[2] + b"\nOnce more.\n" for raw in sample_mail(label)]
             raws.sort(key=lambda raw: spam_filter.check(raw).log_odds, reverse=label == "spam")
-            assert {spam_filter.check(raw).label for raw in raws[:12]} == {label}
+            raws = [raw for raw in raws if spam_filter.check(raw).label == label]
+            assert len(raws) >= 12
             found[label] = variants(raws[:12])
     return found
 

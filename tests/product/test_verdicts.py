@@ -152,6 +152,18 @@ def test_in_the_split_verdicts_are_safe_and_probabilities_calibrated(sets, name)
         assert unsure <= 5
 
 
+def test_italian_known_only_from_spam_is_not_junked(sets):
+    offer = (
+        "Hai vinto un premio di {} euro: per avere la somma che ti spetta manda i dati della carta."
+    )
+    spam = [(letter("a@prize.test", "Il tuo premio", offer.format(n)), "spam") for n in range(10)]
+    note = "Domani ti porto i dati della riunione che hai chiesto, in un file, per la firma a Roma."
+    spam_filter = trained(sets("spamassassin")[1][::2] + spam)
+    verdict = spam_filter.check(letter("b@firm.test", "Il tuo lavoro", note))
+    assert verdict.log_odds > verdict.cutoff
+    assert verdict.label == "unsure"
+
+
 def test_a_phrase_is_not_split_at_a_good_word_within_it(sets):
     for_spam = sets("ccert-text")[2].explain("本公司常年代开发票，点数优惠").strongest(3)[0]
     assert any("代开发票" in evidence.text for evidence in for_spam)

@@ -3,14 +3,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 from cython.cimports.libc.math import exp, log, sqrt
 
 from bayesift.model.layer import Stack
 from bayesift.model.method import Method
-from bayesift.model.table import count_words, gather
+from bayesift.model.table import count_everyday_words, count_words, gather
 from bayesift.settings import Settings
-from bayesift.tokens import IS_MAIL, Tokens
+from bayesift.tokens import IS_HAN, IS_MAIL, Tokens
 from bayesift.verdict import Verdict
 
 FEW_HAM = cython.declare(cython.double, 8.0)
@@ -21,6 +23,8 @@ FAMILIAR_IN_MAIL = cython.declare(cython.double, 0.6)
 FAMILIAR_IN_TEXT = cython.declare(cython.double, 0.3)
 STRANGENESS = cython.declare(cython.double, 35.0)  # caution for each share that is lacking
 FEWEST_WORDS = 6
+EVERYDAY = 0.1  # the share of good mail that an everyday word is in
+ENOUGH_EVERYDAY = 12
 LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
 
 UNTRAINED = "too little is learned yet"
@@ -45,6 +49,14 @@ def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> 
     ham = max(ham, 1.0)
     caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(1 + max(spam, 0.0) / ham)
     return float(log(settings.false_positive_cost) + caution)
+
+
+def _lacks_everyday_words(tokens: Tokens, sums: Any) -> bool:
+    """Even spam needs the words, such as "the" and "you", that good mail in its language has."""
+    if not tokens[0] & IS_MAIL or tokens[1] & IS_HAN:
+        return False  # short texts do without them, and Chinese is told by its script
+    words, everyday = count_everyday_words(tokens, sums, EVERYDAY * sums[4])
+    return bool(words >= 2 * FEWEST_WORDS and everyday < min(ENOUGH_EVERYDAY, 0.12 * words))
 
 
 def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> Verdict:
@@ -89,7 +101,10 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
         usual: cython.double = FAMILIAR_IN_MAIL if tokens[0] & IS_MAIL else FAMILIAR_IN_TEXT
         strangeness: cython.double = usual - familiar / max(1.0, familiar + strange)
         is_cautious = settings.min_learned and settings.spam_cutoff is None
-        if is_cautious and known >= FEWEST_WORDS and score <= upper + STRANGENESS * strangeness:
+        if is_cautious and (
+            (known >= FEWEST_WORDS and score <= upper + STRANGENESS * strangeness)
+            or (strange >= 2 and _lacks_everyday_words(tokens, sums))
+        ):
             reason = FOREIGN
         else:
             label = "spam"

@@ -257,3 +257,14 @@ def count_words(tokens: Keys, sums: Sums, least_ham: cython.double) -> tuple[int
         familiar += is_word & (ham >= least_ham)
         strange += is_word & (ham < least_ham) & (spam > 1) & (spam > ham)
     return known, familiar, strange
+
+
+def count_everyday_words(tokens: Keys, sums: Sums, least_ham: cython.double) -> tuple[int, int]:
+    """How many words a message has, and how many of them are in at least `least_ham` ham."""
+    words: cython.int = 0
+    everyday: cython.int = 0
+    at: cython.Py_ssize_t
+    for at in range(len(tokens)):
+        words += tokens[at] & 3 == 0
+        everyday += (tokens[at] & 3 == 0) & (sums[4 * at] >= least_ham)
+    return words, everyday

@@ -2,6 +2,7 @@
 
 from bayesift.tokens.tokenizer import (
     FIRST_TOKEN,
+    IS_HAN,
     IS_MAIL,
     VERSION,
     Occurrence,
@@ -13,6 +14,7 @@ from bayesift.tokens.tokenizer import (
 
 __all__ = [
     "FIRST_TOKEN",
+    "IS_HAN",
     "IS_MAIL",
     "VERSION",
     "Occurrence",

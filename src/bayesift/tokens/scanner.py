@@ -175,7 +175,8 @@ class Scanner:
 
         self.trace = None
         self.tokens[0] = (_mix(self.fingerprint, 1) >> 2 << 2) | (3 if head else 1)
-        self.tokens[1] = _mix(ODD, self._main_script()) | 1
+        script: cython.uint = self._main_script()
+        self.tokens[1] = (_mix(ODD, script) >> 2 << 2) | (3 if script == HAN else 1)
         found: array[int] = self.buffer[: self.size]
         return found
 

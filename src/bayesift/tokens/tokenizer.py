@@ -17,6 +17,7 @@ VERSION = 1 << 32 | zlib.crc32(CHARACTER_TABLE)
 # A fingerprint of the content, a key for the main script, and from FIRST_TOKEN on the tokens.
 Tokens: TypeAlias = "array[int]"
 FIRST_TOKEN = 2
+IS_HAN = 2  # the bit of the script's key that marks Chinese
 IS_MAIL = 2  # the bit of the fingerprint that tells mail from plain text
 
 
