@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bayesift.sources.labelled import read_labelled
+from bayesift.inputs.labelled.files import read_labelled
 
 MAIL_SETS = ["spamassassin", "ccert-text"]
 SETS = [*MAIL_SETS, "sms-en", "sms-zh"]

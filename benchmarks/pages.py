@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 
 from bayesift import Filter, Message
-from bayesift.engine.lesson import Lesson, label_number
+from bayesift.live.lesson import Lesson, label_number
 from bayesift.mail.extract import Extract
 from bayesift.review import Recorder
 

@@ -4,12 +4,12 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bayesift.engine.explanation import Evidence, Explanation
     from bayesift.errors import BayesiftError, InputError, StoreError
     from bayesift.filter import Filter
     from bayesift.mail.message import Message
+    from bayesift.model.explanation import Evidence, Explanation
+    from bayesift.model.verdict import Verdict
     from bayesift.settings import Settings
-    from bayesift.verdict import Verdict
 
 __all__ = [
     "BayesiftError",
@@ -25,12 +25,12 @@ __all__ = [
 
 # Imported on first use, so that `bayesift filter` can pass mail on even if one of them fails.
 _HOMES = {
-    "Evidence": "engine.explanation",
-    "Explanation": "engine.explanation",
+    "Evidence": "model.explanation",
+    "Explanation": "model.explanation",
     "Filter": "filter",
     "Message": "mail.message",
     "Settings": "settings",
-    "Verdict": "verdict",
+    "Verdict": "model.verdict",
 }
 
 

@@ -1,6 +1,6 @@
 import sys
 
-from bayesift.cli import main
+from bayesift.frontends.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -10,27 +10,27 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from bayesift.engine.keeper import Keeper
-from bayesift.engine.refit import Progress
-from bayesift.engine.verdict import judge
 from bayesift.errors import InputError, StoreError
+from bayesift.ledger import Address, open_store
+from bayesift.ledger.rows import Outcome
+from bayesift.ledger.schema import SITE
+from bayesift.live.keeper import Keeper
+from bayesift.live.refit import Progress
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
+from bayesift.model.decision import judge
 from bayesift.model.layer import Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
-from bayesift.store import Address, open_store
-from bayesift.store.rows import Outcome
-from bayesift.store.schema import SITE
 from bayesift.tokens import Tokens
-from bayesift.verdict import Verdict
 
 if TYPE_CHECKING:
     from datetime import timedelta
 
-    from bayesift.engine.explanation import Explanation
-    from bayesift.engine.lesson import Lesson
-    from bayesift.engine.status import Status
+    from bayesift.live.lesson import Lesson
+    from bayesift.live.status import Status
+    from bayesift.model.explanation import Explanation
 
 INLINE_REFIT_LIMIT = 10_000
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
@@ -81,7 +81,7 @@ class Filter:
         """The name that a user's rows are kept under."""
         if user is None:
             return SITE
-        from bayesift.users import normalise_user
+        from bayesift.ledger.users import normalise_user
 
         return normalise_user(user, self.settings.local_domains)
 
@@ -121,7 +121,7 @@ class Filter:
         return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings)
 
     def explain(self, item: Item | Extract, *, user: str | None = None) -> Explanation:
-        from bayesift.engine.explanation import explain
+        from bayesift.model.explanation import explain
 
         return self._keeper.read(self.owner(user), explain, as_extract(item), self.settings)
 
@@ -138,7 +138,7 @@ class Filter:
 
         A label that is not `by_person`, such as a filter's own, never replaces one that is.
         """
-        from bayesift.engine.lesson import prepare
+        from bayesift.live.lesson import prepare
 
         recipe = self.recipe
         lesson = prepare(item, label, recipe.tokenizer, id)
@@ -164,7 +164,7 @@ class Filter:
         progress: Progress | None = None,
     ) -> Counter[Outcome]:
         """Learns (item, label) pairs in any order, and counts what became of them."""
-        from bayesift.engine.lesson import prepare
+        from bayesift.live.lesson import prepare
 
         recipe = self.recipe
         lessons = (prepare(item, label, recipe.tokenizer) for item, label in pairs)
@@ -175,7 +175,7 @@ class Filter:
         self, lessons: Sequence[Lesson], *, user: str | None = None, by_person: bool = True
     ) -> list[Outcome]:
         """Learns a few lessons at once, each by the step that the present model gives it."""
-        from bayesift.engine import learning
+        from bayesift.live import learning
 
         return learning.learn_each(self._keeper, lessons, self.owner(user), by_person)
 
@@ -188,7 +188,7 @@ class Filter:
         progress: Progress | None = None,
     ) -> dict[str, Counter[Outcome]]:
         """Learns any number of lessons, and counts the outcomes for each label."""
-        from bayesift.engine import learning
+        from bayesift.live import learning
 
         owner = self.owner(user)
         return learning.learn_bulk(self._keeper, lessons, scanned_by, owner, by_person, progress)
@@ -197,20 +197,20 @@ class Filter:
         self, item: Item | None = None, *, user: str | None = None, id: str | None = None
     ) -> bool:
         """Unlearns and erases one message, named by itself or by its id. False if not learned."""
-        from bayesift.engine.lesson import identify
+        from bayesift.live.lesson import identify
 
         identity = identify(None if item is None else as_message(item), id)
         return self.forget_identities([identity], user=user) > 0
 
     def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
         """Unlearns by `Message.identity` or `Row.identity`, and returns how many were learned."""
-        from bayesift.engine import removal
+        from bayesift.live import removal
 
         return removal.remove(self._keeper, {self.owner(user): list(identities)})
 
     def forget_user(self, user: str) -> int:
         """Erases all that a user has learned, and returns how many messages that was."""
-        from bayesift.engine import removal
+        from bayesift.live import removal
 
         return removal.remove_user(self._keeper, self.owner(str(user)))
 
@@ -218,13 +218,13 @@ class Filter:
         self, older_than: timedelta, *, keep: int = KEEP_OF_EACH, dry_run: bool = False
     ) -> dict[str, int]:
         """Unlearns what was learned longer ago, but for each layer's `keep` newest of a class."""
-        from bayesift.engine import removal
+        from bayesift.live import removal
 
         return removal.expire(self._keeper, older_than.total_seconds(), keep, dry_run)
 
     def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
         """Gives a learned message a person's label. None if it is not learned."""
-        from bayesift.engine.lesson import Lesson, label_number
+        from bayesift.live.lesson import Lesson, label_number
 
         row = self.store.ledger.find(self.owner(user), identity)
         if row is None:
@@ -239,7 +239,7 @@ class Filter:
         self._keeper.rebuild(recipe if choices else None, progress)
 
     def status(self, *, user: str | None = None) -> Status:
-        from bayesift.engine.status import report
+        from bayesift.live.status import report
 
         owner = self.owner(user)
         self.store.follow(wait=True)
@@ -248,13 +248,13 @@ class Filter:
 
     def export_to(self, path: Address, *, progress: Progress | None = None) -> int:
         """Writes all that is learned, by every user, to a private file. Returns how many."""
-        from bayesift.engine.transfer import write_export
+        from bayesift.ledger.transfer import write_export
 
         return write_export(self.store.ledger, path, progress)
 
     def import_from(self, path: Address, *, progress: Progress | None = None) -> Counter[Outcome]:
         """Learns an exported file, or none of it if it is damaged. Later labels are kept."""
-        from bayesift.engine import learning
+        from bayesift.live import learning
 
         return learning.import_file(self._keeper, path, progress)
 

@@ -75,7 +75,7 @@ def _canonical(name: str) -> str:
 def _read(path: str) -> dict[str, Any]:
     import tomllib
 
-    from bayesift.sources.lines import read_text
+    from bayesift.inputs.lines import read_text
 
     try:
         values = {_canonical(name): value for name, value in tomllib.loads(read_text(path)).items()}

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from support import BIN, need
 
-from bayesift.cli.bogofilter import formats, options
+from bayesift.frontends.bogofilter import formats, options
+from bayesift.model.verdict import Verdict
 from bayesift.samples import sample_mail
-from bayesift.verdict import Verdict
 
 REAL = shutil.which("bogofilter-bdb")
 

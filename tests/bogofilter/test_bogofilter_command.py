@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import Filter, Message
-from bayesift.cli.bogofilter.options import parse
-from bayesift.cli.bogofilter.passing import with_header
+from bayesift.frontends.bogofilter.options import parse
+from bayesift.frontends.bogofilter.passing import with_header
 
 PROGRAM = support.BIN / "bayesift-bogofilter"
 HEADER = rb"X-Bogosity: \w+, tests=bogofilter, spamicity=[\d.]+, version=[\d.]+\r?\n"
@@ -80,7 +80,7 @@ def test_with_p_an_error_loses_no_mail(mail, flags, complaint):
 
 def test_a_damaged_store_or_install_is_an_error_and_no_verdict(store, mail):
     broken = "import sys; sys.modules['fast_mail_parser'] = None\n"
-    code = broken + "from bayesift.cli.bogofilter import main; sys.exit(main())"
+    code = broken + "from bayesift.frontends.bogofilter import main; sys.exit(main())"
     (store / "ledger.sqlite").write_bytes(b"damaged" * 1000)
     for command in ([PROGRAM], [sys.executable, "-c", code]):
         for flags, output in (("-v", b""), ("-pe", mail["ham"])):
@@ -166,5 +166,5 @@ def test_start_up_imports_no_more_than_filter(mail, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     ours = modules(run("-p", stdin=mail["spam"])) | modules(run(stdin=mail["spam"]))
     extra = ours - modules(support.run("filter", stdin=mail["spam"]))
-    assert "bayesift.cli.bogofilter.judge" in extra
+    assert "bayesift.frontends.bogofilter.judge" in extra
     assert [name for name in extra if not name.startswith("bayesift.")] == []

@@ -14,10 +14,11 @@ from store.postgres_server import free_port
 from store.tools import counts, eventually, pairs, scores, text
 from support import BIN, ROOT, run
 
-from bayesift import BayesiftError, Filter, bulk, cluster
-from bayesift.cli.reading import Reader
-from bayesift.sources import mailboxes
-from bayesift.sources.mailboxes import Piece, find_pieces
+from bayesift import BayesiftError, Filter
+from bayesift.frontends.cli.reading import Reader
+from bayesift.inputs.mailboxes import files as mailboxes
+from bayesift.inputs.mailboxes.files import Piece, find_pieces
+from bayesift.inputs.parallel import bulk, cluster
 from bayesift.tokens import Tokenizer
 
 MESSAGES = 400

@@ -9,7 +9,7 @@ from imap_server import DOVECOT, PASSWORD, PLAIN_SERVER, Dovecot, Person, Proxy
 from support import BIN, need
 
 from bayesift import Filter, Message
-from bayesift.cli import main
+from bayesift.frontends.cli import main
 from bayesift.samples import sample_mail
 
 SERVERS = {

@@ -1,9 +1,9 @@
 import pytest
 
 from bayesift import InputError
-from bayesift.imap.account import Account
-from bayesift.imap.connection import Listed
-from bayesift.imap.folders import ALL, FILED, IGNORED, JUNK, OWN, TRASH, lay_out
+from bayesift.frontends.imap.account import Account
+from bayesift.frontends.imap.connection import Listed
+from bayesift.frontends.imap.folders import ALL, FILED, IGNORED, JUNK, OWN, TRASH, lay_out
 
 
 def layout(*folders, delimiter="/", **settings):

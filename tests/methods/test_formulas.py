@@ -11,8 +11,8 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import Layer, Stack
+from bayesift.model.methods.textbook.loops import log_chi_square_tails
 from bayesift.model.recipe import Recipe
-from bayesift.model.textbook.loops import log_chi_square_tails
 
 TEXT = st.lists(st.sampled_from([2 * letter for letter in "abcdefgh"]), min_size=1).map(" ".join)
 PAIRS = st.lists(st.tuples(TEXT, st.integers(0, 1)), max_size=40)

@@ -6,8 +6,8 @@ from math import log
 import pytest
 
 from bayesift import Filter
+from bayesift.inputs.labelled.files import read_labelled
 from bayesift.model.choices import METHODS
-from bayesift.sources.labelled import read_labelled
 
 every_method = pytest.mark.parametrize("method", list(METHODS)[1:])
 

@@ -5,7 +5,7 @@ from math import exp
 import pytest
 
 from bayesift import Filter
-from bayesift.engine.lesson import prepare
+from bayesift.live.lesson import prepare
 from bayesift.probability import posterior, posterior_odds
 
 

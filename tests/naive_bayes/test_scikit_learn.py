@@ -147,5 +147,7 @@ def test_works_in_a_pipeline_under_a_search():
 
 
 def test_the_package_alone_imports_none_of_this():
-    code = "import sys, bayesift.cli; print({'numpy', 'scipy', 'sklearn'} & set(sys.modules))"
+    code = (
+        "import sys, bayesift.frontends.cli; print({'numpy', 'scipy', 'sklearn'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

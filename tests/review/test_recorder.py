@@ -8,11 +8,11 @@ from datetime import timedelta
 import pytest
 
 from bayesift import Filter, Message
-from bayesift.engine.verdict import LABELLED
 from bayesift.errors import InputError, StoreError
+from bayesift.model.decision import LABELLED
+from bayesift.model.verdict import Verdict
 from bayesift.review import Recorder, queue, recorder, tallies
 from bayesift.review.queue import Queue
-from bayesift.verdict import Verdict
 
 UNSURE = Verdict("unsure", 0.7, 0.9, 4.0)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bayesift import Filter, Message
-from bayesift.engine.lesson import prepare
+from bayesift.live.lesson import prepare
 from bayesift.model.layer import HAM, SPAM
 from bayesift.review import learned, mailbox
 from bayesift.review.learned import Learned, Place

@@ -179,7 +179,8 @@ class Site(ExitStack):
         )
         self.write(
             home / "bin/bayesift",
-            f"#!{home}/bin/python\nfrom bayesift.cli import main\nraise SystemExit(main())\n",
+            f"#!{home}/bin/python\n"
+            "from bayesift.frontends.cli import main\nraise SystemExit(main())\n",
         )
         (home / "bin/bayesift").chmod(0o755)
         subprocess.run(["chmod", "-R", "a+rX", home], check=True)

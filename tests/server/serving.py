@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from bayesift.frontends.daemon.listeners import parse_address
 from bayesift.samples import sample_mail
-from bayesift.server.listeners import parse_address
 
 ROOT = Path(__file__).parents[2]
 _NEW = [raw.split(b"\n", 1)[1] for raw in sample_mail("new")]

@@ -19,14 +19,14 @@ from serving import (
 )
 
 from bayesift import Filter
-from bayesift.headers import our_names, verdict_headers
+from bayesift.frontends.daemon.connections import Connections
+from bayesift.frontends.daemon.metrics import Metrics
+from bayesift.frontends.daemon.milter import MilterConnection
+from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.service import Service
+from bayesift.frontends.daemon.spamd import COMMANDS, SpamdConnection
+from bayesift.mail.headers import our_names, verdict_headers
 from bayesift.mail.stamp import stamp
-from bayesift.server.connections import Connections
-from bayesift.server.metrics import Metrics
-from bayesift.server.milter import MilterConnection
-from bayesift.server.options import Options
-from bayesift.server.service import Service
-from bayesift.server.spamd import COMMANDS, SpamdConnection
 
 
 class Wire:

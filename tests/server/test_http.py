@@ -13,8 +13,8 @@ from serving import HAM, ROOT, SPAM, Daemon, blocks
 from support import BIN, need
 
 from bayesift import Filter
-from bayesift.server.api import _json
-from bayesift.server.tokens import TokenBook
+from bayesift.frontends.daemon.api import _json
+from bayesift.frontends.daemon.credentials import TokenBook
 
 GUARDED = ["check", "explain", "learn", "forget", "status"]
 

@@ -25,8 +25,8 @@ from support import BIN, run
 
 from bayesift import Filter
 from bayesift.errors import InputError
-from bayesift.server.listeners import parse_address
-from bayesift.server.options import Options
+from bayesift.frontends.daemon.listeners import parse_address
+from bayesift.frontends.daemon.options import Options
 
 
 def is_refused(daemon, protocol):
@@ -188,7 +188,7 @@ def test_it_tells_systemd_when_it_is_ready(start, tmp_path):
 _BREAKING = """
 import sys
 from bayesift import Filter
-from bayesift.cli import main
+from bayesift.frontends.cli import main
 
 def check(self, item, *, user=None, check=Filter.check):
     if user == "unlucky":

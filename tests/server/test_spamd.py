@@ -14,7 +14,7 @@ from serving import FORGED, HAM, SPAM, UNKNOWN, blocks, tagged, verdict_headers
 from support import need
 
 from bayesift import Verdict
-from bayesift.server.spamd import points
+from bayesift.frontends.daemon.spamd import points
 
 
 def spamc(daemon, message, *flags, status=0):

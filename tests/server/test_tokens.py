@@ -5,7 +5,7 @@ from support import run
 
 from bayesift import Filter
 from bayesift.errors import StoreError
-from bayesift.server.tokens import Caller, TokenBook
+from bayesift.frontends.daemon.credentials import Caller, TokenBook
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from bayesift.errors import InputError
-from bayesift.sources.labelled import read_labelled
+from bayesift.inputs.labelled.files import read_labelled
 
 HAM, SPAM = "明天下午三点开会, 请带上报告", "本公司常年代开发票，点数优惠"
 EXPECTED = [("ham", HAM), ("spam", SPAM), ("ham", "See you at noon")]
@@ -175,7 +175,7 @@ def test_the_names_of_missing_messages_are_not_texts(read):
 
 def test_an_index_needs_no_table_reader():
     program = (
-        "import sys; from bayesift.sources.labelled import read_labelled\n"
+        "import sys; from bayesift.inputs.labelled.files import read_labelled\n"
         "print(*next(read_labelled('-')))\n"
         "assert not {'csv', 'json', 'chardetng_py', 'python_calamine'} & set(sys.modules)"
     )

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift.errors import InputError
-from bayesift.sources import lines
-from bayesift.sources.lines import decode_lines, read_lines, read_text
+from bayesift.inputs import lines
+from bayesift.inputs.lines import decode_lines, read_lines, read_text
 
 SIMPLIFIED = ["明天下午三点开会，请带上季度报告", "", "本公司常年代开发票"]
 TRADITIONAL = ["明天下午三點開會，請帶上季度報告", "", "本公司常年代開發票"]
@@ -88,7 +88,7 @@ def test_lines_survive_any_split_of_the_bytes(texts, ending, encoding, step):
 
 def test_lines_of_a_pipe_come_as_they_arrive():
     program = (
-        "from bayesift.sources.lines import read_lines\n"
+        "from bayesift.inputs.lines import read_lines\n"
         "for source, text in read_lines('-'): print(source, len(text), flush=True)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}

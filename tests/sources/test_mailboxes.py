@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import InputError
-from bayesift.sources import mbox
-from bayesift.sources.mailboxes import find_pieces, read_messages
-from bayesift.sources.mbox import split_mbox
+from bayesift.inputs.mailboxes import mbox
+from bayesift.inputs.mailboxes.files import find_pieces, read_messages
+from bayesift.inputs.mailboxes.mbox import split_mbox
 
 SEPARATOR = b"From a@example.com Mon Jan  4 09:00:00 2027\n"
 

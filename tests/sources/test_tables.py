@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift.errors import InputError
-from bayesift.sources.layout import guess_layout
-from bayesift.sources.tables import Table, cell_text, open_table
+from bayesift.inputs.tables.layout import guess_layout
+from bayesift.inputs.tables.table import Table, cell_text, open_table
 
 HEADER = ["编号", "城市", "身高", "备注"]
 ROWS = [
@@ -211,7 +211,7 @@ def test_what_is_no_workbook(read):
 
 def test_standard_input_and_light_imports():
     program = (
-        "import sys; from bayesift.sources.tables import open_table\n"
+        "import sys; from bayesift.inputs.tables.table import open_table\n"
         "with open_table('-') as table: print(table.header, list(table)[0].cells)\n"
         "assert not {'numpy', 'python_calamine', 'chardetng_py'} & set(sys.modules)"
     )

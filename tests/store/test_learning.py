@@ -20,9 +20,9 @@ from store.tools import (
 )
 
 from bayesift import Filter, InputError, Message, StoreError
-from bayesift.engine import personal
+from bayesift.ledger import change
+from bayesift.live import personal
 from bayesift.samples import sample_mail
-from bayesift.store import change
 
 
 def test_learning_twice_changes_nothing(spam_filter):
@@ -229,7 +229,7 @@ def test_ten_thousand_users_fit_a_bounded_cache(spam_filter, address, node, monk
 
 def test_expiry_has_a_preview_and_keeps_enough(spam_filter, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("bayesift.engine.learning.time", type("Clock", (), {"time": lambda: 1000.0}))
+        patch.setattr("bayesift.live.learning.time", type("Clock", (), {"time": lambda: 1000.0}))
         spam_filter.learn_many(pairs(100))
         spam_filter.learn_many(pairs(4), user="li")
     spam_filter.learn_many(pairs(100, 140) + pairs(141, 201, 2))
@@ -273,7 +273,7 @@ def test_a_large_store_is_refitted_in_the_background(address):
 
 
 def test_a_reader_takes_over_an_abandoned_refit(address, monkeypatch):
-    monkeypatch.setattr("bayesift.engine.replica.ABANDONED_SECONDS", 0.3)
+    monkeypatch.setattr("bayesift.live.replica.ABANDONED_SECONDS", 0.3)
     with Filter(address, inline_refit_limit=10) as large:
         large.learn_many(pairs(100))
         with large.store.refit_lock(wait=True):

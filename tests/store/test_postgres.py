@@ -28,10 +28,10 @@ from store.tools import (
 from support import run
 
 from bayesift import Filter, StoreError
-from bayesift.engine import refit
+from bayesift.ledger import postgres as driver
+from bayesift.ledger import shared
+from bayesift.live import refit
 from bayesift.model.recipe import Recipe
-from bayesift.store import postgres as driver
-from bayesift.store import shared
 
 
 @pytest.fixture

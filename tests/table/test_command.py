@@ -12,7 +12,7 @@ import pytest
 from openpyxl.utils.datetime import to_excel
 from support import ROOT, run
 
-from bayesift.cli import main
+from bayesift.frontends.cli import main
 from bayesift.naive_bayes import load
 from bayesift.table import sheet
 
@@ -262,7 +262,7 @@ def test_bad_input_is_named_and_nothing_is_written(table, tmp_path, content, com
 def test_memory_does_not_grow_with_the_rows(table, tmp_path, monkeypatch):
     monkeypatch.setattr(sheet, "_BLOCK_CELLS", 3000)
     monkeypatch.setattr(sheet, "_HELD_IN_MEMORY", 1)
-    monkeypatch.setattr("bayesift.sources.lines._BLOCK", 4096)
+    monkeypatch.setattr("bayesift.inputs.lines._BLOCK", 4096)
     peaks = []
     for n_rows in (6000, 30_000):
         save(

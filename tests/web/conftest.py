@@ -9,10 +9,10 @@ from playwright.sync_api import sync_playwright
 from support import need
 
 from bayesift import Filter, Message
+from bayesift.frontends.daemon.credentials import TokenBook
+from bayesift.frontends.web import create_app
 from bayesift.review import Recorder
 from bayesift.samples import sample_mail
-from bayesift.server.tokens import TokenBook
-from bayesift.web import create_app
 
 QUIET = [
     "--disable-gpu",

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import Message
+from bayesift.frontends.web.language import LANGUAGES, Texts, choose_language
 from bayesift.mail.extract import Extract
 from bayesift.samples import sample_mail
-from bayesift.web.language import LANGUAGES, Texts, choose_language
 
 VIEWS = ("try", "review", "learned", "learned?view=doubted", "overview")
 LEARNED = Message.parse(sample_mail("ham")[0]).identity.hex()

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-from bayesift.engine.lesson import label_number
-from bayesift.engine.scans import stored_extract
+from bayesift.ledger.ledger import Ledger
+from bayesift.live.lesson import label_number
+from bayesift.live.scans import stored_extract
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_message
-from bayesift.store.ledger import Ledger
 from bayesift.tokens import Tokenizer, Tokens
 
 _PREVIEW = 100

@@ -9,7 +9,7 @@ from importlib.resources import files
 from bayesift.evaluation import plots, wording
 from bayesift.evaluation.result import Result
 from bayesift.evaluation.trial import Trial
-from bayesift.terminal import printable
+from bayesift.system.terminal import printable
 
 
 def render(source: str, trial: Trial, results: Sequence[Result], notes: list[str]) -> bytes:

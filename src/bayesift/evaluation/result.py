@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from math import ceil, log10
 from typing import Any, NamedTuple
 
-from bayesift.engine.verdict import LABELLED, UNTRAINED, logistic
 from bayesift.evaluation import measures
 from bayesift.evaluation.cases import Case
 from bayesift.evaluation.runs import Judged
+from bayesift.model.decision import LABELLED, UNTRAINED, logistic
 from bayesift.model.layer import HAM, LABELS, SPAM
 from bayesift.model.recipe import Recipe
-from bayesift.verdict import Verdict
+from bayesift.model.verdict import Verdict
 
 VERDICTS = ("ham", "unsure", "spam")
 FALSE_POSITIVE_RATES = (0.001, 0.01)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bayesift.engine.verdict import judge
 from bayesift.evaluation.cases import Case
+from bayesift.ledger.change import has_outgrown
+from bayesift.model.decision import judge
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
-from bayesift.store.change import has_outgrown
-from bayesift.verdict import Verdict
 
 Judged = Iterator[tuple[int, Verdict]]  # by row
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.model.method import Method
+from bayesift.model.methods.method import Method
 from bayesift.tokens import Tokenizer
 
 MAX_LISTED_WORDS = 500_000
@@ -136,7 +136,7 @@ def _options_of(user: str, choices: dict[str, Any]) -> dict[str, Any]:
 
 def make_method(choices: dict[str, Any]) -> Method:
     module, name = METHODS[choices["method"]]
-    kind: type[Method] = getattr(import_module(f"bayesift.model.{module}"), name)
+    kind: type[Method] = getattr(import_module(f"bayesift.model.methods.{module}"), name)
     return kind(**_options_of(choices["method"], choices))
 
 

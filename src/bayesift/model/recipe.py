@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bayesift.model.layer import HAM, Layer, Stack
-from bayesift.model.method import Method, Surprise
+from bayesift.model.methods.method import Method, Surprise
 from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokenizer, Tokens
 

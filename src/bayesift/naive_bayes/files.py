@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.files import saving
 from bayesift.naive_bayes.learned import Learned
 from bayesift.naive_bayes.rows import Array
 from bayesift.naive_bayes.tallies import require
+from bayesift.system.files import saving
 
 MAGIC = b"bayesift model\n\0"
 VERSION = 1

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bayesift.engine.lesson import Lesson, label_number
 from bayesift.filter import Filter
+from bayesift.ledger.rows import Outcome, Row
+from bayesift.live.lesson import Lesson, label_number
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
-from bayesift.store.rows import Outcome, Row
 
 BUDGET_SECONDS = 0.08  # for the part of a page whose work grows with the store
 _MOST_PARAMETERS = 500

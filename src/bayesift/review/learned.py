@@ -9,14 +9,14 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from bayesift.engine.refit import stored_extract
 from bayesift.filter import Filter
+from bayesift.ledger.change import COLUMNS
+from bayesift.ledger.rows import Row
+from bayesift.live.refit import stored_extract
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import SPAM
 from bayesift.review.access import BUDGET_SECONDS, held_out_scores
 from bayesift.review.search import Query
-from bayesift.store.change import COLUMNS
-from bayesift.store.rows import Row
 
 PAGE = 40
 NEWEST = 1 << 62

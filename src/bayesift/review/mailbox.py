@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from bayesift.engine.lesson import Lesson
-from bayesift.engine.refit import stored_extract
 from bayesift.filter import Filter
+from bayesift.ledger import open_store
+from bayesift.ledger.schema import Database
+from bayesift.live.lesson import Lesson
+from bayesift.live.refit import stored_extract
 from bayesift.review import queue
 from bayesift.review.access import labelled_among, message_counts
-from bayesift.store import open_store
-from bayesift.store.schema import Database
 
 MOST_LOADED = 1000
 

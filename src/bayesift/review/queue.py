@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from bayesift.engine.refit import stored_extract
 from bayesift.filter import Filter
+from bayesift.ledger.schema import Connection, Database
+from bayesift.live.refit import stored_extract
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS
+from bayesift.model.verdict import Verdict
 from bayesift.review.access import BUDGET_SECONDS, labelled_among, message_counts, teach
 from bayesift.review.options import DAY, Options
-from bayesift.store.schema import Connection, Database
-from bayesift.verdict import Verdict
 
 MOST_IN_ALL = 20_000  # over all users, as senders choose the names that mail is checked for
 SKIPPED = float("inf")  # as a row's log odds

@@ -9,14 +9,14 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from bayesift.engine.verdict import LABELLED
 from bayesift.errors import InputError, StoreError
+from bayesift.ledger.schema import SITE
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Message
+from bayesift.model.decision import LABELLED
+from bayesift.model.verdict import Verdict
 from bayesift.review import queue, tallies
 from bayesift.review.options import Options
-from bayesift.store.schema import SITE
-from bayesift.verdict import Verdict
 
 if TYPE_CHECKING:
     from bayesift.filter import Filter

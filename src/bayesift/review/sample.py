@@ -10,13 +10,13 @@ from itertools import chain, islice
 from math import log
 from typing import NamedTuple
 
-from bayesift.engine.refit import stored_extract
 from bayesift.filter import Filter
+from bayesift.ledger.rows import Row
+from bayesift.live.refit import stored_extract
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import HAM, LABELS, SPAM
 from bayesift.review import tallies
 from bayesift.review.access import held_out_scores, own_layers
-from bayesift.store.rows import Row
 from bayesift.tokens import FIRST_TOKEN
 
 OF_EACH = 100

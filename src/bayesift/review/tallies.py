@@ -8,7 +8,7 @@ from datetime import date
 from math import floor
 from typing import NamedTuple
 
-from bayesift.store.schema import Connection, Database
+from bayesift.ledger.schema import Connection, Database
 
 DAYS = 30
 BANDS = range(-12, 12)  # each one unit of log odds wide; the outer two take all beyond them

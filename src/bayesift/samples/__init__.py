@@ -6,7 +6,7 @@ each message in an `X-Sample-Label` header.
 
 import os
 
-from bayesift.sources.mbox import split_mbox
+from bayesift.inputs.mailboxes.mbox import split_mbox
 
 
 def sample_mail(name: str) -> list[bytes]:

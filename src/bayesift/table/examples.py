@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesift.errors import InputError
+from bayesift.inputs.tables.table import Cell, cell_text, name_key
 from bayesift.naive_bayes import MixedNB
 from bayesift.naive_bayes.mixed import interpret
 from bayesift.naive_bayes.rows import Array
-from bayesift.sources.tables import Cell, cell_text, name_key
 from bayesift.table.sheet import Block, Sheet
 
 MAX_CLASSES = 1000

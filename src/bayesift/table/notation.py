@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesift.inputs.tables.table import Cell, cell_text
 from bayesift.naive_bayes.cells import serial_day
 from bayesift.naive_bayes.rows import Array
-from bayesift.sources.tables import Cell, cell_text
 
 _BEFORE = r" *(?P<sign>[-+−(]?) ?(?:(?:US|HK|NT)?[$€£¥￥]|EUR|USD|RMB|CNY|GBP)? ?(?P<minus>[-−]?)"
 _AFTER = r"\s?(?P<unit>[%$€£元万萬亿億]?)(?:元|EUR|USD|RMB|CNY|GBP)?(?P<end>[-)]?) *"

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TextIO, TypeAlias
 
 from bayesift.errors import InputError
-from bayesift.files import saving
-from bayesift.sources.tables import Cell, cell_text
-from bayesift.terminal import printable
+from bayesift.inputs.tables.table import Cell, cell_text
+from bayesift.system.files import saving
+from bayesift.system.terminal import printable
 
 Rows: TypeAlias = Iterable[Sequence[Cell]]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bayesift.inputs.tables.table import Cell, cell_text, name_key
 from bayesift.naive_bayes import MixedNB
 from bayesift.naive_bayes.rows import Array
-from bayesift.sources.tables import Cell, cell_text, name_key
 from bayesift.table.examples import Features
 from bayesift.table.sheet import Block
 

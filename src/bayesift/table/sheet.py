@@ -8,8 +8,8 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 from bayesift.errors import InputError
+from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
 from bayesift.naive_bayes.rows import Array
-from bayesift.sources.tables import Cell, Row, Table, cell_text, open_table
 from bayesift.table.notation import Notation, Survey, UnclearError
 
 MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few

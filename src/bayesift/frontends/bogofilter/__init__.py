@@ -1,0 +1,26 @@
+"""bayesift-bogofilter: bogofilter's options, output and exit codes, over a bayesift store."""
+
+from __future__ import annotations
+
+import sys
+
+from bayesift.frontends.bogofilter import formats
+from bayesift.frontends.bogofilter.options import USAGE, parse
+
+
+def main(argv: list[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        if options.has("h") and not options.has("p"):
+            print(USAGE, end="", flush=True)
+            return 0
+        if options.has("p"):
+            from bayesift.frontends.bogofilter.passing import pass_on
+
+            return pass_on(options)
+        from bayesift.frontends.bogofilter.work import run
+
+        return run(options)
+    except BaseException as error:  # Python's own status of 1 would say "ham"
+        formats.complain(error)
+        return formats.ERROR

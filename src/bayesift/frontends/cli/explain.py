@@ -1,0 +1,59 @@
+"""bayesift explain"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from bayesift.errors import InputError
+from bayesift.frontends.cli import common
+from bayesift.inputs.mailboxes.files import read_messages
+from bayesift.model.decision import logistic
+from bayesift.model.explanation import Explanation
+from bayesift.system.terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("path", nargs="?", metavar="PATH", help="a message, or - for standard input")
+    what.add_argument("--text", help="a plain text")
+    parser.add_argument(
+        "--top", type=common.whole_number(1), default=10, metavar="N", help="phrases each way"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object a message")
+    common.add_store(parser)
+    common.add_verdict_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    items = read_messages(args.path) if args.text is None else [("text", args.text)]
+    count = 0
+    with common.open_filter(args) as spam_filter:
+        for source, item in items:
+            explanation = spam_filter.explain(item, user=args.user)
+            if args.json:
+                print(json.dumps({"source": source, **explanation.as_dict(args.top)}))
+            else:
+                print("\n" * bool(count) + describe(source, explanation, args.top))
+            count += 1
+    if not count:
+        raise InputError(f"there is no message in {args.path}")
+    return 0
+
+
+def describe(source: str, explanation: Explanation, top: int) -> str:
+    verdict = explanation.verdict
+    lines = [
+        f"{source}: {verdict.label}" + (f" ({verdict.reason})" if verdict.reason else ""),
+        f"  probability {verdict.probability:.4f}, log odds {verdict.log_odds:+.2f}; "
+        f"spam is above {logistic(verdict.cutoff):.4f}",
+    ]
+    for title, evidence in zip(("spam", "ham"), explanation.strongest(top), strict=True):
+        if evidence:
+            lines.append(f"  Toward {title}:")
+        for text, field, weight, share in evidence:
+            where = "" if field in ("text", "form") else f"  [{field}]"
+            lines.append(f"    {weight:+6.2f} {share:4.0%}  {text[:80]}{where}")
+    if explanation.working:
+        lines += ["  Working:", *(f"    {line}" for line in explanation.working)]
+    return "\n".join(map(printable, lines))

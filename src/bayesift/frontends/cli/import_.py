@@ -1,0 +1,18 @@
+"""bayesift import"""
+
+import argparse
+
+from bayesift.frontends.cli import common, reading
+from bayesift.frontends.cli.learn import describe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a file that `bayesift export` wrote")
+    common.add_store(parser, user=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    with common.open_filter(args, create=True) as spam_filter, reading.Reader(args) as reader:
+        outcomes = spam_filter.import_from(args.file, progress=reader.progress)
+    print(f"imported: {describe(outcomes)}")
+    return 0

@@ -1,0 +1,137 @@
+"""Input options and progress for the commands that read many messages."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from bayesift.frontends.cli.common import whole_number
+from bayesift.inputs.mailboxes.files import Piece, find_pieces
+from bayesift.inputs.parallel import bulk
+from bayesift.mail.message import Item
+from bayesift.system.terminal import printable
+from bayesift.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    import rich.progress
+
+    from bayesift.filter import Filter
+    from bayesift.model.verdict import Verdict
+
+PATH_HELP = "a message file, an mbox, a Maildir, a folder of those, or - for standard input"
+_QUIET_SECONDS = 0.7
+
+_Result = TypeVar("_Result")
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--jobs", type=whole_number(1), metavar="N", help="processes to read with (default: all)"
+    )
+    where.add_argument(
+        "--cluster", metavar="ADDRESS", help="read on the workers of this Dask scheduler"
+    )
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--sheet", help="the sheet of an xlsx file")
+    parser.add_argument("--label-column", metavar="NAME", help="a name, or a number from 1")
+    parser.add_argument("--text-column", metavar="NAME", help="a name, or a number from 1")
+
+
+def labelled_pieces(path: str, args: argparse.Namespace) -> Iterator[Piece]:
+    from bayesift.inputs.labelled.files import read_labelled
+
+    for source, label, text in read_labelled(
+        path, sheet=args.sheet, label_column=args.label_column, text_column=args.text_column
+    ):
+        yield Piece(source, label, text, len(text or ""), is_single=True)
+
+
+def path_pieces(paths: Iterable[str], label: str = "") -> Iterator[Piece]:
+    for path in paths:
+        yield from find_pieces(path, label)
+
+
+class Reader:
+    """Reads pieces in parallel, reports unreadable files, and shows progress on a terminal."""
+
+    def __init__(self, args: argparse.Namespace, *, quiet: bool = False) -> None:
+        self.status = 0
+        self._args = args
+        self._shown_from = time.monotonic() + _QUIET_SECONDS
+        self._quiet = quiet or not sys.stderr.isatty()
+        self._display: rich.progress.Progress | None = None
+        self._stages: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._display:
+            self._display.stop()
+
+    def batches(
+        self, work: bulk.Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer
+    ) -> Iterator[list[tuple[str, _Result]]]:
+        done = 0
+        jobs, cluster = self._args.jobs, self._args.cluster
+        for results, problems in bulk.spread(work, pieces, tokenizer, jobs, cluster, parsed=True):
+            for problem in problems:
+                print(f"bayesift: {printable(problem)}", file=sys.stderr)
+                self.status = 1
+            done += len(results)
+            self.progress("reading", done, None)
+            yield results
+
+    def results(
+        self, work: bulk.Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer
+    ) -> Iterator[_Result]:
+        for batch in self.batches(work, pieces, tokenizer):
+            for _, result in batch:
+                yield result
+
+    def verdicts(
+        self, spam_filter: Filter, pieces: Iterable[Piece], user: str | None
+    ) -> Iterator[list[tuple[str, Verdict]]]:
+        recipe = spam_filter.recipe
+        spam_filter.owner(user)  # a bad name is one error, and not one for each file
+        # Forked workers have the filter, so they score too, and send no tokens back. With a
+        # shared store, each would need a connection of its own.
+        if bulk.WORKERS_ARE_FORKED and not self._args.cluster and not spam_filter.store.is_shared:
+
+            def check(item: Item, *_: object) -> Verdict:
+                return spam_filter.check(item, user=user)
+
+            yield from self.batches(check, pieces, recipe.tokenizer)
+            return
+        for batch in self.batches(bulk.scan, pieces, recipe.tokenizer):
+            found = spam_filter.check_scanned([tokens for _, tokens in batch], recipe, user=user)
+            yield [(source, verdict) for (source, _), verdict in zip(batch, found, strict=True)]
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        if self._quiet or time.monotonic() < self._shown_from:
+            return
+        if self._display is None:
+            from rich import progress
+            from rich.console import Console
+
+            self._display = progress.Progress(
+                "{task.description}",
+                progress.BarColumn(),
+                "{task.completed:,.0f} messages",
+                progress.TimeElapsedColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._display.start()
+        if stage not in self._stages:
+            for task in self._stages.values():
+                self._display.update(task, visible=False)
+            self._stages[stage] = self._display.add_task(stage, total=total)
+        self._display.update(self._stages[stage], completed=done)

@@ -1,0 +1,57 @@
+"""bayesift serve"""
+
+import argparse
+import os
+from functools import partial
+
+from bayesift.errors import InputError
+from bayesift.filter import Filter
+from bayesift.frontends.cli import common
+from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, Options
+
+# A larger store is refitted by a background process, so that no worker stalls.
+_INLINE_REFIT_LIMIT = 200
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "ADDR is HOST:PORT or a socket's path. If no address is set, it listens for "
+        + ", ".join(f"{name} on {address}" for name, address in DEFAULT_ADDRESSES.items())
+        + ". Each flag overrides its namesake in the settings' [serve] table."
+    )
+    add = parser.add_argument
+    switch = partial(add, action="store_const", const=True)
+    add("--spamd", metavar="ADDR", help="listen for spamc and Exim")
+    add("--milter", metavar="ADDR", help="listen for Postfix")
+    add("--http", metavar="ADDR", help="serve the API, the metrics and the review page")
+    add("--workers", type=int, metavar="N", help="processes (default: one for each core)")
+    switch("--allow-tell", help="let any spamd client teach, as any user")
+    add("--reject-above", type=float, metavar="P", help="reject spam that is this probable")
+    switch(
+        "--no-spam-flag",
+        dest="spam_flag",
+        const=False,
+        help="write only X-Bayesift, for a trial beside another filter",
+    )
+    add("--socket-group", metavar="GROUP", help="the group that may use the sockets")
+    add("--max-connections", type=int, metavar="N", help="for each protocol in each worker")
+    add("--timeout", type=float, metavar="SECONDS", help="drop a client that is silent so long")
+    switch("--log-verdicts", help="log a line for each verdict")
+    common.add_store(parser, user=False)
+    common.add_verdict_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not hasattr(os, "fork"):
+        raise InputError("the daemon needs a Unix system; `bayesift ui` runs anywhere")
+    from bayesift.frontends.daemon.supervisor import serve
+
+    open_filter = partial(
+        Filter,
+        args.db,
+        config=args.config,
+        inline_refit_limit=_INLINE_REFIT_LIMIT,
+        **common.verdict_settings(args),
+    )
+    serve(open_filter, {name: getattr(args, name) for name in Options._fields})
+    return 0

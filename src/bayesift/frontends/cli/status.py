@@ -1,0 +1,32 @@
+"""bayesift status"""
+
+import argparse
+import json
+
+from bayesift.frontends.cli import common
+from bayesift.system.terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    common.add_store(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with common.open_filter(args, create=True) as spam_filter:
+        status = spam_filter.status(user=args.user)
+    if args.json:
+        print(json.dumps(status.as_dict()))
+        return 0
+    whose = f" of {status.user}'s own" if status.user else ""
+    lines = [
+        f"Store:    {status.store} (format {status.format})",
+        f"Learned:  {status.ham:,} ham and {status.spam:,} spam{whose}",
+        f"Users:    {status.users:,} with a layer of their own",
+        f"Method:   {status.method}, with {status.tokens} tokens",
+        f"Cut-off:  spam above {status.spam_cutoff:.4f}, or higher in a less known language",
+        *[f"Lag:      {status.lag_seconds:,.1f} seconds"] * spam_filter.store.is_shared,
+        *(f"Problem:  {problem}" for problem in status.problems),
+    ]
+    print("\n".join(map(printable, lines if status.problems else [*lines, "Ready."])))
+    return 0

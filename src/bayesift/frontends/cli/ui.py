@@ -1,0 +1,83 @@
+"""bayesift ui"""
+
+from __future__ import annotations
+
+import argparse
+import hmac
+import secrets
+import socket
+
+import uvicorn
+from starlette.routing import Mount, Router
+
+from bayesift.errors import InputError
+from bayesift.filter import Filter
+from bayesift.frontends.cli import common, reading
+from bayesift.frontends.daemon.credentials import Caller
+from bayesift.frontends.web import create_app
+from bayesift.inputs.parallel import bulk
+from bayesift.review.mailbox import Mailbox, load_mailbox
+from bayesift.review.recorder import Recorder
+from bayesift.system.terminal import printable
+
+_INLINE_REFIT_LIMIT = 500  # a larger refit would keep a page waiting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=f"to review: {reading.PATH_HELP}")
+    parser.add_argument(
+        "--port", type=common.whole_number(0), default=0, help="on 127.0.0.1 (default: a free one)"
+    )
+    reading.add_jobs(parser)
+    common.add_store(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with (
+        _listen(args.port) as listener,
+        Filter(args.db, config=args.config, inline_refit_limit=_INLINE_REFIT_LIMIT) as spam_filter,
+    ):
+        caller = Caller(spam_filter.owner(args.user) or None)
+        mailbox = _read_mailbox(spam_filter, args) if args.paths else None
+        # This also loads the model, which the first page would otherwise wait for.
+        for problem in spam_filter.status(user=args.user).problems:
+            print(printable(problem))
+        token = secrets.token_urlsafe(24)
+
+        def identify(given: str) -> Caller | None:
+            is_right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
+            return caller if is_right else None
+
+        # Browsers send a cookie to every port of a host, but only under the cookie's path.
+        path = f"/{secrets.token_urlsafe(9)}"
+        app = Router([Mount(path, create_app(spam_filter, identify, mailbox))])
+        config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
+        recorder = Recorder(spam_filter)  # erases queued mail as it ages
+        try:
+            print("Open this link. It signs you in, and works until you press Ctrl-C.")
+            port = listener.getsockname()[1]
+            print(f"http://127.0.0.1:{port}{path}/sign-in?token={token}", flush=True)
+            uvicorn.Server(config).run([listener])
+        except KeyboardInterrupt:
+            pass
+        finally:
+            recorder.close()
+    return 0
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on port {port}: {error}") from error
+
+
+def _read_mailbox(spam_filter: Filter, args: argparse.Namespace) -> Mailbox:
+    with reading.Reader(args) as reader:
+        pieces = reading.path_pieces(args.paths, "ham")  # the label goes unused
+        lessons = reader.results(bulk.lesson, pieces, spam_filter.recipe.tokenizer)
+        mailbox = load_mailbox(spam_filter, args.user, lessons)
+    if reader.status and not mailbox.loaded:
+        raise InputError("there is no mail to review")
+    print(f"Loaded {mailbox.loaded:,} of {common.plural(mailbox.unlabelled)} with no label.")
+    return mailbox

@@ -1,0 +1,145 @@
+"""The limits of time, number and memory that all three protocols share.
+
+When a limit is reached, the connection that has done least with its place gives way, so slow or
+silent clients cannot keep others out.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from bayesift.frontends.daemon.logs import log
+from bayesift.frontends.daemon.service import Service
+
+TICK = 0.25
+MAX_HELD = 256 << 20  # bytes of requests and replies in one worker
+_SPARED = 64 << 10  # ordinary mail never gives way for memory
+TIMEOUTS_A_REQUEST = 10  # a whole request may take this many times the `timeout` setting
+_LAST_CALL = 1.0  # when stopping, a client that has just connected gets this long to begin
+_SECONDS_BETWEEN_COMPLAINTS = 10
+
+
+class Connections:
+    """One worker's open connections."""
+
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.open: dict[str, dict[Connection, None]] = {}
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.held = 0
+        self.inflating = asyncio.Lock()  # a small request can swell, so one may at a time
+        # Counted in ticks, so that time when the worker was not listening is held against nobody.
+        self.now = 0.0
+        self.is_retiring = False
+        self.is_stopping = False
+        self._next_complaint = 0.0
+
+    def __len__(self) -> int:
+        return len(self.tasks) + sum(map(len, self.open.values()))
+
+    def all(self) -> list[Connection]:
+        return [connection for peers in self.open.values() for connection in peers]
+
+    def tick(self) -> None:
+        self.now += TICK
+        timeout = self.service.options.timeout
+        for connection in self.all():
+            if connection.is_working:
+                connection.heard = self.now
+                continue
+            silence = self.now - connection.heard
+            began = connection.began
+            if connection.transport.get_write_buffer_size():
+                if silence > timeout * TIMEOUTS_A_REQUEST:
+                    self.drop(connection, "did not read its reply")
+            elif began is not None:
+                if silence > timeout or self.now - began > timeout * TIMEOUTS_A_REQUEST:
+                    self.drop(connection, "was too slow")
+            elif silence > connection.patience() or (
+                silence > _LAST_CALL and self.is_retiring and connection.may_be_dismissed()
+            ):
+                connection.transport.close()
+
+    def admit(self, connection: Connection) -> None:
+        peers = self.open.setdefault(connection.protocol, {})
+        peers[connection] = None
+        if len(peers) > self.service.options.max_connections:
+            idle = (peer for peer in peers if not peer.is_working)
+            self.drop(min(idle, key=lambda peer: peer.heard), "gave way at max_connections")
+
+    def make_room(self) -> None:
+        while self.held > MAX_HELD:
+            holders = [peer for peer in self.all() if peer.held > _SPARED and not peer.is_working]
+            if not holders:
+                return
+            worst = max(holders, key=lambda peer: peer.held * (self.now - peer.heard + TICK))
+            self.drop(worst, "gave way at the limit of memory")
+
+    def drop(self, connection: Connection, why: str) -> None:
+        self.service.metrics.count("dropped_connections", connection.protocol)
+        if self.now >= self._next_complaint:
+            self._next_complaint = self.now + _SECONDS_BETWEEN_COMPLAINTS
+            log.warning("%s: dropped a client that %s", connection.protocol, why)
+        connection.transport.abort()
+        self.remove(connection)
+
+    def remove(self, connection: Connection) -> None:
+        self.open[connection.protocol].pop(connection, None)
+        self.held -= connection.held
+        connection.held = 0
+        connection.is_open = False
+
+
+class Connection(asyncio.Protocol):
+    """`began` is when the request now being received started, or None between requests."""
+
+    protocol: str
+    transport: asyncio.Transport
+
+    def __init__(self, connections: Connections) -> None:
+        self.peers = connections
+        self.service = connections.service
+        self.heard = connections.now
+        self.began: float | None = None
+        self.held = 0
+        self.is_open = True
+        self.is_working = False
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+        self.peers.admit(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.peers.remove(self)
+
+    def patience(self) -> float:
+        """How long it may be silent between requests."""
+        return self.service.options.timeout
+
+    def may_be_dismissed(self) -> bool:
+        """Whether a worker that is on its way out may close it between requests."""
+        return True
+
+    def hold(self, size: int) -> None:
+        """Says how many bytes this connection now keeps in memory."""
+        if self.is_open:
+            self.peers.held += size - self.held
+            self.held = size
+            if self.peers.held > MAX_HELD:
+                self.peers.make_room()
+
+    def work(self, job: Coroutine[Any, Any, None]) -> None:
+        """No limit of time applies until the job clears `is_working`."""
+        self.is_working = True
+        task = asyncio.get_running_loop().create_task(job)
+        self.peers.tasks.add(task)
+        task.add_done_callback(self._finish)
+
+    def _finish(self, task: asyncio.Task[None]) -> None:
+        self.peers.tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("%s: a request failed", self.protocol, exc_info=error)
+            self.service.metrics.count("faults", self.protocol)
+            self.transport.abort()

@@ -1,0 +1,32 @@
+"""The daemon's log, which holds no message text."""
+
+from __future__ import annotations
+
+import logging
+import os
+import traceback
+from typing import Any
+
+from bayesift.system.terminal import printable
+
+log = logging.getLogger("bayesift")
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+    def formatException(self, ei: Any) -> str:
+        """Where it happened, but not what it says, which may quote a message."""
+        kind, _, trace = ei
+        return "".join(traceback.format_tb(trace)) + f"  {getattr(kind, '__name__', kind)}"
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    prefix = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s bayesift[%(process)d]: "
+    handler.setFormatter(_Formatter(prefix + "%(message)s", "%Y-%m-%dT%H:%M:%S"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    log.setLevel(logging.INFO)
+    # Its warnings quote what clients sent.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

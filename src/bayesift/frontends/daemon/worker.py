@@ -1,0 +1,116 @@
+"""One worker process: an event loop that serves every listener."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import uvloop
+
+from bayesift.filter import Filter
+from bayesift.frontends.daemon.api import Api
+from bayesift.frontends.daemon.connections import TICK, Connections
+from bayesift.frontends.daemon.credentials import TokenBook
+from bayesift.frontends.daemon.http import http_factory
+from bayesift.frontends.daemon.listeners import BACKLOG, Listener
+from bayesift.frontends.daemon.logs import log
+from bayesift.frontends.daemon.metrics import Metrics
+from bayesift.frontends.daemon.milter import MilterConnection
+from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.service import Service
+from bayesift.frontends.daemon.spamd import SpamdConnection
+from bayesift.frontends.web import create_app
+
+RETIRE = signal.SIGUSR1  # from the supervisor, once other workers have taken over
+STOP_SECONDS = 30
+RETIRE_SECONDS = 600
+
+_WARM_UP = b"Subject: warm\nContent-Type: text/html\n\n<p>up</p>\n"
+
+
+def run_worker(
+    spam_filter: Filter,
+    options: Options,
+    listeners: list[Listener],
+    metrics: Metrics,
+    lifeline: int,
+    announce: Callable[[], object],
+) -> None:
+    """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
+    with closing(Service(spam_filter, options, metrics)) as service:
+        spam_filter.check(_WARM_UP)
+        uvloop.run(_Worker(service, listeners).serve(lifeline, announce))
+
+
+class _Worker:
+    def __init__(self, service: Service, listeners: list[Listener]) -> None:
+        self._service = service
+        self._listeners = listeners
+        self._connections = Connections(service)
+        self._servers: list[asyncio.Server] = []
+        self._deadline = float("inf")
+
+    async def serve(self, lifeline: int, announce: Callable[[], object]) -> None:
+        loop = asyncio.get_running_loop()
+        connections = self._connections
+        loop.set_exception_handler(_log_stray_error)
+        for listener in self._listeners:
+            self._servers.append(await self._listen(listener))
+
+        def orphaned() -> None:
+            loop.remove_reader(lifeline)
+            self._wind_down(stop=True)
+
+        loop.add_reader(lifeline, orphaned)
+        for number in (signal.SIGTERM, signal.SIGINT, RETIRE):
+            loop.add_signal_handler(number, self._wind_down, number != RETIRE)
+        gc.set_threshold(1000)  # connections leave cycles, and rare collections are long pauses
+        gc.freeze()  # spares each full collection a walk over all that was imported
+        announce()
+        while connections.now < self._deadline:
+            await asyncio.sleep(TICK)
+            connections.tick()
+            if connections.is_retiring and not connections:
+                return
+        for connection in connections.all():
+            connections.drop(connection, "did not finish before the worker ended")
+
+    async def _listen(self, listener: Listener) -> asyncio.Server:
+        loop = asyncio.get_running_loop()
+        factory: Callable[[], asyncio.Protocol]
+        if listener.protocol == "http":
+            tokens = TokenBook(self._service.filter)
+            pages = create_app(self._service.filter, tokens.identify)
+            factory = http_factory(Api(self._service, tokens, pages), self._connections)
+        else:
+            kind = SpamdConnection if listener.protocol == "spamd" else MilterConnection
+            factory = partial(kind, self._connections)
+        if listener.path is None:
+            return await loop.create_server(factory, sock=listener.socket, backlog=BACKLOG)
+        # From Python 3.13 on, a worker that ends would remove the file from under the others.
+        keep: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
+        return await loop.create_unix_server(factory, sock=listener.socket, backlog=BACKLOG, **keep)
+
+    def _wind_down(self, stop: bool) -> None:
+        connections = self._connections
+        connections.is_retiring = True
+        connections.is_stopping |= stop
+        grace = STOP_SECONDS if stop else RETIRE_SECONDS
+        self._deadline = min(self._deadline, connections.now + grace)
+        # A moment later, so that clients who had connected before the signal are served.
+        asyncio.get_running_loop().call_later(TICK / 5, self._stop_listening)
+
+    def _stop_listening(self) -> None:
+        while self._servers:
+            self._servers.pop().close()
+
+
+def _log_stray_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    # The usual handler prints the objects involved, and so perhaps a message.
+    log.error("a connection failed", exc_info=context.get("exception"))

@@ -1,0 +1,175 @@
+"""What is remembered of a mailbox between rounds: numbers, digests and folder names."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from operator import attrgetter
+from typing import NamedTuple
+
+from bayesift.errors import BayesiftError, StoreError
+from bayesift.frontends.imap.account import Account
+from bayesift.frontends.imap.connection import Status
+from bayesift.ledger.sqlite import file_lock
+
+FORMAT = 1
+DAY = 86_400
+_REMEMBERED = 400 * DAY  # after a message was last in any folder
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE mailbox (began REAL, clock INTEGER, missed_junk INTEGER);
+CREATE TABLE folders (
+    name TEXT PRIMARY KEY, role TEXT,
+    validity INTEGER, next_uid INTEGER, size INTEGER, modseq INTEGER);
+CREATE TABLE places (
+    folder TEXT, uid INTEGER, key BLOB, size INTEGER, arrived REAL, flags INTEGER, read_at REAL,
+    found INTEGER, is_new INTEGER, copy_from INTEGER, PRIMARY KEY (folder, uid)) WITHOUT ROWID;
+CREATE INDEX places_by_key ON places (key);
+CREATE INDEX new_places ON places (folder) WHERE is_new;
+CREATE INDEX moving_places ON places (folder) WHERE copy_from > 0;
+CREATE TABLE messages (
+    key BLOB PRIMARY KEY, side TEXT DEFAULT '', was_in INTEGER DEFAULT 0, moved INTEGER DEFAULT 0,
+    said TEXT DEFAULT '', taught TEXT DEFAULT '', taught_by_person INTEGER DEFAULT 0,
+    due REAL, gone REAL) WITHOUT ROWID;
+CREATE INDEX due_messages ON messages (due) WHERE due IS NOT NULL;
+CREATE INDEX gone_messages ON messages (gone) WHERE gone IS NOT NULL;
+INSERT INTO mailbox VALUES (NULL, 0, 0);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+# Bits of `History.was_in`.
+WAS_IN_JUNK = 1
+WAS_IN_TRASH = 2
+WAS_OWN = 4
+WAS_STAMPED_SPAM = 8
+
+
+class Place(NamedTuple):
+    """One copy of a message. Copies share a `key`."""
+
+    folder: str
+    uid: int
+    key: bytes
+    size: int
+    arrived: float
+    flags: int
+    read_at: float
+    found: int  # by the state's clock; 0 if it was there at the first look at its folder
+    is_new: bool  # it awaits a verdict, or the move that its verdict calls for
+    copy_from: int  # once a move has begun, the least UID that its copy in Junk can have
+
+
+@dataclass(slots=True)
+class History:
+    key: bytes
+    side: str  # "junk" or "outside": where it last was without also being on the other side
+    was_in: int
+    moved: int  # when bayesift set out to move it, by the state's clock
+    said: str  # the label that a person's last move gave it
+    taught: str
+    taught_by_person: bool
+    due: float | None  # when to look at it again
+    gone: float | None
+
+
+class State:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        self.execute = database.execute
+
+    def begin(self) -> float:
+        """The time of the first run, in the whole seconds that servers count."""
+        with self.database:
+            self.execute("UPDATE mailbox SET began = ? WHERE began IS NULL", (int(time.time()),))
+        return float(self.execute("SELECT began FROM mailbox").fetchone()[0])
+
+    def tick(self) -> int:
+        self.execute("UPDATE mailbox SET clock = clock + 1")
+        return int(self.execute("SELECT clock FROM mailbox").fetchone()[0])
+
+    def roles(self) -> dict[str, str]:
+        return dict(self.execute("SELECT name, role FROM folders"))
+
+    def status(self, folder: str) -> Status | None:
+        query = "SELECT validity, next_uid, size, modseq FROM folders WHERE name = ?"
+        found = self.execute(query, (folder,)).fetchone()
+        return Status(*found) if found else None
+
+    def drop_folder(self, folder: str) -> None:
+        self.touch(place.key for place in self.places("folder = ?", folder))
+        self.execute("DELETE FROM places WHERE folder = ?", (folder,))
+        self.execute("DELETE FROM folders WHERE name = ?", (folder,))
+
+    def places(self, condition: str, *values: object) -> list[Place]:
+        found = self.execute(f"SELECT * FROM places WHERE {condition}", values)
+        return list(map(Place._make, found))
+
+    def put_places(self, places: Iterable[Place]) -> None:
+        self.database.executemany(f"REPLACE INTO places VALUES ({', '.join('?' * 10)})", places)
+
+    def history(self, key: bytes) -> History | None:
+        found = self.execute("SELECT * FROM messages WHERE key = ?", (key,)).fetchone()
+        return History(*found) if found else None
+
+    def due(self, now: float) -> list[History]:
+        found = self.execute("SELECT * FROM messages WHERE due <= ?", (now,))
+        return [History(*row) for row in found]
+
+    def put_histories(self, histories: Iterable[History]) -> None:
+        query = f"REPLACE INTO messages VALUES ({', '.join('?' * 9)})"
+        self.database.executemany(query, map(attrgetter(*History.__match_args__), histories))
+
+    def touch(self, keys: Iterable[bytes], was_in: int = 0) -> None:
+        """Has these messages looked at again."""
+        self.database.executemany(
+            "INSERT INTO messages (key, was_in, due) VALUES (?, ?, 0) "
+            "ON CONFLICT (key) DO UPDATE SET was_in = was_in | excluded.was_in, due = 0",
+            ((key, was_in) for key in keys),
+        )
+
+    def prune(self, now: float) -> None:
+        self.execute("DELETE FROM messages WHERE gone < ?", (now - _REMEMBERED,))
+
+
+@contextmanager
+def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) -> Iterator[State]:
+    """One process at a time has a mailbox's state. A dry run works on a copy in memory."""
+    if folder is None and not dry_run:
+        raise StoreError("a store in memory cannot remember what was moved; name one with --db")
+    mailbox = f"{account.host}\n{account.login}".lower()
+    path, lock = (
+        os.path.join(folder or "", f"imap-{sha256(name.encode()).hexdigest()[:16]}.{kind}")
+        for name, kind in ((f"{mailbox}\n{owner}", "sqlite"), (mailbox, "lock"))
+    )
+    try:
+        with ExitStack() as stack:
+            if not dry_run and not stack.enter_context(file_lock(_private(lock), wait=False)):
+                raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
+            address = ":memory:" if dry_run else _private(path)
+            database = stack.enter_context(closing(sqlite3.connect(address, 60)))
+            if dry_run and folder and os.path.exists(path):
+                with closing(sqlite3.connect(path, 60)) as stored:
+                    stored.backup(database)
+            found = database.execute("PRAGMA user_version").fetchone()[0]
+            if not found:
+                database.executescript(_SCHEMA)
+            elif found != FORMAT:
+                raise StoreError(f"{path} has format {found}, not {FORMAT}; upgrade bayesift")
+            yield State(database)
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"cannot use {path}: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise StoreError(f"{path} is damaged ({error}); delete it to start afresh") from error
+
+
+def _private(path: str) -> str:
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    return path

@@ -1,0 +1,50 @@
+"""Puts the review page together."""
+
+from __future__ import annotations
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.routing import Route
+
+from bayesift.filter import Filter
+from bayesift.frontends.web import learned, overview, review, sign_in, trying
+from bayesift.frontends.web.guard import Guard
+from bayesift.frontends.web.rendering import ASSETS, compile_templates
+from bayesift.frontends.web.visit import SMALL_FORM, Identify, Site, View, asset, endpoint, home
+from bayesift.review.mailbox import Mailbox
+from bayesift.review.options import Options
+
+
+def create_app(
+    spam_filter: Filter, identify: Identify, mailbox: Mailbox | None = None
+) -> Starlette:
+    """`identify` gives the caller that a token stands for, or None.
+
+    Review shows `mailbox` if there is one. All links are relative, so the app may be mounted
+    under any path. It keeps nothing between requests, so any process may answer any of them.
+    """
+    site = Site(spam_filter, Options.read(spam_filter.settings), identify, mailbox)
+    compile_templates()
+
+    def get(path: str, view: View, is_open: bool = False) -> Route:
+        return Route(path, endpoint(site, view, is_open), methods=["GET"])
+
+    def post(path: str, view: View, is_open: bool = False, limit: int = SMALL_FORM) -> Route:
+        return Route(path, endpoint(site, view, is_open, limit), methods=["POST"])
+
+    routes = [
+        get("/", home),
+        get("/sign-in", sign_in.by_link, is_open=True),
+        post("/sign-in", sign_in.by_form, is_open=True),
+        post("/sign-out", sign_in.sign_out, is_open=True),
+        get("/try", trying.show),
+        post("/try", trying.submit, limit=trying.MAX_UPLOAD),
+        get("/review", review.show),
+        post("/review", review.submit),
+        get("/learned", learned.show_list),
+        get("/message", learned.show_message),
+        post("/learned", learned.submit),
+        get("/overview", overview.show),
+        *(Route(f"/static/{path.name}", asset(path)) for path in ASSETS.iterdir()),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(Guard, site.options.hosts)])

@@ -1,0 +1,66 @@
+"""Fills the templates. Every value is escaped."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bayesift.frontends.web.evidence import position
+from bayesift.frontends.web.language import Texts
+from bayesift.model.decision import logistic
+
+ASSETS = Path(__file__).parent / "static"
+# Controls, and the characters that could make "fdp.exe" read as "exe.pdf".
+_UNSHOWN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _percent(log_odds: float) -> str:
+    share = 100 * logistic(log_odds)
+    if 0.1 <= share <= 99.9:
+        return f"{share:.1f}%"
+    return "<0.1%" if share < 50 else ">99.9%"
+
+
+def _plain(value: object) -> object:
+    return _UNSHOWN.sub("\ufffd", value) if type(value) is str else value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayesift.frontends.web"),
+        autoescape=True,
+        finalize=_plain,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        percent=_percent,
+        position=position,
+        number="{:,}".format,
+        signed=lambda value: f"{value:+.2f}".replace("-", "−"),
+        moment=lambda time: f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}",
+    )
+    environment.globals["assets"] = {
+        path.name: f"static/{path.name}?{zlib.crc32(path.read_bytes()):08x}"
+        for path in ASSETS.iterdir()
+    }
+    return environment
+
+
+def compile_templates() -> None:
+    """Spares the first visit the wait."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
+def render(name: str, texts: Texts, **values: Any) -> str:
+    return _environment().get_template(f"{name}.html").render(t=texts, **values)

@@ -1,0 +1,160 @@
+"""One request, as a view sees it: who asks, in what language, and with what values."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import unquote, urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from bayesift.errors import InputError, StoreError
+from bayesift.filter import Filter
+from bayesift.frontends.web.language import texts_for
+from bayesift.frontends.web.rendering import render
+from bayesift.review.mailbox import Mailbox
+from bayesift.review.options import Options
+
+SMALL_FORM = 16 << 10
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+_log = logging.getLogger(__name__)
+
+
+class Caller(Protocol):
+    @property
+    def user(self) -> str | None: ...
+
+
+Identify = Callable[[str], Caller | None]
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+class Site(NamedTuple):
+    filter: Filter
+    options: Options
+    identify: Identify
+    mailbox: Mailbox | None
+
+
+class Visit:
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site = site
+        self.filter = site.filter
+        self.request = request
+        self.texts = texts_for(request.headers.get("accept-language", ""))
+        self.caller: Caller | None = None
+        self.values = dict(request.query_params) if request.method != "POST" else {}
+        self.upload: bytes | None = None
+
+    @property
+    def user(self) -> str | None:
+        assert self.caller is not None
+        return self.caller.user
+
+    @property
+    def cookie_name(self) -> str:
+        # Browsers share cookies among the ports of a host.
+        port = self.request.headers["host"].rpartition(":")[2]
+        return f"bayesift-{port}" if port.isdecimal() else "bayesift"
+
+    @property
+    def token(self) -> str:
+        scheme, _, token = self.request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return token.strip()
+        return unquote(self.request.cookies.get(self.cookie_name, ""))
+
+    def get(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    def choice(self, name: str, *allowed: str) -> str:
+        if self.get(name) not in allowed:
+            raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}")
+        return self.get(name)
+
+    def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
+        html = render(name, self.texts, visitor=self.caller, **values)
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def problem(self, status: int, key: str, detail: str = "") -> Response:
+        return self.page("problem", status, key=key, detail=detail)
+
+
+View = Callable[[Visit], Response]
+
+
+def link(page: str, **values: object) -> str:
+    query = urlencode({name: value for name, value in values.items() if value not in ("", None)})
+    return f"{page}?{query}" if query else page
+
+
+def redirect(page: str, **values: object) -> Response:
+    return RedirectResponse(link(page, **values), 303)
+
+
+def identity_from(text: str) -> bytes:
+    try:
+        if len(identity := bytes.fromhex(text)) == 16:
+            return identity
+    except ValueError:
+        pass
+    raise InputError("a message is named by 32 hexadecimal digits")
+
+
+def home(visit: Visit) -> Response:
+    return redirect("review" if visit.site.mailbox or visit.site.options.queue else "try")
+
+
+def endpoint(site: Site, view: View, is_open: bool, limit: int = 0) -> Endpoint:
+    """Checks the sign-in before it reads a form, and keeps the view off the event loop."""
+
+    async def answer(request: Request) -> Response:
+        visit = Visit(site, request)
+        try:
+            if token := visit.token:
+                visit.caller = await run_in_threadpool(site.identify, token)
+            if visit.caller is None and not is_open:
+                return visit.page("sign_in", 401)
+            if request.method == "POST":
+                length = request.headers.get("content-length", "")
+                if not length.isdecimal() or "transfer-encoding" in request.headers:
+                    return visit.problem(411, "bad_request", "the form must state its length")
+                if int(length) > limit:
+                    return visit.problem(413, "too_large", f"the limit is {limit:,} bytes")
+                await _read_form(visit, limit)
+            return await run_in_threadpool(view, visit)
+        except (InputError, HTTPException, ClientDisconnect) as error:
+            return visit.problem(400, "bad_request", str(error))
+        except StoreError as error:
+            _log.error("%s", error)
+            is_administrator = visit.caller is not None and visit.user is None
+            return visit.problem(503, "store_failed", str(error) if is_administrator else "")
+
+    return answer
+
+
+async def _read_form(visit: Visit, limit: int) -> None:
+    async with visit.request.form(max_files=1, max_fields=16, max_part_size=limit) as form:
+        for name, value in form.items():
+            if not isinstance(value, UploadFile):
+                visit.values[name] = value
+            elif value.filename:
+                visit.upload = await value.read()
+
+
+def asset(path: Path) -> Endpoint:
+    content = path.read_bytes()
+
+    async def answer(request: Request) -> Response:
+        # Pages ask for an asset by a digest of its content.
+        headers = {"cache-control": "max-age=31536000, immutable"}
+        return Response(content, media_type=_MEDIA_TYPES[path.suffix], headers=headers)
+
+    return answer

@@ -1,0 +1,88 @@
+"""Tells titles, header and data apart in the first rows of a table."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
+
+_MAX_TITLES = 50
+_NUMBER = re.compile(r"[-+(]?[$€£¥￥]?\.?\d[\d.,:/ -]*([eE][-+]?\d+)?[%)]?")
+
+
+class Layout(NamedTuple):
+    titles: int  # how many rows stand above the header, or above the data where there is none
+    has_header: bool
+
+
+def guess_layout(rows: list[Row], has_header: bool | None = None) -> Layout:
+    titles = _count_titles(rows)
+    return Layout(titles, _is_header(rows[titles:]) if has_header is None else has_header)
+
+
+def _count_titles(rows: list[Row]) -> int:
+    filled = [sum(not is_blank(cell) for cell in row.cells) for row in rows]
+    later = rows[len(rows) // 2 :]
+    usual = Counter(extent(row.cells) for row in reversed(later)).most_common(1)[0][0]
+    if 2 * sum(count > 1 for count in filled[len(rows) // 2 :]) < len(later):
+        return 0
+    start = 0
+    for index, row in enumerate(rows[:_MAX_TITLES]):
+        if filled[index] > 1 and extent(row.cells) >= usual:
+            # Notes of several cells are told from short rows of data only by a header below.
+            return index if _is_header(rows[index:]) else start
+        if filled[index] == 1 and start == index and not _is_data(rows[index:]):
+            start += 1
+    return start
+
+
+def _is_data(rows: list[Row]) -> bool:
+    """Whether the first row has a number, or a value of a row below, as a title does not."""
+    first = rows[0].cells
+    numbers = any(cell_text(cell).isdecimal() and not _is_year(cell) for cell in first)
+    return numbers or any(
+        cell == other and not is_blank(cell)
+        for row in rows[1:]
+        if extent(row.cells) > 1 and row.cells != first
+        for cell, other in zip(first, row.cells, strict=False)
+    )
+
+
+def _is_header(rows: list[Row]) -> bool:
+    """Whether the first row names the columns. Each column votes, and a tie is a header."""
+    first = rows[0].cells
+    # Files that were joined end to end repeat their header.
+    below = [row.cells for row in rows[1:] if row.cells != first]
+    if len(rows) > 1 and not below:
+        return False
+    votes = 0
+    for index, cell in enumerate(first):
+        column = [cells[index] for cells in below if index < len(cells)]
+        column = [each for each in column[:200] if not is_blank(each)]
+        if is_blank(cell):
+            continue
+        numeric = 2 * sum(map(_is_number, column)) > len(column)
+        if cell in column:
+            votes -= 2
+        elif _is_number(cell):
+            heads_a_year = _is_year(cell) and column and not any(map(_is_year, column))
+            votes -= 1 if (numeric or not column) and not heads_a_year else 0
+        elif numeric or (column and 4 * len(set(column)) <= len(column)):
+            votes += 2
+    return votes >= 0 or _counts_columns(first, below)
+
+
+def _counts_columns(first: list[Cell], below: list[list[Cell]]) -> bool:
+    """Whether a row is the 0, 1, 2... that pandas writes over columns without names."""
+    names = [cell_text(cell) for cell in first if not is_blank(cell)]
+    counts = len(names) > 1 and names == [str(index) for index in range(len(names))]
+    return counts and not all(_is_number(cell) for cells in below[:5] for cell in cells)
+
+
+def _is_year(cell: Cell) -> bool:
+    return re.fullmatch(r"(19|20)\d\d", cell_text(cell).strip()) is not None
+
+
+def _is_number(cell: Cell) -> bool:
+    """Dates and times count too."""
+    return not isinstance(cell, str) or _NUMBER.fullmatch(cell.strip()) is not None

@@ -1,0 +1,89 @@
+"""Rows of a spreadsheet: xlsx, and also xls, xlsb and ods."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bayesift.errors import InputError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+    from bayesift.inputs.tables.rows import Row
+
+MAX_UNPACKED = 1 << 31  # bytes; a sheet is held in memory while it is read
+MAX_CELLS = 100_000_000
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def is_workbook(stream: io.BufferedReader, name: str, sheet: str | None) -> bool:
+    found = stream.peek(4).startswith((_ZIP, _OLE))
+    if sheet is not None and not found:
+        raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}")
+    return found
+
+
+def workbook_rows(
+    stream: io.BufferedReader, name: str, sheet: str | None
+) -> tuple[list[str], Iterator["Row"]]:
+    """Returns the names of the sheets, the chosen one first, and the rows of that one."""
+    import zipfile
+    import zlib
+
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    from bayesift.inputs.tables.rows import Row
+
+    file = io.BytesIO(stream.read())
+    try:
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                _check_size(archive, name)
+        file.seek(0)
+        with CalamineWorkbook.from_filelike(file) as book:
+            sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+            names = [each.name for each in sheets]
+            if sheet is None:
+                wanted = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+            else:
+                wanted = [_sheet_named(sheet, names, name)]
+            loaded = (book.get_sheet_by_name(each, load_merged_cells=False) for each in wanted)
+            chosen = next((each for each in loaded if each.end), None)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise InputError(
+            f"{name} cannot be read as a workbook ({error}); save it as xlsx or CSV, "
+            "without a password"
+        ) from error
+    if chosen is None:
+        return wanted[:1], iter(())
+    names.remove(chosen.name)
+    rows = (Row(number, cells) for number, cells in enumerate(chosen.iter_rows(), 1))
+    return [chosen.name, *names], rows
+
+
+def _check_size(archive: "ZipFile", name: str) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        raise InputError(f"{name} unpacks to more than 2 GiB; save it as CSV")
+    # calamine allocates the whole rectangle of a sheet, and ends the process if it cannot.
+    for member in archive.namelist():
+        if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+            with archive.open(member) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if corner:
+                letters = reversed(corner[1])
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(letters))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"{name} has a sheet that reaches to {corner[1].decode()}{int(corner[2])}, "
+                        f"over {MAX_CELLS:,} cells; delete the unused rows and columns"
+                    )
+
+
+def _sheet_named(sheet: str, names: list[str], name: str) -> str:
+    for each in names:
+        if each.strip().casefold() == sheet.strip().casefold():
+            return each
+    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise InputError(f"{name} has no sheet {sheet!r}; its sheets are {', '.join(names)}")

@@ -1,0 +1,150 @@
+"""A store in a private folder, and one in memory."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, BinaryIO
+
+from bayesift.errors import StoreError
+from bayesift.ledger.base import Store
+from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.schema import missing_store
+from bayesift.ledger.sqlite import SqliteDatabase, file_lock
+from bayesift.model.layer import Layer
+from bayesift.model.snapshot import Snapshot, SnapshotError, snapshot_parts
+from bayesift.system.files import replacing
+
+LEDGER_FILE = "ledger.sqlite"
+_SNAPSHOT_PREFIX = "model-"
+
+
+def data_folder(*names: str) -> str:
+    """A path in the user's data directory."""
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or usual
+    return os.path.join(data, *names)
+
+
+def make_private_folder(folder: str) -> None:
+    """A folder that is in use for something else keeps its mode; the files are private too."""
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    if not os.listdir(folder):
+        with suppress(PermissionError):
+            os.chmod(folder, 0o700)
+
+
+def touch(path: str) -> None:
+    # Closing a file drops this process's SQLite locks on it, so never open one that exists.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        give_to_owner(path)
+
+
+def give_to_owner(path: str) -> None:
+    """What root writes must stay readable to the account that owns the store."""
+    if hasattr(os, "chown") and os.geteuid() == 0:
+        owner = os.stat(os.path.dirname(path))
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+class SnapshotFiles(Store):
+    """Keeps snapshots as files in the folder `_files`."""
+
+    folder: str
+    _files: str
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._files, _SNAPSHOT_PREFIX + os.path.basename(name))
+
+    @contextmanager
+    def _writing_snapshot(self, name: str) -> Iterator[BinaryIO]:
+        try:
+            # Not synced: if power fails, the checksums show it and the ledger replaces it.
+            # Read-only, so that no `cp` writes into a file that a process has mapped.
+            mode = 0o400 if os.name == "posix" else 0o600
+            with replacing(self._path(name), durable=False, mode=mode) as file:
+                give_to_owner(file.name)
+                yield file
+        except OSError as error:
+            raise StoreError(f"cannot write the model in {self._files}: {error}") from error
+
+    def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
+        with self._writing_snapshot(name) as file:
+            file.writelines(snapshot_parts(name, layer, notes))
+
+    def load_snapshot(self, name: str) -> Layer:
+        return Snapshot(self._path(name), name)
+
+    def drop_snapshots(self, but: str) -> None:
+        kept = os.path.basename(self._path(but))
+        with suppress(FileNotFoundError):
+            for file in os.listdir(self._files):
+                if _is_snapshot(file) and not (but and file.startswith(kept)):
+                    with suppress(OSError):
+                        os.unlink(os.path.join(self._files, file))
+
+
+def _is_snapshot(file: str) -> bool:
+    """Strict, as the folder may hold a user's own `model-notes.txt`."""
+    import re
+
+    return bool(re.fullmatch(rf"{_SNAPSHOT_PREFIX}([0-9a-f]{{16}})?(-recent)?(\.\w+\.tmp)?", file))
+
+
+class FolderStore(SnapshotFiles):
+    def __init__(self, folder: str, create: bool) -> None:
+        if not folder or "://" in folder or "password=" in folder:
+            raise StoreError("a store is a folder, a postgresql:// URL or :memory:")
+        self.folder = self._files = os.path.abspath(os.path.expanduser(folder))
+        self.address = self.name = self.folder
+        path = os.path.join(self.folder, LEDGER_FILE)
+        try:
+            try:
+                os.stat(path)
+            except FileNotFoundError:
+                if not create:
+                    raise missing_store(self.folder) from None
+                make_private_folder(self.folder)
+                touch(path)
+        except OSError as error:
+            raise StoreError(f"cannot open the store at {self.folder}: {error}") from error
+        self.ledger = self.local = Ledger(SqliteDatabase(path))
+
+    def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
+        path = os.path.join(self.folder, "refit.lock")
+        try:
+            touch(path)
+        except OSError as error:
+            raise StoreError(f"cannot write in {self.folder}: {error}") from error
+        return file_lock(path, wait)
+
+
+class MemoryStore(Store):
+    address = name = ":memory:"
+    folder = None
+
+    def __init__(self) -> None:
+        self.ledger = self.local = Ledger(SqliteDatabase(":memory:"))
+        self._snapshots: dict[str, Layer] = {}
+        self._locks: dict[int, threading.Lock] = {}
+
+    @contextmanager
+    def refit_lock(self, wait: bool) -> Iterator[bool]:
+        # By process: a forked child has its own copy of the store, and no thread to release it.
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            yield True
+
+    def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
+        self._snapshots[name] = layer
+
+    def load_snapshot(self, name: str) -> Layer:
+        if (layer := self._snapshots.get(name)) is None:
+            raise SnapshotError("there is no such snapshot")
+        return layer
+
+    def drop_snapshots(self, but: str) -> None:
+        self._snapshots = {but: self._snapshots[but]}

@@ -1,0 +1,271 @@
+"""The ledger's database, in SQLite."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from bayesift.errors import StoreError
+from bayesift.ledger.schema import FORMAT, Connection, Database, check_format, statements
+from bayesift.system import forks
+
+_APPLICATION_ID = 0x42595346
+_MEMORY = ":memory:"
+_PAGE_BYTES = 8192
+_BUSY_SECONDS = 60
+_RETRY_SECONDS = 0.02
+_LEAST_WASTE = 4 << 20
+_MOST_COMPACTED_IN_MEMORY = 128 << 20
+
+# Deleting rows makes SQLite move their neighbours, and even `secure_delete` leaves copies of the
+# moved ones behind. So texts stand in a table that only grows, and are overwritten where they lie.
+_TEXTS = (
+    "CREATE TABLE texts (id INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE waste AS SELECT 0 AS bytes",
+    """CREATE VIEW messages AS
+    SELECT seq, owner, identity, id, label, by_person, time, step, prior_boundary,
+        (SELECT data FROM texts WHERE texts.id = entries.extract) AS extract
+    FROM entries""",
+    """CREATE TRIGGER adding INSTEAD OF INSERT ON messages BEGIN
+        INSERT INTO texts (data) VALUES (new.extract);
+        INSERT INTO entries VALUES (new.seq, new.owner, new.identity, new.id, new.label,
+            new.by_person, new.time, new.step, new.prior_boundary, last_insert_rowid());
+    END""",
+    """CREATE TRIGGER erasing INSTEAD OF DELETE ON messages BEGIN
+        UPDATE texts SET data = zeroblob(length(data))
+        WHERE id = (SELECT extract FROM entries WHERE seq = old.seq);
+        UPDATE waste SET bytes = bytes + length(old.extract);
+        DELETE FROM entries WHERE seq = old.seq;
+    END""",
+)
+
+
+class _Channel:
+    """A connection for one thread at a time. SQLite's file locks do not survive a fork."""
+
+    def __init__(self, path: str, rank: int, durable: bool) -> None:
+        self._path = path
+        self._only_reads = rank == forks.READING
+        self._durable = durable
+        self._connection: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
+        self._guard = forks.ForkLock(rank, None if path == _MEMORY else self.disconnect)
+        self.is_closed = False
+
+    def disconnect(self) -> None:
+        with self._guard.lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        if self.is_closed:
+            raise StoreError("the filter is closed")
+        # SQLite would go on with a file that was deleted or replaced, and lose what it learns.
+        file = None if self._path == _MEMORY else _file_id(self._path)
+        if file != self._file:
+            self.disconnect()
+            self._file = file
+        if self._connection:
+            return self._connection
+        try:
+            self._connection = self._open("mode=rw")
+        except sqlite3.OperationalError:
+            if not self._only_reads or _size(f"{self._path}-wal"):
+                raise
+            # A read-only or full disk has no room for the log's index. With an empty log the
+            # file is whole, but such a connection sees no change, so it is not kept.
+            return self._open("immutable=1")
+        return self._connection
+
+    def _open(self, option: str) -> sqlite3.Connection:
+        path = self._path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+        connection = sqlite3.connect(
+            _MEMORY if path == _MEMORY else f"file:{'//' * path.startswith('/')}{path}?{option}",
+            _BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        try:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+            # Forgotten text is overwritten, and no temporary file gets a copy of it.
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA temp_store = MEMORY")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    @contextmanager
+    def use(self, begin: str = "") -> Iterator[sqlite3.Connection]:
+        with self._guard.lock:
+            connection = None
+            try:
+                with (connection := self._connected()):
+                    if begin:
+                        connection.execute(begin)
+                    yield connection
+            except sqlite3.Error as error:
+                raise StoreError(f"cannot use the ledger {self._path}: {error}") from error
+            finally:
+                if connection and connection is not self._connection:
+                    connection.close()
+
+
+def _file_id(path: str) -> tuple[int, int]:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise StoreError(f"cannot use the ledger {path}: {error.strerror}") from error
+    return status.st_dev, status.st_ino
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return 0
+
+
+class SqliteDatabase(Database):
+    """Unless `durable`, a power cut may lose the last transactions."""
+
+    def __init__(self, path: str, *, durable: bool = True) -> None:
+        self._path = path
+        self._writer = _Channel(path, forks.WRITING, durable)
+        # With its own connection, a reader never waits behind a writer that waits its turn.
+        self._reader = self._writer if path == _MEMORY else _Channel(path, forks.READING, durable)
+        try:
+            with self.reading() as connection:
+                found = self._format(connection)
+            check_format(found or self._create(), path)
+        except StoreError:
+            self.close()
+            raise
+
+    def _format(self, connection: Connection) -> int:
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        if application == _APPLICATION_ID:
+            return int(connection.execute("PRAGMA user_version").fetchone()[0])
+        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise StoreError(f"{self._path} is another program's database")
+        return 0
+
+    def _create(self) -> int:
+        with self._writer.use() as connection:
+            connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+            # Changing the journal ignores the busy timeout.
+            for _ in range(int(_BUSY_SECONDS / _RETRY_SECONDS)):
+                if _unless_busy(connection, "PRAGMA journal_mode = WAL"):
+                    break
+                time.sleep(_RETRY_SECONDS)
+        with self._writer.use("BEGIN IMMEDIATE") as connection:
+            if found := self._format(connection):
+                return found
+            shared = statements(integer="INTEGER", blob="BLOB", messages="entries", extract="INT")
+            for statement in (*shared, *_TEXTS):
+                connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {FORMAT}")
+        return FORMAT
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._reader.use("BEGIN")
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._reader.use() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        return self._writer.use("BEGIN IMMEDIATE")
+
+    def erase(self, compact: bool = False) -> None:
+        with self._writer.use() as connection:
+            waste = wasted_bytes(connection)
+            size = connection.execute("PRAGMA page_count").fetchone()[0] * _PAGE_BYTES
+            if compact or waste > max(_LEAST_WASTE, size // 3):
+                with suppress(sqlite3.OperationalError):  # as on a full disk; the text is erased
+                    _compact(connection, size)
+            # Another process's checkpoint makes this one give up at once.
+            deadline = time.monotonic() + _BUSY_SECONDS
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise StoreError(
+                        f"unlearned, but a program that is reading {self._path} keeps the text "
+                        "in its write-ahead log; close that program and run `bayesift rebuild`"
+                    )
+                time.sleep(_RETRY_SECONDS)
+
+    def close(self) -> None:
+        for channel in (self._reader, self._writer):
+            channel.is_closed = True
+            channel.disconnect()
+
+
+def wasted_bytes(connection: Connection) -> int:
+    """The size of the texts that were overwritten and still take up room."""
+    return int(connection.execute("SELECT bytes FROM waste").fetchone()[0])
+
+
+def _compact(connection: sqlite3.Connection, size: int) -> None:
+    connection.execute("DELETE FROM texts WHERE id NOT IN (SELECT extract FROM entries)")
+    try:
+        if size > _MOST_COMPACTED_IN_MEMORY:
+            connection.execute("PRAGMA temp_store = FILE")
+        connection.execute("VACUUM")
+    finally:
+        connection.execute("PRAGMA temp_store = MEMORY")
+    connection.execute("UPDATE waste SET bytes = 0")
+
+
+def _unless_busy(connection: sqlite3.Connection, statement: str) -> bool:
+    try:
+        connection.execute(statement)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
+
+
+_file_locks: set[sqlite3.Connection] = set()
+
+
+@contextmanager
+def file_lock(path: str, wait: bool) -> Iterator[bool]:
+    """SQLite's lock on an empty file: it holds between threads and processes, on any system."""
+    try:
+        connection = sqlite3.connect(path, 0, isolation_level=None, check_same_thread=False)
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot lock {path}: {error}") from error
+    _file_locks.add(connection)
+    try:
+        try:
+            while not (
+                held := _unless_busy(connection, "PRAGMA journal_mode = OFF")
+                and _unless_busy(connection, "BEGIN IMMEDIATE")
+            ):
+                if not wait:
+                    break
+                time.sleep(_RETRY_SECONDS)
+        except sqlite3.Error as error:
+            raise StoreError(f"cannot lock {path}: {error}") from error
+        yield held
+    finally:
+        _file_locks.discard(connection)
+        connection.close()
+
+
+def _drop_inherited_locks() -> None:
+    while _file_locks:
+        with suppress(sqlite3.Error):
+            _file_locks.pop().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_drop_inherited_locks)
