@@ -44,7 +44,7 @@ def test_the_page_places_every_package():
 
 def test_imports_point_up_the_list():
     found = set(imports())
-    assert ("filter.py", "filter", "users") in found  # which stands inside a function
+    assert ("filter.py", "filter", "ledger") in found  # which stands inside a function
     assert not {
         (file, imported)
         for file, package, imported in found
@@ -53,9 +53,9 @@ def test_imports_point_up_the_list():
 
 
 def test_the_general_tools_stand_apart_from_the_filter():
-    shared = {"errors", "files", "sources", "terminal", "tokens"}
+    shared = {"errors", "system", "inputs", "mail", "tokens", "model"}
     for file, package, imported in imports():
         if package in APART:
             assert imported in APART | shared, file
         elif imported in APART:
-            assert package == "cli", file
+            assert package == "frontends", file

@@ -10,24 +10,31 @@ TEXT_LIMIT = 16_000  # what an extract may hold, whichever version wrote it
 _PADDED = 12_000  # a text this long may have all that matters at its end
 HEAD_LIMIT = 10_000
 _PACKED_LIMIT = 1 << 20
+PASSAGE_BREAK = "\f"  # stands before the text of each attached page or message
+GIVEN_FIELD = "."  # starts the name of a field that a program gave with a text, as no header's does
 
 
 class Extract:
-    """`head` has a `name:value` line for each field; `text` is the visible text."""
+    """`head` has a `name:value` line for each field; `text` is the visible text.
 
-    __slots__ = ("head", "text")
+    `hidden` is text that a reader is not shown. It may count against a message, and is not kept.
+    """
 
-    def __init__(self, head: str, text: str) -> None:
+    __slots__ = ("head", "hidden", "text")
+
+    def __init__(self, head: str, text: str, hidden: str = "") -> None:
         self.head = head
         self.text = text
+        self.hidden = hidden
 
     @staticmethod
-    def bounded(head: str, text: str) -> "Extract":
+    def bounded(head: str, text: str, hidden: str = "") -> "Extract":
         if len(text) > _PADDED:
             text = both_ends(text, TEXT_START // 2, 3 * TEXT_END)
         elif len(text) > TEXT_START + TEXT_END:
             text = both_ends(text, TEXT_START, TEXT_END)
-        return Extract(head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n"), text)
+        head = head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n")
+        return Extract(head, text, hidden)
 
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""
