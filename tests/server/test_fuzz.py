@@ -25,7 +25,7 @@ from bayesift.frontends.daemon.milter import MilterConnection
 from bayesift.frontends.daemon.options import Options
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.spamd import COMMANDS, SpamdConnection
-from bayesift.mail.headers import our_names, verdict_headers
+from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.mail.stamp import stamp
 
 

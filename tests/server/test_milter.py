@@ -21,7 +21,7 @@ from serving import (
 )
 
 from bayesift import Filter
-from bayesift.mail.headers import verdict_headers
+from bayesift.frontends.headers import verdict_headers
 
 
 def test_it_scores_as_the_library_does(daemon):

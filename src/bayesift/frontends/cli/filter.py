@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 
 from bayesift.frontends.cli import common
+from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
 from bayesift.mail.framing import head_length
-from bayesift.mail.headers import our_names, verdict_headers
 from bayesift.mail.stamp import stamp
 
 EX_TEMPFAIL = 75  # tells a mail server to keep the message and try again

@@ -10,8 +10,8 @@ from contextlib import suppress
 from bayesift.errors import BayesiftError, InputError
 from bayesift.frontends.daemon.connections import Connection, Connections
 from bayesift.frontends.daemon.logs import log
+from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
-from bayesift.mail.headers import our_names, verdict_headers
 from bayesift.model.verdict import Verdict
 
 MAX_PACKET = MAX_MESSAGE

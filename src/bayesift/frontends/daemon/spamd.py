@@ -9,9 +9,9 @@ from typing import NamedTuple
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.frontends.daemon.connections import Connection, Connections
 from bayesift.frontends.daemon.service import SMALL
+from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
 from bayesift.mail.framing import head_length
-from bayesift.mail.headers import our_names, verdict_headers
 from bayesift.mail.stamp import stamp
 from bayesift.model.verdict import Verdict
 
