@@ -10,8 +10,9 @@ from cython.cimports.libc.math import exp, log, sqrt
 
 from bayesift.model.layer import Stack
 from bayesift.model.methods.method import Method
+from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.table import count_everyday_words, count_words, gather
-from bayesift.model.verdict import Verdict
+from bayesift.model.verdict import REASONS, Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import IS_HAN, IS_MAIL, Tokens
 
@@ -27,10 +28,10 @@ EVERYDAY = 0.1  # the share of good mail that an everyday word is in
 ENOUGH_EVERYDAY = 12
 LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
 
-UNTRAINED = "too little is learned yet"
-UNKNOWN = "none of its words is known"
-FOREIGN = "too little good mail in its language is learned"
-LABELLED = "a person labelled this message"
+UNTRAINED = REASONS["untrained"]
+UNKNOWN = REASONS["unknown"]
+FOREIGN = REASONS["language"]
+LABELLED = REASONS["labelled"]
 
 
 def logit(probability: cython.double) -> float:
@@ -59,7 +60,9 @@ def _lacks_everyday_words(tokens: Tokens, sums: Any) -> bool:
     return bool(words >= 2 * FEWEST_WORDS and everyday < min(ENOUGH_EVERYDAY, 0.12 * words))
 
 
-def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> Verdict:
+def judge(
+    tokens: Tokens, stack: Stack, method: Method, settings: Settings, standing: Standing = STRANGER
+) -> Verdict:
     sums = stack.sums(tokens)
     ham: cython.double
     spam: cython.double
@@ -82,20 +85,29 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
 
     known, familiar, strange = count_words(tokens, sums, max(1.0, min(15.0, sums[4] / 60)))
 
-    label = "unsure"
-    reason = ""
-    if ham < settings.min_learned or spam < settings.min_learned:
-        reason = UNTRAINED
-    elif said_spam > max(0, said_ham):
-        label, reason, score = "spam", LABELLED, max(score, upper + PINNED_MARGIN)
+    label, rule = "unsure", "score"
+    if said_spam > max(0, said_ham):
+        label, rule, score = "spam", "labelled", max(score, upper + PINNED_MARGIN)
     elif said_ham > 0:
-        label, reason, score = "ham", LABELLED, min(score, lower - PINNED_MARGIN)
+        label, rule, score = "ham", "labelled", min(score, lower - PINNED_MARGIN)
+    elif standing.is_allowed:
+        label, rule = "ham", "allowed"
+    elif standing.is_blocked:
+        label, rule = "spam", "blocked"
+    elif standing.is_reply:
+        label, rule = "ham", "reply"
+    elif standing.is_correspondent:
+        label, rule = "ham", "correspondent"
+    elif standing.is_junked:
+        label, rule = "spam", "junked"
+    elif ham < settings.min_learned or spam < settings.min_learned:
+        rule = "untrained"
     elif not known:
-        reason = UNKNOWN
+        rule = "unknown"
     elif score <= lower:
         label = "ham"
     elif sums[4] < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
-        reason = FOREIGN
+        rule = "language"
     elif score > upper:
         # The script does not tell German from English, but the words do.
         usual: cython.double = FAMILIAR_IN_MAIL if tokens[0] & IS_MAIL else FAMILIAR_IN_TEXT
@@ -105,7 +117,7 @@ def judge(tokens: Tokens, stack: Stack, method: Method, settings: Settings) -> V
             (known >= FEWEST_WORDS and score <= upper + STRANGENESS * strangeness)
             or (strange >= 2 and _lacks_everyday_words(tokens, sums))
         ):
-            reason = FOREIGN
+            rule = "language"
         else:
             label = "spam"
-    return tuple.__new__(Verdict, (label, logistic(score), score, upper, reason))
+    return tuple.__new__(Verdict, (label, logistic(score), score, upper, REASONS[rule], rule))

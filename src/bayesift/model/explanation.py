@@ -11,6 +11,7 @@ from bayesift.mail.extract import Extract
 from bayesift.model.decision import judge
 from bayesift.model.layer import Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import FIRST_TOKEN, Occurrence
@@ -73,11 +74,17 @@ class Explanation(NamedTuple):
         }
 
 
-def explain(stack: Stack, recipe: Recipe, extract: Extract, settings: Settings) -> Explanation:
+def explain(
+    stack: Stack,
+    recipe: Recipe,
+    extract: Extract,
+    settings: Settings,
+    standing: Standing = STRANGER,
+) -> Explanation:
     scan = recipe.tokenizer.scan(extract)
     tokens = scan[FIRST_TOKEN:]
     sums = stack.sums(scan)
-    verdict = judge(scan, stack, recipe.method, settings)
+    verdict = judge(scan, stack, recipe.method, settings, standing)
     occurrences = recipe.tokenizer.occurrences(extract)
     weights: defaultdict[int, float] = defaultdict(float)
     for token, weight in zip(tokens, recipe.method.shares(sums, stack), strict=True):

@@ -3,9 +3,27 @@
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
 from typing import NamedTuple
 
+# Each rule that can decide a verdict, in the order in which they are tried, and its reason.
+REASONS = {
+    "gtube": "it holds the GTUBE test string",
+    "labelled": "a person labelled this message",
+    "allowed": "its sender is on the allow list",
+    "blocked": "its sender is on the block list",
+    "reply": "it answers mail that was sent from here",
+    "correspondent": "its sender is a known correspondent",
+    "junked": "mail from its sender or list keeps being junked",
+    "untrained": "too little is learned yet",
+    "unknown": "none of its words is known",
+    "unreadable": "its body cannot be read",
+    "language": "too little good mail in its language is learned",
+    "forged": "its sender may be forged",
+    "score": "",
+}
+
 
 class Verdict(NamedTuple):
-    """`label` is "spam", "ham" or "unsure". `reason` is set where a rule overrode the score.
+    """`label` is "spam", "ham" or "unsure". `rule` is the key of what decided it, and `reason`
+    says that in English, unless the score alone did.
 
     `cutoff` is the log odds above which this message would be spam.
     """
@@ -15,3 +33,4 @@ class Verdict(NamedTuple):
     log_odds: float
     cutoff: float
     reason: str = ""
+    rule: str = "score"
