@@ -48,7 +48,7 @@ def test_the_text_is_what_a_reader_sees(page, text):
 def test_hidden_text_is_left_out_and_the_hiding_is_noted(hiding):
     sheet = "<style>/* a */ .gone{display:none} p, #away {font-size:0}</style>"
     message = read(f"{sheet}<font {hiding}>good <b>words</b></font>seen")
-    assert message.text == "seen"
+    assert (message.text, message.extract.hidden) == ("seen", "good words")
     assert "hidden" in message.extract.field("html").split()
 
 
@@ -57,10 +57,10 @@ def test_links_give_their_hosts():
     assert read(page).extract.head.startswith("link:evil.example\nlink:img.example\n")
 
 
-def test_a_long_page_of_markup_is_skimmed_but_its_text_is_whole():
+def test_a_long_page_of_markup_is_read_whole():
     message = read("".join(CARD.format(style="padding:0;" * 8, n=n) for n in range(900)))
     assert "item 30" in message.extract.text
-    assert "item 899" not in message.extract.text
+    assert "item 899" in message.extract.text
     assert message.text.endswith("item 898\nitem 899")
 
 

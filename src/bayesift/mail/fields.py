@@ -9,6 +9,7 @@ from typing import Any
 
 import cython
 
+from bayesift.mail.addresses import sole_address
 from bayesift.mail.recovery import charset_hint, decode_field, decode_text
 
 Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
@@ -17,16 +18,27 @@ Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
 # whatever they are called.
 NEEDED_WHOLE = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
 IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
+_RESULTS = ("authentication-results", "arc-authentication-results")
 _NAMES = (
     *dict.fromkeys(NEEDED_WHOLE + IDENTIFYING),
-    *("received", "x-originating-ip", "authentication-results", "received-spf"),
-    *("reply-to", "sender", "errors-to", "organization", "in-reply-to"),
-    *("list-id", "list-unsubscribe", "precedence", "auto-submitted"),
+    *("in-reply-to", "list-id", "precedence", "auto-submitted"),
+    *("references", "list-post", "mailing-list", *_RESULTS),
+    *("received", "x-originating-ip", "received-spf"),
+    *("reply-to", "sender", "errors-to", "organization", "list-unsubscribe"),
     *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
     *("mime-version", "content-language"),
 )
 _WHOLE = cython.declare(cython.int, len(NEEDED_WHOLE))
 _RECEIVED = cython.declare(cython.int, _NAMES.index("received"))  # those before it always fit
+_FROM = cython.declare(cython.int, _NAMES.index("from"))
+_REFERENCES = cython.declare(cython.int, _NAMES.index("references"))
+_AUTHENTICATION = cython.declare(cython.int, _NAMES.index(_RESULTS[0]))
+_ARC = cython.declare(cython.int, _NAMES.index(_RESULTS[1]))
+_LONGEST_NAME = cython.declare(cython.int, max(map(len, _NAMES)))
+_MOST_RESULTS = cython.declare(cython.int, 8)
+_MOST_ARC_RESULTS = cython.declare(cython.int, 2)
+_RESULTS_LIMIT = cython.declare(cython.int, 1200)
+_LAST_REFERENCES = 4
 
 _KEY_MASK = cython.declare(cython.longlong, 0xFFFFFFFFFFFFF)
 _EQUALS = cython.declare(cython.int, ord("="))
@@ -87,6 +99,10 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
     key: cython.longlong
     seen: cython.longlong = 0
     received: cython.int = 0
+    results: cython.int = 0
+    arc_results: cython.int = 0
+    address: str | None = None
+    about_sender: list[str] = []
     number: cython.int
     is_plain: cython.bint
     encoded: bytes
@@ -107,16 +123,28 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
         number = 0
         while number < len(_KEYS) and _KEYS[number] != key:
             number += 1
-        if not first or number == len(_KEYS) or name_end - line > 25:
+        if not first or number == len(_KEYS) or name_end - line > _LONGEST_NAME:
             if line == start and not first:
                 break  # a text with no headers
             body = at if first and body == line else body
             continue
         body = at
+        if number in (_AUTHENTICATION, _ARC):
+            results += number == _AUTHENTICATION
+            arc_results += number == _ARC
+            if arc_results <= _MOST_ARC_RESULTS if number == _ARC else results <= _MOST_RESULTS:
+                about_sender.append(f"{_NAMES[number]}:{_results(_unfolded(raw, first, at))}")
+            continue
+        if number == _FROM:
+            is_sole = address is None and at - first < _READ_LIMIT
+            address = sole_address(_unfolded(raw, first, at)) if is_sole else ""
         received += number == _RECEIVED
         if received > _MOST_RECEIVED if number == _RECEIVED else seen >> number & 1:
             continue
         seen |= cython.cast(cython.longlong, 1) << number
+        if number == _REFERENCES:
+            about_sender.append(f"references:{_references(raw[first:at])}")
+            continue
         if number >= _RECEIVED and size > _ROOM - limit - 30:
             continue
 
@@ -147,9 +175,51 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
             lines = buffer
         lines[size] = ord("\n")
         size += 1
-    if not size:
-        return "", whole, start
-    return buffer[: size - 1].decode(), whole, body
+    if address is not None:
+        about_sender.insert(0, f"address:{address}")
+    if size:
+        about_sender.append(buffer[: size - 1].decode())
+    return "\n".join(about_sender), whole, body if about_sender else start
+
+
+def header_values(head: bytes, name: str) -> list[str]:
+    """The unfolded values of every header of that name, with their encoded words as written."""
+    pattern = rb"(?im)^%s[ \t]*:(.*(?:\n[ \t].*)*+)" % re.escape(name.encode())
+    return [_unfolded(value, 0, len(value)) for value in re.findall(pattern, head)]
+
+
+@cython.cfunc
+def _unfolded(raw: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
+    value: str = raw[start:end].decode("utf-8", "replace").strip()
+    return value.replace("\r", "").replace("\n", "") if "\n" in value or "\r" in value else value
+
+
+@cython.cfunc
+def _references(value: bytes) -> str:
+    """The id that began the thread, and the latest ones."""
+    ids: list[bytes] = value.replace(b">", b"> ").replace(b",", b" ").split()
+    del ids[1:-_LAST_REFERENCES]
+    return b" ".join([id[:VALUE_LIMIT] for id in ids]).decode("utf-8", "replace")
+
+
+@cython.cfunc
+def _results(value: str) -> str:
+    """A sender can lengthen these with signatures, which must not push out DMARC's result."""
+    if len(value) <= _RESULTS_LIMIT:
+        return value
+    bare = re.sub(
+        r'"(?:[^"\\]|\\.)*+"|\((?:[^()\\]|\\.|\([^()]*+\))*+\)', _unless_remark, value[:_READ_LIMIT]
+    )
+    server, *results = [" ".join(item.split())[:VALUE_LIMIT] for item in bare.split(";")]
+    results = [r for r in results if r[:4].lower() != "dkim"] + [
+        r for r in results if r[:4].lower() == "dkim"
+    ]
+    return "; ".join([server, *results, ""])[:_RESULTS_LIMIT].rpartition(";")[0]
+
+
+def _unless_remark(quoted: re.Match[str]) -> str:
+    """Drops a comment, and what in a quoted string would read as the end of a result."""
+    return " " if quoted[0].startswith("(") else quoted[0].replace(";", "")
 
 
 @cython.cfunc

@@ -1,5 +1,6 @@
 """Finds the header block in a message's bytes."""
 
+MAX_MESSAGE = 32 << 20  # the rest of a longer message is not read
 _MOST_ENVELOPES = 8
 
 

@@ -40,8 +40,6 @@ _USES.update({"class": _SELECTOR, "id": _SELECTOR})
 
 _HOST = re.compile(r"\s*+(?i:https?:)?//(?:[^/?#@]{0,200}@)?([^/?#:\s]{1,100})")
 MAX_HOSTS = cython.declare(cython.int, 12)
-_FIRST_SKIM = 8000
-_ENOUGH = 600  # characters of visible text
 _SAME_COLOUR = cython.declare(cython.int, 24)
 _INHERITED = cython.declare(cython.int, style.INHERITED)
 _TRANSPARENT = cython.declare(cython.int, style.TRANSPARENT)
@@ -87,44 +85,24 @@ def _blends(ink: cython.int, paper: cython.int) -> cython.bint:
 
 
 class Page:
-    def __init__(self, text: str, hosts: dict[str, bool], traits: set[str]) -> None:
+    def __init__(self, text: str, hidden: str, hosts: dict[str, bool], traits: set[str]) -> None:
         self.text = text
+        self.hidden = hidden
         self.hosts = hosts
         self.traits = traits
-        self.is_whole = True
 
 
-def read_html(pages: list[str], skim: bool) -> Page:
-    """With `skim`, a long page that is mostly markup is read only until it has said enough."""
-    size = _FIRST_SKIM
-    while skim and len(pages) == 1 and 1.5 * size < len(pages[0]):
-        page = _read([pages[0][:size]], is_start=True)
-        said = len(page.text)
-        if said > size // 2:
-            break  # mostly text: cheap to read whole, and maybe filler ahead of the real text
-        if said >= _ENOUGH and _is_varied(page.text):
-            page.is_whole = False
-            return page
-        size = int(size * min(4.0, max(2.0, 1.3 * _ENOUGH / (said + 1))))
-    return _read([without_open_comment(html) for html in pages], is_start=False)
-
-
-def _is_varied(text: str) -> bool:
-    """Whether this is more than one phrase repeated."""
-    return text.count(text[_ENOUGH // 2 : _ENOUGH // 2 + 20]) < 4
-
-
-def _read(pages: list[str], is_start: bool) -> Page:
+def read_html(pages: list[str]) -> Page:
     reader: _Reader = _Reader()
-    for piece in bounded_pieces(pages):
+    for piece in bounded_pieces([without_open_comment(html) for html in pages]):
         reader.walk(LexborHTMLParser(piece).root)
     traits = {_TRAITS[name] for name in reader.tags if name in _TRAITS}
-    text = _tidy("".join(reader.shown))
-    if reader.hidden and (hidden := _tidy("".join(reader.hidden))):
+    text, hidden = _tidy("".join(reader.shown)), _tidy(" ".join(reader.hidden))
+    if hidden:
         traits.add("hidden")
-        if not text and not is_start:
-            text = hidden  # with nothing else to read, it was probably not hidden after all
-    return Page(text, reader.hosts, traits)
+        if not text:
+            text, hidden = hidden, ""  # with nothing else to read, it was probably not hidden
+    return Page(text, hidden, reader.hosts, traits)
 
 
 def _tidy(text: str) -> str:

@@ -2,13 +2,15 @@
 """A mail message or a plain text, read once."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 import cython
 
-from bayesift.mail.extract import Extract
-from bayesift.mail.fields import IDENTIFYING, read_head
+from bayesift.mail.extract import GIVEN_FIELD, Extract
+from bayesift.mail.fields import IDENTIFYING, header_values, read_head
+from bayesift.mail.given import read_mapping
 from bayesift.mail.mime import frame, read_parts
 from bayesift.mail.part import MAX_TEXT, Part
 from bayesift.mail.recovery import charset_hint, decode_text, looks_like_html, mend_file_name
@@ -21,7 +23,7 @@ _IDENTIFYING_LINES = tuple([f"{name}:" for name in IDENTIFYING])
 class Message:
     """`subject` and `text` are what a reader would see."""
 
-    __slots__ = ("_body", "_head", "_parts", "_text", "extract", "subject")
+    __slots__ = ("_body", "_head", "_raw", "extract", "subject", "text")
 
     def __init__(
         self,
@@ -29,20 +31,28 @@ class Message:
         subject: str = "",
         head: str = "",
         notes: list[str] | None = None,
+        hidden: str = "",
+        raw: bytes = b"",
         body: bytes = b"",
-        parts: list[Part] | None = None,
     ) -> None:
+        self.text = text
         self.subject = subject
         lines = "\n".join([*notes, head] if head else notes) if notes else head
-        self.extract = Extract.bounded(lines, text)
-        self._text = text
+        self.extract = Extract.bounded(lines, text, hidden)
         self._head = head
+        self._raw = raw
         self._body = body
-        self._parts = parts  # kept while `_text` is only the start of a long page
 
     @classmethod
     def from_text(cls, text: str) -> "Message":
         return cls(text)
+
+    @classmethod
+    def from_mapping(cls, item: Mapping[str, object]) -> "Message":
+        """The text under the key `text`, with every other value as evidence under its key."""
+        text, head = read_mapping(item)
+        subject = item.get("subject")
+        return cls(text, subject if isinstance(subject, str) else "", head)
 
     @classmethod
     def parse(cls, raw: bytes | bytearray | memoryview) -> "Message":
@@ -61,32 +71,30 @@ class Message:
                 part.charset = charset_hint(data)
         if len(parts) > 1:
             notes.append(_note("part", " ".join(sorted({part.kind for part in parts}))))
-        text, is_whole = _visible_text(parts, notes, True)
-        return cls(text, fields.get("subject", ""), head, notes, body, None if is_whole else parts)
+        text, hidden = _visible_text(parts, notes)
+        return cls(text, fields.get("subject", ""), head, notes, hidden, data[:start], body)
 
-    @property
-    def text(self) -> str:
-        if (parts := self._parts) is not None:
-            self._text, self._parts = _visible_text(parts, [], False)[0], None
-        return self._text
+    def header(self, name: str) -> list[str]:
+        """The value of each header of that name, unfolded and otherwise as written."""
+        return header_values(self._raw, name)
 
     @property
     def identity(self) -> bytes:
         """A digest of what the sender wrote, whatever delivery and other filters added."""
         sha256 = _sha256()
         # A text saved in a file is still the same text.
-        if not self._head:
-            return bytes(
-                sha256(b"text\n" + self.text.strip().encode(errors="replace")).digest()[:16]
-            )
-        written = sorted(
+        if not self._head or self._head.startswith(GIVEN_FIELD):
+            start = f"fields\n{self._head}\n" if self._head else "text"
+            written = f"{start}\n{self.text.strip()}"
+            return bytes(sha256(written.encode(errors="replace")).digest()[:16])
+        lines = sorted(
             [
                 line.replace(" ", "").replace("\t", "")
                 for line in self._head.split("\n")
                 if line.startswith(_IDENTIFYING_LINES)
             ]
         )
-        digest = sha256("\n".join(("mail", *written)).encode(errors="replace"))
+        digest = sha256("\n".join(("mail", *lines)).encode(errors="replace"))
         body = b"\n" + self._body.replace(b"\r", b"").rstrip()
         if b">" in body and b">From " in body:
             body = re.sub(rb"\n>++From ", b"\nFrom ", body)
@@ -94,18 +102,23 @@ class Message:
         return bytes(digest.digest()[:16])
 
 
-Item = bytes | str | Message
+Item = bytes | str | Mapping[str, object] | Message
 
 
 def as_message(item: Item) -> Message:
-    """Bytes are a mail message, and a str is plain text."""
+    """Bytes are a mail message, a str is plain text, and a mapping is a text with fields."""
     if isinstance(item, str):
         return Message.from_text(item)
     if isinstance(item, Message):
         return item
     if isinstance(item, (bytes, bytearray, memoryview)):
         return Message.parse(item)
-    raise TypeError(f"expected bytes (a mail message) or str (text), not {type(item).__name__}")
+    if isinstance(item, Mapping):
+        return Message.from_mapping(item)
+    raise TypeError(
+        "expected bytes (a mail message), str (text) or a mapping (text with fields), "
+        f"not {type(item).__name__}"
+    )
 
 
 def as_extract(item: Item | Extract) -> Extract:
@@ -122,17 +135,17 @@ def _note(name: str, value: str) -> str:
 
 
 @cython.cfunc
-def _visible_text(parts: list[Part], notes: list[str], skim: bool) -> tuple[str, bool]:
-    """The text, and whether it is whole. What HTML tells apart from text goes into `notes`."""
+def _visible_text(parts: list[Part], notes: list[str]) -> tuple[str, str]:
+    """The shown and the hidden text. What HTML tells apart from text goes into `notes`."""
     text: str
-    text, is_whole = _read(parts, False, notes, skim)
+    text, hidden = _read(parts, False, notes)
     if not text or text.isspace():
-        return _read(parts, True, notes, skim)
-    return text, is_whole
+        return _read(parts, True, notes)
+    return text, hidden
 
 
 @cython.cfunc
-def _read(parts: list[Part], fallback: bool, notes: list[str], skim: bool) -> tuple[str, bool]:
+def _read(parts: list[Part], fallback: bool, notes: list[str]) -> tuple[str, str]:
     texts: list[str] = []
     pages: list[str] = []
     room: cython.Py_ssize_t = MAX_TEXT
@@ -151,11 +164,11 @@ def _read(parts: list[Part], fallback: bool, notes: list[str], skim: bool) -> tu
         else:
             texts.append(text.replace("\r\n", "\n") if "\r" in text else text)
     if not pages:
-        return "\n".join(texts), True
-    page = _html().read_html(pages, skim)
+        return "\n".join(texts), ""
+    page = _html().read_html(pages)
     notes.extend([_note("link", host) for host in page.hosts])
     notes.append(_note("html", " ".join(sorted(page.traits))))
-    return "\n".join([page.text, *texts]), page.is_whole
+    return "\n".join([page.text, *texts]), page.hidden
 
 
 @cache

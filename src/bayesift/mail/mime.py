@@ -3,9 +3,8 @@
 
 from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree
 
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
 from bayesift.mail import recovery
-from bayesift.mail.framing import envelope_length
+from bayesift.mail.framing import MAX_MESSAGE, envelope_length
 from bayesift.mail.part import MAX_PARTS, Part, first_value
 
 _ALWAYS_AFFORDABLE = 1 << 20

@@ -1,0 +1,52 @@
+"""A text with named fields, such as a comment with its author, given as a mapping."""
+
+from collections.abc import Mapping
+
+from bayesift.errors import InputError
+from bayesift.mail.extract import GIVEN_FIELD
+
+MAX_FIELDS = 40  # values besides the text
+LONGEST_NAME = 60
+LONGEST_VALUE = 400  # the rest of a value is not read
+
+
+def read_mapping(item: Mapping[str, object]) -> tuple[str, str]:
+    """The text, and a head with a line for each other value, whatever their order."""
+    text = item.get("text")
+    if not isinstance(text, str):
+        found = type(text).__name__ if "text" in item else "nothing"
+        raise InputError(f"a mapping needs a string under the key 'text', and has {found} there")
+    lines = [
+        f"{GIVEN_FIELD}{_name(key)}:{value}"
+        for key, given in item.items()
+        if key != "text"
+        for value in _values(key, given)
+        if value
+    ]
+    if len(lines) > MAX_FIELDS:
+        raise InputError(f"a text can have {MAX_FIELDS} further values, not {len(lines)}")
+    return text, "\n".join(sorted(lines))
+
+
+def _name(key: object) -> str:
+    name = "_".join(key.replace(":", " ").lower().split()) if isinstance(key, str) else ""
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+        raise InputError(
+            f"a field's name is 1 to {LONGEST_NAME} printable characters, not {key!r:.80}"
+        )
+    return name
+
+
+def _values(key: str, given: object) -> list[str]:
+    values = []
+    for value in given if isinstance(given, (list, tuple, set)) else [given]:
+        if value is not None and not isinstance(value, (str, int, float)):
+            raise InputError(
+                f"the field {key!r:.80} holds {type(value).__name__}; "
+                "give a string, a number or a list of these"
+            )
+        # None and NaN, the one value that differs from itself, are how tables say "missing".
+        if value is not None and value == value:
+            words = " ".join(str(value)[:LONGEST_VALUE].split())
+            values.append(words.encode(errors="replace").decode())
+    return values
