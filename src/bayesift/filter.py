@@ -6,20 +6,19 @@ What a check does not need is imported on first use, as start-up is most of a on
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bayesift.errors import InputError, StoreError
 from bayesift.ledger import Address, open_store
 from bayesift.ledger.rows import Outcome
-from bayesift.ledger.schema import SITE
-from bayesift.live.keeper import Keeper
+from bayesift.live.model import LiveModel
 from bayesift.live.refit import Progress
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
 from bayesift.model.decision import judge
-from bayesift.model.layer import Stack
+from bayesift.model.layer import LABELS, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
@@ -28,7 +27,9 @@ from bayesift.tokens import Tokens
 if TYPE_CHECKING:
     from datetime import timedelta
 
-    from bayesift.live.lesson import Lesson
+    from bayesift.inputs.mailboxes.files import Piece
+    from bayesift.inputs.parallel.workers import Batch
+    from bayesift.live.lesson import Lesson, Preparer
     from bayesift.live.status import Status
     from bayesift.model.explanation import Explanation
 
@@ -62,7 +63,8 @@ class Filter:
         except InputError:
             self.store.close()
             raise
-        self._keeper = Keeper(self.store, inline_refit_limit)
+        self._live = LiveModel(self.store, self.settings, inline_refit_limit)
+        self._keeper = self._live.keeper
 
     def __enter__(self) -> Self:
         return self
@@ -79,11 +81,17 @@ class Filter:
 
     def owner(self, user: str | None) -> str:
         """The name that a user's rows are kept under."""
-        if user is None:
-            return SITE
-        from bayesift.ledger.users import normalise_user
+        return self._live.owner(user)
 
-        return normalise_user(user, self.settings.local_domains)
+    @property
+    def folder(self) -> str | None:
+        """Where this machine keeps the store's files and settings; None for a store in memory."""
+        return self.store.folder
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines may use the store too."""
+        return self.store.is_shared
 
     def with_model(
         self, function: Callable[[Stack, Recipe], _Result], *, user: str | None = None
@@ -91,19 +99,45 @@ class Filter:
         """Calls `function` on the current model. Checks wait meanwhile, so keep it short."""
         return self._keeper.read(self.owner(user), function)
 
-    def check(self, item: Item | Extract, *, user: str | None = None) -> Verdict:
-        """Bytes are a mail message, and a str is plain text."""
-        return self._keeper.read(self.owner(user), self._judge, as_extract(item))
+    def check(
+        self, item: Item | Extract, *, user: str | None = None, recipients: Sequence[str] = ()
+    ) -> Verdict:
+        """Bytes are a mail message, and a str is plain text.
+
+        It is scored for `user`. What protects one of its `recipients` protects the message.
+        """
+        return self._live.check(as_extract(item), user, recipients)
+
+    def check_pieces(
+        self,
+        pieces: Iterable[Piece],
+        *,
+        user: str | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
+    ) -> Iterator[Batch[Verdict]]:
+        """Reads and judges files on `jobs` processes, or on the Dask scheduler at `cluster`."""
+        from bayesift.inputs.parallel import bulk, workers
+
+        recipe = self.recipe
+        self.owner(user)  # a bad name is one error, and not one for each file
+        if workers.WORKERS_ARE_FORKED and not cluster and not self.is_shared:
+            yield from workers.spread(
+                lambda item, _: self.check(item, user=user), pieces, jobs, parsed=True
+            )
+            return
+        for batch, problems in bulk.spread(bulk.scan, pieces, recipe.tokenizer, jobs, cluster):
+            found = self.check_scanned([tokens for _, tokens in batch], recipe, user=user)
+            yield [(source, x) for (source, _), x in zip(batch, found, strict=True)], problems
 
     def check_many(self, items: Iterable[Item], *, user: str | None = None) -> list[Verdict]:
         if isinstance(items, (str, bytes)):
             raise TypeError("check_many takes several items; use check for one")
-        owner = self.owner(user)
         verdicts: list[Verdict] = []
         extracts = map(as_extract, items)
         # Reading several and then judging them is faster than taking turns.
         while batch := list(islice(extracts, 64)):
-            verdicts += [self._keeper.read(owner, self._judge, extract) for extract in batch]
+            verdicts += [self._live.check(extract, user) for extract in batch]
         return verdicts
 
     def check_scanned(
@@ -117,13 +151,8 @@ class Filter:
 
         return self._keeper.read(self.owner(user), judge_all)
 
-    def _judge(self, stack: Stack, recipe: Recipe, extract: Extract) -> Verdict:
-        return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings)
-
     def explain(self, item: Item | Extract, *, user: str | None = None) -> Explanation:
-        from bayesift.model.explanation import explain
-
-        return self._keeper.read(self.owner(user), explain, as_extract(item), self.settings)
+        return self._live.explain(as_extract(item), user)
 
     def learn(
         self,
@@ -138,12 +167,7 @@ class Filter:
 
         A label that is not `by_person`, such as a filter's own, never replaces one that is.
         """
-        from bayesift.live.lesson import prepare
-
-        recipe = self.recipe
-        lesson = prepare(item, label, recipe.tokenizer, id)
-        self._keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
-        return self.learn_each([lesson], user=user, by_person=by_person)[0]
+        return self._live.learn([self._live.preparer(user, by_person).lesson(item, label, id)])[0]
 
     def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
         """Learns mail that was kept without complaint as ham, if that would teach something."""
@@ -164,20 +188,31 @@ class Filter:
         progress: Progress | None = None,
     ) -> Counter[Outcome]:
         """Learns (item, label) pairs in any order, and counts what became of them."""
-        from bayesift.live.lesson import prepare
+        preparer = self._live.preparer(user, by_person)
+        return Counter(self._live.learn(starmap(preparer.lesson, pairs), progress))
 
-        recipe = self.recipe
-        lessons = (prepare(item, label, recipe.tokenizer) for item, label in pairs)
-        done = self.learn_prepared(lessons, recipe, user, by_person, progress)
-        return done["ham"] + done["spam"]
+    def preparer(self, *, user: str | None = None, by_person: bool = True) -> Preparer:
+        """What makes lessons for `learn_lessons`, in any thread or process."""
+        return self._live.preparer(user, by_person)
+
+    def learn_lessons(
+        self, lessons: Iterable[Lesson], *, progress: Progress | None = None
+    ) -> list[Outcome]:
+        """Learns any number of lessons, of any users, and says what became of each."""
+        return self._live.learn(lessons, progress)
+
+    def label_of(self, identity: bytes, *, user: str | None = None) -> str | None:
+        """The label that a message is learned with, if it is."""
+        row = self.store.ledger.find(self.owner(user), identity)
+        return LABELS[row.label] if row else None
 
     def learn_each(
-        self, lessons: Sequence[Lesson], *, user: str | None = None, by_person: bool = True
+        self, lessons: Iterable[Any], *, user: str | None = None, by_person: bool = True
     ) -> list[Outcome]:
-        """Learns a few lessons at once, each by the step that the present model gives it."""
-        from bayesift.live import learning
-
-        return learning.learn_each(self._keeper, lessons, self.owner(user), by_person)
+        """Goes once its callers use `learn_lessons`."""
+        return self._live.learn(
+            x._replace(user=user, by_person=by_person, label=_name(x.label)) for x in lessons
+        )
 
     def learn_prepared(
         self,
@@ -187,11 +222,14 @@ class Filter:
         by_person: bool = True,
         progress: Progress | None = None,
     ) -> dict[str, Counter[Outcome]]:
-        """Learns any number of lessons, and counts the outcomes for each label."""
-        from bayesift.live import learning
-
-        owner = self.owner(user)
-        return learning.learn_bulk(self._keeper, lessons, scanned_by, owner, by_person, progress)
+        """Goes once its callers use `learn_lessons`."""
+        done: dict[str, Counter[Outcome]] = {label: Counter() for label in LABELS}
+        lessons = list(lessons)
+        for x, outcome in zip(
+            lessons, self.learn_each(lessons, user=user, by_person=by_person), strict=True
+        ):
+            done[_name(x.label)][outcome] += 1
+        return done
 
     def forget(
         self, item: Item | None = None, *, user: str | None = None, id: str | None = None
@@ -224,14 +262,13 @@ class Filter:
 
     def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
         """Gives a learned message a person's label. None if it is not learned."""
-        from bayesift.live.lesson import Lesson, label_number
-
         row = self.store.ledger.find(self.owner(user), identity)
         if row is None:
             return None
-        tokens = self._keeper.scans.tokens(row.extract, self.recipe)
-        lesson = Lesson(label_number(label), identity, row.id, row.extract, tokens)
-        return self.learn_each([lesson], user=user)[0]
+        lesson = self.preparer(user=user).from_extract(
+            Extract.unpack(row.extract), identity, label, row.id
+        )
+        return self._live.learn([lesson])[0]
 
     def rebuild(self, *, progress: Progress | None = None, **choices: Any) -> None:
         """Fits the model anew. `method`, `tokens` and their options change the stored recipe."""
@@ -262,3 +299,7 @@ class Filter:
 def _require_same(recipe: Recipe, scanned_by: Recipe) -> None:
     if recipe is not scanned_by and recipe.to_json() != scanned_by.to_json():
         raise StoreError("the method was switched while this ran; run it again")
+
+
+def _name(label: Any) -> str:
+    return label if isinstance(label, str) else LABELS[label]

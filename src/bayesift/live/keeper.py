@@ -24,7 +24,8 @@ _Result = TypeVar("_Result")
 
 
 class Keeper:
-    def __init__(self, store: Store, inline_limit: int) -> None:
+    def __init__(self, store: Store, inline_limit: int, owner: Callable[[str | None], str]) -> None:
+        self.owner = owner
         self.store = store
         self.scans = Scans()
         self._inline_limit = inline_limit

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -28,54 +28,40 @@ def batches(things: Iterable[_Thing], size: int = BATCH) -> Iterator[list[_Thing
         yield batch
 
 
-def learn_each(
-    keeper: Keeper, lessons: Sequence[Lesson], owner: str, by_person: bool
-) -> list[Outcome]:
+def learn(keeper: Keeper, lessons: Iterable[Lesson], progress: Progress | None) -> list[Outcome]:
+    faults: list[Exception] = []
+    lessons = _up_to_fault(lessons, faults)
+    first = list(islice(lessons, 1001))
     outcomes: list[Outcome] = []
-    for batch in batches(lessons, _STEPPED_BATCH):
-        steps = keeper.read(owner, _steps, batch)
-        outcomes += _add(keeper, batch, steps, owner, by_person)
-        keeper.settle()
+    users = {x.user for x in first}
+    if len(first) <= 1 or len(first) <= min(
+        1000, sum(keeper.store.ledger.state(keeper.owner(u))[1].fitted for u in users) // 50 + 1
+    ):
+        for batch in batches(first, _STEPPED_BATCH):
+            steps = [keeper.read(keeper.owner(x.user), _step, keeper, x) for x in batch]
+            outcomes += _add(keeper, batch, steps)
+            keeper.settle()
+    else:
+        recipe = keeper.recipe()
+        text = recipe.to_json()
+        for batch in batches(chain(first, lessons)):
+            outcomes += _add(keeper, batch, None)
+            for lesson in batch:
+                if lesson.recipe == text:
+                    keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
+            if progress:
+                progress("reading", len(outcomes), None)
+        keeper.settle(inline=True, progress=progress)
+        keeper.scans.clear()
+    if faults:
+        raise faults[0]
     return outcomes
 
 
-def _steps(stack: Stack, recipe: Recipe, batch: list[Lesson]) -> list[int | None]:
-    return [recipe.method.step(stack.sums(x.tokens), stack, x.label) for x in batch]
-
-
-def learn_bulk(
-    keeper: Keeper,
-    lessons: Iterable[Lesson],
-    scanned_by: Recipe,
-    owner: str,
-    by_person: bool,
-    progress: Progress | None,
-) -> dict[str, Counter[Outcome]]:
-    done: dict[str, Counter[Outcome]] = {label: Counter() for label in LABELS}
-
-    def count(batch: list[Lesson], outcomes: list[Outcome]) -> None:
-        for lesson, outcome in zip(batch, outcomes, strict=True):
-            done[LABELS[lesson.label]][outcome] += 1
-
-    # A few messages in a large store are not worth a refit.
-    few = min(1000, keeper.store.ledger.state(owner)[1].fitted // 50 + 1)
-    faults: list[Exception] = []
-    lessons = _up_to_fault(lessons, faults)
-    first = list(islice(lessons, few + 1))
-    if len(first) <= few:
-        count(first, learn_each(keeper, first, owner, by_person))
-    else:
-        for batch in batches(chain(first, lessons)):
-            count(batch, _add(keeper, batch, None, owner, by_person))
-            for lesson in batch:
-                keeper.scans.keep(lesson.extract, scanned_by, lesson.tokens)
-            if progress:
-                progress("reading", sum(map(Counter.total, done.values())), None)
-    keeper.settle(inline=len(first) > few, progress=progress)
-    keeper.scans.clear()
-    if faults:
-        raise faults[0]
-    return done
+def _step(stack: Stack, recipe: Recipe, keeper: Keeper, lesson: Lesson) -> int | None:
+    if lesson.extract and lesson.recipe == recipe.to_json():
+        keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
+    return recipe.method.step(stack.sums(lesson.tokens), stack, LABELS.index(lesson.label))
 
 
 def _up_to_fault(lessons: Iterable[Lesson], faults: list[Exception]) -> Iterator[Lesson]:
@@ -86,12 +72,20 @@ def _up_to_fault(lessons: Iterable[Lesson], faults: list[Exception]) -> Iterator
         faults.append(error)
 
 
-def _add(
-    keeper: Keeper, batch: list[Lesson], steps: list[int | None] | None, owner: str, by_person: bool
-) -> list[Outcome]:
+def _add(keeper: Keeper, batch: list[Lesson], steps: list[int | None] | None) -> list[Outcome]:
     now = time.time()
     rows = [
-        Row(0, owner, x.identity, x.id, x.label, int(by_person), now, step, x.extract)
+        Row(
+            0,
+            keeper.owner(x.user),
+            x.identity,
+            x.id,
+            LABELS.index(x.label),
+            int(x.by_person),
+            now,
+            step,
+            x.extract,
+        )
         for x, step in zip(batch, steps or [None] * len(batch), strict=True)
         if x.extract
     ]

@@ -6,9 +6,9 @@ import argparse
 
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common, reading
-from bayesift.inputs.parallel import bulk
+from bayesift.inputs.mailboxes.files import Piece
 from bayesift.live.lesson import identify
-from bayesift.mail.message import as_message
+from bayesift.mail.message import Message, as_message
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--id", action="append", default=[], help="an id given in learning")
     reading.add_jobs(parser)
     common.add_store(parser)
+
+
+def _identity(message: Message, piece: Piece) -> bytes:
+    return message.identity
 
 
 def run(args: argparse.Namespace) -> int:
@@ -31,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         with reading.Reader(args) as reader:
             pieces = reading.path_pieces(args.paths)
             identities = {
-                *reader.results(bulk.identity, pieces, spam_filter.recipe.tokenizer),
+                *reader.read(_identity, pieces),
                 *(as_message(text).identity for text in args.text),
                 *(identify(None, id) for id in args.id),
             }

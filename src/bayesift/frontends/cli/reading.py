@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from bayesift.frontends.cli.common import whole_number
 from bayesift.inputs.mailboxes.files import Piece, find_pieces
 from bayesift.inputs.parallel import bulk
-from bayesift.mail.message import Item
+from bayesift.inputs.parallel.workers import Batch, Work, spread
 from bayesift.system.terminal import printable
-from bayesift.tokens import Tokenizer
 
 if TYPE_CHECKING:
     import rich.progress
@@ -75,12 +74,9 @@ class Reader:
         if self._display:
             self._display.stop()
 
-    def batches(
-        self, work: bulk.Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer
-    ) -> Iterator[list[tuple[str, _Result]]]:
+    def reported(self, batches: Iterable[Batch[_Result]]) -> Iterator[list[tuple[str, _Result]]]:
         done = 0
-        jobs, cluster = self._args.jobs, self._args.cluster
-        for results, problems in bulk.spread(work, pieces, tokenizer, jobs, cluster, parsed=True):
+        for results, problems in batches:
             for problem in problems:
                 print(f"bayesift: {printable(problem)}", file=sys.stderr)
                 self.status = 1
@@ -88,30 +84,27 @@ class Reader:
             self.progress("reading", done, None)
             yield results
 
-    def results(
-        self, work: bulk.Work[_Result], pieces: Iterable[Piece], tokenizer: Tokenizer
-    ) -> Iterator[_Result]:
-        for batch in self.batches(work, pieces, tokenizer):
-            for _, result in batch:
-                yield result
+    def read(self, work: Work[_Result], pieces: Iterable[Piece]) -> Iterator[_Result]:
+        """What `work` makes of each `Message`. It must survive pickling."""
+        batches = spread(work, pieces, self._args.jobs, self._args.cluster, parsed=True)
+        return (result for batch in self.reported(batches) for _, result in batch)
+
+    def batches(self, work: Any, pieces: Iterable[Piece], tokenizer: Any) -> Iterator[Any]:
+        """Goes once its callers use `read`."""
+        jobs, cluster = self._args.jobs, self._args.cluster
+        return self.reported(bulk.spread(work, pieces, tokenizer, jobs, cluster, parsed=True))
+
+    def results(self, work: Any, pieces: Iterable[Piece], tokenizer: Any) -> Iterator[Any]:
+        """Goes once its callers use `read`."""
+        return (result for batch in self.batches(work, pieces, tokenizer) for _, result in batch)
 
     def verdicts(
         self, spam_filter: Filter, pieces: Iterable[Piece], user: str | None
     ) -> Iterator[list[tuple[str, Verdict]]]:
-        recipe = spam_filter.recipe
-        spam_filter.owner(user)  # a bad name is one error, and not one for each file
-        # Forked workers have the filter, so they score too, and send no tokens back. With a
-        # shared store, each would need a connection of its own.
-        if bulk.WORKERS_ARE_FORKED and not self._args.cluster and not spam_filter.store.is_shared:
-
-            def check(item: Item, *_: object) -> Verdict:
-                return spam_filter.check(item, user=user)
-
-            yield from self.batches(check, pieces, recipe.tokenizer)
-            return
-        for batch in self.batches(bulk.scan, pieces, recipe.tokenizer):
-            found = spam_filter.check_scanned([tokens for _, tokens in batch], recipe, user=user)
-            yield [(source, verdict) for (source, _), verdict in zip(batch, found, strict=True)]
+        jobs, cluster = self._args.jobs, self._args.cluster
+        return self.reported(
+            spam_filter.check_pieces(pieces, user=user, jobs=jobs, cluster=cluster)
+        )
 
     def progress(self, stage: str, done: int, total: int | None) -> None:
         if self._quiet or time.monotonic() < self._shown_from:

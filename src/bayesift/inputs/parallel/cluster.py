@@ -1,4 +1,4 @@
-"""Runs the batches of `bulk` on an existing Dask cluster.
+"""Runs the batches of `workers` on an existing Dask cluster.
 
 A batch only reads, so Dask may run it again when a worker dies. Its result is taken once.
 """
@@ -18,7 +18,7 @@ import distributed
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.inputs.mailboxes.files import Piece, read_piece
-from bayesift.inputs.parallel.bulk import Batch, Run
+from bayesift.inputs.parallel.workers import Batch, Run
 from bayesift.tokens import VERSION
 
 CONNECT_SECONDS = 10
@@ -89,7 +89,7 @@ def _with_mail(pieces: list[Piece], problems: list[str]) -> Iterator[Piece]:
     for piece in pieces:
         try:
             for source, item in read_piece(piece):
-                yield Piece(source, piece.label, item)
+                yield piece._replace(source=source, item=item)
         except InputError as error:
             problems.append(str(error))
 
