@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bayesift.errors import InputError, StoreError
@@ -59,7 +60,15 @@ class Recorder:
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
-    def record(self, message: Message, verdict: Verdict, user: str | None = None) -> None:
+    def record(
+        self,
+        message: Message,
+        verdict: Verdict,
+        user: str | None = None,
+        *,
+        recipients: Sequence[str] = (),
+        queue_id: str = "",
+    ) -> None:
         """Never raises, and never waits for the store."""
         try:
             if self._process != os.getpid():
