@@ -8,7 +8,7 @@ TEXT_START = 2000
 TEXT_END = 1200
 TEXT_LIMIT = 16_000  # what an extract may hold, whichever version wrote it
 _PADDED = 12_000  # a text this long may have all that matters at its end
-HEAD_LIMIT = 10_000
+HEAD_LIMIT = 32_000
 _PACKED_LIMIT = 1 << 20
 PASSAGE_BREAK = "\f"  # stands before the text of each attached page or message
 GIVEN_FIELD = "."  # starts the name of a field that a program gave with a text, as no header's does
@@ -35,6 +35,16 @@ class Extract:
             text = both_ends(text, TEXT_START, TEXT_END)
         head = head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n")
         return Extract(head, text, hidden)
+
+    @property
+    def is_mail(self) -> bool:
+        """Whether it has a header, and not only fields that were given with a text."""
+        head = self.head
+        return bool(head) and f"\n{head}".count("\n") > f"\n{head}".count(f"\n{GIVEN_FIELD}")
+
+    def kept(self) -> "Extract":
+        """The part that is learned and stored."""
+        return Extract(self.head, self.text)
 
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""

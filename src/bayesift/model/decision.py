@@ -8,13 +8,14 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import exp, log, sqrt
 
+from bayesift.mail.extract import Extract
 from bayesift.model.layer import Stack
 from bayesift.model.methods.method import Method
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.table import count_everyday_words, count_words, gather
 from bayesift.model.verdict import REASONS, Verdict
 from bayesift.settings import Settings
-from bayesift.tokens import IS_HAN, IS_MAIL, Tokens
+from bayesift.tokens import IS_HAN, IS_MAIL, Tokenizer, Tokens
 
 FEW_HAM = cython.declare(cython.double, 8.0)
 LOPSIDED = cython.declare(cython.double, 1.5)
@@ -50,6 +51,24 @@ def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> 
     ham = max(ham, 1.0)
     caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(1 + max(spam, 0.0) / ham)
     return float(log(settings.false_positive_cost) + caution)
+
+
+def usual_cutoff(stack: Stack, method: Method, settings: Settings) -> float:
+    """The log odds above which a message in a well-known language is spam."""
+    cutoff = spam_cutoff(settings, *stack.messages())
+    if settings.spam_cutoff is not None:
+        return cutoff
+    return method.cutoff(cutoff, stack.sums(Tokenizer().scan(Extract("", ""))), stack)
+
+
+def unlearned_languages(stack: Stack, settings: Settings) -> dict[str, int]:
+    """The languages that are known mostly from spam, with how many good messages each has."""
+    found = {}
+    for language, sample in {"Chinese": "文", "English": "the"}.items():
+        _, (ham, spam), *_ = stack.counts(Tokenizer().scan(Extract("", sample)))
+        if spam and ham < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
+            found[language] = ham
+    return found
 
 
 def _lacks_everyday_words(tokens: Tokens, sums: Any) -> bool:

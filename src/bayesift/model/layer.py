@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from bayesift.model.sums import counts
 from bayesift.model.table import Table, gather
 from bayesift.tokens import FIRST_TOKEN, Tokens
 
 HAM, SPAM = 0, 1
 LABELS = ("ham", "spam")
 _LONGEST_JOURNAL = 64
+
+
+class Record(NamedTuple):
+    """What is learned of one message: people's labels, the sum of its steps, and its rows."""
+
+    ham: int
+    spam: int
+    steps: int
+    rows: int
 
 
 class Layer:
@@ -71,6 +81,13 @@ class Stack:
                 layer.load(tokens)
             tables.append(layer.table)
         return gather(tables, tokens)
+
+    def record(self, tokens: Tokens) -> Record:
+        return Record(*self.sums(tokens[:1]))
+
+    def counts(self, hashes: array[int]) -> list[tuple[int, int]]:
+        """In how many ham and how many spam each of these tokens was."""
+        return counts(self.sums(hashes))
 
     def messages(self) -> tuple[int, int]:
         ham = spam = 0

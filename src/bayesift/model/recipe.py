@@ -55,6 +55,14 @@ class Recipe:
             stored = choices.revised(stored, changes)
         return cls(**stored)
 
+    def log_odds(self, tokens: Tokens, stack: Stack) -> float:
+        """The score of what would be learned of a message, before any rule."""
+        return self.method.log_odds(stack.sums(tokens), stack)
+
+    def step(self, tokens: Tokens, stack: Stack, label: int) -> int:
+        """How far learning a message moves its tokens."""
+        return 0 if self.method.only_counts else self.method.step(stack.sums(tokens), stack, label)
+
     def fit(self, rows: Iterable[tuple[Tokens, int, bool]], under: Layer | None = None) -> Layer:
         """Learns (tokens, label, whether a person said so) in order, as a layer over `under`."""
         method = self.method
@@ -62,8 +70,7 @@ class Recipe:
         stack = Stack([under, layer] if under else [layer])
         ham: list[Tokens] = []
         for tokens, label, by_person in rows:
-            step = 0 if method.only_counts else method.step(stack.sums(tokens), stack, label)
-            layer.add(tokens, label, step, by_person)
+            layer.add(tokens, label, self.step(tokens, stack, label), by_person)
             if label == HAM and len(ham) < _HAM_SAMPLE and method.only_counts:
                 ham.append(tokens)
         method.finish(stack, ham)

@@ -22,7 +22,6 @@ Sums: Any = cython.typedef(cython.longlong[::1])  # type: ignore
 SLOT_BYTES = 24
 BLOCK_SLOTS = 32
 MAX_SLOTS = 6 << 20
-ONE = 1 << 20  # steps, S and Q are fixed-point, so that adding and subtracting are exact
 
 _MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 _ODD = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
@@ -92,7 +91,7 @@ class Table:
         self._make_room(len(tokens))
         keys: OpenKeys = self.open_keys
         cells: OpenCells = self.open_cells
-        square: cython.longlong = (step * step + (1 << 19)) >> 20
+        squared: cython.longlong = square(step)
         at: cython.Py_ssize_t
         slot: cython.longlong
         for at in range(len(tokens)):
@@ -101,7 +100,7 @@ class Table:
             keys[3 * slot] = tokens[at]
             cells[6 * slot + 2 + label] += sign * (at > 0 or by_person)
             cells[6 * slot + 4] = _saturated(cells[6 * slot + 4] + sign * step)
-            cells[6 * slot + 5] = _saturated(cells[6 * slot + 5] + sign * (square if at else 1))
+            cells[6 * slot + 5] = _saturated(cells[6 * slot + 5] + sign * (squared if at else 1))
 
     def absorb(self, other: Table, rarest: cython.int = 0) -> None:
         """Adds the sums of `other`, but for tokens that were counted under `rarest` times."""
@@ -208,6 +207,13 @@ class Table:
 @cython.exceptval(check=False)
 def _saturated(value: cython.longlong) -> cython.int:
     return max(-_LARGEST, min(_LARGEST, value))
+
+
+@cython.ccall
+@cython.exceptval(check=False)
+def square(step: cython.longlong) -> cython.longlong:
+    """What a step adds to a token's SQUARES."""
+    return (step * step + (1 << 19)) >> 20
 
 
 def gather(tables: list[Table], tokens: Keys) -> array[int]:

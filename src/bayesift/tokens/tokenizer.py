@@ -60,6 +60,10 @@ class Tokenizer:
     def scan(self, extract: Extract) -> Tokens:
         return per_thread.scanner.scan(extract.head, extract.text, self.repeats)
 
+    def hashes(self, extract: Extract) -> array[int]:
+        """The tokens that would be learned of a message."""
+        return self.scan(extract)[FIRST_TOKEN:]
+
     def occurrences(self, extract: Extract) -> list[Occurrence]:
         trace: Trace = []
         head = extract.head

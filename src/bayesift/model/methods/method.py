@@ -47,12 +47,12 @@ class Surprise(Method):
     only_counts = False
 
     def log_odds(self, sums: array[int], stack: Stack) -> float:
-        return surprise.log_odds(sums, *stack.messages())
+        return surprise.log_odds(sums[8:], *stack.messages())
 
     def shares(self, sums: array[int], stack: Stack) -> list[float]:
         shares: list[float] = []
-        surprise.log_odds(sums, *stack.messages(), shares)
+        surprise.log_odds(sums[8:], *stack.messages(), shares)
         return shares
 
     def step(self, sums: array[int], stack: Stack, label: int) -> int:
-        return surprise.step(sums, *stack.messages(), label)
+        return surprise.step(self.log_odds(sums, stack), label, len(sums) // 4 - 2)

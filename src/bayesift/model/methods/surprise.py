@@ -13,7 +13,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import exp, log, sqrt
 
-from bayesift.model.table import ONE
+from bayesift.model import sums as layout
 
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
@@ -28,7 +28,12 @@ VOTE_DAMPING = cython.declare(cython.double, 100.0)
 MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
 CALIBRATION = cython.declare(cython.double, 0.85)  # takes back the boldness that the margin adds
 
-_ONE = cython.declare(cython.double, ONE)
+HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
+SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
+STEPS = cython.declare(cython.Py_ssize_t, layout.STEPS)
+SQUARES = cython.declare(cython.Py_ssize_t, layout.SQUARES)
+WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
+_ONE = cython.declare(cython.double, layout.ONE)
 _LOGS = cython.declare(Doubles, array("d", [log(count + SMOOTHING) for count in range(1024)]))
 
 
@@ -52,14 +57,20 @@ def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = 
     scale: cython.double
     weight: cython.double
     at: cython.Py_ssize_t
-    for at in range(8, len(sums), 4):
-        if sums[at] + sums[at + 1] <= 0:
+    for at in range(0, len(sums), WIDTH):
+        if sums[at + HAM_COUNT] + sums[at + SPAM_COUNT] <= 0:
             unknown += 1
             ratio = weight = 0
         else:
-            ratio = _smoothed_log(sums[at + 1]) - _smoothed_log(sums[at]) + balance
+            ratio = (
+                _smoothed_log(sums[at + SPAM_COUNT]) - _smoothed_log(sums[at + HAM_COUNT]) + balance
+            )
             scale = abs(ratio) + 1
-            weight = scale * sums[at + 2] / sqrt((max(0, sums[at + 3]) + DAMPING * _ONE) * _ONE)
+            weight = (
+                scale
+                * sums[at + STEPS]
+                / sqrt((max(0, sums[at + SQUARES]) + DAMPING * _ONE) * _ONE)
+            )
             weights += weight
             norm += scale * scale
             votes += ratio * abs(ratio)
@@ -75,8 +86,8 @@ def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = 
     return weights * per_weight + votes * per_vote
 
 
-def step(sums: Sums, ham: cython.double, spam: cython.double, label: cython.int) -> int:
-    """How far a message with this label moves each of its tokens, in fixed point."""
-    score: cython.double = log_odds(sums, ham, spam) / CALIBRATION - MARGIN * (2 * label - 1)
+def step(score: cython.double, label: cython.int, token_count: cython.int) -> int:
+    """How far a message with this score and label moves each of its tokens, in fixed point."""
+    score = score / CALIBRATION - MARGIN * (2 * label - 1)
     predicted: cython.double = 1 / (1 + exp(min(50.0, -score)))
-    return round(float(_ONE * (label - predicted) / sqrt(len(sums) // 4 - 1)))
+    return round(float(_ONE * (label - predicted) / sqrt(token_count + 1)))
