@@ -95,9 +95,9 @@ def test_a_later_format_is_refused(address, node):
     with Filter(address) as opened, opened.store.ledger.database.writing() as connection:
         is_shared = "://" in address
         connection.execute(
-            "UPDATE format SET version = 2" if is_shared else "PRAGMA user_version=2"
+            "UPDATE format SET version = 3" if is_shared else "PRAGMA user_version=3"
         )
-    with pytest.raises(StoreError, match=r"format version 2.*upgrade"):
+    with pytest.raises(StoreError, match=r"format version 3.*upgrade"):
         node(address, "new")
 
 

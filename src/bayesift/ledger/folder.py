@@ -13,12 +13,13 @@ from bayesift.errors import StoreError
 from bayesift.ledger.base import Store
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.schema import missing_store
-from bayesift.ledger.sqlite import SqliteDatabase, file_lock
+from bayesift.ledger.sqlite import SqliteDatabase, empty_ledger, file_lock
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import Snapshot, SnapshotError, snapshot_parts
 from bayesift.system.files import replacing
 
 LEDGER_FILE = "ledger.sqlite"
+_LOCK_FILE = "refit.lock"
 _SNAPSHOT_PREFIX = "model-"
 
 
@@ -42,6 +43,20 @@ def touch(path: str) -> None:
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         give_to_owner(path)
+
+
+def create_ledger(path: str) -> None:
+    """Unless another process has just done so."""
+    lock = os.path.join(os.path.dirname(path), _LOCK_FILE)
+    touch(lock)
+    with file_lock(lock, wait=True) as held:
+        if held and not os.path.exists(path):
+            for log in (f"{path}-wal", f"{path}-shm"):  # of a ledger that was deleted
+                with suppress(FileNotFoundError):
+                    os.unlink(log)
+            with replacing(path) as file:
+                give_to_owner(file.name)
+                file.write(empty_ledger())
 
 
 def give_to_owner(path: str) -> None:
@@ -109,13 +124,13 @@ class FolderStore(SnapshotFiles):
                 if not create:
                     raise missing_store(self.folder) from None
                 make_private_folder(self.folder)
-                touch(path)
+                create_ledger(path)
         except OSError as error:
             raise StoreError(f"cannot open the store at {self.folder}: {error}") from error
         self.ledger = self.local = Ledger(SqliteDatabase(path))
 
     def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
-        path = os.path.join(self.folder, "refit.lock")
+        path = os.path.join(self.folder, _LOCK_FILE)
         try:
             touch(path)
         except OSError as error:

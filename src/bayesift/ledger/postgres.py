@@ -15,7 +15,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from bayesift.errors import StoreError
-from bayesift.ledger.schema import FORMAT, Database, check_format, missing_store, statements
+from bayesift.ledger.schema import FORMAT, TABLES, Database, Dialect, check_format, missing_store
 from bayesift.ledger.url import malformed
 
 ANSWER_SECONDS = 30.0  # a statement that takes longer is given up, with its connection
@@ -43,6 +43,7 @@ CREATE TABLE snapshots (
 ALTER TABLE snapshots ALTER data SET STORAGE EXTERNAL;
 ALTER TABLE messages ALTER extract SET STORAGE MAIN
 """
+_DIALECT = Dialect(integer="BIGINT", blob="BYTEA", messages="messages", extract="BYTEA")
 
 
 class Session:
@@ -51,7 +52,7 @@ class Session:
     def __init__(self, options: dict[str, Any]) -> None:
         self.raw = psycopg.connect(**options, autocommit=True)
         self.deadline: float | None = None
-        self.timed_out = False
+        self.timed_out = self.has_stand_ins = False
         _watch(self)
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
@@ -143,7 +144,10 @@ class PostgresDatabase(Database):
                 if not self._create:
                     raise missing_store(self._name)
                 _create_tables(session)
-            check_format(session.execute("SELECT version FROM format").fetchone()[0], self._name)
+            self._create = False  # a store that goes missing later may be under restoration
+            check_format(found := _format(session), self._name)
+            if found < FORMAT:
+                _upgrade(session)
         except BaseException:
             session.raw.close()
             raise
@@ -166,6 +170,9 @@ class PostgresDatabase(Database):
                 except IndexError:
                     session, is_new = self._connect(), True
                 try:
+                    if session.has_stand_ins and _format(session) >= FORMAT:
+                        session.raw.close()
+                        continue
                     answer = session.execute(first, parameters)
                     break
                 except psycopg.Error:
@@ -239,7 +246,29 @@ def _create_tables(session: Session) -> None:
         # An administrator may have made the schema, for a role that could not.
         if not session.execute("SELECT to_regnamespace('bayesift')").fetchone()[0]:
             session.execute("CREATE SCHEMA bayesift")
-        shared = statements(integer="BIGINT", blob="BYTEA", messages="messages", extract="BYTEA")
-        session.execute(";".join((*shared, _OWN_TABLES)))
+        _DIALECT.run(session, *TABLES.values(), _OWN_TABLES)
         session.execute("INSERT INTO format VALUES (?, ?)", (FORMAT, os.urandom(8).hex()))
     session.execute("COMMIT; SELECT pg_advisory_unlock_all()")
+
+
+def _format(session: Session) -> int:
+    found = session.execute("SELECT version FROM format").fetchone()
+    if not found:
+        raise StoreError("the database is being restored, or its table `format` was emptied")
+    return int(found[0])
+
+
+def _upgrade(session: Session) -> None:
+    from bayesift.ledger import migration
+
+    try:
+        session.execute(f"BEGIN; {TAKE_TURN}")
+        if _format(session) < FORMAT:
+            session.execute(f"UPDATE format SET version = {FORMAT}")
+            migration.upgrade(session, _DIALECT)
+        session.execute("COMMIT")
+    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):
+        session.execute("ROLLBACK; BEGIN READ WRITE")
+        migration.add_stand_ins(session, _DIALECT, "bayesift")
+        session.execute("COMMIT; SET default_transaction_read_only = on")
+        session.has_stand_ins = True

@@ -8,66 +8,113 @@ from typing import Any, Protocol
 
 from bayesift.errors import MissingStoreError, StoreError
 
-FORMAT = 1
+FORMAT = 2
 SITE = ""  # the owner of the rows that everybody's verdicts rest on
 
-_TABLES = """
+# Each table's statements, by its name. No comment may hold a semicolon.
+TABLES = {
+    "state": """
 -- One row. `counter` numbers every change. The other columns describe the published snapshot:
 -- it holds the site's rows up to `boundary`, less the removals up to `seen`.
 CREATE TABLE state (
     counter {integer} NOT NULL, recipe TEXT NOT NULL, snapshot TEXT NOT NULL,
     boundary {integer} NOT NULL, seen {integer} NOT NULL
 );
-INSERT INTO state VALUES (0, '{{}}', '', 0, 0);
-
+INSERT INTO state VALUES (0, '{{}}', '', 0, 0)""",
+    "revisions": """
+-- A random name for each of the latest changes. A backup reuses the numbers of the changes that
+-- it undid, but not their names, so a reader can tell whether this is still the store it knew.
+CREATE TABLE revisions (counter {integer} PRIMARY KEY, name TEXT NOT NULL)""",
+    "layers": """
 -- One row for the site and one for each user. The `fitted` rows up to `boundary` are to be
 -- fitted in order of identity. Each later row adds the step that it carries.
 CREATE TABLE layers (
     owner TEXT PRIMARY KEY, ham {integer} NOT NULL, spam {integer} NOT NULL,
     boundary {integer} NOT NULL, fitted {integer} NOT NULL, changed {integer} NOT NULL
 );
-CREATE INDEX layers_by_change ON layers (changed);
-
+CREATE INDEX layers_by_change ON layers (changed)""",
+    "messages": """
 -- `step` is NULL for a row that waits for a refit. `prior_boundary` is set if the row moved
--- its layer's boundary, so that forgetting it can move that back.
+-- its layer's boundary, so that forgetting it can move that back. `checksum` is NULL only if a
+-- process of format 1 wrote the row.
 CREATE TABLE {messages} (
     seq {integer} PRIMARY KEY, owner TEXT NOT NULL, identity {blob} NOT NULL, id TEXT,
     label INTEGER NOT NULL, by_person INTEGER NOT NULL, time DOUBLE PRECISION NOT NULL,
-    step INTEGER, prior_boundary {integer}, extract {extract} NOT NULL,
+    step INTEGER, prior_boundary {integer}, extract {extract} NOT NULL, checksum {integer},
     UNIQUE (owner, identity)
 );
-CREATE INDEX messages_in_order ON {messages} (owner, seq);
-
+CREATE INDEX messages_in_order ON {messages} (owner, seq)""",
+    "removals": """
 -- Lets readers subtract a removed site row, until the next snapshot leaves it out.
 CREATE TABLE removals (
     seq {integer} PRIMARY KEY, target {integer} NOT NULL, label INTEGER NOT NULL,
     by_person INTEGER NOT NULL, step INTEGER, tokens {blob} NOT NULL
+)""",
+    "senders": """
+-- What is known of who writes. `key` is a digest. A row comes from the lesson `lesson`, or has
+-- an empty one. Only the allow and block lists keep `who` in the clear.
+CREATE TABLE senders (
+    seq {integer} PRIMARY KEY, owner TEXT NOT NULL, key {blob} NOT NULL, fact TEXT NOT NULL,
+    lesson {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, who TEXT NOT NULL
 );
-
--- Doubtful mail that waits for a person's label, if keeping it is turned on.
+CREATE INDEX senders_by_key ON senders (owner, key, seq);
+CREATE INDEX senders_by_lesson ON senders (owner, lesson)""",
+    "queue": """
+-- Doubtful mail that waits for a person's label, if keeping it is turned on. `digest` is of its
+-- text, and finds it when the same text is forgotten under another identity.
 CREATE TABLE queue (
     owner TEXT NOT NULL, identity {blob} NOT NULL, time DOUBLE PRECISION NOT NULL,
-    log_odds DOUBLE PRECISION NOT NULL, extract {blob} NOT NULL,
+    log_odds DOUBLE PRECISION NOT NULL, extract {blob} NOT NULL, digest {blob},
     PRIMARY KEY (owner, identity)
 );
-
+CREATE INDEX queue_by_digest ON queue (digest);
+CREATE INDEX queue_by_identity ON queue (identity)""",
+    "tallies": """
 -- How many verdicts of each label were given, by time and by band of score.
 CREATE TABLE tallies (
     owner TEXT NOT NULL, period {integer} NOT NULL, label TEXT NOT NULL, band INTEGER NOT NULL,
     total {integer} NOT NULL,
     PRIMARY KEY (owner, period, label, band)
-)"""
+)""",
+    "history": """
+-- Recent verdicts, one row for each recipient. `owner` is the recipient as a user name. `digest`
+-- tells which later lesson corrected the verdict.
+CREATE TABLE history (
+    time DOUBLE PRECISION NOT NULL, owner TEXT NOT NULL, recipient TEXT NOT NULL,
+    sender TEXT NOT NULL, list_id TEXT NOT NULL, message_id TEXT NOT NULL, queue_id TEXT NOT NULL,
+    label TEXT NOT NULL, log_odds DOUBLE PRECISION NOT NULL, cutoff DOUBLE PRECISION NOT NULL,
+    rule TEXT NOT NULL, digest {blob} NOT NULL
+);
+CREATE INDEX history_in_order ON history (time)""",
+    "confirmed": """
+-- The learned messages whose doubted label a person has confirmed. A relabel renumbers a message.
+CREATE TABLE confirmed (seq {integer} PRIMARY KEY)""",
+    "erasures": """
+-- When a message, or a user, was last forgotten, so that recorders drop what they still hold.
+CREATE TABLE erasures (subject {blob} PRIMARY KEY, time DOUBLE PRECISION NOT NULL)""",
+    "faults": """
+-- What last went wrong in a `task` that nobody watches, until that task succeeds.
+CREATE TABLE faults (task TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, cause TEXT NOT NULL)""",
+}
 
 
-def statements(*, integer: str, blob: str, messages: str, extract: str) -> list[str]:
-    """`messages` is that table's name, and the others are types."""
-    return _TABLES.format(integer=integer, blob=blob, messages=messages, extract=extract).split(";")
+class Dialect:
+    """What a database calls the types, and the table that holds the rows of `messages`."""
+
+    def __init__(self, *, integer: str, blob: str, messages: str, extract: str) -> None:
+        self.messages = messages
+        self._names = {"integer": integer, "blob": blob, "messages": messages, "extract": extract}
+
+    def run(self, connection: Connection, *scripts: str) -> None:
+        for script in scripts:
+            for statement in script.format(**self._names).split(";"):
+                connection.execute(statement)
 
 
 def check_format(found: int, name: str) -> None:
-    if found != FORMAT:
+    if not 1 <= found <= FORMAT:
         raise StoreError(
-            f"{name} has format version {found}, and this bayesift reads version {FORMAT}; "
+            f"{name} has format version {found}, and this bayesift reads versions up to {FORMAT}; "
             "upgrade bayesift"
         )
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from bayesift.errors import StoreError
 from bayesift.ledger.folder import (
     SnapshotFiles,
+    create_ledger,
     data_folder,
     give_to_owner,
     make_private_folder,
@@ -82,7 +83,7 @@ class SharedStore(SnapshotFiles):
             if not os.path.exists(self._mirror):
                 with suppress(FileNotFoundError):
                     os.unlink(os.path.join(self._files, "synced"))
-                touch(self._mirror)
+                create_ledger(self._mirror)
         except OSError as error:
             raise StoreError(
                 f"cannot make the cache {self.folder}: {error.strerror}; "

@@ -6,16 +6,18 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any
 
-from bayesift.errors import StoreError
-from bayesift.ledger.schema import FORMAT, Connection, Database, check_format, statements
+from bayesift.errors import MissingStoreError, StoreError
+from bayesift.ledger.schema import FORMAT, TABLES, Connection, Database, Dialect, check_format
 from bayesift.system import forks
 
 _APPLICATION_ID = 0x42595346
 _MEMORY = ":memory:"
 _PAGE_BYTES = 8192
+# The bytes of the file's header that choose its journal, which a database in memory cannot set.
+_JOURNAL_VERSIONS, _WRITE_AHEAD_LOG = slice(18, 20), b"\2\2"
 _BUSY_SECONDS = 60
 _RETRY_SECONDS = 0.02
 _LEAST_WASTE = 4 << 20
@@ -23,25 +25,28 @@ _MOST_COMPACTED_IN_MEMORY = 128 << 20
 
 # Deleting rows makes SQLite move their neighbours, and even `secure_delete` leaves copies of the
 # moved ones behind. So texts stand in a table that only grows, and are overwritten where they lie.
-_TEXTS = (
-    "CREATE TABLE texts (id INTEGER PRIMARY KEY, data BLOB NOT NULL)",
-    "CREATE TABLE waste AS SELECT 0 AS bytes",
+_TEXTS = """
+CREATE TABLE texts (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE waste AS SELECT 0 AS bytes"""
+_MESSAGES = (
     """CREATE VIEW messages AS
     SELECT seq, owner, identity, id, label, by_person, time, step, prior_boundary,
-        (SELECT data FROM texts WHERE texts.id = entries.extract) AS extract
+        (SELECT data FROM texts WHERE texts.id = entries.extract) AS extract, checksum
     FROM entries""",
     """CREATE TRIGGER adding INSTEAD OF INSERT ON messages BEGIN
         INSERT INTO texts (data) VALUES (new.extract);
         INSERT INTO entries VALUES (new.seq, new.owner, new.identity, new.id, new.label,
-            new.by_person, new.time, new.step, new.prior_boundary, last_insert_rowid());
+            new.by_person, new.time, new.step, new.prior_boundary, last_insert_rowid(),
+            new.checksum);
     END""",
     """CREATE TRIGGER erasing INSTEAD OF DELETE ON messages BEGIN
         UPDATE texts SET data = zeroblob(length(data))
         WHERE id = (SELECT extract FROM entries WHERE seq = old.seq);
-        UPDATE waste SET bytes = bytes + length(old.extract);
+        UPDATE waste SET bytes = bytes + coalesce(length(old.extract), 0);
         DELETE FROM entries WHERE seq = old.seq;
     END""",
 )
+_DIALECT = Dialect(integer="INTEGER", blob="BLOB", messages="entries", extract="INT")
 
 
 class _Channel:
@@ -53,6 +58,7 @@ class _Channel:
         self._durable = durable
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None
+        self._has_stand_ins = False
         self._guard = forks.ForkLock(rank, None if path == _MEMORY else self.disconnect)
         self.is_closed = False
 
@@ -67,7 +73,8 @@ class _Channel:
             raise StoreError("the filter is closed")
         # SQLite would go on with a file that was deleted or replaced, and lose what it learns.
         file = None if self._path == _MEMORY else _file_id(self._path)
-        if file != self._file:
+        is_upgraded = self._has_stand_ins and self._connection and _is_current(self._connection)
+        if file != self._file or is_upgraded:
             self.disconnect()
             self._file = file
         if self._connection:
@@ -96,10 +103,36 @@ class _Channel:
             # Forgotten text is overwritten, and no temporary file gets a copy of it.
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA temp_store = MEMORY")
-        except sqlite3.Error:
+            self._see_to_format(connection)
+        except BaseException:
             connection.close()
             raise
         return connection
+
+    def _see_to_format(self, connection: sqlite3.Connection) -> None:
+        """On each new connection, as the file may have been replaced by an old backup."""
+        self._has_stand_ins = False
+        if self._path == _MEMORY:
+            _create_tables(connection)
+        if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise StoreError(f"{self._path} is another program's database")
+        check_format(connection.execute("PRAGMA user_version").fetchone()[0], self._path)
+        if _is_current(connection):
+            return
+        from bayesift.ledger import migration
+
+        try:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                if not _is_current(connection):
+                    migration.upgrade(connection, _DIALECT)
+                    connection.execute("DROP VIEW messages")
+                    _finish_tables(connection)
+        except sqlite3.OperationalError:
+            if not self._only_reads:
+                raise
+            migration.add_stand_ins(connection, _DIALECT, "main")
+            self._has_stand_ins = True
 
     @contextmanager
     def use(self, begin: str = "") -> Iterator[sqlite3.Connection]:
@@ -117,11 +150,44 @@ class _Channel:
                     connection.close()
 
 
+def _is_current(connection: Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0] >= FORMAT)
+
+
+def _create_tables(connection: Connection) -> None:
+    _DIALECT.run(connection, *TABLES.values(), _TEXTS)
+    _finish_tables(connection)
+
+
+def _finish_tables(connection: Connection) -> None:
+    for statement in _MESSAGES:
+        connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def empty_ledger() -> bytes:
+    """A new ledger's file. It appears whole, so that an empty file is always damage."""
+    with closing(sqlite3.connect(_MEMORY, isolation_level=None)) as connection:
+        connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        _create_tables(connection)
+        content = bytearray(connection.serialize())
+    content[_JOURNAL_VERSIONS] = _WRITE_AHEAD_LOG
+    return bytes(content)
+
+
 def _file_id(path: str) -> tuple[int, int]:
     try:
         status = os.stat(path)
+    except FileNotFoundError as error:
+        raise MissingStoreError(f"cannot use the ledger {path}: {error.strerror}") from error
     except OSError as error:
         raise StoreError(f"cannot use the ledger {path}: {error.strerror}") from error
+    if not status.st_size:  # SQLite would take it for a new database, and delete its log
+        raise StoreError(
+            f"the ledger {path} is damaged: the file is empty. Delete it, and then restore a "
+            "backup with `bayesift import`"
+        )
     return status.st_dev, status.st_ino
 
 
@@ -141,38 +207,11 @@ class SqliteDatabase(Database):
         # With its own connection, a reader never waits behind a writer that waits its turn.
         self._reader = self._writer if path == _MEMORY else _Channel(path, forks.READING, durable)
         try:
-            with self.reading() as connection:
-                found = self._format(connection)
-            check_format(found or self._create(), path)
+            with self._reader.use():
+                pass  # connecting finds out whether it is a ledger
         except StoreError:
             self.close()
             raise
-
-    def _format(self, connection: Connection) -> int:
-        (application,) = connection.execute("PRAGMA application_id").fetchone()
-        if application == _APPLICATION_ID:
-            return int(connection.execute("PRAGMA user_version").fetchone()[0])
-        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise StoreError(f"{self._path} is another program's database")
-        return 0
-
-    def _create(self) -> int:
-        with self._writer.use() as connection:
-            connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-            # Changing the journal ignores the busy timeout.
-            for _ in range(int(_BUSY_SECONDS / _RETRY_SECONDS)):
-                if _unless_busy(connection, "PRAGMA journal_mode = WAL"):
-                    break
-                time.sleep(_RETRY_SECONDS)
-        with self._writer.use("BEGIN IMMEDIATE") as connection:
-            if found := self._format(connection):
-                return found
-            shared = statements(integer="INTEGER", blob="BLOB", messages="entries", extract="INT")
-            for statement in (*shared, *_TEXTS):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {FORMAT}")
-        return FORMAT
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._reader.use("BEGIN")
