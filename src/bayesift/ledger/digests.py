@@ -9,6 +9,8 @@ from bayesift.ledger.rows import Row
 from bayesift.mail.extract import Extract
 
 DAMAGED = -1  # no row's checksum
+_DIGESTED = 500  # characters of a text
+_DIGEST_BYTES = 8
 _NUMBERS = struct.Struct("<qqd")
 
 
@@ -21,7 +23,7 @@ def checksum(row: Row) -> int:
 
 def text_digest(extract: Extract) -> bytes:
     """The same for all copies of a message, whichever way each was delivered or learned."""
-    from hashlib import sha256
+    from hashlib import blake2b
 
-    written = f"{extract.field('from')}\n{extract.field('subject')}\n{extract.text.strip()}"
-    return sha256(written.encode(errors="ignore")).digest()[:16]
+    start = f"{extract.field('subject')}\n{extract.text[:_DIGESTED].strip()}"
+    return blake2b(start.encode(errors="ignore"), digest_size=_DIGEST_BYTES).digest()

@@ -16,7 +16,7 @@ from bayesift.ledger.schema import missing_store
 from bayesift.ledger.sqlite import SqliteDatabase, empty_ledger, file_lock
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import Snapshot, SnapshotError, snapshot_parts
-from bayesift.system.files import replacing
+from bayesift.system.files import give_to_owner, replacing
 
 LEDGER_FILE = "ledger.sqlite"
 _LOCK_FILE = "refit.lock"
@@ -57,13 +57,6 @@ def create_ledger(path: str) -> None:
             with replacing(path) as file:
                 give_to_owner(file.name)
                 file.write(empty_ledger())
-
-
-def give_to_owner(path: str) -> None:
-    """What root writes must stay readable to the account that owns the store."""
-    if hasattr(os, "chown") and os.geteuid() == 0:
-        owner = os.stat(os.path.dirname(path))
-        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 class SnapshotFiles(Store):

@@ -15,7 +15,6 @@ from bayesift.ledger.folder import (
     SnapshotFiles,
     create_ledger,
     data_folder,
-    give_to_owner,
     make_private_folder,
     touch,
 )
@@ -29,6 +28,7 @@ from bayesift.ledger.url import database_key, without_secrets
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import SnapshotError, snapshot_parts
 from bayesift.system import forks
+from bayesift.system.files import give_to_owner
 
 if TYPE_CHECKING:
     from bayesift.ledger.postgres import PostgresDatabase

@@ -47,3 +47,10 @@ def saving(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             raise
         # The error names the draft, which the user has never heard of.
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def give_to_owner(path: str) -> None:
+    """What root writes must stay readable to the account that owns the store."""
+    if hasattr(os, "chown") and os.geteuid() == 0:
+        owner = os.stat(os.path.dirname(path))
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
