@@ -12,7 +12,7 @@ class Standing(NamedTuple):
     is_reply: bool = False  # to a message that the user sent
     is_correspondent: bool = False  # written to, answered or rescued
     is_junked: bool = False  # a sender or list that the user keeps junking
-    # Signs of forgery, which are evidence. At most one is set.
+    # Signs of forgery, which are evidence.
     failed_authentication: bool = False
     lacks_usual_pass: bool = False
     borrows_name: bool = False  # a correspondent's, on another address

@@ -1,0 +1,49 @@
+"""bayesift senders"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from bayesift.errors import InputError
+from bayesift.frontends.cli import common
+from bayesift.system.terminal import printable
+
+_ACTIONS = {
+    "allow": "never junk mail from these senders",
+    "block": "always junk mail from these senders",
+    "remove": "take these senders off either list",
+    "list": "show both lists",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "action", choices=_ACTIONS, help="; ".join(f"{x}: {text}" for x, text in _ACTIONS.items())
+    )
+    parser.add_argument(
+        "who", nargs="*", metavar="WHO", help="an address, an @domain or a mailing list's id"
+    )
+    parser.add_argument("--json", action="store_true", help="list one JSON object a line")
+    common.add_store(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if bool(args.who) == (args.action == "list"):
+        raise InputError("allow, block and remove take one sender or more, and list takes none")
+    with common.open_filter(args, create=args.action in ("allow", "block")) as spam_filter:
+        senders = spam_filter.senders
+        if args.action == "list":
+            for entry in senders.list(user=args.user):
+                line = f"{entry.list}  {printable(entry.who)}"
+                print(json.dumps(entry._asdict()) if args.json else line)
+        for who in args.who:
+            if args.action == "remove":
+                is_removed = senders.remove(who, user=args.user)
+                print(f"{'Removed' if is_removed else 'On neither list:'} {printable(who)}")
+                continue
+            put = senders.allow if args.action == "allow" else senders.block
+            kept = printable(put(who, user=args.user))
+            hint = "" if "@" in kept else f", as a mailing list's id. For a domain, give @{kept}"
+            print(f"{args.action.capitalize()}ed {kept}{hint}")
+    return 0

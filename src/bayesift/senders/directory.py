@@ -1,0 +1,154 @@
+"""`Filter.senders`: keeps the lists, notes sent mail, and says how a message's writer stands."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from bayesift.ledger import Store
+from bayesift.ledger import senders as table
+from bayesift.ledger.schema import SITE
+from bayesift.mail.extract import Extract
+from bayesift.model.standing import STRANGER, Standing
+from bayesift.senders import facts, lists
+from bayesift.senders.authentication import authenticate
+from bayesift.senders.book import Book
+from bayesift.senders.standing import for_all, standing
+from bayesift.senders.writer import Writer, writer_of
+from bayesift.settings import Settings
+
+if TYPE_CHECKING:
+    from bayesift.mail.message import Item
+
+MOST_RESCUED_AT_ONCE = 20  # more good messages in one go are examples, and vouch for nobody
+_MOST_BOOKS = 5000
+_MOST_PASSES_HELD = 10_000
+_SENT_BATCH = 500
+
+
+class Senders:
+    """Safe across threads. `owner` gives the name that a user's rows are kept under."""
+
+    def __init__(
+        self, store: Store, settings: Settings, owner: Callable[[str | None], str]
+    ) -> None:
+        self._store = store
+        self._owner = owner
+        self._local_domains = {domain.lower() for domain in settings.local_domains}
+        self._trusted = {server.lower() for server in settings.trusted_servers}
+        self._books: dict[str, Book] = {}
+        self._position: object = None
+        self._new_passes: set[tuple[str, str]] = set()
+
+    def allow(self, who: str, *, user: str | None = None) -> str:
+        """Mail from an address, an `@domain` or a list's id is ham. Returns `who` as it is kept."""
+        return self._put(facts.ALLOWED, who, user)
+
+    def block(self, who: str, *, user: str | None = None) -> str:
+        return self._put(facts.BLOCKED, who, user)
+
+    def remove(self, who: str, *, user: str | None = None) -> bool:
+        """Takes `who` off either list. False if it was on neither."""
+        owner, key = self._owner(user), facts.key(lists.spelling(who))
+        with self._store.ledger.database.writing() as connection:
+            was_listed = table.drop_listed(connection, owner, key)
+        self._store.ledger.database.erase()
+        self._follow_write()
+        return was_listed
+
+    def list(self, *, user: str | None = None) -> Sequence[lists.Entry]:
+        """The user's own entries, or the site's."""
+        found = table.from_source(self._store.ledger.database, self._owner(user), table.LISTED)
+        return sorted(lists.Entry(each.fact, each.who, each.time) for each in found)
+
+    def trust(self, server: str) -> None:
+        """Adds to `trusted_servers` for this `Filter`. "" is a server that writes no id."""
+        self._trusted = self._trusted | {server.lower()}
+
+    def note_sent(self, items: Iterable[Item], *, user: str | None = None) -> int:
+        """Notes whom a user wrote to. Returns how many of the messages a person had written."""
+        from bayesift.mail.message import as_message
+        from bayesift.senders.sent import of_sent
+
+        owner, noted = self._owner(user), 0
+        each_ones = (of_sent(as_message(item)) for item in items)
+        while batch := [*islice(each_ones, _SENT_BATCH)]:
+            noted += sum(map(bool, batch))
+            self._add_seen({(owner, *found) for of_one in batch for found in of_one})
+        return noted
+
+    def note_passes(self) -> None:
+        """Stores which correspondents' mail was seen to pass, as a check itself never writes."""
+        passes, self._new_passes = self._new_passes, set()
+        self._add_seen({(owner, address, facts.PASSED) for owner, address in passes})
+
+    def of_lesson(
+        self, writer: Writer | None, is_spam: bool, by_person: bool, learned_with: int
+    ) -> Sequence[tuple[bytes, str]]:
+        """The keys and facts that a lesson adds, if it is one of `learned_with` in one call."""
+        if writer is None or (is_spam and not by_person):
+            return ()
+        checked = authenticate(writer, self._trusted)
+        if is_spam:
+            found = facts.of_junked(writer, checked)
+        else:
+            fact = facts.RESCUED if learned_with <= MOST_RESCUED_AT_ONCE else facts.GOOD
+            found = facts.of_good(writer, checked, fact if by_person else None)
+        return [(facts.key(subject), fact) for subject, fact in found]
+
+    def standing(self, extract: Extract, owners: Sequence[str], position: object) -> Standing:
+        """`position` is any value that changes whenever the ledger does."""
+        writer = writer_of(extract)
+        if writer is None:
+            return STRANGER
+        if position != self._position:
+            self._books, self._position = {}, position
+        checked = authenticate(writer, self._trusted)
+        site = self._book(SITE)
+        found = []
+        for owner in owners:
+            books = (site,) if owner == SITE else (self._book(owner), site)
+            found.append(standing(writer, checked, books, self._is_own(writer.address, owner)))
+            if checked.passed and len(self._new_passes) < _MOST_PASSES_HELD:
+                record = books[0].record(writer.address)
+                if facts.WRITTEN_TO in record and facts.PASSED not in record:
+                    self._new_passes.add((owner, writer.address))
+        return found[0] if len(found) == 1 else for_all(found)
+
+    def _is_own(self, address: str, owner: str) -> bool:
+        mailbox, _, domain = address.partition("@")
+        return address == owner or (mailbox == owner and domain in self._local_domains)
+
+    def _book(self, owner: str) -> Book:
+        book = self._books.get(owner)
+        if book is None:
+            if len(self._books) >= _MOST_BOOKS:
+                self._books = {}
+            book = self._books[owner] = Book(self._store.local.database, owner)
+        return book
+
+    def _put(self, fact: str, who: str, user: str | None) -> str:
+        owner, who = self._owner(user), lists.spelling(who)
+        entry = table.Fact(owner, facts.key(who), fact, table.LISTED, time.time(), who)
+        with self._store.ledger.database.writing() as connection:
+            table.drop_listed(connection, owner, entry.key)
+            table.add(connection, [entry])
+        self._follow_write()
+        return who
+
+    def _add_seen(self, seen: set[tuple[str, str, str]]) -> None:
+        if seen:
+            now = time.time()
+            rows = [
+                table.Fact(owner, facts.key(subject), fact, table.SEEN, now)
+                for owner, subject, fact in seen
+            ]
+            with self._store.ledger.database.writing() as connection:
+                table.add(connection, rows)
+            self._follow_write()
+
+    def _follow_write(self) -> None:
+        self._store.sync()
+        self._books = {}

@@ -1,0 +1,137 @@
+"""Works out from one person's facts, and the site's, how a message's writer stands with them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bayesift.mail.addresses import addresses
+from bayesift.model.standing import Standing
+from bayesift.senders import facts
+from bayesift.senders.authentication import Authentication
+from bayesift.senders.book import Book, Record
+from bayesift.senders.lists import matching
+from bayesift.senders.writer import Writer, full_name
+
+REPORTS_TO_JUNK = 5
+REPORTS_AFTER_GOOD_MAIL = 10  # it takes more to show a change of mind
+# Much of a list's own mail answers earlier mail, and hardly any of the spam sent through it does.
+LEAST_SHARE_OF_TALK = 0.25
+
+_WELCOME = (facts.GOOD, facts.RESCUED, facts.WRITTEN_TO)
+_NOTHING = Record()
+_AS_SPACE = str.maketrans(dict.fromkeys("<>()[]\"'\\", " "))
+
+
+def standing(
+    writer: Writer, checked: Authentication, books: Sequence[Book], is_own: bool
+) -> Standing:
+    """`books` are the user's, if there is one, and then the site's.
+
+    `is_own` says that the message claims to be from that user.
+    """
+    sender = _first_record(books, writer.address)
+    its_list = _first_record(books, writer.list_id and facts.about_list(writer.list_id))
+    listed, is_listed_by_id = _listed(books, writer)
+    is_known = listed == facts.ALLOWED or bool(sender.latest(*_WELCOME, facts.OWN))
+    # Spam often claims to come from its own recipient.
+    is_own = is_own or facts.OWN in sender
+    may_be_own = is_own or (writer.is_to_self and not writer.is_bulk)
+
+    junks_list = _keeps_junking_list(its_list)
+    junks_sender = not may_be_own and _keeps_junking(sender, writer, checked)
+    is_rescued = facts.RESCUED in sender and not sender.count(*_junkings(checked))
+    is_correspondent = (facts.WRITTEN_TO in sender and not (is_own or junks_sender)) or (
+        is_rescued and not (may_be_own or junks_list)
+    )
+    is_reply = any(book.sent_any(writer.replies_to) for book in books)
+    claimed = Standing(
+        is_allowed=listed == facts.ALLOWED,
+        is_blocked=listed == facts.BLOCKED,
+        is_reply=is_reply,
+        is_correspondent=is_correspondent,
+        is_junked=junks_list or junks_sender,
+        borrows_name=not (is_known or is_reply) and _borrows_name(writer, books),
+    )
+    has_always_passed = facts.PASSED in sender and facts.NOT_PASSED not in sender
+    if not (checked.failed or (has_always_passed and checked.is_expected and not checked.passed)):
+        return claimed
+
+    # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
+    # spares a stranger suspicion, and nothing protects unless a known list is seen to have sent it.
+    knows_list = facts.GOOD in its_list or (is_listed_by_id and claimed.is_allowed)
+    is_from_list = knows_list and checked.list_passed
+    is_excused = knows_list or (bool(writer.list_id or checked.is_forwarded) and not is_known)
+    return Standing(
+        is_allowed=claimed.is_allowed and is_from_list,
+        is_blocked=claimed.is_blocked,
+        is_reply=is_reply and is_from_list,
+        is_junked=claimed.is_junked,
+        failed_authentication=checked.failed and not is_excused,
+        lacks_usual_pass=not (checked.failed or is_excused),
+    )
+
+
+def for_all(standings: Sequence[Standing]) -> Standing:
+    """For several recipients: what protects one protects the message, and only all condemn it."""
+    for each in standings:
+        if each.is_allowed or (not each.is_blocked and (each.is_reply or each.is_correspondent)):
+            return each
+    return Standing(
+        is_blocked=all(each.is_blocked for each in standings),
+        is_junked=all(each.is_blocked or each.is_junked for each in standings),
+        failed_authentication=any(each.failed_authentication for each in standings),
+        lacks_usual_pass=any(each.lacks_usual_pass for each in standings),
+        borrows_name=any(each.borrows_name for each in standings),
+    )
+
+
+def _first_record(books: Sequence[Book], subject: str) -> Record:
+    """What the user knows of it, or else what the site does."""
+    if subject:
+        for book in books:
+            if record := book.record(subject):
+                return record
+    return _NOTHING
+
+
+def _listed(books: Sequence[Book], writer: Writer) -> tuple[str, bool]:
+    """The list that has the narrowest entry for the writer, and whether that is a list's id."""
+    for book in books:
+        if book.listed:
+            address, *domains = matching(writer.address)
+            for who in (address, writer.list_id, *domains):
+                if who in book.listed:
+                    return book.listed[who], who == writer.list_id
+    return "", False
+
+
+def _junkings(checked: Authentication) -> tuple[str, ...]:
+    """The reports that count against a message. Those without a pass may have been forgeries."""
+    return (facts.JUNKED_PASSED,) if checked.passed else (facts.JUNKED_PASSED, facts.JUNKED)
+
+
+def _keeps_junking(sender: Record, writer: Writer, checked: Authentication) -> bool:
+    last_welcome = sender.latest(*_WELCOME)
+    reports = sender.count(*_junkings(checked), after=last_welcome)
+    if not last_welcome:
+        return reports >= REPORTS_TO_JUNK
+    # A shop's receipts and a contact form's enquiries share their address with what is junked.
+    return writer.is_bulk and reports >= REPORTS_AFTER_GOOD_MAIL
+
+
+def _keeps_junking_list(its_list: Record) -> bool:
+    last_good = its_list.latest(facts.GOOD)
+    talk = its_list.count(facts.JUNKED_TALK, after=last_good)
+    reports = talk + its_list.count(facts.JUNKED, after=last_good)
+    needed = REPORTS_AFTER_GOOD_MAIL if last_good else REPORTS_TO_JUNK
+    return reports >= needed and talk >= LEAST_SHARE_OF_TALK * max(reports, REPORTS_AFTER_GOOD_MAIL)
+
+
+def _borrows_name(writer: Writer, books: Sequence[Book]) -> bool:
+    """Whether the display name is a known person's name or address."""
+    if writer.list_id or not writer.name:
+        return False  # lists put their own address under a member's name
+    if "@" in writer.name:
+        typed = addresses(",".join(writer.name.translate(_AS_SPACE).split()))
+        return any(_first_record(books, each).latest(*_WELCOME) for each in typed[:3])
+    return bool(full_name(writer.name) and _first_record(books, facts.about_name(writer.name)))
