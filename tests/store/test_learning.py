@@ -20,8 +20,7 @@ from store.tools import (
 )
 
 from bayesift import Filter, InputError, Message, StoreError
-from bayesift.ledger import change
-from bayesift.live import personal
+from bayesift.live import personal, policy
 from bayesift.samples import sample_mail
 
 
@@ -168,7 +167,7 @@ def test_an_open_filter_sees_others_learn_and_forget(spam_filter, address, node)
 
 
 def test_growth_by_a_fixed_number_of_rows_brings_a_refit(spam_filter, monkeypatch):
-    monkeypatch.setattr(change, "MOST_UNFITTED", 3)
+    monkeypatch.setattr(policy, "MOST_UNFITTED", 3)
     spam_filter.learn_many(pairs(200))
     for item, name in pairs(200, 203):
         spam_filter.learn(item, name)

@@ -1,8 +1,10 @@
-"""One writing transaction on the ledger, and the rules for when it calls for a refit."""
+"""One writing transaction on the ledger."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from bayesift.ledger.rows import Outcome, Plan, Row
 from bayesift.ledger.schema import SITE, Connection
@@ -14,13 +16,11 @@ SAVE_PLAN = (
     + ", ".join(f"{name} = excluded.{name}" for name in PLAN_COLUMNS.split(", "))
 )
 INSERT_ROW = f"INSERT INTO messages ({COLUMNS}, prior_boundary) VALUES ({', '.join('?' * 10)})"
-GROWTH = 1.1  # a layer is refitted each time it has grown this much
-MOST_UNFITTED = 10_000  # or by this many rows, as each process holds their sums in memory
 
 
 def has_outgrown(fitted: int, rows: int) -> bool:
-    """Whether a layer that was fitted on `fitted` rows is due for a refit."""
-    return rows >= min(fitted * GROWTH, fitted + MOST_UNFITTED)
+    """Goes once evaluation uses `live.policy`."""
+    return rows >= min(fitted * 1.1, fitted + 10_000)
 
 
 def read_plan(connection: Connection, owner: str) -> Plan:
@@ -28,19 +28,30 @@ def read_plan(connection: Connection, owner: str) -> Plan:
     return Plan(*found.fetchone() or ())
 
 
-class Change:
-    """`tokens_of` gives a packed extract's tokens. Without it, a removal awaits the refit."""
+class Edit:
+    """What one transaction has done to one owner's rows."""
 
-    def __init__(self, connection: Connection, tokens_of: Callable[[bytes], bytes] | None) -> None:
+    def __init__(self) -> None:
+        self.added: list[Row] = []
+        self.removed: list[Row] = []
+        self.prior_boundary: int | None = None  # if a removed row had moved the boundary
+        self.needs_refit = False  # as a row has no step, or later steps rest on a removed one
+
+
+class Change:
+    """It keeps each owner's counts, and puts the boundary past whatever needs a refit."""
+
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._tokens_of = tokens_of
         self._counter: int = connection.execute("SELECT counter FROM state").fetchone()[0]
         self._plans: dict[str, Plan] = {}
-        self._changed: set[str] = set()
-        self._unsettled: set[str] = set()
-        self._inserts: dict[tuple[str, bytes], tuple[object, ...]] = {}
+        self._inserts: dict[tuple[str, bytes], tuple[Row, int | None]] = {}  # and prior boundary
         self._deletes: list[tuple[str, bytes]] = []
-        self.removed = 0
+        self.edits: dict[str, Edit] = defaultdict(Edit)
+
+    @property
+    def removed(self) -> int:
+        return sum(len(edit.removed) for edit in self.edits.values())
 
     def find(self, owner: str, identities: Sequence[bytes]) -> list[Row]:
         if not identities:
@@ -61,7 +72,7 @@ class Change:
         present = {
             (owner, old.identity): old
             for owner, identities in wanted.items()
-            if any(self._plan(owner).counts)
+            if any(self.plan(owner).counts)
             for old in self.find(owner, identities)
         }
         outcomes: list[Outcome] = []
@@ -69,7 +80,6 @@ class Change:
             old = present.get((row.owner, row.identity))
             outcome = _outcome(old, row, keep_newer)
             if outcome in ("moved", "updated") and old:
-                self._unsettled.add(row.owner)
                 self.remove(old)
             if outcome in ("learned", "moved", "updated"):
                 present[row.owner, row.identity] = self._insert(row)
@@ -77,35 +87,26 @@ class Change:
         return outcomes
 
     def _insert(self, row: Row) -> Row:
-        plan = self._plan(row.owner)
-        plan.counts[row.label] += 1
-        self._changed.add(row.owner)
+        self.plan(row.owner).counts[row.label] += 1
         row = Row(self._next(), *row[1:])
-        prior_boundary = None
-        if row.step is None:
-            self._unsettled.add(row.owner)
-        elif has_outgrown(plan.fitted, sum(plan.counts)):
-            prior_boundary = plan.boundary
-            plan.boundary, plan.fitted = row.seq, sum(plan.counts)
-        self._inserts[row.owner, row.identity] = (*row, prior_boundary)
+        edit = self.edits[row.owner]
+        edit.added.append(row)
+        edit.needs_refit |= row.step is None
+        self._inserts[row.owner, row.identity] = row, None
         return row
 
     def remove(self, row: Row) -> None:
         if (row.owner, row.identity) in self._inserts:
             self._flush()
-        plan = self._plan(row.owner)
+        plan, edit = self.plan(row.owner), self.edits[row.owner]
         plan.counts[row.label] -= 1
-        self._changed.add(row.owner)
-        if not self._undo(row, plan):
-            self._unsettled.add(row.owner)
-        self._deletes.append((row.owner, row.identity))
-        self.removed += 1
-        if row.owner == SITE and self._tokens_of:
-            tokens = self._tokens_of(row.extract)
-            self._connection.execute(
-                "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
-                (self._next(), row.seq, row.label, row.by_person, row.step, tokens),
+        edit.removed.append(row)
+        edit.needs_refit = True
+        if row.seq == plan.boundary:
+            edit.prior_boundary = self._one(
+                "SELECT prior_boundary FROM messages WHERE seq = ?", row.seq
             )
+        self._deletes.append((row.owner, row.identity))
 
     def unqueue(self, owner: str, identities: Sequence[bytes]) -> None:
         """Takes messages out of the review queue, which also holds mail that was never learned."""
@@ -114,38 +115,44 @@ class Change:
             [(owner, identity) for identity in identities],
         )
 
-    def _undo(self, row: Row, plan: Plan) -> bool:
-        """Puts the plan back as it was before the row came, if subtracting the row is exact."""
-        if row.owner in self._unsettled or row.seq < plan.boundary or not self._tokens_of:
-            return False
+    def note_removal(self, row: Row, tokens: bytes) -> None:
+        """Lets readers subtract a removed row of the site."""
+        self._connection.execute(
+            "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
+            (self._next(), row.seq, row.label, row.by_person, row.step, tokens),
+        )
+
+    def move_boundary(self, owner: str) -> None:
+        """Calls for a refit up to the row added last, in a way that `undo` can take back."""
+        plan, row = self.plan(owner), self.edits[owner].added[-1]
+        self._inserts[owner, row.identity] = row, plan.boundary
+        plan.boundary, plan.fitted = row.seq, sum(plan.counts)
+
+    def undo(self, owner: str) -> None:
+        """If only the newest row was removed, puts the plan back as it was before that came."""
+        plan, edit = self.plan(owner), self.edits[owner]
+        if edit.added or len(edit.removed) != 1 or edit.removed[0].seq < plan.boundary:
+            return
         self._flush()
-        execute = self._connection.execute
-        newest, prior_boundary = execute(
-            "SELECT seq, prior_boundary FROM messages WHERE owner = ? ORDER BY seq DESC LIMIT 1",
-            (row.owner,),
-        ).fetchone()
-        if row.seq != newest:
-            return False  # later steps rest on it
-        if row.seq == plan.boundary:
-            plan.boundary = prior_boundary
-            plan.fitted = execute(
-                "SELECT count(*) FROM messages WHERE owner = ? AND seq <= ?",
-                (row.owner, prior_boundary),
-            ).fetchone()[0]
-        return True
+        rows = "FROM messages WHERE owner = ?"
+        if (self._one(f"SELECT max(seq) {rows}", owner) or 0) > edit.removed[0].seq:
+            return
+        edit.needs_refit = False
+        if edit.prior_boundary is not None:
+            plan.boundary = edit.prior_boundary
+            plan.fitted = self._one(f"SELECT count(*) {rows} AND seq <= ?", owner, plan.boundary)
 
     def refit_all(self) -> None:
-        owners = self._connection.execute("SELECT owner FROM layers").fetchall()
-        self._unsettled.update((SITE, *(owner for (owner,) in owners)))
+        for (owner,) in [(SITE,), *self._connection.execute("SELECT owner FROM layers")]:
+            self.edits[owner].needs_refit = True
 
     def finish(self) -> None:
         self._flush()
-        for owner in self._unsettled:
-            plan = self._plan(owner)
-            plan.boundary, plan.fitted = self._next(), sum(plan.counts)
         kept = []
-        for owner in self._changed | self._unsettled:
-            plan = self._plans[owner]
+        for owner, edit in self.edits.items():
+            plan = self.plan(owner)
+            if edit.needs_refit:
+                plan.boundary, plan.fitted = self._next(), sum(plan.counts)
             if owner == SITE or any(plan.counts):
                 kept.append((owner, *plan.counts, plan.boundary, plan.fitted, self._next()))
             else:
@@ -153,8 +160,11 @@ class Change:
                 self._connection.execute("DELETE FROM layers WHERE owner = ?", (owner,))
         if kept:
             self._connection.executemany(SAVE_PLAN, kept)
-        if self._changed or self._unsettled:
+        if self.edits:
             self._connection.execute("UPDATE state SET counter = ?", (self._next(),))
+
+    def _one(self, sql: str, *parameters: object) -> Any:
+        return self._connection.execute(sql, parameters).fetchone()[0]
 
     def _flush(self) -> None:
         if self._deletes:
@@ -164,10 +174,12 @@ class Change:
                 )
             self._deletes = []
         if self._inserts:
-            self._connection.executemany(INSERT_ROW, list(self._inserts.values()))
+            self._connection.executemany(
+                INSERT_ROW, [(*row, prior) for row, prior in self._inserts.values()]
+            )
             self._inserts.clear()
 
-    def _plan(self, owner: str) -> Plan:
+    def plan(self, owner: str) -> Plan:
         if owner not in self._plans:
             self._plans[owner] = read_plan(self._connection, owner)
         return self._plans[owner]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,11 +22,9 @@ class Ledger:
         self.database = database
 
     @contextmanager
-    def change(
-        self, tokens_of: Callable[[bytes], bytes] | None = None, erase: bool = True
-    ) -> Iterator[Change]:
+    def change(self, erase: bool = True) -> Iterator[Change]:
         with self.database.writing() as connection:
-            change = Change(connection, tokens_of)
+            change = Change(connection)
             yield change
             change.finish()
         if change.removed and erase:
@@ -52,7 +50,8 @@ class Ledger:
                 "WHERE seq > ? ORDER BY seq",
                 (removals_after,),
             ).fetchall()
-            return head, _rows_after(connection, SITE, rows_after), removals
+            rows = _rows_after(connection, SITE, rows_after)
+            return head, rows, list(map(Removal._make, removals))
 
     def rows_after(self, owner: str, seq: int) -> tuple[Plan, list[Row]]:
         with self.database.reading() as connection:

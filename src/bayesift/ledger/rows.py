@@ -49,5 +49,11 @@ class Plan:
         self.changed = changed
 
 
-# Target, label, whether a person said so, step, tokens.
-Removal = tuple[int, int, int, int | None, bytes]
+class Removal(NamedTuple):
+    """What readers need to subtract the site's row number `target`."""
+
+    target: int
+    label: int
+    by_person: int
+    step: int | None
+    tokens: bytes

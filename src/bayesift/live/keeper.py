@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayesift.errors import StoreError
 from bayesift.ledger import Store
 from bayesift.ledger.schema import SITE
 from bayesift.live import refit
+from bayesift.live.policy import has_outgrown
 from bayesift.live.replica import Replica
 from bayesift.live.scans import Scans
 from bayesift.model.recipe import Recipe
@@ -57,14 +58,19 @@ class Keeper:
         with self._guard.lock:
             self._replica.expect_change()
 
-    def change(self, *, subtract: bool, erase: bool = True) -> AbstractContextManager[Change]:
+    @contextmanager
+    def change(self, *, subtract: bool, erase: bool = True) -> Iterator[Change]:
         """A transaction, for `settle` to follow. With `subtract`, removals need await no refit."""
-        if not subtract:
-            return self.store.ledger.change(None, erase)
-        recipe = self.recipe()
-        return self.store.ledger.change(
-            lambda packed: self.scans.tokens(packed, recipe).tobytes(), erase
-        )
+        recipe = self.recipe() if subtract else None
+        with self.store.ledger.change(erase) as change:
+            yield change
+            for owner, edit in change.edits.items() if recipe else ():
+                change.undo(owner)
+                plan = change.plan(owner)
+                if edit.added and has_outgrown(plan.fitted, sum(plan.counts)):
+                    change.move_boundary(owner)
+                for row in edit.removed if owner == SITE else ():
+                    change.note_removal(row, self.scans.tokens(row.extract, recipe).tobytes())
 
     def settle(self, *, inline: bool = False, progress: refit.Progress | None = None) -> None:
         """Follows a write. Small stores refit at once, and large ones in another process."""
