@@ -5,6 +5,7 @@ That is the state, the site's changes since the snapshot, and all rows of the us
 
 from __future__ import annotations
 
+from bayesift.ledger import senders
 from bayesift.ledger.change import COLUMNS, INSERT_ROW, SAVE_PLAN
 from bayesift.ledger.ledger import read_state
 from bayesift.ledger.rows import State
@@ -22,7 +23,7 @@ def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
     old = read_state(mirror)
     known = mirror.execute("SELECT ledger FROM format").fetchone()
     if known != (ledger,) or state.counter < old.counter:  # another ledger, or a backup
-        for table in ("format", "layers", "messages", "removals"):
+        for table in ("format", "layers", "messages", "removals", "senders"):
             mirror.execute(f"DELETE FROM {table}")
         mirror.execute("INSERT INTO format VALUES (?)", (ledger,))
         old = State(0, "", "", 0, 0)
@@ -37,6 +38,7 @@ def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
         mirror.execute("DELETE FROM messages WHERE seq = ?", (target,))
     _copy_rows(source, mirror, "owner = '' AND step IS NOT NULL", rows_after)
     _copy_users(source, mirror, old.counter)
+    senders.copy_changes(source, mirror, old.counter)
     mirror.execute(
         "UPDATE state SET counter = ?, recipe = ?, snapshot = ?, boundary = ?, seen = ?", state
     )

@@ -10,6 +10,7 @@ from bayesift.errors import MissingStoreError, StoreError
 
 FORMAT = 2
 SITE = ""  # the owner of the rows that everybody's verdicts rest on
+WAIT_SECONDS = 30.0  # the longest that a statement waits for a lock or an answer
 
 # Each table's statements, by its name. No comment may hold a semicolon.
 TABLES = {
@@ -51,14 +52,18 @@ CREATE TABLE removals (
     by_person INTEGER NOT NULL, step INTEGER, tokens {blob} NOT NULL
 )""",
     "senders": """
--- What is known of who writes. `key` is a digest. A row comes from the lesson `lesson`, or has
--- an empty one. Only the allow and block lists keep `who` in the clear.
+-- What is known of who writes. `key` is a digest, and only the allow and block lists keep `who`
+-- in the clear. `source` is the identity of a lesson, or says that it was listed or seen.
 CREATE TABLE senders (
     seq {integer} PRIMARY KEY, owner TEXT NOT NULL, key {blob} NOT NULL, fact TEXT NOT NULL,
-    lesson {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, who TEXT NOT NULL
+    source {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, who TEXT NOT NULL,
+    UNIQUE (owner, source, key, fact)
 );
-CREATE INDEX senders_by_key ON senders (owner, key, seq);
-CREATE INDEX senders_by_lesson ON senders (owner, lesson)""",
+CREATE INDEX senders_by_key ON senders (owner, key, fact, time)""",
+    "senders_dropped": """
+-- Tells mirrors that the change `seq` deleted the row `target` of `senders`.
+CREATE TABLE senders_dropped (seq {integer} NOT NULL, target {integer} NOT NULL);
+CREATE INDEX senders_dropped_in_order ON senders_dropped (seq)""",
     "queue": """
 -- Doubtful mail that waits for a person's label, if keeping it is turned on. `digest` is of its
 -- text, and finds it when the same text is forgotten under another identity.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from bayesift.ledger import revisions
 from bayesift.ledger.schema import Connection, Database
 
 # The sources of a fact, apart from a lesson, which is named by its identity.
@@ -33,40 +34,43 @@ class Fact(NamedTuple):
 def add(connection: Connection, facts: Sequence[Fact]) -> None:
     """A fact that is already there gets the new time."""
     if facts:
-        first = _count_changes(connection, len(facts))
-        connection.executemany(_INSERT, [(seq, *fact) for seq, fact in enumerate(facts, first)])
+        counter = revisions.read_counter(connection)
+        numbered = [(seq, *fact) for seq, fact in enumerate(facts, counter + 1)]
+        connection.executemany(_INSERT, numbered)
+        revisions.advance(connection, counter, counter + len(facts))
 
 
 def drop_lessons(connection: Connection, lessons: Iterable[tuple[str, bytes]]) -> None:
     """Each lesson is an owner and an identity."""
-    for lesson in lessons:
-        _drop(connection, "owner = ? AND source = ?", lesson)
+    _drop(connection, "owner = ? AND source = ?", list(lessons))
 
 
 def drop_listed(connection: Connection, owner: str, key: bytes) -> bool:
-    return _drop(connection, "owner = ? AND source = ? AND key = ?", (owner, LISTED, key))
+    return _drop(connection, "owner = ? AND source = ? AND key = ?", [(owner, LISTED, key)])
 
 
 def drop_owner(connection: Connection, owner: str) -> None:
-    _drop(connection, "owner = ?", (owner,))
+    _drop(connection, "owner = ?", [(owner,)])
 
 
 def drop_seen_before(connection: Connection, time: float) -> None:
-    _drop(connection, "source = ? AND time < ?", (SEEN, time))
+    _drop(connection, "source = ? AND time < ?", [(SEEN, time)])
 
 
-def _drop(connection: Connection, condition: str, parameters: Sequence[object]) -> bool:
-    if not connection.execute(f"DELETE FROM senders WHERE {condition}", parameters).rowcount:
+def _drop(connection: Connection, condition: str, rows: Sequence[Sequence[object]]) -> bool:
+    """Deletes what meets the condition with any of the rows of parameters."""
+    if not rows:
         return False
-    connection.execute("UPDATE senders_dropped SET seq = ?", (_count_changes(connection, 1),))
+    counter = revisions.read_counter(connection)
+    noted = connection.executemany(
+        f"INSERT INTO senders_dropped SELECT {counter + 1}, seq FROM senders WHERE {condition}",
+        rows,
+    )
+    if not noted.rowcount:
+        return False
+    connection.executemany(f"DELETE FROM senders WHERE {condition}", rows)
+    revisions.advance(connection, counter, counter + 1)
     return True
-
-
-def _count_changes(connection: Connection, count: int) -> int:
-    """Tells readers of changes, and returns the number of the first."""
-    (counter,) = connection.execute("SELECT counter FROM state").fetchone()
-    connection.execute("UPDATE state SET counter = ?", (counter + count,))
-    return int(counter + 1)
 
 
 def about(
@@ -98,16 +102,11 @@ def apart_from_lessons(database: Database) -> Iterator[Fact]:
 
 def copy_changes(source: Connection, mirror: Connection, after: int) -> None:
     """Brings a mirror up to date that has the changes up to `after`."""
-    if not after:
-        mirror.execute("DELETE FROM senders")
-    newest = after
+    if after:
+        dropped = source.execute("SELECT target FROM senders_dropped WHERE seq > ?", (after,))
+        mirror.executemany("DELETE FROM senders WHERE seq = ?", dropped.fetchall())
     while page := source.execute(
-        f"SELECT seq, {_COLUMNS} FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (newest,)
+        f"SELECT seq, {_COLUMNS} FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (after,)
     ).fetchall():
         mirror.executemany(_INSERT, page)
-        newest = page[-1][0]
-    # Only the time of the last deletion is recorded, as more would be a trace of what is gone.
-    if after and source.execute("SELECT seq FROM senders_dropped").fetchone()[0] > after:
-        numbers = "SELECT seq FROM senders"
-        gone = set(mirror.execute(numbers)) - set(source.execute(numbers))
-        mirror.executemany("DELETE FROM senders WHERE seq = ?", gone)
+        after = page[-1][0]
