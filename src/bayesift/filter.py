@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from bayesift.live.lesson import Lesson, Preparer
     from bayesift.live.status import Status
     from bayesift.model.explanation import Explanation
+    from bayesift.review.desk import Review
+    from bayesift.review.history import PastVerdict
+    from bayesift.review.recorder import Recorder
+    from bayesift.senders.directory import Senders
 
 INLINE_REFIT_LIMIT = 10_000
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
@@ -92,6 +96,35 @@ class Filter:
     def is_shared(self) -> bool:
         """Whether other machines may use the store too."""
         return self.store.is_shared
+
+    @property
+    def senders(self) -> Senders:
+        """The allow and block lists, and the servers that are trusted."""
+        return self._live.senders
+
+    def learn_sent(self, item: Item, *, user: str | None = None) -> bool:
+        """Notes whom a user has written to, and keeps no text. False if a program wrote it."""
+        return self.senders.note_sent([item], user=user) > 0
+
+    def review(self, *, user: str | None = None) -> Review:
+        """The views of the review page."""
+        from bayesift.review.desk import Review
+
+        return Review(self._live, user)
+
+    def recorder(self) -> Recorder:
+        """What keeps the history, the tallies and the review queue of the verdicts given to it."""
+        from bayesift.review.recorder import Recorder
+
+        return Recorder(self._live)
+
+    def history(
+        self, words: str = "", *, user: str | None = None, limit: int = 50
+    ) -> list[PastVerdict]:
+        """Recorded verdicts, newest first, by sender, recipient, Message-ID or queue id."""
+        from bayesift.review.history import search
+
+        return search(self._live, words, user, limit)
 
     def with_model(
         self, function: Callable[[Stack, Recipe], _Result], *, user: str | None = None

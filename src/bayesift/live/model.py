@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from bayesift.errors import InputError
 from bayesift.ledger import Store
 from bayesift.ledger.rows import Outcome, Row
 from bayesift.ledger.schema import SITE
@@ -14,12 +17,14 @@ from bayesift.mail.extract import Extract
 from bayesift.model.decision import judge
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
 
 if TYPE_CHECKING:
     from bayesift.live.lesson import Lesson, Preparer
     from bayesift.model.explanation import Explanation
+    from bayesift.senders.directory import Senders
 
 _Result = TypeVar("_Result")
 
@@ -42,16 +47,35 @@ class LiveModel:
         """Calls `function(stack, recipe, *arguments)`. Checks wait meanwhile, so keep it short."""
         return self.keeper.read(self.owner(user), function, *arguments)
 
-    def check(self, extract: Extract, user: str | None, recipients: Sequence[str] = ()) -> Verdict:
-        return self.read(user, self._judge, extract)
+    @cached_property
+    def senders(self) -> Senders:
+        from bayesift.senders.directory import Senders
 
-    def _judge(self, stack: Stack, recipe: Recipe, extract: Extract) -> Verdict:
-        return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings)
+        return Senders(self.store, self.settings, self.owner)
+
+    def check(self, extract: Extract, user: str | None, recipients: Sequence[str] = ()) -> Verdict:
+        return self.read(user, self._judge, extract, user, recipients)
+
+    def _judge(self, stack: Stack, recipe: Recipe, extract: Extract, *readers: Any) -> Verdict:
+        standing = self._standing(extract, *readers)
+        return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings, standing)
+
+    def _standing(self, extract: Extract, user: str | None, recipients: Sequence[str]) -> Standing:
+        if not extract.is_mail:
+            return STRANGER
+        owners = [] if user is None else [self.owner(user)]
+        for recipient in recipients:
+            with suppress(InputError):
+                owners.append(self.owner(recipient))
+        return self.senders.standing(extract, owners or [SITE], self.keeper._replica._counter)
 
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
 
-        return self.read(user, explain, extract, self.settings)
+        def work(stack: Stack, recipe: Recipe) -> Explanation:
+            return explain(stack, recipe, extract, self.settings, self._standing(extract, user, ()))
+
+        return self.read(user, work)
 
     def counts(self, user: str | None) -> tuple[int, int]:
         """The ham and spam that a user's verdicts rest on, the site's included."""

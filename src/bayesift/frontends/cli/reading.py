@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from bayesift.frontends.cli.common import whole_number
 from bayesift.inputs.mailboxes.files import Piece, find_pieces
 from bayesift.inputs.parallel import bulk
-from bayesift.inputs.parallel.workers import Batch, Work, spread
+from bayesift.inputs.parallel.workers import Batch, Run, Work, spread, spread_batches
 from bayesift.system.terminal import printable
 
 if TYPE_CHECKING:
@@ -87,6 +87,11 @@ class Reader:
     def read(self, work: Work[_Result], pieces: Iterable[Piece]) -> Iterator[_Result]:
         """What `work` makes of each `Message`. It must survive pickling."""
         batches = spread(work, pieces, self._args.jobs, self._args.cluster, parsed=True)
+        return (result for batch in self.reported(batches) for _, result in batch)
+
+    def run(self, run: Run[_Result], pieces: Iterable[Piece]) -> Iterator[_Result]:
+        """Like `read`, for a function that reads a whole batch of pieces itself."""
+        batches = spread_batches(run, pieces, self._args.jobs, self._args.cluster)
         return (result for batch in self.reported(batches) for _, result in batch)
 
     def batches(self, work: Any, pieces: Iterable[Piece], tokenizer: Any) -> Iterator[Any]:

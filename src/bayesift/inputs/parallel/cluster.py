@@ -48,7 +48,7 @@ class Cluster:
         self._sends_mail = False
         self.ahead = min(_MOST_AHEAD, max(8, 3 * sum(client.nthreads().values())))
 
-    def start(self, run: Run, pieces: list[Piece]) -> Callable[[], Batch[Any]]:
+    def start(self, run: Run[Any], pieces: list[Piece]) -> Callable[[], Batch[Any]]:
         """Returns what waits for the batch."""
         problems: list[str] = []
         if self._sends_mail:
@@ -115,7 +115,7 @@ def _edition() -> str:
 
 
 def _run_on_worker(
-    run: Run, pieces: list[Piece], folder: str, stamps: list[Any], edition: str
+    run: Run[Any], pieces: list[Piece], folder: str, stamps: list[Any], edition: str
 ) -> bytes:
     """Gives None for files that look otherwise from here. Pickled, so that Dask skips its parts."""
     if edition != _edition():

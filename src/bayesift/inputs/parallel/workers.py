@@ -22,7 +22,7 @@ _Result = TypeVar("_Result")
 Work = Callable[[Any, Piece], _Result]  # is given each message, and the piece that it came from
 # What each message of a batch gave, by source, and why any file could not be read.
 Batch = tuple[list[tuple[str, _Result]], list[str]]
-Run = Callable[[list[Piece]], Batch[Any]]
+Run = Callable[[list[Piece]], Batch[_Result]]
 
 WORKERS_ARE_FORKED = sys.platform == "linux"
 _BATCH_COST = 2 << 20
@@ -42,12 +42,17 @@ def spread(
     cluster: str | None = None,
     parsed: bool = False,
 ) -> Iterator[Batch[_Result]]:
+    """With `parsed`, `work` is given each `Message`, and not its bytes or text."""
+    return spread_batches(partial(run_batch, work, parsed), pieces, jobs, cluster)
+
+
+def spread_batches(
+    run: Run[_Result], pieces: Iterable[Piece], jobs: int | None = None, cluster: str | None = None
+) -> Iterator[Batch[_Result]]:
     """By default all cores work, once the input proves large enough to gain by it.
 
-    `cluster` is the address of a Dask scheduler, whose workers then do it all. With `parsed`,
-    `work` is given each `Message`, and not its bytes or text.
+    `cluster` is the address of a Dask scheduler, whose workers then do it all.
     """
-    run = partial(run_batch, work, parsed)
     batches = _batches(pieces)
     if cluster is not None:
         from bayesift.inputs.parallel.cluster import connect
@@ -95,7 +100,7 @@ def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
     cost = 0
     for piece in pieces:
         batch.append(piece)
-        cost += piece.size + (_TEXT_COST if isinstance(piece.item, str) else _FILE_COST)
+        cost += piece.size + (_TEXT_COST if isinstance(piece.item, (str, dict)) else _FILE_COST)
         if cost >= _BATCH_COST:
             yield batch
             batch, cost = [], 0
@@ -104,7 +109,7 @@ def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 @contextmanager
-def _process_pool(jobs: int, run: Run) -> Iterator[Executor]:
+def _process_pool(jobs: int, run: Run[Any]) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
@@ -120,14 +125,14 @@ def _process_pool(jobs: int, run: Run) -> Iterator[Executor]:
         executor.shutdown(cancel_futures=True)
 
 
-_worker_run: list[Run] = []
+_worker_run: list[Run[Any]] = []
 
 
 def _run_in_worker(pieces: list[Piece]) -> Batch[Any]:
     return _worker_run[0](pieces)
 
 
-def _start_worker(run: Run) -> None:
+def _start_worker(run: Run[Any]) -> None:
     """A forked worker inherits `run` as it is. It ends with its parent."""
     import gc
     import multiprocessing
