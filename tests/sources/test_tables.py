@@ -1,12 +1,16 @@
+import bz2
 import csv
 import datetime
+import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import tracemalloc
 
 import openpyxl
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -174,7 +178,7 @@ def test_a_late_json_key_becomes_a_column(read):
 
 @pytest.mark.parametrize("line", ['{"a": ', "[1]", "[" * 100_000])
 def test_broken_json_is_named(read, line):
-    with pytest.raises(InputError, match="table:2: this line is not a JSON object"):
+    with pytest.raises(InputError, match=r"table:2: this is not (a )?JSON"):
         read('{"a": 1}\n' + line)
 
 
@@ -228,3 +232,69 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 10_000_000  # the file has 24 MB
     finally:
         tracemalloc.stop()
+
+
+def opened(path):
+    with open_table(str(path)) as table:
+        return table.names, [row.cells for row in table]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array(tmp_path, indent):
+    (tmp_path / "a").write_text(json.dumps([{"x": 1, "y": "a"}, {"y": "b"}], indent=indent))
+    assert opened(tmp_path / "a") == (["x", "y"], [[1, "a"], ["", "b"]])
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_a_compressed_table(tmp_path, module):
+    packed = module.compress(written([HEADER, *ROWS]).encode("gbk"))
+    (tmp_path / "a").write_bytes(packed)
+    assert opened(tmp_path / "a") == (HEADER, ROWS)
+    (tmp_path / "a").write_bytes(packed[:-12])
+    with pytest.raises(InputError, match="a cannot be unpacked"):
+        opened(tmp_path / "a")
+
+
+def test_parquet(tmp_path):
+    day = datetime.datetime(2024, 3, 1, 12)
+    frame = pandas.DataFrame({"1": [1.5, None], "when": [day, None], "y": ["a", "b"]}, [7, 3])
+    frame.to_parquet(tmp_path / "a")
+    assert opened(tmp_path / "a") == (["1", "when", "y"], [[1.5, day, "a"], ["", "", "b"]])
+
+
+@pytest.mark.parametrize(
+    ("start", "named"),
+    [(b"SQLite format 3\0", "SQLite"), (b"%PDF-1.7", "PDF"), (b'[["a"], [1]]', "array of objects")],
+)
+def test_another_format_is_named(tmp_path, start, named):
+    (tmp_path / "a").write_bytes(start)
+    with pytest.raises(InputError, match=named):
+        opened(tmp_path / "a")
+
+
+@pytest.mark.parametrize("margin", [0, 2])
+def test_two_header_rows_and_merged_cells(tmp_path, margin):
+    book = openpyxl.Workbook()
+    rows = [["Sales"], ["Area", "Spent", None, "Left"], [None, "web", "shop"]]
+    rows += [["East", 1, 2, "no"], [None, 3, 4, "yes"], ["West", 5, 6, "no"], [None, 7, 8, "no"]]
+    for row in rows:
+        book.active.append([None] * margin + row)
+    for top, left, bottom, right in [
+        (1, 1, 1, 4),
+        (2, 1, 3, 1),
+        (2, 2, 2, 3),
+        (2, 4, 3, 4),
+        (4, 1, 5, 1),
+    ]:
+        book.active.merge_cells(None, top, left + margin, bottom, right + margin)
+    book.save(tmp_path / "a.xlsx")
+    names, cells = opened(tmp_path / "a.xlsx")
+    assert names == ["Area", "Spent web", "Spent shop", "Left"]
+    assert [row[0] for row in cells] == ["East", "East", "West", ""]
+
+
+def test_two_header_rows_saved_as_text(tmp_path):
+    (tmp_path / "a").write_text("Area,Spent,,Left\n,web,shop,\nEast,1,2,no\nWest,3,4,no\n")
+    assert opened(tmp_path / "a")[0] == ["Area", "Spent web", "Spent shop", "Left"]
+    (tmp_path / "a").write_text(",note,kind\nfirst,,\nsecond,hello,a\nthird,bye,a\n")
+    assert len(opened(tmp_path / "a")[1]) == 3

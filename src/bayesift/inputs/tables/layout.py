@@ -20,6 +20,29 @@ def guess_layout(rows: list[Row], has_header: bool | None = None) -> Layout:
     return Layout(titles, _is_header(rows[titles:]) if has_header is None else has_header)
 
 
+def joined_header(rows: list[Row]) -> list[Cell] | None:
+    """One name for each column, if the second row divides the first one's headings further."""
+    if len(rows) < 3:
+        return None
+    upper, lower = rows[0].cells, rows[1].cells
+    width = max(extent(upper), extent(lower))
+    upper, lower = ([*cells, *[""] * width][: width + 1] for cells in (upper, lower))
+    names: list[Cell] = []
+    group = ""
+    for index, (above, below) in enumerate(zip(upper[:width], lower, strict=False)):
+        group = cell_text(above).strip() or group
+        if not is_blank(above) and (is_blank(below) or below == above):
+            names.append(above)
+            group = ""
+            continue
+        is_spanned = is_blank(above) or (index + 1 < width and is_blank(upper[index + 1]))
+        is_value = any(row.cells[index : index + 1] == [below] for row in rows[2:200])
+        if not (group and is_spanned) or is_blank(below) or _is_number(below) or is_value:
+            return None
+        names.append(f"{group} {cell_text(below).strip()}")
+    return None if names == upper[:width] else names
+
+
 def _count_titles(rows: list[Row]) -> int:
     filled = [sum(not is_blank(cell) for cell in row.cells) for row in rows]
     later = rows[len(rows) // 2 :]
@@ -50,6 +73,8 @@ def _is_data(rows: list[Row]) -> bool:
 
 def _is_header(rows: list[Row]) -> bool:
     """Whether the first row names the columns. Each column votes, and a tie is a header."""
+    if joined_header(rows):
+        return True
     first = rows[0].cells
     # Files that were joined end to end repeat their header.
     below = [row.cells for row in rows[1:] if row.cells != first]

@@ -1,14 +1,15 @@
-"""Tables as people save them: CSV, TSV, JSON Lines and workbooks.
+"""Tables as people save them: CSV, TSV, JSON, Parquet and workbooks, compressed or not.
 
     with open_table("people.csv") as table:
         age = table.column("age")
         for line, cells in table:
             ...
 
-The format is told from the content. Cells of CSV and TSV are the text as written; those of JSON
-Lines and workbooks keep their type. Rows stream, and can be gone through once.
+The format is told from the content. Cells of CSV and TSV are the text as written; those of the
+other formats keep their type. Rows stream, and can be gone through once.
 """
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -18,10 +19,11 @@ from itertools import chain
 from typing import TypeVar
 
 from bayesift.errors import InputError
-from bayesift.inputs.lines import decode_lines, open_bytes
+from bayesift.inputs.lines import decode_lines
 from bayesift.inputs.tables.delimited import delimited_rows
-from bayesift.inputs.tables.json_lines import is_json, json_rows
-from bayesift.inputs.tables.layout import Layout, guess_layout
+from bayesift.inputs.tables.formats import is_parquet, open_unpacked, parquet_rows
+from bayesift.inputs.tables.json_records import is_json, json_rows
+from bayesift.inputs.tables.layout import Layout, guess_layout, joined_header
 from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
 from bayesift.inputs.tables.workbook import is_workbook, workbook_rows
 
@@ -65,11 +67,29 @@ class Table:
             start, has_header = layout(sample)
             self.titles, sample = sample[:start], sample[start:]
             if has_header:
-                self.header_line, cells = sample.pop(0)
+                self.header_line, cells = sample[0]
+                joined = joined_header(sample)
+                cells, sample = (joined, sample[2:]) if joined else (cells, sample[1:])
                 self.header_cells = len(cells)
                 self.header = [cell_text(cell).strip() for cell in cells[: extent(cells)]]
         self.width = len(self.header or ()) or max((extent(row.cells) for row in sample), default=0)
         self.sample = [self._fitted(row) for row in sample]
+
+    @classmethod
+    def from_binary(
+        cls,
+        name: str,
+        stream: io.BufferedReader,
+        sheet: str | None,
+        layout: Callable[[list[Row]], Layout],
+    ) -> "Table | None":
+        """None if the stream is text."""
+        if is_workbook(stream, name, sheet):
+            sheets, rows = workbook_rows(stream, name, sheet)
+            return cls(name, rows, layout=layout, sheets=sheets)
+        if is_parquet(stream):
+            return cls(name, parquet_rows(stream, name), layout=lambda _: Layout(0, True))
+        return None
 
     @classmethod
     def from_lines(
@@ -126,12 +146,9 @@ def open_table(
     `header` says whether a row names the columns; by default one does, unless it looks like data.
     """
     layout = partial(guess_layout, has_header=header)
-    with open_bytes(path) as stream:
-        if is_workbook(stream, path, sheet):
-            sheets, rows = workbook_rows(stream, path, sheet)
-            yield Table(path, rows, layout=layout, sheets=sheets)
-        else:
-            yield Table.from_lines(path, decode_lines(stream, path), layout)
+    with open_unpacked(path) as stream:
+        table = Table.from_binary(path, stream, sheet, layout)
+        yield table or Table.from_lines(path, decode_lines(stream, path), layout)
 
 
 def name_key(name: str) -> str:

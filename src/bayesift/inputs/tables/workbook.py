@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bayesift.errors import InputError
+from bayesift.inputs.tables.rows import Cell, Row
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-    from bayesift.inputs.tables.rows import Row
+    from python_calamine import CalamineSheet
 
 MAX_UNPACKED = 1 << 31  # bytes; a sheet is held in memory while it is read
 MAX_CELLS = 100_000_000
@@ -26,16 +27,15 @@ def is_workbook(stream: io.BufferedReader, name: str, sheet: str | None) -> bool
 
 def workbook_rows(
     stream: io.BufferedReader, name: str, sheet: str | None
-) -> tuple[list[str], Iterator["Row"]]:
+) -> tuple[list[str], Iterator[Row]]:
     """Returns the names of the sheets, the chosen one first, and the rows of that one."""
     import zipfile
     import zlib
 
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from bayesift.inputs.tables.rows import Row
-
     file = io.BytesIO(stream.read())
+    is_ods = b"opendocument" in file.getvalue()[:100]
     try:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
@@ -48,7 +48,8 @@ def workbook_rows(
                 wanted = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
             else:
                 wanted = [_sheet_named(sheet, names, name)]
-            loaded = (book.get_sheet_by_name(each, load_merged_cells=False) for each in wanted)
+            # OpenDocument is the one format whose merged cells the library cannot tell.
+            loaded = (book.get_sheet_by_name(each, load_merged_cells=not is_ods) for each in wanted)
             chosen = next((each for each in loaded if each.end), None)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(
@@ -58,8 +59,27 @@ def workbook_rows(
     if chosen is None:
         return wanted[:1], iter(())
     names.remove(chosen.name)
-    rows = (Row(number, cells) for number, cells in enumerate(chosen.iter_rows(), 1))
-    return [chosen.name, *names], rows
+    return [chosen.name, *names], _rows(chosen)
+
+
+def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
+    """A merged cell holds for each of its rows that has anything else in it."""
+    first_column = (sheet.start or (0, 0))[1]
+    starting: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if bottom > top and left >= first_column:
+            starting.setdefault(top, []).append((left - first_column, bottom))
+    merged: dict[int, tuple[int, Cell]] = {}
+    for number, cells in enumerate(sheet.iter_rows()):
+        if merged:
+            merged = {column: held for column, held in merged.items() if held[0] >= number}
+            if any(cell != "" for cell in cells):
+                for column, (_, cell) in merged.items():
+                    cells[column] = cell
+        for column, bottom in starting.get(number, ()):
+            if column < len(cells):
+                merged[column] = bottom, cells[column]
+        yield Row(number + 1, cells)
 
 
 def _check_size(archive: "ZipFile", name: str) -> None:
