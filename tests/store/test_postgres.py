@@ -123,7 +123,7 @@ def test_nodes_score_through_an_outage_and_catch_up(postgres, first, url, node, 
         assert status.lag_seconds >= 0.7
         assert any("Learning fails" in problem for problem in status.problems)
         with monkeypatch.context() as patch, pytest.raises(StoreError, match="the database"):
-            patch.setattr(driver, "ANSWER_SECONDS", 0.2)
+            patch.setattr(driver, "WAIT_SECONDS", 0.2)
             first.learn(text(201), "spam")
         assert both(first) == expected
     assert first.learn(text(201), "spam") == "learned"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
+from bayesift.errors import StoreError
 from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.records import is_outdated, read_state, write_state
 from bayesift.ledger.rows import State
 from bayesift.model.layer import Layer
 
@@ -20,14 +22,26 @@ class Store:
     trouble = ""  # why `local` could not be brought up to date
 
     def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
-        """Held by the one process that refits. Yields whether it was had; dies with its holder."""
         raise NotImplementedError
 
-    def publish(self, state: State, layer: Layer) -> None:
-        """Makes `layer` everybody's snapshot. The caller holds the refit lock."""
-        self.save_snapshot(state.snapshot, layer, {})
-        self.ledger.publish(state)
-        self.drop_snapshots(but=state.snapshot)
+    def publish(self, state: State, layer: Layer, replaces: State | None = None) -> bool:
+        """Makes `layer` everybody's snapshot, unless its fit, begun at `replaces`, is outdated."""
+        database = self.ledger.database
+        with suppress(StoreError):  # ahead of the transaction, so that learners do not wait for it
+            self.save_snapshot(state.snapshot, layer, {})
+        with database.writing() as connection:
+            is_wanted = not (replaces and is_outdated(connection, state, replaces))
+            if is_wanted and not self.has_snapshot(state.snapshot):
+                self.save_snapshot(state.snapshot, layer, {})  # another publisher has tidied up
+            held_tokens = is_wanted and write_state(connection, state)
+        with database.writing() as connection:  # so that nobody publishes meanwhile
+            self.drop_snapshots(but=read_state(connection).snapshot)
+        if held_tokens:
+            database.erase()
+        return is_wanted
+
+    def has_snapshot(self, name: str) -> bool:
+        raise NotImplementedError
 
     def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -42,6 +56,9 @@ class Store:
 
     def drop_snapshots(self, but: str) -> None:
         raise NotImplementedError
+
+    def start_anew(self) -> None:
+        """Makes the store if it is missing, even though this machine has known one there."""
 
     def sync(self) -> None:
         """Brings `local` up to date, or raises."""

@@ -6,26 +6,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from bayesift.ledger.rows import Outcome, Plan, Row
-from bayesift.ledger.schema import SITE, Connection
-
-COLUMNS = "seq, owner, identity, id, label, by_person, time, step, extract"
-PLAN_COLUMNS = "ham, spam, boundary, fitted, changed"
-SAVE_PLAN = (
-    "INSERT INTO layers VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner) DO UPDATE SET "
-    + ", ".join(f"{name} = excluded.{name}" for name in PLAN_COLUMNS.split(", "))
+from bayesift.ledger import history, queue, revisions, senders
+from bayesift.ledger.records import (
+    COLUMNS,
+    INSERT_ROW,
+    SAVE_PLAN,
+    checksum,
+    read_head,
+    read_plan,
+    sound_row,
 )
-INSERT_ROW = f"INSERT INTO messages ({COLUMNS}, prior_boundary) VALUES ({', '.join('?' * 10)})"
+from bayesift.ledger.rows import Head, Outcome, Plan, Row
+from bayesift.ledger.schema import SITE, Connection
+from bayesift.model.layer import HAM, SPAM
 
-
-def has_outgrown(fitted: int, rows: int) -> bool:
-    """Goes once evaluation uses `live.policy`."""
-    return rows >= min(fitted * 1.1, fitted + 10_000)
-
-
-def read_plan(connection: Connection, owner: str) -> Plan:
-    found = connection.execute(f"SELECT {PLAN_COLUMNS} FROM layers WHERE owner = ?", (owner,))
-    return Plan(*found.fetchone() or ())
+_MOST_PARAMETERS = 500
 
 
 class Edit:
@@ -36,17 +31,19 @@ class Edit:
         self.removed: list[Row] = []
         self.prior_boundary: int | None = None  # if a removed row had moved the boundary
         self.needs_refit = False  # as a row has no step, or later steps rest on a removed one
+        self.refits_later = False
 
 
 class Change:
     """It keeps each owner's counts, and puts the boundary past whatever needs a refit."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._counter: int = connection.execute("SELECT counter FROM state").fetchone()[0]
+        self.connection = connection
+        self._first = self._counter = revisions.read_counter(connection)
         self._plans: dict[str, Plan] = {}
+        self._shared_before: dict[str, int] = {}
         self._inserts: dict[tuple[str, bytes], tuple[Row, int | None]] = {}  # and prior boundary
-        self._deletes: list[tuple[str, bytes]] = []
+        self._deletes: list[Row] = []
         self.edits: dict[str, Edit] = defaultdict(Edit)
 
     @property
@@ -54,15 +51,23 @@ class Change:
         return sum(len(edit.removed) for edit in self.edits.values())
 
     def find(self, owner: str, identities: Sequence[bytes]) -> list[Row]:
-        if not identities:
-            return []
+        """A damaged row comes with an empty extract, so that it can be removed or replaced."""
         self._flush()
-        marks = ", ".join("?" * len(identities))
-        found = self._connection.execute(
-            f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND identity IN ({marks})",
-            (owner, *identities),
-        )
-        return list(map(Row._make, found))
+        rows = []
+        for start in range(0, len(identities), _MOST_PARAMETERS):
+            wanted = identities[start : start + _MOST_PARAMETERS]
+            found = self.connection.execute(
+                f"SELECT {COLUMNS} FROM messages "
+                f"WHERE owner = ? AND identity IN ({', '.join('?' * len(wanted))})",
+                (owner, *wanted),
+            )
+            rows += [sound_row(record) or _emptied(Row(*record[:-1])) for record in found]
+        return rows
+
+    def rows_of(self, owner: str) -> list[Row]:
+        self._flush()
+        found = self.connection.execute("SELECT identity FROM messages WHERE owner = ?", (owner,))
+        return self.find(owner, [identity for (identity,) in found])
 
     def add(self, rows: Sequence[Row], *, keep_newer: bool = False) -> list[Outcome]:
         """Adds or replaces rows. With `keep_newer`, a row learned later than its rival stays."""
@@ -79,16 +84,16 @@ class Change:
         for row in rows:
             old = present.get((row.owner, row.identity))
             outcome = _outcome(old, row, keep_newer)
-            if outcome in ("moved", "updated") and old:
-                self.remove(old)
-            if outcome in ("learned", "moved", "updated"):
+            if outcome not in ("known", "outranked"):
+                if old:
+                    self.remove(old)
                 present[row.owner, row.identity] = self._insert(row)
             outcomes.append(outcome)
         return outcomes
 
     def _insert(self, row: Row) -> Row:
         self.plan(row.owner).counts[row.label] += 1
-        row = Row(self._next(), *row[1:])
+        row = Row(self.next_number(), *row[1:])
         edit = self.edits[row.owner]
         edit.added.append(row)
         edit.needs_refit |= row.step is None
@@ -99,98 +104,171 @@ class Change:
         if (row.owner, row.identity) in self._inserts:
             self._flush()
         plan, edit = self.plan(row.owner), self.edits[row.owner]
-        plan.counts[row.label] -= 1
         edit.removed.append(row)
         edit.needs_refit = True
         if row.seq == plan.boundary:
             edit.prior_boundary = self._one(
                 "SELECT prior_boundary FROM messages WHERE seq = ?", row.seq
             )
-        self._deletes.append((row.owner, row.identity))
+        self._deletes.append(row)
+        if row.extract:
+            plan.counts[row.label] -= 1
+        else:  # the damage may be in its label
+            self._flush()
+            counted = "SELECT count(*) FROM messages WHERE owner = ?"
+            ham = self._one(f"{counted} AND label = ?", row.owner, HAM)
+            plan.counts[HAM], plan.counts[SPAM] = ham, self._one(counted, row.owner) - ham
+
+    def unlearn(self, owner: str, identities: Sequence[bytes]) -> list[Row]:
+        """Removes those that are learned, and returns them."""
+        rows = self.find(owner, identities)
+        for row in rows:
+            self.remove(row)
+        return rows
+
+    def forget(self, owner: str, identities: Sequence[bytes]) -> None:
+        """Unlearns messages, and deletes their text wherever it waits for a label."""
+        rows = self.unlearn(owner, identities)
+        queue.forget(self.connection, identities, [row.extract for row in rows])
+
+    def forget_owner(self, owner: str) -> None:
+        """Deletes all that is kept of a user."""
+        rows = self.rows_of(owner)
+        for row in rows:
+            self.remove(row)
+        queue.forget(self.connection, [row.identity for row in rows], [x.extract for x in rows])
+        history.forget_owner(self.connection, owner)
+        senders.drop_owner(self.connection, self.next_number(), owner)
+
+    def expire_traces(self, before: float) -> None:
+        """Deletes what is older than a time, apart from lessons and the lists of senders."""
+        history.expire(self.connection, before)
+        senders.drop_seen_before(self.connection, self.next_number(), before)
 
     def unqueue(self, owner: str, identities: Sequence[bytes]) -> None:
-        """Takes messages out of the review queue, which also holds mail that was never learned."""
-        self._connection.executemany(
-            "DELETE FROM queue WHERE owner = ? AND identity = ?",
-            [(owner, identity) for identity in identities],
-        )
+        queue.forget(self.connection, identities, [])
 
     def note_removal(self, row: Row, tokens: bytes) -> None:
         """Lets readers subtract a removed row of the site."""
-        self._connection.execute(
+        self.connection.execute(
             "INSERT INTO removals VALUES (?, ?, ?, ?, ?, ?)",
-            (self._next(), row.seq, row.label, row.by_person, row.step, tokens),
+            (self.next_number(), row.seq, row.label, row.by_person, row.step, tokens),
         )
+
+    def head(self) -> Head:
+        """As it was before this change."""
+        return read_head(self.connection)
+
+    def schedule(self, due: float, claimed: float) -> None:
+        """Notes when the next refit is due, and when a process took it on."""
+        self.connection.execute("UPDATE state SET due = ?, claimed = ?", (due, claimed))
+
+    def size(self, owner: str) -> int:
+        """How many rows a refit would read. The site's include those that users share."""
+        size = sum(self.plan(owner).counts)
+        if owner == SITE:
+            stored = self._one("SELECT sum(ham + spam) FROM layers WHERE shares = 1") or 0
+            size += int(stored) - sum(self._shared_before.values())
+            size += sum(_shared(plan) for user, plan in self._plans.items() if user != SITE)
+        return size
 
     def move_boundary(self, owner: str) -> None:
         """Calls for a refit up to the row added last, in a way that `undo` can take back."""
         plan, row = self.plan(owner), self.edits[owner].added[-1]
         self._inserts[owner, row.identity] = row, plan.boundary
-        plan.boundary, plan.fitted = row.seq, sum(plan.counts)
+        plan.boundary, plan.fitted = row.seq, self.size(owner)
 
     def undo(self, owner: str) -> None:
         """If only the newest row was removed, puts the plan back as it was before that came."""
         plan, edit = self.plan(owner), self.edits[owner]
-        if edit.added or len(edit.removed) != 1 or edit.removed[0].seq < plan.boundary:
+        if edit.added or len(edit.removed) != 1:
             return
+        (row,) = edit.removed
         self._flush()
         rows = "FROM messages WHERE owner = ?"
-        if (self._one(f"SELECT max(seq) {rows}", owner) or 0) > edit.removed[0].seq:
+        newest = self._one(f"SELECT max(seq) {rows}", owner) or 0
+        if row.seq < max(plan.boundary, newest) or not row.extract:
             return
         edit.needs_refit = False
         if edit.prior_boundary is not None:
             plan.boundary = edit.prior_boundary
-            plan.fitted = self._one(f"SELECT count(*) {rows} AND seq <= ?", owner, plan.boundary)
+            later = self._one(f"SELECT count(*) {rows} AND seq > ?", owner, plan.boundary)
+            plan.fitted = self.size(owner) - later
+
+    def refit_later(self, owner: str) -> None:
+        """Calls for a refit that does not count as one for growth."""
+        self.edits[owner].refits_later = True
 
     def refit_all(self) -> None:
-        for (owner,) in [(SITE,), *self._connection.execute("SELECT owner FROM layers")]:
+        for (owner,) in [(SITE,), *self.connection.execute("SELECT owner FROM layers")]:
             self.edits[owner].needs_refit = True
 
     def finish(self) -> None:
         self._flush()
-        kept = []
+        kept, emptied = [], []
         for owner, edit in self.edits.items():
             plan = self.plan(owner)
+            if edit.needs_refit or edit.refits_later:
+                plan.boundary = self.next_number()
             if edit.needs_refit:
-                plan.boundary, plan.fitted = self._next(), sum(plan.counts)
+                plan.fitted = self.size(owner)
+            changed, shares = self.next_number(), int(plan.shares)
             if owner == SITE or any(plan.counts):
-                kept.append((owner, *plan.counts, plan.boundary, plan.fitted, self._next()))
-            else:
-                # A user with nothing learned leaves no name behind.
-                self._connection.execute("DELETE FROM layers WHERE owner = ?", (owner,))
-        if kept:
-            self._connection.executemany(SAVE_PLAN, kept)
-        if self.edits:
-            self._connection.execute("UPDATE state SET counter = ?", (self._next(),))
-
-    def _one(self, sql: str, *parameters: object) -> Any:
-        return self._connection.execute(sql, parameters).fetchone()[0]
-
-    def _flush(self) -> None:
-        if self._deletes:
-            for table in ("messages", "queue"):
-                self._connection.executemany(
-                    f"DELETE FROM {table} WHERE owner = ? AND identity = ?", self._deletes
-                )
-            self._deletes = []
-        if self._inserts:
-            self._connection.executemany(
-                INSERT_ROW, [(*row, prior) for row, prior in self._inserts.values()]
-            )
-            self._inserts.clear()
+                kept.append((owner, *plan.counts, plan.boundary, plan.fitted, changed, shares))
+            else:  # a user with nothing learned leaves no name behind
+                emptied.append((owner,))
+        self._many("DELETE FROM layers WHERE owner = ?", emptied)
+        self._many(SAVE_PLAN, kept)
+        if self._counter != self._first:
+            revisions.advance(self.connection, self._first, self.next_number())
 
     def plan(self, owner: str) -> Plan:
         if owner not in self._plans:
-            self._plans[owner] = read_plan(self._connection, owner)
+            self._plans[owner] = read_plan(self.connection, owner)
+            self._shared_before[owner] = _shared(self._plans[owner])
         return self._plans[owner]
 
-    def _next(self) -> int:
+    def next_number(self) -> int:
         self._counter += 1
         return self._counter
 
+    def _one(self, sql: str, *parameters: object) -> Any:
+        return self.connection.execute(sql, parameters).fetchone()[0]
+
+    def _many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self.connection.executemany(sql, rows)
+
+    def _flush(self) -> None:
+        if self._deletes:
+            lessons = [(row.owner, row.identity) for row in self._deletes]
+            for table in ("messages", "queue"):
+                self._many(f"DELETE FROM {table} WHERE owner = ? AND identity = ?", lessons)
+            self._many("DELETE FROM confirmed WHERE seq = ?", [(x.seq,) for x in self._deletes])
+            senders.drop_lessons(self.connection, self.next_number(), lessons)
+            self._deletes = []
+        if self._inserts:
+            inserts = self._inserts.values()
+            self._many(INSERT_ROW, [(*row[:-1], checksum(row), prior) for row, prior in inserts])
+            facts = [
+                (self.next_number(), row.owner, key, fact, row.identity, row.time, "")
+                for row, _ in inserts
+                for key, fact in row.senders
+            ]
+            self._many(senders.INSERT, facts)
+            self._inserts.clear()
+
+
+def _shared(plan: Plan) -> int:
+    return sum(plan.counts) if plan.shares else 0
+
+
+def _emptied(row: Row) -> Row:
+    return Row(row.seq, row.owner, row.identity, None, HAM, 0, 0.0, None, b"")
+
 
 def _outcome(old: Row | None, new: Row, keep_newer: bool) -> Outcome:
-    if old is None:
+    if old is None or not old.extract:
         return "learned"
     same_text = new.id is None or old.extract == new.extract
     if old.label == new.label and same_text and old.by_person >= new.by_person:

@@ -12,11 +12,12 @@ from typing import Any, BinaryIO
 from bayesift.errors import StoreError
 from bayesift.ledger.base import Store
 from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.schema import missing_store
-from bayesift.ledger.sqlite import SqliteDatabase, empty_ledger, file_lock
+from bayesift.ledger.schema import WAIT_SECONDS, missing_store
+from bayesift.ledger.sqlite import SqliteDatabase, empty_ledger
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import Snapshot, SnapshotError, snapshot_parts
 from bayesift.system.files import give_to_owner, replacing
+from bayesift.system.locks import file_lock
 
 LEDGER_FILE = "ledger.sqlite"
 _LOCK_FILE = "refit.lock"
@@ -49,7 +50,7 @@ def create_ledger(path: str) -> None:
     """Unless another process has just done so."""
     lock = os.path.join(os.path.dirname(path), _LOCK_FILE)
     touch(lock)
-    with file_lock(lock, wait=True) as held:
+    with file_lock(lock, WAIT_SECONDS) as held:
         if held and not os.path.exists(path):
             for log in (f"{path}-wal", f"{path}-shm"):  # of a ledger that was deleted
                 with suppress(FileNotFoundError):
@@ -83,6 +84,9 @@ class SnapshotFiles(Store):
     def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
         with self._writing_snapshot(name) as file:
             file.writelines(snapshot_parts(name, layer, notes))
+
+    def has_snapshot(self, name: str) -> bool:
+        return os.path.exists(self._path(name))
 
     def load_snapshot(self, name: str) -> Layer:
         return Snapshot(self._path(name), name)
@@ -128,7 +132,7 @@ class FolderStore(SnapshotFiles):
             touch(path)
         except OSError as error:
             raise StoreError(f"cannot write in {self.folder}: {error}") from error
-        return file_lock(path, wait)
+        return file_lock(path, wait * WAIT_SECONDS)
 
 
 class MemoryStore(Store):
@@ -149,10 +153,14 @@ class MemoryStore(Store):
     def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
         self._snapshots[name] = layer
 
+    def has_snapshot(self, name: str) -> bool:
+        return name in self._snapshots
+
     def load_snapshot(self, name: str) -> Layer:
         if (layer := self._snapshots.get(name)) is None:
             raise SnapshotError("there is no such snapshot")
         return layer
 
     def drop_snapshots(self, but: str) -> None:
-        self._snapshots = {but: self._snapshots[but]}
+        for name in self._snapshots.keys() - {but}:
+            del self._snapshots[name]

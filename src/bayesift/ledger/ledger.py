@@ -1,20 +1,33 @@
-"""The ledger: one row for each learned message. The model is a function of it."""
+"""The ledger: one row for each learned message. The model is a function of it.
+
+Every read leaves out the rows that fail their checksum, and `damaged` lists them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bayesift.ledger.change import COLUMNS, Change, read_plan
+from bayesift.ledger import revisions
+from bayesift.ledger.records import (
+    COLUMNS,
+    HEAD,
+    read_head,
+    read_plan,
+    read_state,
+    sound_row,
+    sound_rows,
+)
 from bayesift.ledger.rows import Head, Plan, Removal, Row, State
 from bayesift.ledger.schema import SITE, Connection, Database
 
+if TYPE_CHECKING:
+    from bayesift.ledger.change import Change
+
+NO_LIMIT = 1 << 62
 _PAGE = 500  # long reads go by pages, as an open transaction would keep erased text in the log
-_HEAD = (
-    "SELECT counter, snapshot, state.boundary <> coalesce(layers.boundary, 0), "
-    "coalesce(fitted, 0) FROM state LEFT JOIN layers ON owner = ''"
-)
+_IDENTITY = Row._fields.index("identity")
 
 
 class Ledger:
@@ -23,6 +36,9 @@ class Ledger:
 
     @contextmanager
     def change(self, erase: bool = True) -> Iterator[Change]:
+        """Without `erase`, the caller calls `database.erase` after its last change."""
+        from bayesift.ledger.change import Change
+
         with self.database.writing() as connection:
             change = Change(connection)
             yield change
@@ -31,7 +47,12 @@ class Ledger:
             self.database.erase()
 
     def head(self) -> Head:
-        return Head._make(self.database.query(_HEAD)[0])
+        return Head._make(self.database.query(HEAD)[0])
+
+    def has_passed(self, counter: int, revision: str) -> bool:
+        """False if the store was replaced or restored since a reader saw this revision."""
+        with self.database.reading() as connection:
+            return revisions.has_passed(connection, counter, revision)
 
     def state(self, owner: str = SITE) -> tuple[State, Plan]:
         with self.database.reading() as connection:
@@ -42,7 +63,7 @@ class Ledger:
     ) -> tuple[Head, list[Row], list[Removal]]:
         """The site's changes on top of `snapshot`; none if another has been published."""
         with self.database.reading() as connection:
-            head = Head._make(connection.execute(_HEAD).fetchone())
+            head = read_head(connection)
             if head.snapshot != snapshot:
                 return head, [], []
             removals = connection.execute(
@@ -67,33 +88,61 @@ class Ledger:
             total = connection.execute("SELECT count(*) FROM layers WHERE owner <> ?", (SITE,))
             return dict(changed), total.fetchone()[0]
 
-    def rows(self, owner: str, boundary: int = 1 << 62) -> Iterator[Row]:
+    def rows(self, owner: str, boundary: int = NO_LIMIT) -> Iterator[Row]:
         """An owner's rows up to `boundary`, in order of identity, which shuffles them."""
-        return map(Row._make, self._paged(COLUMNS, 2, owner, boundary))
+        for page in self.pages(owner, boundary):
+            yield from sound_rows(page)
 
-    def fitted(self, owner: str, boundary: int) -> Iterator[tuple[bytes, int, int, bytes]]:
-        """Like `rows`, with only the identity, label, `by_person` and extract of each."""
-        return self._paged("identity, label, by_person, extract", 0, owner, boundary)
-
-    def _paged(self, columns: str, identity_at: int, owner: str, boundary: int) -> Iterator[Any]:
+    def pages(self, owner: str, boundary: int = NO_LIMIT) -> Iterator[list[Any]]:
+        """The records that `rows` reads, whether sound or not."""
         last = b""
-        while True:
-            # The `+ 0` keeps the planner on the index that has the order.
-            page = self.database.query(
-                f"SELECT {columns} FROM messages WHERE owner = ? AND identity > ? "
-                f"AND seq + 0 <= ? ORDER BY identity LIMIT {_PAGE}",
-                (owner, last, boundary),
-            )
-            yield from page
+        # The `+ 0` keeps the planner on the index that has the order.
+        while page := self.database.query(
+            f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND identity > ? "
+            f"AND seq + 0 <= ? ORDER BY identity LIMIT {_PAGE}",
+            (owner, last, boundary),
+        ):
+            yield page
             if len(page) < _PAGE:
                 return
-            last = page[-1][identity_at]
+            last = page[-1][_IDENTITY]
+
+    def fitted(self, owner: str, boundary: int) -> Iterator[tuple[bytes, int, int, bytes]]:
+        return ((x.identity, x.label, x.by_person, x.extract) for x in self.rows(owner, boundary))
+
+    def shared_labels(self, boundary: int) -> list[tuple[bytes, int, str, int]]:
+        """The identity, number, owner and label of each lesson that a user shares with the site."""
+        return self.database.query(
+            "SELECT identity, seq, owner, label FROM messages WHERE seq <= ? AND owner IN "
+            "(SELECT owner FROM layers WHERE shares = 1 AND owner <> ?)",
+            (boundary, SITE),
+        )
+
+    def rows_at(self, numbers: Sequence[int]) -> Iterator[Row]:
+        """The rows with these numbers, in their order, but for those that are gone."""
+        for start in range(0, len(numbers), _PAGE):
+            wanted = numbers[start : start + _PAGE]
+            page = self.database.query(
+                f"SELECT {COLUMNS} FROM messages WHERE seq IN ({', '.join('?' * len(wanted))})",
+                wanted,
+            )
+            found = {row.seq: row for row in sound_rows(page)}
+            yield from (found[seq] for seq in wanted if seq in found)
 
     def find(self, owner: str, identity: bytes) -> Row | None:
         found = self.database.query(
             f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND identity = ?", (owner, identity)
         )
-        return Row._make(found[0]) if found else None
+        return sound_row(found[0]) if found else None
+
+    def damaged(self) -> Iterator[Row]:
+        """Reads every row. Any field of those that it yields may be wrong, even in its type."""
+        last = 0
+        while page := self.database.query(
+            f"SELECT {COLUMNS} FROM messages WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (last,)
+        ):
+            yield from (Row(*record[:-1]) for record in page if not sound_row(record))
+            last = page[-1][0]
 
     def newest(self, up_to: int) -> int:
         """The number of the site's last row up to a change, or 0."""
@@ -108,44 +157,30 @@ class Ledger:
 
     def identities(self, owner: str, label: int, before: float, keep: int) -> list[bytes]:
         """Of the rows learned before a time, those that are not among the `keep` newest."""
-        with self.database.reading() as connection:
-            found = connection.execute(
-                "SELECT identity FROM (SELECT identity, time FROM messages "
-                "WHERE owner = ? AND label = ? ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?) "
-                "AS older WHERE time < ?",
-                (owner, label, 1 << 62, keep, before),
-            )
-            return [identity for (identity,) in found]
+        found = self.database.query(
+            "SELECT identity FROM (SELECT identity, time FROM messages "
+            "WHERE owner = ? AND label = ? ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?) "
+            "AS older WHERE time < ?",
+            (owner, label, NO_LIMIT, min(keep, NO_LIMIT), before),
+        )
+        return [identity for (identity,) in found]
 
     def drop_traces(self, owner: str) -> None:
-        """Deletes what is kept about an owner apart from learned messages."""
         with self.database.writing() as connection:
             for table in ("queue", "tallies"):
                 connection.execute(f"DELETE FROM {table} WHERE owner = ?", (owner,))
 
     def drop_queued(self, before: float) -> None:
-        """Deletes the mail that came into anyone's review queue before a time."""
+        with self.change() as change:
+            change.expire_traces(before)
+
+    def note_failure(self, cause: str) -> None:
+        """Keeps why a refit that nobody watches has failed, until one succeeds."""
         with self.database.writing() as connection:
-            connection.execute("DELETE FROM queue WHERE time < ?", (before,))
+            connection.execute("UPDATE state SET failure = ?", (cause,))
 
-    def publish(self, state: State) -> None:
-        with self.database.writing() as connection:
-            holds_tokens = write_state(connection, state)
-        if holds_tokens:
-            self.database.erase()
-
-
-def write_state(connection: Connection, state: State) -> int:
-    """Names a new snapshot. Returns how many removals it has made needless."""
-    connection.execute(
-        "UPDATE state SET recipe = ?, snapshot = ?, boundary = ?, seen = ?", state[1:]
-    )
-    return int(connection.execute("DELETE FROM removals WHERE seq <= ?", (state.seen,)).rowcount)
-
-
-def read_state(connection: Connection) -> State:
-    found = connection.execute("SELECT counter, recipe, snapshot, boundary, seen FROM state")
-    return State._make(found.fetchone())
+    def failure(self) -> str:
+        return str(self.database.query("SELECT failure FROM state")[0][0])
 
 
 def _rows_after(connection: Connection, owner: str, seq: int) -> list[Row]:
@@ -154,4 +189,4 @@ def _rows_after(connection: Connection, owner: str, seq: int) -> list[Row]:
         "ORDER BY seq",
         (owner, seq),
     )
-    return list(map(Row._make, found))
+    return sound_rows(found)

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 
 from bayesift.errors import InputError
-from bayesift.ledger.digests import DAMAGED, checksum, text_digest
+from bayesift.ledger.digests import text_digest
+from bayesift.ledger.records import DAMAGED, checksum
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import TABLES, Connection, Dialect
 from bayesift.mail.extract import Extract
 
 _FIRST_TABLES = ("state", "layers", "messages", "removals", "queue", "tallies")
 _NEW_TABLES = [script for name, script in TABLES.items() if name not in _FIRST_TABLES]
-_NEW_COLUMNS = """
-ALTER TABLE {messages} ADD checksum {integer};
-ALTER TABLE queue ADD digest {blob};
+# Each new column's table, name, type and value.
+_NEW_COLUMNS = (
+    ("state", "due", "DOUBLE PRECISION", "0"),
+    ("state", "claimed", "DOUBLE PRECISION", "0"),
+    ("state", "failure", "TEXT", "''"),
+    ("layers", "shares", "INTEGER", "0"),
+    ("messages", "checksum", "{integer}", "NULL"),
+    ("queue", "digest", "{blob}", "NULL"),
+)
+_NEW_INDEXES = """
 CREATE INDEX queue_by_digest ON queue (digest);
 CREATE INDEX queue_by_identity ON queue (identity)"""
 _QUEUE_PADDING = 8192
@@ -24,7 +33,11 @@ _PAGE = 2000
 
 def upgrade(connection: Connection, dialect: Dialect) -> None:
     """Runs in the caller's transaction, so a crash leaves format 1 as it was."""
-    dialect.run(connection, _NEW_COLUMNS, *_NEW_TABLES)
+    for table, name, kind, value in _NEW_COLUMNS:
+        stored_in = dialect.messages if table == "messages" else table
+        default = "" if value == "NULL" else f"NOT NULL DEFAULT {value}"
+        dialect.run(connection, f"ALTER TABLE {stored_in} ADD {name} {kind} {default}")
+    dialect.run(connection, _NEW_INDEXES, *_NEW_TABLES)
     connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (os.urandom(8).hex(),))
     _add_checksums(connection, dialect)
     _add_queue_digests(connection)
@@ -32,9 +45,14 @@ def upgrade(connection: Connection, dialect: Dialect) -> None:
 
 def add_stand_ins(connection: Connection, dialect: Dialect, schema: str) -> None:
     """Lets one connection read a ledger that it cannot upgrade, such as one on a full disk."""
-    view = f"CREATE TEMP VIEW messages AS SELECT *, NULL + 0 AS checksum FROM {schema}.messages"
-    tables = (script.replace("CREATE TABLE", "CREATE TEMP TABLE") for script in _NEW_TABLES)
-    dialect.run(connection, view, *tables)
+    added: dict[str, str] = defaultdict(str)
+    for table, name, kind, value in _NEW_COLUMNS:
+        added[table] += f", CAST({value} AS {kind}) AS {name}"
+    for table, columns in added.items():
+        view = f"CREATE TEMP VIEW {table} AS SELECT *{columns} FROM {schema}.{table}"
+        dialect.run(connection, view)
+    for script in _NEW_TABLES:
+        dialect.run(connection, script.replace("CREATE TABLE", "CREATE TEMP TABLE"))
 
 
 def _add_checksums(connection: Connection, dialect: Dialect) -> None:

@@ -1,31 +1,28 @@
 """Copies what scoring needs of a shared ledger into a node's own SQLite file.
 
-That is the state, the site's changes since the snapshot, and all rows of the users.
+That is the state, the site's changes since the snapshot, all rows of the users, and the senders.
 """
 
 from __future__ import annotations
 
-from bayesift.ledger import senders
-from bayesift.ledger.change import COLUMNS, INSERT_ROW, SAVE_PLAN
-from bayesift.ledger.ledger import read_state
+from bayesift.ledger import revisions, senders
+from bayesift.ledger.records import COLUMNS, INSERT_ROW, PLAN_COLUMNS, SAVE_PLAN, read_state
 from bayesift.ledger.rows import State
 from bayesift.ledger.schema import SITE, Connection
 
-# Enough to tell whether a mirror is up to date. Both sides have a `format` table.
-POSITION = "SELECT ledger, counter, snapshot FROM format, state"
-FORMAT_TABLE = "CREATE TABLE IF NOT EXISTS format (ledger TEXT NOT NULL)"
+_STATE = ("counter", "snapshot", "boundary", "seen", "due", "claimed", "failure")
+# Enough to tell whether a mirror is up to date.
+POSITION = f"SELECT {', '.join(_STATE)}, {revisions.CURRENT} FROM state"
+_COPIED = ("layers", "messages", "removals", "revisions", "senders")
 _PAGE = 2000
 
 
 def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
     """Makes the mirror show `state`, which `source` shows."""
-    (ledger,) = source.execute("SELECT ledger FROM format").fetchone()
     old = read_state(mirror)
-    known = mirror.execute("SELECT ledger FROM format").fetchone()
-    if known != (ledger,) or state.counter < old.counter:  # another ledger, or a backup
-        for table in ("format", "layers", "messages", "removals", "senders"):
+    if not revisions.has_passed(source, old.counter, old.revision):
+        for table in _COPIED:
             mirror.execute(f"DELETE FROM {table}")
-        mirror.execute("INSERT INTO format VALUES (?)", (ledger,))
         old = State(0, "", "", 0, 0)
     rows_after = removals_after = old.counter
     if old.snapshot != state.snapshot or not old.counter:
@@ -39,9 +36,11 @@ def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
     _copy_rows(source, mirror, "owner = '' AND step IS NOT NULL", rows_after)
     _copy_users(source, mirror, old.counter)
     senders.copy_changes(source, mirror, old.counter)
-    mirror.execute(
-        "UPDATE state SET counter = ?, recipe = ?, snapshot = ?, boundary = ?, seen = ?", state
-    )
+    columns = ", ".join(("recipe", *_STATE))
+    values = source.execute(f"SELECT {columns} FROM state").fetchone()
+    mirror.execute(f"UPDATE state SET ({columns}) = ({', '.join('?' * len(values))})", values)
+    mirror.execute("INSERT OR IGNORE INTO revisions VALUES (?, ?)", (state.counter, state.revision))
+    revisions.drop_old(mirror, old.counter, state.counter)
 
 
 def _copy_rows(source: Connection, mirror: Connection, condition: str, after: int) -> None:
@@ -63,7 +62,9 @@ def _copy_rows(source: Connection, mirror: Connection, condition: str, after: in
 
 
 def _copy_users(source: Connection, mirror: Connection, after: int) -> None:
-    plans = source.execute("SELECT * FROM layers WHERE changed > ?", (after,)).fetchall()
+    plans = source.execute(
+        f"SELECT owner, {PLAN_COLUMNS} FROM layers WHERE changed > ?", (after,)
+    ).fetchall()
     mirror.executemany(SAVE_PLAN, plans)
     users = [(owner, ham + spam) for owner, ham, spam, *_ in plans if owner != SITE]
     if users:

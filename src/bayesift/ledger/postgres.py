@@ -15,10 +15,17 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from bayesift.errors import StoreError
-from bayesift.ledger.schema import FORMAT, TABLES, Database, Dialect, check_format, missing_store
+from bayesift.ledger.schema import (
+    FORMAT,
+    TABLES,
+    WAIT_SECONDS,
+    Database,
+    Dialect,
+    check_format,
+    missing_store,
+)
 from bayesift.ledger.url import malformed
 
-ANSWER_SECONDS = 30.0  # a statement that takes longer is given up, with its connection
 _MOST_IDLE = 4
 _RETRY_SECONDS = 0.05
 _SCHEMA_LOCK, _WRITING_LOCK, _REFIT_LOCK = (0x42595346 << 8 | number for number in range(3))
@@ -30,13 +37,14 @@ _SESSION = """
 SET search_path = bayesift;
 SET default_transaction_isolation = 'read committed';
 SET idle_in_transaction_session_timeout = '20s';
+SET lock_timeout = '25s';
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 SELECT set_config('synchronous_commit', 'on', false)
 WHERE current_setting('synchronous_commit') = 'off'
 """
-# `ledger` tells this ledger from an earlier one at the same address. Parts come compressed.
+# Parts come compressed.
 _OWN_TABLES = """
-CREATE TABLE format (version INTEGER NOT NULL, ledger TEXT NOT NULL);
+CREATE TABLE format (version INTEGER NOT NULL);
 CREATE TABLE snapshots (
     name TEXT NOT NULL, part INTEGER NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (name, part)
 );
@@ -69,7 +77,7 @@ class Session:
 
     @contextmanager
     def _in_time(self) -> Iterator[None]:
-        self.deadline = time.monotonic() + ANSWER_SECONDS
+        self.deadline = time.monotonic() + WAIT_SECONDS
         try:
             yield
         finally:
@@ -132,7 +140,7 @@ class PostgresDatabase(Database):
             raise malformed()  # out here, so that the error that quotes the URL is not chained
         self._options = {**_DEFAULTS, **given, "client_encoding": "utf8"}
         self._name = name
-        self._create = create
+        self.may_create = create
         self._idle: dict[int, list[Session]] = {}  # by process
         self._is_closed = False
 
@@ -140,11 +148,13 @@ class PostgresDatabase(Database):
         session = Session(self._options)
         try:
             session.execute(_SESSION)
-            if not _has_tables(session):
-                if not self._create:
+            if not _tables(session):
+                if not self.may_create:
                     raise missing_store(self._name)
                 _create_tables(session)
-            self._create = False  # a store that goes missing later may be under restoration
+            self.may_create = False  # a store that goes missing later may be awaiting its backup
+            if not _is_whole(session):
+                raise StoreError(f"the database {self._name} is being restored, or is incomplete")
             check_format(found := _format(session), self._name)
             if found < FORMAT:
                 _upgrade(session)
@@ -188,7 +198,7 @@ class PostgresDatabase(Database):
             # Only the main line: the detail may quote a row.
             said = " ".join((error.diag.message_primary or str(error)).split())
             if session and session.timed_out:
-                said = f"no answer within {ANSWER_SECONDS:.0f} seconds"
+                said = f"no answer within {WAIT_SECONDS:.0f} seconds"
             raise StoreError(f"cannot use the database {self._name}: {said}") from None
         finally:
             if session and is_reusable and len(idle) < _MOST_IDLE and not self._is_closed:
@@ -231,31 +241,37 @@ class PostgresDatabase(Database):
                 idle.pop().raw.close()
 
 
-def _has_tables(session: Session) -> bool:
-    found = session.execute(
-        "SELECT 1 FROM pg_tables WHERE schemaname = 'bayesift' AND tablename = 'format'"
+def _tables(session: Session) -> dict[str, bool]:
+    """Whether each has an index."""
+    listing = "SELECT tablename, hasindexes FROM pg_tables WHERE schemaname = 'bayesift'"
+    return {name: has for name, has in session.execute(listing) if name in (*TABLES, "format")}
+
+
+def _is_whole(session: Session) -> bool:
+    """A dump is loaded table by table, and each table gets its primary key after its rows."""
+    tables = _tables(session)
+    return (
+        {"format", "state"} <= tables.keys()
+        and all(has or "PRIMARY KEY" not in TABLES.get(name, "") for name, has in tables.items())
+        and session.execute("SELECT 1 FROM format, state").fetchone() is not None
     )
-    return bool(found.fetchone())
 
 
 def _create_tables(session: Session) -> None:
     # Taken outside the transaction, which then sees a schema that another node has just made.
     session.execute(f"SELECT pg_advisory_lock({_SCHEMA_LOCK})")
     session.execute("BEGIN")
-    if not _has_tables(session):
+    if not _tables(session):
         # An administrator may have made the schema, for a role that could not.
         if not session.execute("SELECT to_regnamespace('bayesift')").fetchone()[0]:
             session.execute("CREATE SCHEMA bayesift")
         _DIALECT.run(session, *TABLES.values(), _OWN_TABLES)
-        session.execute("INSERT INTO format VALUES (?, ?)", (FORMAT, os.urandom(8).hex()))
+        session.execute("INSERT INTO format VALUES (?)", (FORMAT,))
     session.execute("COMMIT; SELECT pg_advisory_unlock_all()")
 
 
 def _format(session: Session) -> int:
-    found = session.execute("SELECT version FROM format").fetchone()
-    if not found:
-        raise StoreError("the database is being restored, or its table `format` was emptied")
-    return int(found[0])
+    return int(session.execute("SELECT version FROM format").fetchone()[0])
 
 
 def _upgrade(session: Session) -> None:
@@ -264,7 +280,7 @@ def _upgrade(session: Session) -> None:
     try:
         session.execute(f"BEGIN; {TAKE_TURN}")
         if _format(session) < FORMAT:
-            session.execute(f"UPDATE format SET version = {FORMAT}")
+            session.execute(f"UPDATE format SET version = {FORMAT}; ALTER TABLE format DROP ledger")
             migration.upgrade(session, _DIALECT)
         session.execute("COMMIT")
     except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):

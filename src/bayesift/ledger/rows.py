@@ -1,6 +1,7 @@
 """The records that go into and come out of the ledger."""
 
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Outcome = Literal["learned", "moved", "updated", "known", "outranked", "empty"]
@@ -18,6 +19,7 @@ class Row(NamedTuple):
     time: float
     step: int | None
     extract: bytes
+    senders: Sequence[tuple[bytes, str]] = ()  # keys and facts; only on the way in
 
 
 class State(NamedTuple):
@@ -26,6 +28,7 @@ class State(NamedTuple):
     snapshot: str
     boundary: int
     seen: int
+    revision: str = ""
 
 
 class Head(NamedTuple):
@@ -35,18 +38,28 @@ class Head(NamedTuple):
     snapshot: str
     refit_is_due: bool
     fitted: int
+    revision: str
+    due: float
+    claimed: float
 
 
 class Plan:
     """One owner's counts, and where the fitted rows end."""
 
     def __init__(
-        self, ham: int = 0, spam: int = 0, boundary: int = 0, fitted: int = 0, changed: int = 0
+        self,
+        ham: int = 0,
+        spam: int = 0,
+        boundary: int = 0,
+        fitted: int = 0,
+        changed: int = 0,
+        shares: int = 0,
     ) -> None:
         self.counts = [ham, spam]
         self.boundary = boundary
         self.fitted = fitted
         self.changed = changed
+        self.shares = bool(shares)
 
 
 class Removal(NamedTuple):

@@ -15,29 +15,33 @@ WAIT_SECONDS = 30.0  # the longest that a statement waits for a lock or an answe
 # Each table's statements, by its name. No comment may hold a semicolon.
 TABLES = {
     "state": """
--- One row. `counter` numbers every change. The other columns describe the published snapshot:
--- it holds the site's rows up to `boundary`, less the removals up to `seen`.
+-- One row. `counter` numbers every change. The next four describe the published snapshot: it
+-- holds the site's rows up to `boundary`, less the removals up to `seen`. The last three say when
+-- the next refit is due, when a process took it on, and why the last one failed.
 CREATE TABLE state (
     counter {integer} NOT NULL, recipe TEXT NOT NULL, snapshot TEXT NOT NULL,
-    boundary {integer} NOT NULL, seen {integer} NOT NULL
+    boundary {integer} NOT NULL, seen {integer} NOT NULL,
+    due DOUBLE PRECISION NOT NULL, claimed DOUBLE PRECISION NOT NULL, failure TEXT NOT NULL
 );
-INSERT INTO state VALUES (0, '{{}}', '', 0, 0)""",
+INSERT INTO state VALUES (0, '{{}}', '', 0, 0, 0, 0, '')""",
     "revisions": """
 -- A random name for each of the latest changes. A backup reuses the numbers of the changes that
 -- it undid, but not their names, so a reader can tell whether this is still the store it knew.
 CREATE TABLE revisions (counter {integer} PRIMARY KEY, name TEXT NOT NULL)""",
     "layers": """
 -- One row for the site and one for each user. The `fitted` rows up to `boundary` are to be
--- fitted in order of identity. Each later row adds the step that it carries.
+-- fitted in order of identity. Each later row adds the step that it carries. A user who
+-- `shares` teaches the site too.
 CREATE TABLE layers (
     owner TEXT PRIMARY KEY, ham {integer} NOT NULL, spam {integer} NOT NULL,
-    boundary {integer} NOT NULL, fitted {integer} NOT NULL, changed {integer} NOT NULL
+    boundary {integer} NOT NULL, fitted {integer} NOT NULL, changed {integer} NOT NULL,
+    shares INTEGER NOT NULL
 );
 CREATE INDEX layers_by_change ON layers (changed)""",
     "messages": """
 -- `step` is NULL for a row that waits for a refit. `prior_boundary` is set if the row moved
--- its layer's boundary, so that forgetting it can move that back. `checksum` is NULL only if a
--- process of format 1 wrote the row.
+-- its layer's boundary, so that forgetting it can move that back. `checksum` is NULL only in a
+-- ledger of format 1.
 CREATE TABLE {messages} (
     seq {integer} PRIMARY KEY, owner TEXT NOT NULL, identity {blob} NOT NULL, id TEXT,
     label INTEGER NOT NULL, by_person INTEGER NOT NULL, time DOUBLE PRECISION NOT NULL,
@@ -97,9 +101,6 @@ CREATE TABLE confirmed (seq {integer} PRIMARY KEY)""",
     "erasures": """
 -- When a message, or a user, was last forgotten, so that recorders drop what they still hold.
 CREATE TABLE erasures (subject {blob} PRIMARY KEY, time DOUBLE PRECISION NOT NULL)""",
-    "faults": """
--- What last went wrong in a `task` that nobody watches, until that task succeeds.
-CREATE TABLE faults (task TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, cause TEXT NOT NULL)""",
 }
 
 
@@ -126,7 +127,8 @@ def check_format(found: int, name: str) -> None:
 
 def missing_store(name: str) -> MissingStoreError:
     return MissingStoreError(
-        f"there is no store at {name}; make one with `bayesift learn`, or name another with --db"
+        f"there is no store at {name}; make one with `bayesift learn`, restore one with "
+        "`bayesift import`, or name another with --db"
     )
 
 
@@ -152,6 +154,9 @@ class Database:
     def writing(self) -> AbstractContextManager[Connection]:
         """A transaction that excludes other writers, so that changes commit in their order."""
         raise NotImplementedError
+
+    def verify(self) -> None:
+        """Raises if the database's own structure is damaged, where a client can tell."""
 
     def erase(self, compact: bool = False) -> None:
         """Removes what deleted rows left in logs and free pages. `compact` rewrites the file."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bayesift.ledger import revisions
+from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import Connection, Database
 
 # The sources of a fact, apart from a lesson, which is named by its identity.
@@ -13,7 +15,7 @@ LISTED = b"listed"
 SEEN = b"seen"  # in mail that was sent or checked
 
 _COLUMNS = "owner, key, fact, source, time, who"
-_INSERT = (
+INSERT = (
     f"INSERT INTO senders (seq, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?) "
     "ON CONFLICT (owner, source, key, fact) DO UPDATE SET seq = excluded.seq, time = excluded.time"
 )
@@ -36,41 +38,58 @@ def add(connection: Connection, facts: Sequence[Fact]) -> None:
     if facts:
         counter = revisions.read_counter(connection)
         numbered = [(seq, *fact) for seq, fact in enumerate(facts, counter + 1)]
-        connection.executemany(_INSERT, numbered)
+        connection.executemany(INSERT, numbered)
         revisions.advance(connection, counter, counter + len(facts))
 
 
-def drop_lessons(connection: Connection, lessons: Iterable[tuple[str, bytes]]) -> None:
-    """Each lesson is an owner and an identity."""
-    _drop(connection, "owner = ? AND source = ?", list(lessons))
+def merge(connection: Connection, facts: Iterable[Fact]) -> None:
+    """Adds facts from elsewhere. Of two about one key, such as allow and block, the later stays."""
+    newer = {}
+    for fact in sorted(facts, key=lambda fact: fact.time):
+        is_listed = fact.source == LISTED
+        rivals = connection.execute(
+            "SELECT fact, time FROM senders WHERE owner = ? AND source = ? AND key = ?",
+            (fact.owner, fact.source, fact.key),
+        )
+        if not any(time >= fact.time and (is_listed or said == fact.fact) for said, time in rivals):
+            if is_listed:
+                drop_listed(connection, fact.owner, fact.key)
+            newer[fact.owner, fact.source, fact.key, is_listed or fact.fact] = fact
+    add(connection, list(newer.values()))
 
 
 def drop_listed(connection: Connection, owner: str, key: bytes) -> bool:
-    return _drop(connection, "owner = ? AND source = ? AND key = ?", [(owner, LISTED, key)])
-
-
-def drop_owner(connection: Connection, owner: str) -> None:
-    _drop(connection, "owner = ?", [(owner,)])
-
-
-def drop_seen_before(connection: Connection, time: float) -> None:
-    _drop(connection, "source = ? AND time < ?", [(SEEN, time)])
-
-
-def _drop(connection: Connection, condition: str, rows: Sequence[Sequence[object]]) -> bool:
-    """Deletes what meets the condition with any of the rows of parameters."""
-    if not rows:
-        return False
     counter = revisions.read_counter(connection)
+    condition = "owner = ? AND source = ? AND key = ?"
+    if was_listed := _drop(connection, counter + 1, condition, [(owner, LISTED, key)]):
+        revisions.advance(connection, counter, counter + 1)
+    return was_listed
+
+
+def drop_lessons(connection: Connection, seq: int, lessons: Sequence[tuple[str, bytes]]) -> None:
+    """Each lesson is an owner and an identity."""
+    _drop(connection, seq, "owner = ? AND source = ?", lessons)
+
+
+def drop_owner(connection: Connection, seq: int, owner: str) -> None:
+    _drop(connection, seq, "owner = ?", [(owner,)])
+
+
+def drop_seen_before(connection: Connection, seq: int, time: float) -> None:
+    _drop(connection, seq, "source = ? AND time < ?", [(SEEN, time)])
+
+
+def _drop(
+    connection: Connection, seq: int, condition: str, rows: Sequence[Sequence[object]]
+) -> bool:
+    """As the change `seq`, deletes what meets the condition with any row of parameters."""
     noted = connection.executemany(
-        f"INSERT INTO senders_dropped SELECT {counter + 1}, seq FROM senders WHERE {condition}",
-        rows,
+        f"INSERT INTO senders_dropped SELECT ?, seq FROM senders WHERE {condition}",
+        [(seq, *row) for row in rows],
     )
-    if not noted.rowcount:
-        return False
-    connection.executemany(f"DELETE FROM senders WHERE {condition}", rows)
-    revisions.advance(connection, counter, counter + 1)
-    return True
+    if noted.rowcount:
+        connection.executemany(f"DELETE FROM senders WHERE {condition}", rows)
+    return bool(noted.rowcount)
 
 
 def about(
@@ -94,6 +113,24 @@ def from_source(database: Database, owner: str, source: bytes) -> list[Fact]:
     return list(map(Fact._make, database.query(sql, (owner, source))))
 
 
+def of_owner(connection: Connection, owner: str) -> list[Fact]:
+    found = connection.execute(f"SELECT {_COLUMNS} FROM senders WHERE owner = ?", (owner,))
+    return list(map(Fact._make, found))
+
+
+def with_facts(database: Database, rows: Sequence[Row]) -> list[Row]:
+    """One owner's rows, in order of identity, each with the facts that came from it."""
+    if not rows:
+        return []
+    facts = defaultdict(list)
+    for source, key, fact in database.query(
+        "SELECT source, key, fact FROM senders WHERE owner = ? AND source BETWEEN ? AND ?",
+        (rows[0].owner, rows[0].identity, rows[-1].identity),
+    ):
+        facts[source].append((key, fact))
+    return [row._replace(senders=sorted(facts[row.identity])) for row in rows]
+
+
 def apart_from_lessons(database: Database) -> Iterator[Fact]:
     for (owner,) in database.query("SELECT DISTINCT owner FROM senders ORDER BY owner"):
         for source in (LISTED, SEEN):
@@ -108,5 +145,5 @@ def copy_changes(source: Connection, mirror: Connection, after: int) -> None:
     while page := source.execute(
         f"SELECT seq, {_COLUMNS} FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (after,)
     ).fetchall():
-        mirror.executemany(_INSERT, page)
+        mirror.executemany(INSERT, page)
         after = page[-1][0]

@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from typing import TYPE_CHECKING
 
 from bayesift.errors import StoreError
@@ -19,8 +19,9 @@ from bayesift.ledger.folder import (
     touch,
 )
 from bayesift.ledger.follower import Follower
-from bayesift.ledger.ledger import Ledger, read_state, write_state
-from bayesift.ledger.mirror import FORMAT_TABLE, POSITION, copy_changes
+from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.mirror import POSITION, copy_changes
+from bayesift.ledger.records import is_outdated, read_state, write_state
 from bayesift.ledger.rows import State
 from bayesift.ledger.schema import Connection
 from bayesift.ledger.sqlite import SqliteDatabase, wasted_bytes
@@ -47,7 +48,6 @@ class SharedStore(SnapshotFiles):
     def __init__(self, url: str, create: bool) -> None:
         self.address = url
         self.name = without_secrets(url)
-        self._create = create
         key = database_key(self.name)
         # Not among the user's caches, which may be swept: it holds settings and tokens too.
         folder = os.environ.get("BAYESIFT_CACHE") or data_folder("bayesift-nodes", key)
@@ -57,6 +57,8 @@ class SharedStore(SnapshotFiles):
         self._database: PostgresDatabase | None = None
         self._is_closed = False
         self._mirror = os.path.join(self._files, "mirror.sqlite")
+        # For a node that has known the store, a missing one is being restored, or is lost.
+        self._create = create and not self._is_filled()
         try:
             self.local = Ledger(self._open_mirror())
         except StoreError as error:
@@ -89,10 +91,7 @@ class SharedStore(SnapshotFiles):
                 f"cannot make the cache {self.folder}: {error.strerror}; "
                 "name another folder in BAYESIFT_CACHE"
             ) from error
-        database = SqliteDatabase(self._mirror, durable=False)
-        with database.writing() as mirror:
-            mirror.execute(FORMAT_TABLE)
-        return database
+        return SqliteDatabase(self._mirror, durable=False)
 
     def _is_filled(self) -> bool:
         """Not on a new node, nor once the cache was deleted."""
@@ -118,7 +117,11 @@ class SharedStore(SnapshotFiles):
     def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
         return self._remote.refit_lock(wait)
 
-    def publish(self, state: State, layer: Layer) -> None:
+    def start_anew(self) -> None:
+        with closing(type(self._remote)(self.address, self.name, create=True)) as database:
+            database.query(POSITION)
+
+    def publish(self, state: State, layer: Layer, replaces: State | None = None) -> bool:
         import zstandard
 
         from bayesift.ledger.postgres import TAKE_TURN
@@ -133,11 +136,11 @@ class SharedStore(SnapshotFiles):
                 values = (state.snapshot, number, zstandard.compress(part, 1))
                 session.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
             session.execute(TAKE_TURN)  # only now, so that learning does not wait for the upload
-            if read_state(session).seen > state.seen:
-                # A restart of the server has freed the refit lock for another node.
-                raise StoreError("another node published a later model meanwhile; run it again")
-            write_state(session, state)
-            session.execute("DELETE FROM snapshots WHERE name <> ?", (state.snapshot,))
+            is_wanted = not (replaces and is_outdated(session, state, replaces))
+            if is_wanted:
+                write_state(session, state)
+            session.execute("DELETE FROM snapshots WHERE name <> (SELECT snapshot FROM state)")
+        return is_wanted
 
     def _download(self, source: Connection, name: str) -> None:
         import zstandard
@@ -163,19 +166,19 @@ class SharedStore(SnapshotFiles):
     def sync(self, on_answer: Callable[[], None] = lambda: None) -> None:
         started = time.time()
         position = self._remote.query(POSITION)
-        on_answer()
         if not self._is_filled():
             self._open_mirror().close()
         if position != self.local.database.query(POSITION):
-            self._copy()
+            self._copy(on_answer)
         self._mark("synced", started)
         self.trouble = ""
 
-    def _copy(self) -> None:
+    def _copy(self, on_answer: Callable[[], None]) -> None:
         database = self.local.database
         # The mirror's lock comes first, so that no process puts an older state over a newer.
         with database.writing() as mirror, self._remote.reading() as source:
             state = read_state(source)
+            on_answer()  # no sooner, as a stopped process may be holding the mirror
             is_refitted = state.snapshot != read_state(mirror).snapshot
             if is_refitted and state.snapshot:
                 self._download(source, state.snapshot)

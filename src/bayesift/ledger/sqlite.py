@@ -10,16 +10,24 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any
 
 from bayesift.errors import MissingStoreError, StoreError
-from bayesift.ledger.schema import FORMAT, TABLES, Connection, Database, Dialect, check_format
+from bayesift.ledger.schema import (
+    FORMAT,
+    TABLES,
+    WAIT_SECONDS,
+    Connection,
+    Database,
+    Dialect,
+    check_format,
+)
 from bayesift.system import forks
+from bayesift.system.locks import file_lock as file_lock
 
 _APPLICATION_ID = 0x42595346
 _MEMORY = ":memory:"
 _PAGE_BYTES = 8192
 # The bytes of the file's header that choose its journal, which a database in memory cannot set.
 _JOURNAL_VERSIONS, _WRITE_AHEAD_LOG = slice(18, 20), b"\2\2"
-_BUSY_SECONDS = 60
-_RETRY_SECONDS = 0.02
+_CHECKPOINT_SECONDS = 0.1  # writers wait while a checkpoint waits for readers
 _LEAST_WASTE = 4 << 20
 _MOST_COMPACTED_IN_MEMORY = 128 << 20
 
@@ -93,11 +101,13 @@ class _Channel:
         path = self._path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
         connection = sqlite3.connect(
             _MEMORY if path == _MEMORY else f"file:{'//' * path.startswith('/')}{path}?{option}",
-            _BUSY_SECONDS,
+            WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
         )
+        # A damaged name must fail its row's checksum, and not every query that meets it.
+        connection.text_factory = lambda raw: raw.decode(errors="replace")
         try:
             connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
             # Forgotten text is overwritten, and no temporary file gets a copy of it.
@@ -135,19 +145,43 @@ class _Channel:
             self._has_stand_ins = True
 
     @contextmanager
-    def use(self, begin: str = "") -> Iterator[sqlite3.Connection]:
-        with self._guard.lock:
-            connection = None
+    def use(self, begin: str = "", wait: float | None = None) -> Iterator[sqlite3.Connection]:
+        """The wait for other threads and then for other processes is `WAIT_SECONDS` in all."""
+        if not self._guard.lock.acquire(blocking=False):
+            deadline = time.monotonic() + WAIT_SECONDS
+            if not self._guard.lock.acquire(timeout=WAIT_SECONDS):
+                raise self._busy()
+            wait = min(wait or WAIT_SECONDS, deadline - time.monotonic())
+        connection = None
+        try:
+            with (connection := self._connected()):
+                if wait is not None:
+                    _set_wait(connection, wait)
+                if begin:
+                    connection.execute(begin)
+                yield connection
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                raise self._busy() from error
+            raise StoreError(f"cannot use the ledger {self._path}: {error}") from error
+        finally:
             try:
-                with (connection := self._connected()):
-                    if begin:
-                        connection.execute(begin)
-                    yield connection
-            except sqlite3.Error as error:
-                raise StoreError(f"cannot use the ledger {self._path}: {error}") from error
-            finally:
                 if connection and connection is not self._connection:
                     connection.close()
+                elif connection and wait is not None:
+                    _set_wait(connection, WAIT_SECONDS)
+            finally:
+                self._guard.lock.release()
+
+    def _busy(self) -> StoreError:
+        return StoreError(
+            f"the ledger {self._path} stayed locked for {WAIT_SECONDS:.0f} seconds; "
+            "look for a process that is stopped or hung"
+        )
+
+
+def _set_wait(connection: sqlite3.Connection, seconds: float) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
 
 
 def _is_current(connection: Connection) -> bool:
@@ -230,15 +264,24 @@ class SqliteDatabase(Database):
             if compact or waste > max(_LEAST_WASTE, size // 3):
                 with suppress(sqlite3.OperationalError):  # as on a full disk; the text is erased
                     _compact(connection, size)
-            # Another process's checkpoint makes this one give up at once.
-            deadline = time.monotonic() + _BUSY_SECONDS
-            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    raise StoreError(
-                        f"unlearned, but a program that is reading {self._path} keeps the text "
-                        "in its write-ahead log; close that program and run `bayesift rebuild`"
-                    )
-                time.sleep(_RETRY_SECONDS)
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"unlearned, but a program that is reading {self._path} keeps the text "
+                    "in its write-ahead log; close that program and run `bayesift rebuild`"
+                )
+            time.sleep(_CHECKPOINT_SECONDS)
+
+    def _empty_log(self) -> bool:
+        with self._writer.use(wait=_CHECKPOINT_SECONDS) as connection:
+            is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_blocked
+
+    def verify(self) -> None:
+        ((report,),) = self.query("PRAGMA integrity_check(1)")
+        if report != "ok":
+            raise StoreError(" ".join(report.split()))
 
     def close(self) -> None:
         for channel in (self._reader, self._writer):
@@ -260,51 +303,3 @@ def _compact(connection: sqlite3.Connection, size: int) -> None:
     finally:
         connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("UPDATE waste SET bytes = 0")
-
-
-def _unless_busy(connection: sqlite3.Connection, statement: str) -> bool:
-    try:
-        connection.execute(statement)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True
-
-
-_file_locks: set[sqlite3.Connection] = set()
-
-
-@contextmanager
-def file_lock(path: str, wait: bool) -> Iterator[bool]:
-    """SQLite's lock on an empty file: it holds between threads and processes, on any system."""
-    try:
-        connection = sqlite3.connect(path, 0, isolation_level=None, check_same_thread=False)
-    except sqlite3.Error as error:
-        raise StoreError(f"cannot lock {path}: {error}") from error
-    _file_locks.add(connection)
-    try:
-        try:
-            while not (
-                held := _unless_busy(connection, "PRAGMA journal_mode = OFF")
-                and _unless_busy(connection, "BEGIN IMMEDIATE")
-            ):
-                if not wait:
-                    break
-                time.sleep(_RETRY_SECONDS)
-        except sqlite3.Error as error:
-            raise StoreError(f"cannot lock {path}: {error}") from error
-        yield held
-    finally:
-        _file_locks.discard(connection)
-        connection.close()
-
-
-def _drop_inherited_locks() -> None:
-    while _file_locks:
-        with suppress(sqlite3.Error):
-            _file_locks.pop().close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_drop_inherited_locks)
