@@ -52,13 +52,28 @@ def test_methods_side_by_side(data, mode, judged):
     assert not os.path.exists(os.environ["BAYESIFT_DB"])
 
 
-def test_suggested_cutoffs_do_what_is_said(data):
-    suggested = evaluate(data)["results"][0]["suggested"]
+@pytest.mark.parametrize("options", [["--mode", "online"], ["--mode", "split"]])
+def test_suggested_cutoffs_do_what_is_said(data, options):
+    with data.open("a", encoding="utf-8") as file:  # spam that a rule holds back
+        file.writelines(f"spam\tвыигрыш приз деньги {n}\n" for n in range(12))
+    suggested = evaluate(data, *options)["results"][0]["suggested"]
     flags = ["--spam-cutoff", suggested["spam_cutoff"], "--ham-cutoff", suggested["ham_cutoff"]]
-    ham, spam = evaluate(data, *flags)["results"][0]["confusion"].values()
+    ham, spam = evaluate(data, *options, *flags)["results"][0]["confusion"].values()
     assert ham["spam"] == suggested["ham_junked"] == 0
     assert spam["spam"] / sum(spam.values()) == suggested["spam_caught"]
     assert spam["ham"] <= 0.01 * sum(spam.values())
+
+
+def test_the_best_method_is_named_and_unsure_verdicts_are_explained(data):
+    found = evaluate(data, "--method", "all", "--mode", "online")
+    costs = {}
+    for result in found["results"]:
+        ham, spam = result["confusion"].values()
+        costs[result["method"]] = 12 * ham["spam"] + spam["ham"] + spam["unsure"]
+        assert sum(result["unsure"].values()) == ham["unsure"] + spam["unsure"]
+        assert result["unsure"]["untrained"] >= 40
+    assert costs[found["best"]] == min(costs.values()) < max(costs.values())
+    assert found["notes"][0].startswith(f"Best: {found['best']}")
 
 
 def test_an_option_goes_to_the_methods_that_take_it(data):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from bayesift.evaluation import measures
-from bayesift.evaluation.measures import Scores, calibration_error
+from bayesift.reports import measures
+from bayesift.reports.measures import Scores, calibration_error
 
 CLASS = st.lists(st.integers(-5, 5), min_size=1, max_size=60)
 

@@ -1,6 +1,7 @@
 """An evaluation must say what a real filter would have."""
 
 import random
+from itertools import starmap
 
 import pytest
 from hypothesis import given
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from bayesift import Filter
 from bayesift.evaluation import folds
 from bayesift.evaluation.cases import read_case
+from bayesift.evaluation.runs import Runner
 from bayesift.evaluation.trial import Trial
-from bayesift.model.choices import METHODS
+from bayesift.inputs.mailboxes.files import Piece
 from bayesift.model.recipe import Recipe
 from bayesift.samples import sample_mail
 from bayesift.settings import Settings
@@ -28,12 +30,16 @@ def stream():
     return chance.sample(pairs, len(pairs))
 
 
-def read(pairs, recipe=None):
-    return [read_case([(recipe or Recipe()).tokenizer], *pair) for pair in pairs]
+def read(pairs):
+    return [read_case(item, Piece("", label)) for item, label in pairs]
+
+
+def verdicts(trial, recipe):
+    return dict(trial.run(Runner(trial.cases, recipe), Settings()))
 
 
 @pytest.mark.parametrize(
-    ("method", "tokens"), [*((method, "default") for method in METHODS), ("default", "words")]
+    ("method", "tokens"), [("default", "default"), ("multinomial", "default"), ("default", "words")]
 )
 def test_online_is_check_and_then_learn(method, tokens):
     pairs, recipe, expected = stream(), Recipe(method, tokens), []
@@ -42,16 +48,14 @@ def test_online_is_check_and_then_learn(method, tokens):
         for item, label in pairs:
             expected.append(spam_filter.check(item))
             spam_filter.learn(item, label)
-    found = [verdict for _, verdict in Trial(read(pairs, recipe), "online").run(recipe, Settings())]
-    assert [verdict.label for verdict in found] == [verdict.label for verdict in expected]
-    assert [verdict.log_odds for verdict in found] == [verdict.log_odds for verdict in expected]
+    assert list(verdicts(Trial(read(pairs), "online"), recipe).values()) == expected
 
 
-@pytest.mark.parametrize("mode", ["split", "k-fold"])
+@pytest.mark.parametrize("mode", ["split", "k-fold", "later"])
 def test_a_round_is_a_bulk_learn(mode):
     pairs = stream()
     trial = Trial(read(pairs), mode, 3)
-    found = dict(trial.run(Recipe(), Settings()))
+    found = verdicts(trial, Recipe())
     assert len(found) == trial.judged
     for learn, score in trial.rounds:
         assert sorted(learn + score) == list(range(len(pairs)))
@@ -72,6 +76,25 @@ def test_the_split_is_even_rows_but_for_repeats():
 def test_labels_that_take_turns_are_split_by_class():
     cases = read((f"text {number}", ("ham", "spam")[number % 2]) for number in range(8))
     assert Trial(cases, "split").rounds == [([0, 1, 4, 5], [2, 3, 6, 7])]
+
+
+def dated(day, label, received=""):
+    return f"{received}Date: {day} Jan 2026 10:00 +0000\n\n{label} {day}".encode(), label
+
+
+def test_mail_with_dates_is_judged_later_than_it_is_learned():
+    lying = dated(1, "spam", "Received: by mx.example.org; 30 Jan 2026 10:00 +0000\n")
+    days = [(20, "ham"), (2, "spam"), (3, "ham"), (21, "spam"), (4, "ham")]
+    trial = Trial(read([lying, *starmap(dated, days)]), None)
+    assert (trial.mode, trial.rounds, trial.notes) == ("later", [([2, 3, 5], [0, 1, 4])], [])
+    assert (
+        Trial(read((f"text {n}", ("ham", "spam")[n % 2]) for n in range(8)), None).mode == "k-fold"
+    )
+
+
+def test_old_ham_and_recent_spam_are_each_halved():
+    trial = Trial(read(dated(day, "spam" if day > 4 else "ham") for day in range(1, 9)), None)
+    assert trial.rounds == [([0, 1, 4, 5], [2, 3, 6, 7])] and "different times" in trial.notes[0]
 
 
 def test_one_text_under_other_headers_is_a_repeat():

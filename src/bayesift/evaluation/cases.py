@@ -2,69 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from contextlib import closing
+from email.utils import mktime_tz, parsedate_tz
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bayesift.ledger.ledger import Ledger
-from bayesift.live.lesson import label_number
-from bayesift.live.scans import stored_extract
+from bayesift.inputs.mailboxes.files import Piece
+from bayesift.ledger import open_store
+from bayesift.ledger.schema import SITE
+from bayesift.ledger.users import normalise_user
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_message
-from bayesift.tokens import Tokenizer, Tokens
+from bayesift.model.layer import LABELS
+from bayesift.settings import Settings
 
 _PREVIEW = 100
 
 
 class Case(NamedTuple):
-    """`scans[repeats]` has the tokens for a method, if one of that sort is to be measured.
-
-    Cases with the same `identity` or `wording` are repeats. An empty one is never learned.
-    """
+    """Cases with the same `identity` or `wording` are repeats. `time` is when it was delivered."""
 
     label: int
     identity: bytes
     wording: bytes
-    preview: str
-    is_empty: bool
+    time: float | None
     by_person: bool
-    scans: tuple[Tokens | None, Tokens | None]
+    extract: Extract
 
-    def tokens(self, repeats: bool) -> Tokens:
-        found = self.scans[repeats]
-        assert found
-        return found
+    @property
+    def preview(self) -> str:
+        parts = (self.extract.field("subject"), self.extract.text.lstrip())
+        words = (" ".join(part[: 2 * _PREVIEW].split()) for part in parts if part)
+        return " | ".join(words)[:_PREVIEW]
 
 
-def read_case(tokenizers: Sequence[Tokenizer], item: Item, label: str, _: object = None) -> Case:
-    """With `tokenizers` bound, this is work for `bulk.spread`."""
+class Data(NamedTuple):
+    """What is measured: each case under its name, with a recipe as JSON to start from."""
+
+    source: str
+    recipe: str
+    settings: Settings
+    named_cases: list[tuple[str, Case]]
+
+
+def read_case(item: Item, piece: Piece) -> Case:
     message = as_message(item)
-    return _case(tokenizers, message.extract, label_number(label), message.identity, True)
+    return _case(message.extract, LABELS.index(piece.label), message.identity, True)
 
 
-def ledger_cases(
-    tokenizers: Sequence[Tokenizer], ledger: Ledger, owner: str
-) -> Iterator[tuple[int, str, Case]]:
-    """Each of an owner's rows: its place in the order of learning, a name, and the case."""
-    for row in ledger.rows(owner):
-        extract = stored_extract(row.extract)
-        name = row.id or extract.field("message-id").strip() or row.identity.hex()
-        yield (
-            row.seq,
-            name,
-            _case(tokenizers, extract, row.label, row.identity, bool(row.by_person)),
-        )
+def learned_data(db: str | None, user: str | None, config: str | None, **overrides: Any) -> Data:
+    """What a store has learned, in the order of learning. Nothing is written to it."""
+    with closing(open_store(db, create=False)) as store:
+        settings = Settings.load(config, store.folder, **overrides)
+        owner = SITE if user is None else normalise_user(user, settings.local_domains)
+        found = []
+        for row in sorted(store.ledger.rows(owner)):
+            extract = Extract.unpack(row.extract)
+            name = row.id or extract.field("message-id").strip() or row.identity.hex()
+            found.append((name, _case(extract, row.label, row.identity, bool(row.by_person))))
+        return Data(store.name, store.ledger.state()[0].recipe, settings, found)
 
 
-def _case(
-    tokenizers: Sequence[Tokenizer], extract: Extract, label: int, identity: bytes, by_person: bool
-) -> Case:
-    scans = {tokenizer.repeats: tokenizer.scan(extract) for tokenizer in tokenizers}
+def _case(extract: Extract, label: int, identity: bytes, by_person: bool) -> Case:
     # One campaign sends the same text under many headers.
     text = b"".join(extract.text.lower().encode(errors="replace").split())
     wording = blake2b(text, digest_size=16).digest() if text else identity
-    parts = (extract.field("subject"), extract.text.lstrip())
-    preview = " | ".join(" ".join(part[: 2 * _PREVIEW].split()) for part in parts if part)
-    is_empty = not (extract.head or extract.text.strip())
-    both = scans.get(False), scans.get(True)
-    return Case(label, identity, wording, preview[:_PREVIEW], is_empty, by_person, both)
+    return Case(label, identity, wording, _delivery_time(extract), by_person, extract)
+
+
+def _delivery_time(extract: Extract) -> float | None:
+    """The last server's word goes before the sender's, as spam often lies about its date."""
+    for text in (extract.field("received").rpartition(";")[2], extract.field("date")):
+        try:
+            if parts := parsedate_tz(text):
+                return mktime_tz(parts)
+        except (ValueError, OverflowError):
+            continue
+    return None

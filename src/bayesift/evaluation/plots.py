@@ -2,41 +2,18 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from math import asinh, sinh
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayesift.evaluation.result import Result
+from bayesift.reports.plots import as_svg, new_axes
 
-# The Okabe-Ito colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#555555")
 _HAM, _SPAM = "#0072b2", "#d55e00"
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
 _PLAIN = FuncFormatter(lambda number, _: f"{number:,.0f}")
 _SCORE_BINS = 60
-
-
-def _axes(across: str, up: str, height: float = 3.6) -> Axes:
-    axes = Figure(figsize=(5.2, height), layout="constrained").add_subplot()
-    axes.set(xlabel=across, ylabel=up)
-    axes.set_prop_cycle(color=_COLOURS)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e6e6e6")
-    axes.set_axisbelow(True)
-    return axes
-
-
-def _svg(axes: Axes) -> bytes:
-    axes.legend(frameon=False, fontsize="small")
-    file = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure
-    figure.savefig(file, format="svg", metadata={"Date": None})
-    return file.getvalue()
 
 
 def _power_below(count: int) -> float:
@@ -45,20 +22,23 @@ def _power_below(count: int) -> float:
 
 
 def roc(results: Sequence[Result]) -> bytes:
-    axes = _axes("Ham junked", "Spam missed")
+    axes = new_axes("Ham junked", "Spam missed")
     for result in results:
-        axes.plot(*zip(*result.scores.roc_curve(), strict=True), label=result.name, clip_on=False)
+        curve = zip(*result.scores.roc_curve(), strict=True)
+        (line,) = axes.plot(*curve, label=result.name, clip_on=False)
+        verdicts = result.ham_junked, 1 - result.spam_caught
+        axes.plot(*verdicts, "o", color=line.get_color(), clip_on=False)
     # Logarithmic, as all that matters is near the corner, but linear down to 0.
     axes.set_xscale("symlog", linthresh=_power_below(len(results[0].scores.ham)), linscale=0.4)
     axes.set_yscale("symlog", linthresh=_power_below(len(results[0].scores.spam)), linscale=0.4)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.xaxis.set_major_formatter(_PERCENT)
     axes.yaxis.set_major_formatter(_PERCENT)
-    return _svg(axes)
+    return as_svg(axes)
 
 
 def learning_curve(results: Sequence[Result]) -> bytes:
-    axes = _axes("Messages learned", "1 - ROC area")
+    axes = new_axes("Messages learned", "1 - ROC area")
     errors = [error for result in results for _, error in result.learning_curve]
     for result in results:
         axes.plot(*zip(*result.learning_curve, strict=True), "o-", markersize=4, label=result.name)
@@ -72,24 +52,13 @@ def learning_curve(results: Sequence[Result]) -> bytes:
     else:
         axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(_PERCENT)
-    return _svg(axes)
-
-
-def calibration(result: Result) -> bytes:
-    axes = _axes("Probability given", "Share that is spam", height=2.9)
-    axes.plot([0, 1], [0, 1], ":", color="#888888", label="ideal")
-    counts, predicted, observed = zip(*result.reliability, strict=True)
-    axes.scatter(predicted, observed, [8 + 150 * (n / sum(counts)) ** 0.5 for n in counts])
-    for count, across, up in result.reliability:
-        axes.text(across, up + 0.06, f"{count:,}", fontsize="x-small", ha="center")
-    axes.set(xlim=(-0.06, 1.06), ylim=(-0.06, 1.14))
-    return _svg(axes)
+    return as_svg(axes)
 
 
 def scores(result: Result) -> bytes:
-    axes = _axes("Log odds of spam", "Messages", height=2.9)
+    axes = new_axes("Log odds of spam", "Messages", height=2.9)
     ham, spam = result.scores.ham, result.scores.spam
-    low, high = min(ham[0], spam[0], -1), max(ham[-1], spam[-1], 1)
+    low, high = min(ham[0], spam[0], -1), max(ham[-1], spam[-1], result.spam_cutoff, 1)
     if high - low > 100:
         axes.set_xscale("asinh", linear_width=1)
         powers = range(1, 10, 1 if high - low < 20_000 else 3)
@@ -102,11 +71,13 @@ def scores(result: Result) -> bytes:
         edges = _spaced(low, high)
     for values, label, colour in ((ham, "ham", _HAM), (spam, "spam", _SPAM)):
         axes.hist(values, edges, histtype="stepfilled", alpha=0.6, color=colour, label=label)
+    axes.axvline(result.ham_cutoff, color=_HAM, linestyle=":", label="ham cut-off")
+    axes.axvline(result.spam_cutoff, color=_SPAM, linestyle="--", label="spam cut-off")
     axes.set_yscale("log")
     axes.set_ylim(0.7, max(10, axes.get_ylim()[1]))
     axes.yaxis.set_major_formatter(_PLAIN)
     axes.yaxis.set_minor_formatter(NullFormatter())
-    return _svg(axes)
+    return as_svg(axes)
 
 
 def _spaced(low: float, high: float) -> list[float]:

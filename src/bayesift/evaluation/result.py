@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import ceil, log10
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import median
 from typing import Any, NamedTuple
 
-from bayesift.evaluation import measures
+from bayesift.evaluation import cutoffs
 from bayesift.evaluation.cases import Case
 from bayesift.evaluation.runs import Judged
-from bayesift.model.decision import LABELLED, UNTRAINED, logistic
-from bayesift.model.layer import HAM, LABELS, SPAM
+from bayesift.model.decision import logit
+from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
+from bayesift.reports import measures
+from bayesift.settings import Settings
 
 VERDICTS = ("ham", "unsure", "spam")
 FALSE_POSITIVE_RATES = (0.001, 0.01)
-ENOUGH_HAM = 1000  # to see the lower of those rates
-_SPAM_PASSED = 0.01  # the share of spam that a suggested ham cut-off may call ham
-_MOST_DECIMALS = 12
 
 
 class Mistake(NamedTuple):
@@ -30,27 +30,19 @@ class Mistake(NamedTuple):
     text: str
 
 
-class Suggestion(NamedTuple):
-    """A cut-off is None where it would be too near 0 or 1 to write as a probability."""
-
-    spam_cutoff: float | None
-    ham_cutoff: float | None
-    ham_junked: float | None
-    spam_caught: float | None
-
-
 class Result:
     def __init__(
         self,
         recipe: Recipe,
         cases: Sequence[Case],
         sources: Sequence[str],
-        judged: Judged,
+        settings: Settings,
+        run: Callable[[Settings], Judged],
         most_mistakes: int = 10,
     ) -> None:
         self.recipe = recipe
         self.name = recipe.choices["method"]
-        verdicts = dict(judged)
+        verdicts = dict(run(settings))
         labelled = [(cases[row].label, verdict) for row, verdict in verdicts.items()]
         labels = [label for label, _ in labelled]
         probabilities = [verdict.probability for _, verdict in labelled]
@@ -62,8 +54,17 @@ class Result:
         self.confusion = {label: dict.fromkeys(VERDICTS, 0) for label in LABELS}
         for label, verdict in labelled:
             self.confusion[LABELS[label]][verdict.label] += 1
-        self.untrained = sum(verdict.reason == UNTRAINED for _, verdict in labelled)
-        self.suggestion = _suggestion(labelled)
+        self.unsure = Counter(x.rule for x in verdicts.values() if x.label == "unsure")
+        ham, spam = (self.confusion[label] for label in LABELS)
+        self.ham_junked = ham["spam"] / sum(ham.values())
+        self.spam_caught = spam["spam"] / sum(spam.values())
+        self.cost = settings.false_positive_cost * ham["spam"] + spam["ham"] + spam["unsure"]
+        # In log odds. The spam cut-off differs a little from message to message.
+        self.spam_cutoff = median(verdict.cutoff for verdict in verdicts.values())
+        self.ham_cutoff = min(self.spam_cutoff, logit(settings.ham_cutoff))
+        self.suggestion = cutoffs.suggest(
+            labelled, settings, lambda other: ((cases[row].label, x) for row, x in run(other))
+        )
         self.mistakes = _mistakes(cases, sources, verdicts, most_mistakes)
         self.learning_curve: list[tuple[int, float]] = []
 
@@ -76,9 +77,15 @@ class Result:
             "spam_missed_at": {str(rate): share for rate, share in self.spam_missed.items()},
             "calibration_error": self.calibration_error,
             "confusion": self.confusion,
+            "unsure": dict(self.unsure.most_common()),
             "suggested": self.suggestion and self.suggestion._asdict(),
             "mistakes": [mistake._asdict() for mistake in self.mistakes],
         }
+
+
+def best(results: Sequence[Result]) -> Result:
+    """The one whose verdicts cost least, or of several such the one that ranks best."""
+    return min(results, key=lambda result: (result.cost, result.roc_error.value))
 
 
 def _mistakes(
@@ -90,43 +97,14 @@ def _mistakes(
         for row, verdict in verdicts.items()
         if verdict.log_odds * (1 - 2 * cases[row].label) > 0
         and verdict.label != LABELS[cases[row].label]
-        and verdict.reason != UNTRAINED
+        and verdict.rule != "untrained"
     ]
     found: dict[tuple[bytes, int], Mistake] = {}
     for _, row in sorted(wrong, reverse=True):
         if len(found) == most:
             break
-        case = cases[row]
-        mistake = Mistake(sources[row], LABELS[case.label], *verdicts[row][:3], case.preview)
+        case, verdict = cases[row], verdicts[row]
+        said = verdict.label, verdict.probability, verdict.log_odds
+        mistake = Mistake(sources[row], LABELS[case.label], *said, case.preview)
         found.setdefault((case.wording, case.label), mistake)
     return list(found.values())
-
-
-def _suggestion(labelled: list[tuple[int, Verdict]]) -> Suggestion | None:
-    """Cut-offs that junk at most 0.1% of this ham, and pass at most 1% of this spam as ham."""
-    scored = [pair for pair in labelled if pair[1].reason not in (UNTRAINED, LABELLED)]
-    if len({label for label, _ in scored}) < 2:
-        return None
-    scores = measures.Scores((v.log_odds for _, v in scored), (label for label, _ in scored))
-    # A small sample can show that a cut-off is too low, but not that a lower one is safe.
-    least = 0.0 if len(scores.ham) >= ENOUGH_HAM else max(0.0, min(v.cutoff for _, v in scored))
-    upper = _rounded_above(max(least, scores.cutoff_for(FALSE_POSITIVE_RATES[0])))
-    lowest_kept = scores.spam[int(_SPAM_PASSED * len(scores.spam))]
-    mirrored = _rounded_above(max(0.0, -lowest_kept))
-    lower = mirrored and round(1 - mirrored, _MOST_DECIMALS)
-    if upper is None:
-        return Suggestion(None, lower, None, None)
-    junked = [0, 0]
-    for label, verdict in scored:
-        junked[label] += verdict.probability > upper and not verdict.reason
-    return Suggestion(upper, lower, junked[HAM] / len(scores.ham), junked[SPAM] / len(scores.spam))
-
-
-def _rounded_above(log_odds: float) -> float | None:
-    """A probability just above these log odds, with two figures of its distance from 1."""
-    rest = logistic(-log_odds)
-    if rest < 10.0 ** (1 - _MOST_DECIMALS):
-        return None
-    decimals = min(1 + ceil(-log10(rest)), _MOST_DECIMALS)
-    scale = 10.0**decimals
-    return round(1 - (ceil(rest * scale) - 1) / scale, decimals)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bayesift.errors import InputError
-from bayesift.evaluation import folds, runs
+from bayesift.evaluation import folds
 from bayesift.evaluation.cases import Case
-from bayesift.evaluation.measures import Scores
-from bayesift.model.recipe import Recipe
+from bayesift.evaluation.runs import Judged, Runner
+from bayesift.reports.measures import Scores
 from bayesift.settings import Settings
 
-MODES = ("k-fold", "split", "online")
+MODES = ("later", "k-fold", "split", "online")
 MAX_FOLDS = 100
 _FEWEST_LEARNED = 20
 
@@ -20,9 +20,10 @@ _FEWEST_LEARNED = 20
 class Trial:
     """`rounds` has the rows to learn and the rows to judge. Online there are none."""
 
-    def __init__(self, cases: Sequence[Case], mode: str, fold_count: int = 5) -> None:
+    def __init__(self, cases: Sequence[Case], mode: str | None, fold_count: int = 5) -> None:
+        """By default it judges later mail, as a user's filter does, if the cases have times."""
         self.cases = cases
-        self.mode = mode
+        self.mode = mode = mode or ("later" if folds.are_dated(cases) else "k-fold")
         firsts = set(folds.first_copies(cases))
         self.repeats = len(cases) - len(firsts)
         self.notes: list[str] = []
@@ -42,9 +43,19 @@ class Trial:
                     "The messages are sorted by label, which no real stream is, so online "
                     "figures say little. Use --mode k-fold."
                 )
+        elif mode == "later":
+            self.description = "later: the earlier half is learned, and the later half judged"
+            if not folds.are_dated(cases):
+                self.description = "later: the first half is learned, and the second half judged"
+                cases = [case._replace(time=None) for case in cases]
+            sides = folds.earlier_and_later(cases, by_class=False)
+            if not folds.has_both_classes_on_both_sides(cases, sides):
+                self.notes.append("Ham and spam cover different times, so each is halved apart.")
+                sides = folds.earlier_and_later(cases, by_class=True)
+            self.rounds = [_round(sides, 1)]
         elif mode == "split":
             self.description = "split: rows 0, 2, 4, ... are learned, and the others judged"
-            if (sides := folds.even_and_odd(cases)) is None:
+            if not (sides := folds.even_and_odd(cases)):
                 self.description = "split: half of each class is learned, as the labels take turns"
                 sides = folds.stratified(cases, 2)
             self.rounds = [_round(sides, 1)]
@@ -54,13 +65,13 @@ class Trial:
             self.rounds = [_round(sides, fold) for fold in sorted(set(sides))]
         self.judged = sum(len(score) for _, score in self.rounds) or len(cases)
 
-    def run(self, recipe: Recipe, settings: Settings) -> runs.Judged:
+    def run(self, runner: Runner, settings: Settings) -> Judged:
         if self.mode == "online":
-            yield from runs.online(self.cases, recipe, settings)
+            yield from runner.online(settings)
         for learn, score in self.rounds:
-            yield from runs.held_out(self.cases, learn, score, recipe, settings)
+            yield from runner.held_out(learn, score, settings)
 
-    def learning_curve(self, recipe: Recipe, settings: Settings) -> list[tuple[int, float]]:
+    def learning_curve(self, runner: Runner, settings: Settings) -> list[tuple[int, float]]:
         """(messages learned, 1 - ROC area) on one held-out part, halving what is learned."""
         cases = self.cases
         learn, score = self.rounds[0] if self.rounds else _round(folds.stratified(cases, 2), 1)
@@ -69,7 +80,7 @@ class Trial:
         learn = sorted(learn, key=lambda row: cases[row].identity)
         points: list[tuple[int, float]] = []
         while len(set(labels)) == 2 and (len(learn) >= _FEWEST_LEARNED or not points):
-            judged = runs.held_out(cases, learn, score, recipe, settings)
+            judged = runner.held_out(learn, score, settings)
             scores = Scores((verdict.log_odds for _, verdict in judged), labels)
             points.append((len(learn), scores.roc_error().value))
             learn = learn[: len(learn) // 2]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bayesift.evaluation.result import ENOUGH_HAM, FALSE_POSITIVE_RATES, Result
+from bayesift.evaluation.cutoffs import ENOUGH_HAM
+from bayesift.evaluation.result import FALSE_POSITIVE_RATES, Result, best
 from bayesift.evaluation.trial import Trial
+from bayesift.model.verdict import REASONS
 from bayesift.settings import Settings
 
 Rows = list[list[str]]
@@ -22,8 +24,9 @@ def heading(trial: Trial) -> str:
 
 
 def notes(trial: Trial, results: Sequence[Result], settings: Settings) -> list[str]:
-    found = list(trial.notes)
-    if untrained := results[0].untrained:
+    found = [_best_method(results, settings)] if len(results) > 1 else []
+    found += trial.notes
+    if untrained := results[0].unsure["untrained"]:
         found.append(
             f"{untrained:,} verdicts are unsure because fewer than {settings.min_learned} "
             "messages of a class were learned."
@@ -31,6 +34,23 @@ def notes(trial: Trial, results: Sequence[Result], settings: Settings) -> list[s
     if (ham := len(results[0].scores.ham)) < ENOUGH_HAM:
         found.append(f"Only {ham:,} ham were judged, too few to see a rate of 0.1%.")
     return found
+
+
+def _best_method(results: Sequence[Result], settings: Settings) -> str:
+    result = best(results)
+    return (
+        f"Best: {result.recipe}, which catches {percent(result.spam_caught)} of spam and junks "
+        f"{percent(result.ham_junked)} of ham, where junking one ham counts as missing "
+        f"{settings.false_positive_cost:g} spam."
+    )
+
+
+def why_unsure(result: Result) -> str:
+    causes = [
+        f"{count:,} as {'the score is between the cut-offs' if x == 'score' else REASONS[x]}"
+        for x, count in result.unsure.most_common()
+    ]
+    return f"Unsure: {'; '.join(causes) or 'none'}."
 
 
 def measures_table(results: Sequence[Result]) -> Rows:

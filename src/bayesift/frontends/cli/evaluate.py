@@ -4,30 +4,24 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
-from contextlib import closing
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from bayesift.errors import InputError
 from bayesift.evaluation import wording
-from bayesift.evaluation.cases import Case, ledger_cases, read_case
-from bayesift.evaluation.result import Result
-from bayesift.evaluation.runs import Judged
+from bayesift.evaluation.cases import Data, learned_data, read_case
+from bayesift.evaluation.result import Result, best
+from bayesift.evaluation.runs import Judged, Runner
 from bayesift.evaluation.trial import MAX_FOLDS, MODES, Trial
 from bayesift.frontends.cli import common, reading, recipes
-from bayesift.ledger import open_store
-from bayesift.ledger.schema import SITE
-from bayesift.ledger.users import normalise_user
+from bayesift.inputs.parallel.workers import spread
 from bayesift.model.choices import METHODS, OPTIONS, applies
 from bayesift.model.recipe import Recipe
+from bayesift.reports.page import check_path
 from bayesift.settings import Settings
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
-from bayesift.tokens import Tokenizer
-
-_Data = tuple[str, list[Recipe], Settings, list[tuple[str, Case]]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[,NAME...]",
         help=f"{', '.join(METHODS)} or all",
     )
-    add("--mode", choices=MODES, default=MODES[0], help="(default: %(default)s)")
+    add("--mode", choices=MODES, help="(default: later for mail with dates, and else k-fold)")
     add("--folds", type=common.whole_number(2), metavar="K", help="for k-fold (default: 5)")
     add("--mistakes", type=common.whole_number(0), default=10, metavar="N", help="how many to list")
     add("--json", action="store_true", help="print one JSON object")
@@ -62,24 +56,29 @@ def _method_names(text: str) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.folds and (args.mode != "k-fold" or args.folds > MAX_FOLDS):
+    if args.folds and (args.mode not in (None, "k-fold") or args.folds > MAX_FOLDS):
         raise InputError(f"--folds takes 2 to {MAX_FOLDS}, and goes with --mode k-fold")
     if (args.spam or args.ham) and (args.file or not (args.spam and args.ham)):
         raise InputError("give either a FILE of labelled data, or both --spam and --ham")
     if args.report is not None:
-        _check_report_path(args.report)
+        check_path(args.report)
         from bayesift.evaluation.report import render  # a missing extra shows before the work
     with reading.Reader(args) as reader:
-        read = _from_files if args.file or args.spam else _from_store
-        source, chosen, settings, found = read(args, reader)
-        sources, cases = [name for name, _ in found], [case for _, case in found]
-        trial = Trial(cases, args.mode, args.folds or 5)
+        if args.file or args.spam:
+            data = _from_files(args, reader)
+        else:
+            data = learned_data(args.db, args.user, args.config, **common.verdict_settings(args))
+        source, settings = data.source, data.settings
+        sources = [name for name, _ in data.named_cases]
+        cases = [case for _, case in data.named_cases]
+        trial = Trial(cases, "k-fold" if args.folds else args.mode, args.folds or 5)
         results = []
-        for recipe in chosen:
-            judged = _with_progress(trial.run(recipe, settings), reader, str(recipe), trial.judged)
-            results.append(Result(recipe, cases, sources, judged, args.mistakes))
+        for recipe in _recipes(args, data.recipe):
+            runner = Runner(cases, recipe)
+            judge = partial(_run_with_progress, trial, runner, reader)
+            results.append(Result(recipe, cases, sources, settings, judge, args.mistakes))
             if args.report:
-                results[-1].learning_curve = trial.learning_curve(recipe, settings)
+                results[-1].learning_curve = trial.learning_curve(runner, settings)
     notes = wording.notes(trial, results, settings)
     if args.report:
         with saving(args.report) as file:
@@ -89,14 +88,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print("\n".join(map(printable, _lines(source, trial, results, notes))))
     return reader.status
-
-
-def _check_report_path(path: str) -> None:
-    # A slip such as `--report data.csv` must not replace the data.
-    if not path.lower().endswith((".html", ".htm")) or os.path.isdir(path):
-        raise InputError(f"the report is a file whose name ends in .html, unlike {path!r}")
-    if not os.access(os.path.dirname(path) or ".", os.W_OK):
-        raise InputError(f"cannot write {path}: its folder is missing or read-only")
 
 
 def _recipes(args: argparse.Namespace, stored: str) -> list[Recipe]:
@@ -116,45 +107,28 @@ def _recipes(args: argparse.Namespace, stored: str) -> list[Recipe]:
     ]
 
 
-def _tokenizers(chosen: list[Recipe]) -> list[Tokenizer]:
-    return list({recipe.method.repeats: recipe.tokenizer for recipe in chosen}.values())
-
-
-def _from_files(args: argparse.Namespace, reader: reading.Reader) -> _Data:
+def _from_files(args: argparse.Namespace, reader: reading.Reader) -> Data:
     if args.user is not None:
         raise InputError("--user measures a person's learned messages, so give no FILE with it")
-    chosen = _recipes(args, Recipe().to_json())
     settings = Settings.load(args.config, None, **common.verdict_settings(args))
-    work = partial(read_case, _tokenizers(chosen))
     pieces = (
         reading.labelled_pieces(args.file, args)
         if args.file
         else chain(reading.path_pieces(args.spam, "spam"), reading.path_pieces(args.ham, "ham"))
     )
-    found = [pair for batch in reader.batches(work, pieces, Tokenizer()) for pair in batch]
+    batches = reader.reported(spread(read_case, pieces, args.jobs, args.cluster, parsed=True))
+    found = [pair for batch in batches for pair in batch]
     if not args.file:
         found.sort(key=lambda pair: pair[1].identity)  # or all spam would come before any ham
-    return args.file or ", ".join([*args.spam, *args.ham]), chosen, settings, found
+    return Data(args.file or ", ".join([*args.spam, *args.ham]), "{}", settings, found)
 
 
-def _from_store(args: argparse.Namespace, reader: reading.Reader) -> _Data:
-    # No `Filter`: opening one may repair a snapshot, and this command writes nothing.
-    with closing(open_store(args.db, create=False)) as store:
-        settings = Settings.load(args.config, store.folder, **common.verdict_settings(args))
-        owner = SITE if args.user is None else normalise_user(args.user, settings.local_domains)
-        state, plan = store.ledger.state(owner)
-        chosen = _recipes(args, state.recipe)
-        found = {}
-        for seq, name, case in ledger_cases(_tokenizers(chosen), store.ledger, owner):
-            found[seq] = name, case
-            reader.progress("reading", len(found), sum(plan.counts))
-        return store.name, chosen, settings, [found[seq] for seq in sorted(found)]
-
-
-def _with_progress(judged: Judged, reader: reading.Reader, stage: str, total: int) -> Judged:
-    for done, pair in enumerate(judged):
+def _run_with_progress(
+    trial: Trial, runner: Runner, reader: reading.Reader, settings: Settings
+) -> Judged:
+    for done, pair in enumerate(trial.run(runner, settings)):
         if done % 256 == 0:
-            reader.progress(stage, done, total)
+            reader.progress(str(runner.recipe), done, trial.judged)
         yield pair
 
 
@@ -168,6 +142,7 @@ def _as_dict(source: str, trial: Trial, results: list[Result], notes: list[str])
         "repeats": trial.repeats,
         "judged": trial.judged,
         "notes": notes,
+        "best": best(results).name,
         "results": [result.as_dict() for result in results],
     }
 
@@ -176,7 +151,8 @@ def _lines(source: str, trial: Trial, results: list[Result], notes: list[str]) -
     lines = [f"{source}: {wording.heading(trial)}", *notes, ""]
     lines += _aligned(wording.measures_table(results))
     for result in results:
-        part = [*_aligned(wording.confusion_table(result)), wording.suggestion(result)]
+        part = _aligned(wording.confusion_table(result))
+        part += [wording.why_unsure(result), wording.suggestion(result)]
         if result.mistakes:
             part.append("Most confident mistakes, which are often wrong labels:")
         for name, label, verdict, _, log_odds, text in result.mistakes:

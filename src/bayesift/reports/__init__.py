@@ -1,0 +1,1 @@
+"""What the evaluations of the filter and of tables share: measures, plots and the page."""
