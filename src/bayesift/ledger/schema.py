@@ -155,8 +155,9 @@ class Database:
         """A transaction that excludes other writers, so that changes commit in their order."""
         raise NotImplementedError
 
-    def verify(self) -> None:
-        """Raises if the database's own structure is damaged, where a client can tell."""
+    def verify(self) -> str:
+        """What is wrong with the database's own structure, as far as a client can tell."""
+        return ""
 
     def erase(self, compact: bool = False) -> None:
         """Removes what deleted rows left in logs and free pages. `compact` rewrites the file."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bayesift.ledger import revisions
@@ -42,20 +42,19 @@ def add(connection: Connection, facts: Sequence[Fact]) -> None:
         revisions.advance(connection, counter, counter + len(facts))
 
 
-def merge(connection: Connection, facts: Iterable[Fact]) -> None:
+def merge(connection: Connection, next_number: Callable[[], int], facts: Iterable[Fact]) -> None:
     """Adds facts from elsewhere. Of two about one key, such as allow and block, the later stays."""
-    newer = {}
-    for fact in sorted(facts, key=lambda fact: fact.time):
-        is_listed = fact.source == LISTED
-        rivals = connection.execute(
-            "SELECT fact, time FROM senders WHERE owner = ? AND source = ? AND key = ?",
-            (fact.owner, fact.source, fact.key),
-        )
-        if not any(time >= fact.time and (is_listed or said == fact.fact) for said, time in rivals):
-            if is_listed:
-                drop_listed(connection, fact.owner, fact.key)
-            newer[fact.owner, fact.source, fact.key, is_listed or fact.fact] = fact
-    add(connection, list(newer.values()))
+    for fact in facts:
+        condition = "owner = ? AND source = ? AND key = ?"
+        subject: tuple[object, ...] = (fact.owner, fact.source, fact.key)
+        if fact.source != LISTED:  # one key has several such facts
+            condition, subject = f"{condition} AND fact = ?", (*subject, fact.fact)
+        rival = connection.execute(f"SELECT max(time) FROM senders WHERE {condition}", subject)
+        (said_at,) = rival.fetchone()
+        if said_at is not None and said_at < fact.time:
+            _drop(connection, next_number(), condition, [subject])
+        if said_at is None or said_at < fact.time:
+            connection.execute(INSERT, (next_number(), *fact))
 
 
 def drop_listed(connection: Connection, owner: str, key: bytes) -> bool:

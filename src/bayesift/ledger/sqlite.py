@@ -278,10 +278,13 @@ class SqliteDatabase(Database):
             is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not is_blocked
 
-    def verify(self) -> None:
-        ((report,),) = self.query("PRAGMA integrity_check(1)")
-        if report != "ok":
-            raise StoreError(" ".join(report.split()))
+    def verify(self) -> str:
+        with self._reader.use() as connection:
+            try:
+                (report,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            except sqlite3.DatabaseError as error:
+                report = str(error)
+        return "" if report == "ok" else " ".join(report.split())
 
     def close(self) -> None:
         for channel in (self._reader, self._writer):

@@ -4,19 +4,62 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesift.ledger import Store
-from bayesift.ledger.schema import FORMAT, SITE
-from bayesift.mail.extract import Extract
-from bayesift.model.decision import LEAST_SHARE_IN_SCRIPT, logistic, spam_cutoff
+from bayesift.ledger.rows import Row
+from bayesift.ledger.schema import FORMAT
+from bayesift.model.decision import logistic, unlearned_languages, usual_cutoff
 from bayesift.model.layer import LABELS, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.settings import Settings
 from bayesift.tokens import scanner
 
+if TYPE_CHECKING:
+    from bayesift.live.model import LiveModel
+
 _LOPSIDED = 3
-_SCRIPT_SAMPLES = {"Chinese": "文", "English and other Latin-script": "a"}
+_MOST_NAMED = 5
+
+SENTENCES = {
+    "untrained": (
+        "Every verdict is unsure until it learns {lacking}: bayesift learn --spam PATH --ham PATH"
+    ),
+    "lopsided": (
+        "It knows {times} times more spam than ham, so it is cautious and lets more spam through. "
+        "Teach it good mail: bayesift learn --ham PATH"
+    ),
+    "few_good_in_language": (
+        "It knows only {ham} good {language} messages, so such mail is at worst unsure. "
+        "Teach it more: bayesift learn --ham PATH"
+    ),
+    "unreachable": (
+        "Learning fails, and verdicts rest on a copy from {seconds:,.0f} seconds ago: {cause}"
+    ),
+    "refit_due": "A refit is due or running. If this stays, run: bayesift rebuild",
+    "refit_failed": "The last refit failed: {cause}. Mend that, and run: bayesift rebuild",
+    "damaged": (
+        "Damaged messages are left out ({count:,}): {names}. Import a backup, or learn or forget "
+        "each again. To drop them: bayesift export FILE; bayesift import --replace FILE"
+    ),
+    "broken": "The ledger is damaged: {cause}. Export what is left, and import it elsewhere.",
+    "interpreted": (
+        "It runs interpreted, many times slower. Install a C compiler, then bayesift again."
+    ),
+    "open_folder": "Anyone can write in {folder}. Run chmod 700 on it.",
+}
+
+
+class Problem(NamedTuple):
+    """`key` is stable, so that a page can put `values` into a sentence of its own language."""
+
+    key: str
+    values: dict[str, Any]
+
+    @property
+    def sentence(self) -> str:
+        return SENTENCES[self.key].format_map(self.values)
 
 
 class Status(NamedTuple):
@@ -35,73 +78,98 @@ class Status(NamedTuple):
     compiled: bool
     refit_due: bool
     lag_seconds: float  # since this node last heard from a shared database; 0 for a folder
-    problems: list[str]
+    problems: list[str]  # the sentences of `findings`
+    reachable: bool
+    findings: list[Problem]
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return {**self._asdict(), "findings": [problem._asdict() for problem in self.findings]}
 
 
-def report(stack: Stack, recipe: Recipe, store: Store, settings: Settings, owner: str) -> Status:
-    for layer in stack.layers:
-        layer.load()  # verifies every checksum
-    state, site = store.local.state()
-    own = site if owner == SITE else store.local.state(owner)[1]
+def advice(stack: Stack, recipe: Recipe, settings: Settings) -> list[Problem]:
+    """What more learning would mend. It is cheap enough for every page."""
     ham, spam = counts = stack.messages()
-    least = settings.min_learned
-    problems = []
-    if lacking := [
-        f"{least - n} more {x}" for x, n in zip(LABELS, counts, strict=True) if n < least
-    ]:
-        problems.append(
-            f"Every verdict is unsure until it learns {' and '.join(lacking)}: "
-            "bayesift learn --spam PATH --ham PATH"
-        )
-    else:
-        if spam > _LOPSIDED * ham:
-            problems.append(
-                f"It knows {spam // max(ham, 1)} times more spam than ham, so it is cautious and "
-                "lets more spam through. Teach it good mail: bayesift learn --ham PATH"
-            )
-        for language, sample in _SCRIPT_SAMPLES.items():
-            sums = stack.sums(recipe.tokenizer.scan(Extract("", sample)))
-            if sums[5] and sums[4] < LEAST_SHARE_IN_SCRIPT * least:
-                problems.append(
-                    f"It knows only {sums[4]} good {language} messages, so such mail is at worst "
-                    "unsure. Teach it more: bayesift learn --ham PATH"
-                )
-    lag = round(store.lag_seconds(), 3)
-    if store.trouble:
-        problems.append(
-            f"Learning fails, and verdicts rest on a copy from {lag:,.0f} seconds ago: "
-            f"{store.trouble}"
-        )
-    refit_due = site.boundary != state.boundary
-    if refit_due:
-        problems.append("A refit is due or running. If this stays, run: bayesift rebuild")
-    compiled = not scanner.__file__.endswith(".py")
-    if not compiled:
-        problems.append(
-            "It runs interpreted, many times slower. Install a C compiler, then bayesift again."
-        )
-    if store.folder and os.name == "posix" and os.stat(store.folder).st_mode & stat.S_IWOTH:
-        problems.append(f"Anyone can write in {store.folder}. Run chmod 700 on it.")
-    cutoff = spam_cutoff(settings, ham, spam)
-    if settings.spam_cutoff is None:
-        blank = stack.sums(recipe.tokenizer.scan(Extract("", "")))
-        cutoff = recipe.method.cutoff(cutoff, blank, stack)
+    needed = {x: max(0, settings.min_learned - n) for x, n in zip(LABELS, counts, strict=True)}
+    if any(needed.values()):
+        lacking = " and ".join(f"{count} more {label}" for label, count in needed.items() if count)
+        return [Problem("untrained", {**needed, "lacking": lacking})]
+    problems = [
+        Problem("few_good_in_language", {"language": language, "ham": good})
+        for language, good in unlearned_languages(stack, settings).items()
+    ]
+    if spam > _LOPSIDED * ham:
+        problems.insert(0, Problem("lopsided", {"times": spam // max(ham, 1)}))
+    return problems
+
+
+def report(model: LiveModel, user: str | None, quick: bool, *old: Any) -> Status:
+    """Unless `quick`, it reads every stored message."""
+    if old:  # TEMPORARY, until Filter.status passes the model
+        from types import SimpleNamespace as Old
+
+        given, who = (model, user), old[1]
+        model = Old(store=quick, settings=old[0], owner=lambda _: who, read=lambda _, f: f(*given))
+        quick = True
+    store, settings, owner = model.store, model.settings, model.owner(user)
+
+    def examine(stack: Stack, recipe: Recipe) -> tuple[Recipe, float, list[Problem]]:
+        for layer in stack.layers:
+            layer.load()  # verifies every checksum
+        cutoff = usual_cutoff(stack, recipe.method, settings)
+        return recipe, cutoff, advice(stack, recipe, settings)
+
+    # Asked first, so that a refit which is no longer due is in the model that is read next.
+    refit_due = bool(store.local.head().refit_is_due)
+    recipe, cutoff, findings = model.read(user, examine)
+    findings += _faults(store, refit_due)
+    if not (quick or store.trouble):
+        findings += _damage(store)
+    keys = {problem.key for problem in findings}
+    state, plan = store.local.state(owner)
+    ham, spam = plan.counts
     return Status(
         store=store.name,
         format=FORMAT,
         user=owner or None,
-        ham=own.counts[0],
-        spam=own.counts[1],
+        ham=ham,
+        spam=spam,
         users=store.local.users(state.counter)[1],
         method=recipe.choices["method"],
         tokens=recipe.choices["tokens"],
-        ready=not lacking,
+        ready="untrained" not in keys,
         spam_cutoff=logistic(cutoff),
-        compiled=compiled,
+        compiled="interpreted" not in keys,
         refit_due=refit_due,
-        lag_seconds=lag,
-        problems=problems,
+        lag_seconds=round(store.lag_seconds(), 3),
+        problems=[problem.sentence for problem in findings],
+        reachable="unreachable" not in keys,
+        findings=findings,
     )
+
+
+def _faults(store: Store, refit_due: bool) -> Iterator[Problem]:
+    if store.trouble:
+        yield Problem(
+            "unreachable", {"seconds": round(store.lag_seconds()), "cause": store.trouble}
+        )
+    if cause := store.local.failure():
+        yield Problem("refit_failed", {"cause": cause})
+    elif refit_due:
+        yield Problem("refit_due", {})
+    if scanner.__file__.endswith(".py"):
+        yield Problem("interpreted", {})
+    if store.folder and os.name == "posix" and os.stat(store.folder).st_mode & stat.S_IWOTH:
+        yield Problem("open_folder", {"folder": store.folder})
+
+
+def _damage(store: Store) -> Iterator[Problem]:
+    if cause := store.ledger.database.verify():
+        yield Problem("broken", {"cause": cause})
+    elif names := list(map(_named, store.ledger.damaged())):
+        yield Problem("damaged", {"count": len(names), "names": ", ".join(names[:_MOST_NAMED])})
+
+
+def _named(row: Row) -> str:
+    identity = row.identity.hex() if isinstance(row.identity, bytes) else f"number {row.seq}"
+    name = f"id {row.id!r}" if row.id else identity
+    return f"{name} of {row.owner!r}" if row.owner else name

@@ -1,0 +1,45 @@
+"""Moves all that is kept of a user to another name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from bayesift.ledger import senders
+from bayesift.ledger.change import Change
+
+
+def rename(change: Change, old: str, new: str) -> None:
+    """Where both names know a message or a sender, the later word stays."""
+    connection = change.connection
+    facts = senders.of_owner(connection, old)
+    taught = defaultdict(list)
+    for fact in facts:
+        taught[fact.source].append((fact.key, fact.fact))
+    rows = change.rows_of(old)
+    for row in rows:
+        change.remove(row)
+    change.plan(new).shares |= change.plan(old).shares
+    moved = [
+        row._replace(owner=new, step=None, senders=taught[row.identity])
+        for row in rows
+        if row.extract
+    ]
+    change.add(moved, keep_newer=True)
+    senders.drop_owner(connection, change.next_number(), old)
+    own = (fact for fact in facts if fact.source in (senders.LISTED, senders.SEEN))
+    senders.merge(connection, change.next_number, [fact._replace(owner=new) for fact in own])
+
+    connection.execute("UPDATE history SET owner = ? WHERE owner = ?", (new, old))
+    connection.execute(
+        "UPDATE queue SET owner = ? WHERE owner = ? "
+        "AND identity NOT IN (SELECT identity FROM queue WHERE owner = ?)",
+        (new, old, new),
+    )
+    connection.execute(
+        "INSERT INTO tallies SELECT ?, period, label, band, total FROM tallies WHERE owner = ? "
+        "ON CONFLICT (owner, period, label, band) "
+        "DO UPDATE SET total = tallies.total + excluded.total",
+        (new, old),
+    )
+    for table in ("queue", "tallies"):
+        connection.execute(f"DELETE FROM {table} WHERE owner = ?", (old,))
