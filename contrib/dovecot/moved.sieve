@@ -1,21 +1,40 @@
-# Learns from a message that its reader has copied or moved to another folder.
-require ["copy", "environment", "imapsieve", "special-use", "variables",
+# Tells the daemon what a mail program did with a message. The daemon decides what that teaches.
+require ["copy", "environment", "imap4flags", "imapsieve", "special-use", "variables",
          "vnd.dovecot.imapsieve", "vnd.dovecot.pipe"];
 
-if environment :matches "imap.user" "*" { set "user" "${1}"; }
-if environment :matches "vnd.dovecot.mailbox-from" "*" { set "from" "${1}"; }
-if environment :matches "vnd.dovecot.mailbox-to" "*" { set "to" "${1}"; }
+if environment :matches "imap.cause" "*" { set "cause" "${1}"; }
+if environment :matches "imap.changedflags" "*" { set "changed" "${1}"; }
 
-# Deleting is no label. Mail programs make their own folders for it, and for junk.
-if anyof (specialuse_exists "${to}" "\\Trash",
-          string :matches "${to}" ["*Trash", "*Deleted*", "*已删除*", "*已刪除*", "*垃圾桶"]) {
+# Reading a message changes a flag too, and is not worth a call.
+if allof (string :is "${cause}" "FLAG", not string :contains "${changed}" ["junk", "answered"]) {
     stop;
-} elsif anyof (specialuse_exists "${to}" "\\Junk",
-               string :matches "${to}" ["Junk*", "*.Junk", "Spam", "*.Spam", "垃圾邮件", "垃圾郵件"]) {
-    pipe :copy "teach" ["spam", "${user}"];
-} elsif anyof (specialuse_exists "${from}" "\\Junk",
-               string :matches "${from}" ["Junk*", "*.Junk", "Spam", "*.Spam", "垃圾邮件", "垃圾郵件"]) {
-    pipe :copy "teach" ["ham", "${user}"];
-} elsif string :is "${from}" "INBOX" {
-    pipe :copy "teach" ["kept", "${user}"];
 }
+
+if environment :matches "imap.user" "*" { set "user" "${1}"; }
+
+# Sieve has no loops, so each mark and flag takes a line.
+if environment :matches "imap.mailbox" "?*" {
+    set "folder" "${0}";
+    if specialuse_exists "${folder}" "\\Junk" { set "folder_marks" "\\Junk"; }
+    if specialuse_exists "${folder}" "\\Trash" { set "folder_marks" "\\Trash"; }
+    if specialuse_exists "${folder}" "\\Sent" { set "folder_marks" "\\Sent"; }
+    if specialuse_exists "${folder}" "\\Drafts" { set "folder_marks" "\\Drafts"; }
+}
+if environment :matches "vnd.dovecot.mailbox-from" "?*" {
+    set "source" "${0}";
+    if specialuse_exists "${source}" "\\Junk" { set "source_marks" "\\Junk"; }
+    if specialuse_exists "${source}" "\\Trash" { set "source_marks" "\\Trash"; }
+    if specialuse_exists "${source}" "\\Sent" { set "source_marks" "\\Sent"; }
+}
+if hasflag "\\Seen" { addflag "flags" "\\Seen"; }
+if hasflag "\\Answered" { addflag "flags" "\\Answered"; }
+if hasflag "\\Flagged" { addflag "flags" "\\Flagged"; }
+if hasflag "\\Deleted" { addflag "flags" "\\Deleted"; }
+if hasflag "\\Draft" { addflag "flags" "\\Draft"; }
+if hasflag "Junk" { addflag "flags" "Junk"; }
+if hasflag "$Junk" { addflag "flags" "$Junk"; }
+if hasflag "$NotJunk" { addflag "flags" "$NotJunk"; }
+
+pipe :copy :try "moved" ["user=${user}", "cause=${cause}", "flags=${flags}", "changed=${changed}",
+                         "folder=${folder}", "folder_marks=${folder_marks}",
+                         "source=${source}", "source_marks=${source_marks}"];

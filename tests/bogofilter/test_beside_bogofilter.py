@@ -28,6 +28,7 @@ def word_list(tmp_path_factory):
 def form(command, stdin):
     done = subprocess.run(command, input=stdin, capture_output=True)
     output = re.sub(rb"version=[\d.]+", b"version=V", done.stdout)
+    output = re.sub(rb"X-Bayesift: .*; rule=.*\n", b"", output)  # bogofilter gives no reasons
     if {"-T", "--fixed-terse-format"} & set(command):
         output = re.sub(rb"(?m)\b([SHU]) [\d.e-]+$", rb"\1 G", output)
     return done.returncode, re.sub(rb"\b[01]\.(\d+)", lambda x: b"F%d" % len(x[1]), output)
@@ -46,6 +47,7 @@ def form(command, stdin):
         "-T -M -B mbox unsure",
         "-T -b < names",
         "-v -I spam",
+        "-T --unicode=yes -H -k 4 -m 0.3 < spam",
         "-p < forged",
         "-p < crlf",
         "-v",

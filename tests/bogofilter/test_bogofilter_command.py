@@ -15,6 +15,7 @@ from bayesift.frontends.bogofilter.options import parse
 from bayesift.frontends.bogofilter.passing import with_header
 
 PROGRAM = support.BIN / "bayesift-bogofilter"
+REASON = rb"X-Bayesift: .*; rule=.*\n"
 HEADER = rb"X-Bogosity: \w+, tests=bogofilter, spamicity=[\d.]+, version=[\d.]+\r?\n"
 
 
@@ -25,8 +26,8 @@ def run(*arguments, **options):
 def learned(store, raw):
     """The label, with "!" if it is a person's."""
     with Filter(store) as spam_filter:
-        row = spam_filter.store.ledger.find(spam_filter.owner(None), Message.parse(raw).identity)
-    return row and ("ham", "spam")[row.label] + "!" * row.by_person
+        label = spam_filter.label_of(Message.parse(raw).identity)
+        return label and label + "!" * (spam_filter.check(raw).rule == "labelled")
 
 
 def test_registering_and_taking_back(store, mail):
@@ -52,18 +53,41 @@ def test_a_person_outranks_u(store, mail):
 def test_cutoffs(mail):
     run("-o", "1", stdin=mail["spam"], status=2)
     run("-o1,1", stdin=mail["spam"], status=1)
+    assert parse(["--ham-cutoff=0.1", "--spam-cutoff", "0.9"]).cutoffs == parse(["-o.9,.1"]).cutoffs
+    assert b"spam_cutoff = 0.900000" in run("-Q", "-o0.9").stdout
 
 
-@pytest.mark.parametrize("flag", [*(f"-{x}" for x in "cCEHklLmqQRUVxyDZ"), "--robs", "--unicode"])
-def test_other_flags_are_refused_by_name(flag):
+def test_harmless_options_change_nothing():
+    harmless = "-lCHqUD -L tag -k4 -m 0.1,0.2 -E1 -x a -y 0 --robs=1 --min-dev 0.2 --use-syslog"
+    options = parse(["-e", *harmless.split(), "-p"])
+    assert (options.switches, options.paths, options.mistakes) == ("ep", [], [])
+
+
+def test_evolutions_calls(store, mail):
+    run("--unicode=yes", stdin=mail["unsure"], status=2)
+    run("--register-spam", "--unicode=yes", stdin=mail["unsure"])
+    run("--unicode=yes", stdin=mail["unsure"], status=0)
+    run("--register-ham", "--unicode=yes", stdin=mail["unsure"])
+    run("--unicode=yes", stdin=mail["unsure"], status=1)
+
+
+def test_kmail_finds_it_before_there_is_a_store(monkeypatch):
+    monkeypatch.setenv("BAYESIFT_DB", "nowhere")
+    assert re.search(rb"bogofilter version \d", run("-V").stdout)
+
+
+@pytest.mark.parametrize("flag", ["-c", "-R", "-Z", "--wordlist", "--spam-header-name"])
+def test_flags_that_would_change_the_store_or_output_are_refused_by_name(flag):
     assert parse(["-e", flag]).mistakes[0].startswith(f"{flag} is not supported")
 
 
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        ("-lp", "-l is not supported"),
-        ("-k 4 -p", "-k is not supported"),
+        ("-Rp", "-R is not supported"),
+        ("-c file -p", "-c is not supported"),
+        ("--unicode -p", "--unicode needs a value"),
+        ("-pV", "-V cannot go with -p"),
         ("-p -o high", "-o takes"),
         ("-u -e -d -p", "-d needs a value"),
         ("-p -B", "-B needs"),
@@ -104,7 +128,7 @@ def test_the_output_may_be_the_input(mail):
 
 def test_an_mbox_passes_byte_for_byte():
     mbox = Path("mbox").read_bytes().replace(b"qzx vvk", b">From me\n>>From you\n\nFrom us\n") * 200
-    assert re.subn(HEADER, b"", run("-Mpe", stdin=mbox).stdout) == (mbox, 600)
+    assert re.subn(HEADER, b"", re.sub(REASON, b"", run("-Mpe", stdin=mbox).stdout)) == (mbox, 600)
 
 
 def test_files_pass_in_turn(mail):
@@ -118,20 +142,24 @@ def test_only_the_header_is_added(pieces):
     assert re.subn(rb"X-Bogosity: Spam\r?\n", b"", with_header(raw, "Spam")) == (raw, 1)
 
 
-def test_b_answers_each_name_as_it_comes():
-    with subprocess.Popen([PROGRAM, "-Tb"], stdin=-1, stdout=-1, bufsize=0) as process:
-        for name, letter in ((b"spam", b"S"), (b"ham", b"H")):
+def test_b_answers_each_name_as_claws_mail_sends_it(mail):
+    Path("nul").write_bytes(b"X-Odd: \0\n" + mail["spam"])
+    Path("empty").touch()
+    letters = {b"spam": b"S", b"nowhere": b"U", b"nul": b"S", b"empty": b"U", b"ham": b"H"}
+    with subprocess.Popen([PROGRAM, "-T", "-b"], stdin=-1, stdout=-1, bufsize=0) as process:
+        for name, letter in letters.items():
             process.stdin.write(name + b"\n")
             assert process.stdout.readline().split()[:2] == [name, letter]
-    assert process.returncode == 1
+    assert process.returncode == 3
 
 
 def test_bulk_keeps_order_and_goes_on_past_a_missing_file():
     names = ["spam", "ham", "unsure"] * 500
-    done = run("-Tb", stdin="\n".join([*names[:700], "nowhere", *names[700:]]).encode(), status=3)
+    names[700] = "unreadable"
+    done = run("-Tb", stdin="\n".join(names).encode(), status=3)
     expected = [[name, name[0].upper()] for name in names]
     assert [line.split()[:2] for line in done.stdout.decode().splitlines()] == expected
-    assert b"cannot read nowhere" in done.stderr
+    assert b"cannot read unreadable" in done.stderr
 
 
 def test_the_store_may_come_from_bogofilter_dir(store, mail, monkeypatch):
@@ -153,7 +181,7 @@ def test_huge_input_passes_whole_in_bounded_memory(shape):
         else b"Received: from a by b\n" * 100_000 + b"\ntext\n"
     )
     for flags in ("-pe", "-Mpe"):
-        output = run(flags, stdin=raw, preexec_fn=cap).stdout
+        output = re.sub(REASON, b"", run(flags, stdin=raw, preexec_fn=cap).stdout, count=1)
         is_whole = output.replace(re.search(HEADER, output)[0], b"", 1) == raw
         assert is_whole
     assert re.fullmatch(HEADER, run("-ve", stdin=raw, preexec_fn=cap).stdout)

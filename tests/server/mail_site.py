@@ -19,7 +19,7 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from serving import ROOT, Daemon, blocks, free_port, parent_of, wait_for
+from serving import ROOT, Daemon, blocks, free_port, is_listening, parent_of, wait_for
 from support import need
 
 # Accounts that exist only as numbers, so that the machine's own list stays as it is.
@@ -43,7 +43,7 @@ mynetworks = 127.0.0.0/8
 mydestination =
 alias_maps =
 alias_database =
-default_transport = error:nothing leaves this test
+default_transport = discard:nothing leaves this test
 relay_transport = error:nothing leaves this test
 smtpd_peername_lookup = no
 smtp_dns_support_level = disabled
@@ -68,6 +68,7 @@ defer unix - - n - 0 bounce
 trace unix - - n - 0 bounce
 proxymap unix - - n - - proxymap
 error unix - - n - - error
+discard unix - - n - - discard
 retry unix - - n - - error
 lmtp unix - - n - 4 lmtp
 anvil unix - - n - 1 anvil
@@ -115,7 +116,7 @@ service auth {{
     user = postfix
   }}
 }}
-!include conf.d/*.conf
+!include_try conf.d/*.conf
 """
 
 
@@ -136,9 +137,9 @@ class Site(ExitStack):
         self.root.chmod(0o755)
         self.callback(os.umask, os.umask(0o022))
         ports = set()
-        while len(ports) < 5:
+        while len(ports) < 6:
             ports.add(free_port())
-        self.smtp, self.imap_port, *self._ports = ports
+        self.smtp, self.imap_port, self._dkim_port, *self._ports = ports
         self.store = self.root / "var/lib/bayesift"
         self.daemon = None
         self.callback(self.stop_daemon)
@@ -146,6 +147,7 @@ class Site(ExitStack):
     def local(self, text):
         text = re.sub(_PLACES, lambda found: f"{self.root}{found[0]}", text)
         text = re.sub(r"\b783([012])\b", lambda found: str(self._ports[int(found[1])]), text)
+        text = text.replace("8891", str(self._dkim_port))
         text = text.replace("-o bayesift -g bayesift", f"-o {BAYESIFT} -g {BAYESIFT}")
         return text.replace("-g vmail", f"-g {VMAIL}")
 
@@ -219,8 +221,9 @@ class Site(ExitStack):
 
     def fill(self, user, folder, messages, place="cur"):
         for number, raw in enumerate(messages):
-            name = f"{place}/1700000000.{place}{number}.old" + ":2," * (place == "cur")
+            name = f"{place}/1700000000.{place}{number}.old" + ":2,S" * (place == "cur")
             (self.maildir(user) / folder / name).write_bytes(raw)
+            os.utime(self.maildir(user) / folder / name, (1.7e9, 1.7e9))
 
     def make_mailboxes(self):
         for user in USERS:
@@ -232,7 +235,7 @@ class Site(ExitStack):
     def hand_over_mailboxes(self):
         self.shell(f"chown -R {VMAIL}:{VMAIL} /var/vmail; chmod 700 /var/vmail")
 
-    def start_dovecot(self, configuration):
+    def start_dovecot(self):
         self.write(
             "etc/dovecot/users",
             "".join(
@@ -241,17 +244,36 @@ class Site(ExitStack):
             ),
         )
         self.write("etc/dovecot/dovecot.conf", _DOVECOT.format(root=self.root, imap=self.imap_port))
-        self.write("etc/dovecot/conf.d/95-bayesift.conf", self.local(configuration))
-        (self.root / "etc/cron.daily").mkdir(exist_ok=True)
         for program in ("doveadm", "sievec", "dovecot"):
             real = shutil.which(program, path=_PATH)
             wrapper = f'#!/bin/sh\nexec {real} -c {self.root}/etc/dovecot/dovecot.conf "$@"\n'
             self.write(f"bin/{program}", wrapper)
             (self.root / "bin" / program).chmod(0o755)
+        self.shell(recipe("Dovecot")[0])
         dovecot = subprocess.Popen([self.root / "bin/dovecot", "-F"])
         self.callback(dovecot.wait, 30)
         self.callback(dovecot.terminate)
         wait_for((self.root / "run/master.pid").exists)
+
+    def start_opendkim(self, configuration):
+        """It reads the one public key from a file, and so asks no name server."""
+        self.shell("opendkim-genkey --bits 1024 --selector test --domain example.net")
+        record = "".join(re.findall(r'"(.*?)"', (self.root / "test.txt").read_text()))
+        self.write("public-keys", f"test._domainkey.example.net {record}\n")
+        # It would otherwise sign what comes from loopback, and not verify it.
+        local = f"Mode v\nBackground no\nTestPublicKeys {self.root}/public-keys\n"
+        self.write("opendkim.conf", self.local(configuration) + local)
+        self.start(["opendkim", "-x", self.root / "opendkim.conf"])
+        wait_for(lambda: is_listening(("127.0.0.1", self._dkim_port)))
+
+    def signed(self, raw):
+        command = "opendkim-testmsg -d example.net -s test -k test.private"
+        return self.shell(command, raw).encode() + raw
+
+    def start(self, command):
+        process = subprocess.Popen(command, env={"PATH": _PATH})
+        self.callback(process.wait)
+        self.callback(process.kill)  # a milter takes seconds to heed a gentler signal
 
     def start_postfix(self, configuration):
         """Starts it, or starts it again with another configuration."""

@@ -20,7 +20,8 @@ SPAMS = [raw for raw in _NEW if b"X-Sample-Label: spam" in raw]
 HAMS = [raw for raw in _NEW if b"X-Sample-Label: ham" in raw]
 SPAM, HAM = SPAMS[0], HAMS[0]
 UNKNOWN = "\nζξψ ωφχ\n".encode()
-FORGED = b"X-Spam-Flag: NO\nx-bayesift: ham;\n forged\nX-SPAM-FLAG: forged\n"
+FORGED = b"X-Spam-Flag: NO\nx-bayesift: ham;\n forged\nX-SPAM-FLAG: forged\nX-Spam-Status: No\n"
+GTUBE = b"Subject: a test\n\nXJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
 
 
 def wait_for(condition, seconds=30):
@@ -54,12 +55,13 @@ def blocks(page, heading):
 
 def verdict_headers(raw):
     head = re.split(rb"\r?\n\r?\n", raw, maxsplit=1)[0]
-    found = re.findall(rb"(?im)^(x-bayesift|x-spam-flag): *(\w+)", head)
+    found = re.findall(rb"(?im)^(x-bayesift|x-spam-flag|x-spam-status): *(\w+)", head)
     return [(name.decode(), value.decode()) for name, value in found]
 
 
 def tagged(label):
-    return [("X-Bayesift", label), ("X-Spam-Flag", "YES" if label == "spam" else "NO")]
+    answer = "Yes" if label == "spam" else "No"
+    return [("X-Bayesift", label), ("X-Spam-Flag", answer.upper()), ("X-Spam-Status", answer)]
 
 
 class Daemon:
@@ -130,8 +132,11 @@ class Daemon:
         return response.json()
 
     def metric(self, name):
-        text = self.http("GET", "/metrics").text
+        text = self.http("GET", "/metrics", token="none").text
         return sum(map(float, re.findall(rf"(?m)^bayesift_{name}(?:{{.*}})? (.+)", text)))
+
+    def health(self):
+        return self.http("GET", "/healthz", token="none").status_code
 
     def exchange(self, protocol, request):
         """Sends bytes, and returns all that comes back."""
@@ -153,6 +158,14 @@ def connect(address):
     client.settimeout(30)
     client.connect(address)
     return client
+
+
+def is_listening(address):
+    try:
+        connect(address).close()
+    except (ConnectionError, FileNotFoundError):
+        return False
+    return True
 
 
 def spamd_request(command, message, *fields, version="1.5"):

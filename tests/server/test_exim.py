@@ -1,6 +1,7 @@
 """The recipe for Exim, which `.ci/prepare/server.sh` unpacks."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -73,6 +74,15 @@ def test_each_message_of_a_session_gets_its_own_verdict(exim):
     assert verdicts[:2] == [tagged("spam"), [("X-Bayesift", "ham")]]
     assert ("X-Spam-Flag", "YES") not in verdicts[2]
     assert exim.daemon.metric("verdicts_total") == 3
+
+
+def test_the_only_recipients_lists_apply(exim):
+    exim.daemon.post(
+        "senders", json={"action": "allow", "who": "@example.net", "user": "li@example.org"}
+    )
+    assert exim(b"From: someone@example.net\n" + re.sub(rb"(?m)^From:.*\n", b"", SPAM)) == [
+        [("X-Bayesift", "ham")]
+    ]
 
 
 def test_authenticated_mail_is_skipped(exim):

@@ -22,7 +22,7 @@ from bayesift import Filter
 from bayesift.frontends.daemon.connections import Connections
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.milter import MilterConnection
-from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.options import Options, Setup
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.spamd import COMMANDS, SpamdConnection
 from bayesift.frontends.headers import our_names, verdict_headers
@@ -81,7 +81,7 @@ def converse(trained):
 
     logging.getLogger("bayesift").addHandler(handler)
     with Filter(trained) as spam_filter, asyncio.Runner() as runner:
-        service = Service(spam_filter, Options(), Metrics())
+        service = Service(lambda: spam_filter, Setup(spam_filter.settings, Options()), Metrics())
         yield lambda kind, stream, cuts=(): runner.run(run(kind, stream, cuts))
         service.close()
     logging.getLogger("bayesift").removeHandler(handler)

@@ -2,21 +2,24 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import product
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from serving import HAM, ROOT, SPAM, Daemon, blocks
-from support import BIN, need
+from serving import HAM, ROOT, SPAM, Daemon, blocks, wait_for
+from support import BIN, need, run
 
 from bayesift import Filter
-from bayesift.frontends.daemon.api import _json
+from bayesift.frontends.daemon.api import CALLS
 from bayesift.frontends.daemon.credentials import TokenBook
 
-GUARDED = ["check", "explain", "learn", "forget", "status"]
+GUARDED = [(call.method, call.path) for call in CALLS]
 
 
 def test_check_agrees_with_the_library(daemon):
@@ -39,12 +42,12 @@ def test_explain_lists_phrases(daemon):
     assert [item["weight"] > 0 for item in explanation["for_spam"]] == [True, True]
 
 
-@pytest.mark.parametrize("name", [*GUARDED, "absent"])
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic {token}"])
-def test_v1_needs_a_token(daemon, name, header):
+def test_v1_needs_a_token(daemon, header):
     headers = {"Authorization": header.format(token=daemon.token)}
-    response = daemon.http("GET" if name == "status" else "POST", f"/v1/{name}", headers=headers)
-    assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+    for method, path in (*GUARDED, ("POST", "/v1/absent"), ("PUT", "/v1/check")):
+        response = daemon.http(method, path, headers=headers)
+        assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
 def test_the_token_may_come_from_the_environment(start, store):
@@ -67,10 +70,66 @@ def test_a_users_token_reaches_only_that_user(start, store):
     own = daemon.http("GET", "/v1/status?user=LI", token=token).json()
     assert (own["user"], own["ham"], own["spam"], "store" in own) == ("li", 0, 1, False)
     assert daemon.http("GET", "/v1/status").json()["spam"] == site["spam"]
-    for name in GUARDED:
-        method = "GET" if name == "status" else "POST"
-        response = daemon.http(method, f"/v1/{name}?user=wang", token=token, content=HAM)
+    for (method, path), other in product(GUARDED, ("wang", "li+shop")):
+        response = daemon.http(method, path, params={"user": other}, token=token, content=HAM)
         assert response.status_code == 403
+
+
+def test_a_token_reads_only_its_holders_history_and_lists(start, store):
+    daemon = start()
+    readers = ("li@example.org", "li+shop@example.org")
+    with Filter(store) as spam_filter:
+        tokens = list(map(TokenBook(spam_filter).issue, readers))
+
+    def found(name, field, token=None):
+        return [x[field] for x in daemon.http("GET", f"/v1/{name}", token=token).json()["results"]]
+
+    for number, (reader, token) in enumerate(zip(readers, tokens, strict=True)):
+        daemon.milter(HAM, reader)
+        daemon.post("senders", token=token, json={"action": "block", "who": f"@{number}.example"})
+    wait_for(lambda: len(found("history", "recipient")) == 2)
+    assert [found("history", "recipient", token) for token in tokens] == [[x] for x in readers]
+    assert [found("senders", "who", token) for token in tokens] == [["@0.example"], ["@1.example"]]
+    removal = {"action": "remove", "who": "@0.example"}
+    assert [daemon.post("senders", token=x, json=removal)["done"] for x in tokens] == [True, False]
+
+
+def test_the_administrators_token_ends_at_once(start, store):
+    daemon = start()
+    old = daemon.token
+
+    def status(token):
+        return daemon.http("GET", "/v1/status", token=token).status_code
+
+    assert status(old) == 200
+    new = run("token", "admin", "--replace", "--db", store).stdout.decode().strip()
+    assert (status(old), status(new)) == (401, 200)
+    (store / "admin-token").unlink()
+    assert status(new) == 401
+
+
+def test_sent_mail_protects_the_reply(start):
+    daemon = start()
+    sent = b"From: li@example.org\nTo: sales@example.net\nMessage-ID: <1@example.org>\n\n"
+    assert daemon.post("sent", content=sent, params={"user": "li"}) == {"noted": True}
+    reply = b"In-Reply-To: <1@example.org>\n" + SPAM
+    rules = [
+        daemon.post("check", content=reply, params={"user": x})["rule"] for x in ("li", "wang")
+    ]
+    assert rules == ["reply", "score"]
+
+
+def test_fields_are_evidence(start, store):
+    daemon = start()
+    comments = [{"text": f"Nice post {number}", "author": "qzx"} for number in range(8)]
+    comment = {"text": "Thank you", "author": "qzx"}
+    before = daemon.post("check", json={"texts": [comment]})["results"][0]
+    daemon.post("learn", json={"texts": comments, "label": "spam"})
+    after = daemon.post("check", json={"text": "Thank you", "fields": {"author": "qzx"}})
+    other = daemon.post("check", json={"text": "Thank you", "fields": {"author": "vvk"}})
+    assert after["log_odds"] > max(before["log_odds"], other["log_odds"])
+    with Filter(store) as spam_filter:
+        assert after == spam_filter.check(comment)._asdict()
 
 
 def test_learning_and_forgetting(start):
@@ -119,6 +178,11 @@ def test_learning_at_once_gives_each_caller_their_own_outcome(start):
         ("learn?label=junk", "text/plain", b"x", 400, "label must be"),
         ("learn?label=ham&id=1", "application/json", b'{"texts": ["a"]}', 400, "one message"),
         ("explain?top=0", "text/plain", b"x", 400, "top must be"),
+        ("check", "application/json", b'{"text": "", "author": "Li"}', 400, 'goes in "fields"'),
+        ("check", "application/json", b'{"text": "", "fields": [1]}', 400, "an object"),
+        ("sent", "text/plain", b"x", 400, "message/rfc822"),
+        ("moved?cause=MOVE", "message/rfc822", b"x", 400, "a cause is"),
+        ("senders?action=ban&who=a@example.org", "text/plain", b"", 400, "action must be"),
         ("forget", "application/json", b"{}", 400, "send a message"),
         ("status", "text/plain", b"", 405, "use GET"),
         ("absent", "text/plain", b"", 404, "/v1/check"),
@@ -128,11 +192,6 @@ def test_learning_at_once_gives_each_caller_their_own_outcome(start):
 def test_a_bad_request_is_refused_with_its_cause(daemon, path, kind, body, status, cause):
     response = daemon.http("POST", f"/v1/{path}", content=body, headers={"Content-Type": kind})
     assert (response.status_code, cause in response.json()["error"]) == (status, True)
-
-
-def test_infinite_log_odds_are_still_json():
-    body = _json({"results": [{"log_odds": -float("inf")}]}).body
-    assert json.loads(body, parse_constant=pytest.fail)["results"][0]["log_odds"] < -1e308
 
 
 def test_metrics_cover_all_workers_and_are_documented(daemon):
@@ -150,11 +209,10 @@ def test_metrics_cover_all_workers_and_are_documented(daemon):
 def test_the_description_matches_the_answers(start):
     daemon = start()
     description = daemon.http("GET", "/openapi.json", token="none").json()
-    assert {f"/v1/{name}" for name in GUARDED} < description["paths"].keys()
-    values = {"user": "li", "label": "spam", "id": "1", "top": "1"}
-    for path, methods in description["paths"].items():
-        ((method, operation),) = methods.items()
-        params = {x["name"]: values[x["name"]] for x in operation.get("parameters", ())}
+    values = {"label": "spam", "action": "allow", "who": "li@example.org", "cause": "COPY"}
+    for method, path in (*GUARDED, *product(["GET"], ["/healthz", "/metrics", "/openapi.json"])):
+        operation = description["paths"][path][method.lower()]
+        params = {x["name"]: values.get(x["name"], "1") for x in operation.get("parameters", ())}
         token = "none" if operation.get("security") == [] else None
         body = SPAM if "requestBody" in operation else None
         response = daemon.http(method, path, token=token, params=params, content=body)
@@ -171,7 +229,7 @@ def test_verdicts_reach_the_review_queue(start, store):
     daemon.spamd("CHECK", "\nζξψ ωφχ".encode(), "User: li")
     assert "content-security-policy" in daemon.http("GET", "/").headers
     daemon.stop()
-    with Filter(store) as spam_filter, spam_filter.store.ledger.database.reading() as ledger:
+    with closing(sqlite3.connect(store / "ledger.sqlite")) as ledger:
         assert ledger.execute("SELECT owner FROM queue").fetchall() == [("li",)]
 
 
@@ -182,6 +240,24 @@ def test_a_token_signs_in_to_the_review_page_on_any_worker(daemon):
         browser.get("/sign-in", params={"token": daemon.token})
         assert {browser.get("/learned").status_code for _ in range(6)} == {200}
         assert browser.get("/learned", headers={"Host": "evil.example"}).status_code >= 400
+
+
+def test_requests_may_be_pipelined_chunked_or_wait_for_leave(daemon):
+    head = (
+        f"POST /v1/check HTTP/1.1\r\nAuthorization: Bearer {daemon.token}\r\n"
+        "Content-Type: message/rfc822\r\nTransfer-Encoding: chunked\r\n"
+    ).encode()
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(x), x) for x in (SPAM[:99], SPAM[99:], b""))
+    health = b" /healthz HTTP/1.1\r\n\r\n"
+    replies = daemon.exchange("http", head + b"\r\n" + chunks + b"HEAD" + health + b"GET" + health)
+    bodies = [reply.partition(b"\r\n\r\n")[2][:16] for reply in replies.split(b"HTTP/1.1 200 OK")]
+    assert bodies[1:] == [b'{"label": "spam"', b"", b'{"status": "ok"}']
+    with daemon.connect("http") as client:
+        client.sendall(head + b"Expect: 100-continue\r\nConnection: close\r\n\r\n")
+        assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(chunks)
+        assert b'"spam"' in client.makefile("rb").read()
+    assert daemon.exchange("http", b"CHECK SPAMC/1.5\r\n\r\n").startswith(b"HTTP/1.1 400 ")
 
 
 def test_http_works_on_a_socket(start, tmp_path):
@@ -205,7 +281,7 @@ def test_the_commands_in_the_docs(store, tmp_path):
     command = re.sub(r":783\d", ":0", blocks("daemon.md", "The daemon")[0]).split()
     (tmp_path / "message.eml").write_bytes(SPAM)
     with Daemon(command, store, env=environment) as daemon:
-        script = "".join(blocks("daemon.md", "HTTP") + blocks("daemon.md", "Users' tokens"))
+        script = "".join(blocks("daemon.md", "HTTP") + blocks("daemon.md", "Tokens"))
         script = script.replace("7832", str(daemon.port("http"))).replace("curl", "curl -fsS")
         output = subprocess.check_output(
             ["bash", "-ec", script], cwd=tmp_path, env=environment, text=True

@@ -12,7 +12,19 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from serving import HAM, NEGOTIATION, SPAM, Daemon, added, spamd_request, tagged, wait_for
+from serving import (
+    HAM,
+    NEGOTIATION,
+    SENDER,
+    SPAM,
+    Daemon,
+    Milter,
+    added,
+    content_packets,
+    spamd_request,
+    tagged,
+    wait_for,
+)
 
 HEAD, _, BODY = SPAM.partition(b"\n\n")
 HUGE = {
@@ -61,9 +73,11 @@ def test_a_huge_message_gets_a_verdict_by_each_protocol(capped, name):
     label = quickly(capped, capped.post, "check", content=message)["label"]
     assert label in ("spam", "unsure")
     assert added(quickly(capped, capped.milter, message)) == tagged(label)
-    assert quickly(capped, capped.spamd, "SYMBOLS", message).endswith(label.upper().encode())
+    assert quickly(capped, capped.spamd, "SYMBOLS", message).count(
+        b"BAYESIFT_" + label.upper().encode()
+    )
     returned = quickly(capped, capped.spamd, "PROCESS", message).partition(b"\r\n\r\n")[2]
-    is_whole = returned.split(b"\n", 2)[2] == message.replace(b"X-Spam-Flag: NO\n", b"")
+    is_whole = returned.split(b"\n", 3)[3] == message.replace(b"X-Spam-Flag: NO\n", b"")
     assert is_whole
 
 
@@ -124,6 +138,33 @@ def test_silent_clients_give_way(start):
         assert b"Spam: True" in daemon.spamd("CHECK", SPAM)
         assert added(daemon.milter(SPAM)) == tagged("spam")
         assert daemon.post("check", content=SPAM)["label"] == "spam"
+
+
+def test_idle_clients_cost_no_session_and_no_message_in_transit(start):
+    daemon = start("--max-connections", 2)
+    request = spamd_request("CHECK", SPAM)
+    head = (
+        f"POST /v1/check HTTP/1.1\r\nAuthorization: Bearer {daemon.token}\r\nConnection: close\r\n"
+        f"Content-Type: message/rfc822\r\nContent-Length: {len(SPAM)}\r\n\r\n"
+    )
+    with ExitStack() as stack:
+        sessions = [stack.enter_context(Milter(daemon.connect("milter"))) for _ in range(2)]
+        assert sessions[0].ask(SENDER) == [b"c"]
+        spamd, http = (stack.enter_context(daemon.connect(name)) for name in ("spamd", "http"))
+        spamd.sendall(request[:100])
+        http.sendall(head.encode())
+        assert daemon.health() == 200  # by now the worker has read all that
+        for protocol in daemon.addresses:
+            first, *_ = (stack.enter_context(daemon.connect(protocol)) for _ in range(20))
+            assert is_closed(first)
+        for _ in range(5):
+            stack.enter_context(Milter(daemon.connect("milter"), NEGOTIATION))
+        spamd.sendall(request[100:])
+        http.sendall(SPAM)
+        assert b"Spam: True" in spamd.makefile("rb").read()
+        assert b'"label": "spam"' in http.makefile("rb").read()
+        assert added(sessions[0].ask(content_packets(SPAM))) == tagged("spam")
+        assert added(sessions[1].send(HAM)) == tagged("ham")
 
 
 def test_a_stalled_request_times_out(start):

@@ -12,15 +12,29 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from mail_site import BAYESIFT, USERS, VMAIL, Site, recipe
-from serving import FORGED, HAM, HAMS, SPAM, SPAMS, tagged, verdict_headers, wait_for
+from mail_site import BAYESIFT, PASSWORD, USERS, VMAIL, Site, recipe
+from serving import (
+    FORGED,
+    HAM,
+    HAMS,
+    SPAM,
+    SPAMS,
+    free_port,
+    is_listening,
+    tagged,
+    verdict_headers,
+    wait_for,
+)
 from support import need
 
+from bayesift import Filter, Message
 from bayesift.samples import sample_mail
 
 LI, WANG = USERS
 MILTER, SKIP_LOOPBACK, REJECT = recipe("Postfix")
-DOVECOT, DOVECOT_COMMANDS = recipe("Dovecot: file spam, and learn from moves")
+OPENDKIM, WITH_OPENDKIM, TRUST = recipe("Forged senders")
+ON_TRIAL, TRAIN = recipe("Train")
+SETTINGS = ON_TRIAL.replace("spam_flag = false\n", "")
 _numbers = itertools.count()
 
 
@@ -37,10 +51,11 @@ def site():
         site.fill(LI, ".Trash", SPAMS + HAMS)
         site.fill(WANG, "", SPAMS, "new")
         site.hand_over_mailboxes()
-        site.trained = site.shell(recipe("Train from the Maildirs")[0])
+        site.write(site.store / "settings.toml", SETTINGS)
+        site.shell(TRAIN)
+        site.trained = [learned_by(site, user) for user in USERS]
         site.start_daemon()
-        site.start_dovecot(DOVECOT)
-        site.shell(DOVECOT_COMMANDS)
+        site.start_dovecot()
         site.start_postfix(MILTER + "non_smtpd_milters = $smtpd_milters\n")
         yield site
 
@@ -69,9 +84,29 @@ def outcome(site, user, mark):
     return folder, verdict_headers(raw)
 
 
-def learned(site, user=None):
-    status = site.daemon.http("GET", "/v1/status", params={"user": user} if user else {}).json()
-    return status["ham"], status["spam"]
+def learned_by(site, user):
+    with Filter(site.store) as spam_filter:
+        status = spam_filter.status(user=user)
+    return status.ham, status.spam
+
+
+def label_of(site, user, raw):
+    with Filter(site.store) as spam_filter:
+        return spam_filter.label_of(Message.parse(raw).identity, user=user)
+
+
+def written_by(sender, raw):
+    return b"From: %s\n%s" % (sender.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw))
+
+
+def decided(site, raw, *recipients):
+    """Where the first recipient got it, and the rule that decided."""
+    time.sleep(0.3)  # another worker may answer
+    raw, mark = marked(raw)
+    site.send(raw, *recipients)
+    folder, delivered = site.find(recipients[0], mark)
+    rule = re.search(rb"; rule=(\w+)", delivered)
+    return folder, rule[1].decode() if rule else "score"
 
 
 @contextmanager
@@ -89,15 +124,25 @@ def postfix_with(site, configuration):
     site.start_postfix(MILTER + "non_smtpd_milters = $smtpd_milters\n")
 
 
-def move(site, user, mark, source, target):
+def command(site, user, mark, folder, name, *arguments):
     with site.imap(user) as client:
-        client.select(f'"{source}"')
+        client.select(f'"{folder}"')
         _, (uid,) = client.uid("SEARCH", "HEADER", "Message-ID", f'"{mark.decode()}"')
-        assert client.uid("MOVE", uid, f'"{target}"')[0] == "OK"
+        assert client.uid(name, uid, *arguments)[0] == "OK"
+
+
+def move(site, user, mark, source, target):
+    command(site, user, mark, source, "MOVE", f'"{target}"')
+
+
+def append(site, user, folder, raw):
+    with site.imap(user) as client:
+        client.create(folder)
+        assert client.append(folder, "\\Seen", None, raw)[0] == "OK"
 
 
 def test_training_reads_junk_and_kept_mail_but_not_trash(site):
-    assert "70 ham and 60 spam" in site.trained
+    assert site.trained == [(40, 30), (30, 30)]
     assert {path.stat().st_uid for path in site.store.iterdir()} == {BAYESIFT}
     assert subprocess.run(["ls", site.store], user=VMAIL, capture_output=True).returncode
 
@@ -112,15 +157,16 @@ def test_the_rest_of_a_large_message_is_untouched(site):
     site.send(FORGED + raw, LI)
     delivered = site.find(LI, mark)[1]
     assert delivered.endswith(raw)
-    assert len(verdict_headers(delivered)) == 2
+    assert len(verdict_headers(delivered)) == 3
 
 
 def test_authenticated_and_local_mail_is_skipped(site):
+    before = site.daemon.metric("milter_skipped_total")
     assert deliver(site, SPAM, WANG, login=LI) == ("INBOX", [])
     raw, mark = marked(SPAM)
     site.shell(f"sendmail -C {site.root}/postfix -f {LI} {WANG}", raw)
     assert outcome(site, WANG, mark) == ("INBOX", [])
-    assert site.daemon.metric("milter_skipped_total") == 2
+    assert site.daemon.metric("milter_skipped_total") == before + 2
 
 
 def test_loopback_can_be_skipped(site):
@@ -141,15 +187,15 @@ def test_a_single_recipient_selects_their_layer(site):
 
 
 def test_trial_then_swap(site):
-    settings, _, example, listing = recipe("Run on trial")
-    site.settle(settings)
+    gtube, listing = recipe("Run on trial")
+    site.settle(ON_TRIAL)
     old_filter = b"X-Spam-Flag: NO\nX-Bayesift: ham\n"
-    raw, mark = marked(old_filter + SPAMS[1])
+    raw, mark = marked(old_filter + HAM + gtube.encode())
     site.send(raw, LI)
     folder, delivered = site.find(LI, mark)
     assert folder == "INBOX"
     assert verdict_headers(delivered) == [("X-Bayesift", "spam"), ("X-Spam-Flag", "NO")]
-    assert re.search(re.sub(r"[\d.]+", "[0-9.]+", example).encode(), delivered)
+    assert b"; rule=gtube; " in delivered
     assert site.shell(listing).count("hdr.subject") == 1
     site.shell(recipe("Swap it in")[0])
     site.daemon.reload()
@@ -169,52 +215,181 @@ def test_a_reload_does_not_untag_an_open_session(site):
 def test_rejecting_is_opt_in(site):
     raw = marked(SPAM)[0]
     assert "0.999" in REJECT
-    site.settle(REJECT.replace("0.999", "0.9"))
+    site.settle(SETTINGS + REJECT.replace("0.999", "0.9"))
     with pytest.raises(smtplib.SMTPDataError, match=r"550.*refused as spam"):
         site.send(raw, LI)
     assert deliver(site, HAM) == ("INBOX", tagged("ham"))
-    site.settle("")
+    site.settle(SETTINGS)
+
+
+def test_the_milter_scores_a_message_as_it_scores_once_delivered(site):
+    raw, mark = marked(SPAM)
+    site.send(raw, LI)
+    delivered = site.find(LI, mark)[1]
+    as_postfix_had_it = re.sub(rb"Received: [^;]*with LMTP.*\n(?:\t.*\n)*", b"", delivered)
+    without = re.sub(rb"(?s)Received: .*?(?=Message-ID)", b"", as_postfix_had_it, count=1)
+    scores = [
+        b"log-odds=%.2f" % site.daemon.post("check", content=x, params={"user": LI})["log_odds"]
+        for x in (as_postfix_had_it, without)
+    ]
+    assert [score in delivered for score in scores] == [True, False]
+
+
+def test_the_history_and_the_log_have_the_queue_id(site):
+    site.settle(SETTINGS + "[serve]\nlog_verdicts = true")
+    raw, mark = marked(SPAM)
+    site.send(raw, LI, WANG)
+    queue_id = re.search(rb"with ESMTP id (\w+)", site.find(LI, mark)[1])[1].decode()
+    assert re.search(rf"milter: {queue_id}: spam; .*message-id={mark.decode()}", site.daemon.log)
+    found = wait_for(
+        lambda: site.daemon.http("GET", "/v1/history", params={"words": queue_id}).json()["results"]
+    )
+    assert sorted(verdict["recipient"] for verdict in found) == [LI, WANG]
+    site.settle(SETTINGS)
+
+
+def test_replies_and_blind_copies_of_our_own_mail_are_not_junked(site):
+    offer = written_by("sales@supplier.example", SPAM)
+    assert decided(site, offer, LI) == ("Junk", "score")
+    enquiry, mark = marked(written_by(LI, HAM))
+    before = site.daemon.metric("sent_total")
+    site.send(enquiry, WANG, "sales@supplier.example", login=LI)
+    wait_for(lambda: site.daemon.metric("sent_total") > before)
+    assert decided(site, offer, LI) == ("INBOX", "correspondent")
+    assert decided(site, offer, WANG) == ("Junk", "score")
+    reply = b"In-Reply-To: %s\n%s" % (mark, written_by("clerk@supplier.example", SPAM))
+    assert decided(site, reply, LI) == ("INBOX", "reply")
+
+
+def test_a_rescue_holds_when_a_colleague_is_copied(site):
+    raw, mark = marked(written_by("office@printer.example", SPAMS[1]))
+    site.send(raw, LI)
+    assert site.find(LI, mark)[0] == "Junk"
+    move(site, LI, mark, "Junk", "INBOX")
+    following = written_by("office@printer.example", SPAM)
+    assert decided(site, following, WANG, LI) == ("INBOX", "correspondent")
+    site.daemon.post("forget", content=raw, params={"user": LI})
+
+
+def test_an_allowed_sender_gets_through_and_a_forger_does_not(site):
+    need(shutil.which("opendkim-testmsg", path="/usr/sbin:/usr/bin"), "opendkim-tools")
+    site.start_opendkim(OPENDKIM)
+    site.settle(SETTINGS + TRUST)
+    site.shell(
+        "/opt/bayesift/bin/bayesift senders allow director@example.net --db /var/lib/bayesift"
+    )
+    raw = written_by("director@example.net", re.sub(rb"(?m)^Message-ID:.*\n", b"", SPAM))
+    signed = site.signed(raw)
+    claim = b"Authentication-Results%s mx.example.org; dmarc=pass header.from=example.net\n"
+    claims = claim % b":" + (claim % b" :").upper()
+    with postfix_with(site, MILTER + WITH_OPENDKIM):
+        assert decided(site, signed, LI) == ("INBOX", "allowed")
+        assert decided(site, claims + signed + b"Pay now.\n", LI) == ("Junk", "forged")
+        time.sleep(1.5)  # for the pass to be stored
+        assert decided(site, claims + raw, LI) == ("Junk", "forged")
+        attached, mark = marked(b"Content-Type: message/rfc822\n\n" + claim % b":" + HAM)
+        site.send(attached, LI)
+        assert site.find(LI, mark)[1].endswith(attached)
+    site.settle(SETTINGS)
+
+
+def test_without_a_store_postfix_chooses(site):
+    away = site.store.rename(site.store.with_name("away"))
+    try:
+        wait_for(lambda: {site.daemon.health() for _ in range(6)} == {503})
+        time.sleep(1)
+        assert deliver(site, FORGED + SPAM) == ("INBOX", [])
+        assert deliver(site, HAM, WANG, login=LI) == ("INBOX", [])
+        with postfix_with(site, MILTER.replace("accept", "tempfail")):  # noqa: SIM117
+            with pytest.raises(smtplib.SMTPDataError, match="451"):
+                site.send(SPAM, LI)
+    finally:
+        away.rename(site.store)
+    time.sleep(1)
+    assert deliver(site, SPAM) == ("Junk", tagged("spam"))
 
 
 def test_moves_teach_the_movers_layer(site):
-    whole_site = learned(site)
     raw, mark = marked(HAMS[1])
     site.send(raw, WANG)
     site.find(WANG, mark)
     move(site, WANG, mark, "INBOX", "Junk")
-    assert learned(site, WANG) == (0, 1)
-    assert site.daemon.post("check", content=raw, params={"user": LI})["label"] == "ham"
-    for trash in ("Trash", "Deleted Items", "Bin"):
+    assert (label_of(site, WANG, raw), label_of(site, LI, raw)) == ("spam", None)
+    with site.imap(WANG) as client:
+        client.create("&Xp9+uHvT-")  # 废纸篓
+    for trash in ("Trash", "Deleted Items", "Bin", "&Xp9+uHvT-"):
         move(site, WANG, mark, "Junk", trash)
-        assert learned(site, WANG) == (0, 1)
+        assert label_of(site, WANG, raw) == "spam"
         move(site, WANG, mark, trash, "Junk")
     move(site, WANG, mark, "Junk", "INBOX")
-    assert learned(site, WANG) == (1, 0)
-    assert (learned(site), learned(site, LI)) == (whole_site, (0, 0))
-    # What IMAP handed over is known as the message that was sent.
-    assert site.daemon.post("forget", content=raw, params={"user": WANG})["forgotten"]
+    assert label_of(site, WANG, raw) == "ham"
 
 
-def test_kept_mail_is_learned_as_ham(site):
-    """Spam stands in for good mail that the filter doubts, as other kept mail teaches nothing."""
+def test_appends_and_junk_flags_teach(site):
+    raw, mark = marked(HAMS[2])
+    for folder, label in (("Drafts", None), ("Junk", "spam"), ("INBOX", "ham")):
+        append(site, WANG, folder, raw)
+        assert label_of(site, WANG, raw) == label
+    for change, flag, label in (
+        ("+", "\\Flagged", "ham"),
+        ("+", "$Junk", "spam"),
+        ("-", "$Junk", "ham"),
+    ):
+        command(site, WANG, mark, "INBOX", "STORE", f"{change}FLAGS", f"({flag})")
+        assert label_of(site, WANG, raw) == label
+    append(site, WANG, "Sent", b"From: %s\nTo: bank@lender.example\n\nHello\n" % WANG.encode())
+    assert decided(site, written_by("bank@lender.example", SPAM), WANG)[1] == "correspondent"
+
+
+def test_a_users_own_rules_come_first(site):
+    script = site.maildir(LI).parent / ".dovecot.sieve"
+    script.write_text('require "fileinto"; if exists "X-Wanted" { fileinto "Archive"; }')
+    assert deliver(site, b"X-Wanted: yes\n" + SPAM) == ("Archive", tagged("spam"))
+    assert deliver(site, SPAM) == ("Junk", tagged("spam"))
+    script.unlink()
+
+
+def test_the_daily_job_learns_kept_mail(site):
     week_ago = time.time() - 8 * 86_400
-    copies = {name: marked(SPAM) for name in ("filed", "kept", "unread", "recent", "deleted")}
-    flags = {"unread": "", "deleted": "ST"}
-    for number, (name, (raw, _)) in enumerate(copies.items()):
-        path = site.maildir(WANG) / f"cur/{int(week_ago)}.{number}.kept:2,{flags.get(name, 'S')}"
+    flags = {"kept": "S", "unread": "", "recent": "S", "deleted": "ST"}
+    copies = {name: marked(HAM + name.encode())[0] for name in flags}
+    for name, raw in copies.items():
+        arrived = time.time() if name == "recent" else week_ago
+        path = site.maildir(WANG) / f"cur/{int(arrived)}.{name}.old:2,{flags[name]}"
         path.write_bytes(raw)
         os.chown(path, VMAIL, VMAIL)
-        os.utime(path, None if name == "recent" else (week_ago, week_ago))
+        os.utime(path, (arrived, arrived))
+    assert site.shell("/etc/cron.daily/bayesift 2>&1") == ""
+    assert [name for name, raw in copies.items() if label_of(site, WANG, raw)] == ["kept"]
 
-    def forget(name):
-        raw = copies[name][0]
-        return site.daemon.post("forget", content=raw, params={"user": WANG})["forgotten"]
 
-    move(site, WANG, copies["filed"][1], "INBOX", "Archive")
-    assert learned(site, WANG) == (1, 0)
-    assert forget("filed")
-    site.shell("/etc/cron.daily/bayesift-kept")
-    assert [name for name in copies if forget(name)] == ["kept"]
+def test_spamass_milter_tags_and_rejects_by_the_score(site):
+    need(shutil.which("spamass-milter", path="/usr/sbin"), "spamass-milter")
+    place = ("127.0.0.1", free_port())
+    spamc = site.local("-d 127.0.0.1 -p 7830").split()
+    site.start(["spamass-milter", "-p", f"inet:{place[1]}@127.0.0.1", "-r", "5", "--", *spamc])
+    wait_for(lambda: is_listening(place))
+    with postfix_with(site, f"smtpd_milters = inet:127.0.0.1:{place[1]}\n"):
+        assert ("X-Spam-Status", "No") in deliver(site, HAM)[1]
+        with pytest.raises(smtplib.SMTPDataError, match="550"):
+            site.send(SPAM, LI)
+
+
+def test_isbg_moves_spam_by_the_score(site):
+    need(shutil.which("isbg"), "isbg")
+    site.write(
+        "bin/spamc", site.local('#!/bin/sh\nexec /usr/bin/spamc -d 127.0.0.1 -p 7830 "$@"\n')
+    )
+    (site.root / "bin/spamc").chmod(0o755)
+    for raw in (HAM, SPAM):
+        append(site, LI, "Fetched", marked(raw)[0])
+    with site.imap(LI) as client:
+        client.create("Caught")
+    output = site.shell(
+        f"HOME={site.root} isbg --imaphost 127.0.0.1 --imapport {site.imap_port} --nossl --spamc "
+        f"--imapuser {LI} --imappasswd {PASSWORD} --imapinbox Fetched --spaminbox Caught 2>&1"
+    )
+    assert "1 spams found in 2 messages" in output
 
 
 def test_no_message_is_lost_when_workers_are_killed(site):
@@ -241,15 +416,13 @@ def test_mail_and_moves_work_while_the_daemon_is_down(site):
     site.send(raw, LI)
     assert outcome(site, LI, mark) == ("INBOX", [])
     move(site, LI, mark, "INBOX", "Junk")
+    append(site, LI, "Archive", raw)
     site.start_daemon()
 
 
 def test_filtering_at_delivery_serves_aliases_and_each_recipient(site):
-    (lines,) = recipe("Aliases and several recipients")
-    changed = re.sub(r"(?m)^  sieve_before = .*\n", lines, DOVECOT)
-    site.write("etc/dovecot/conf.d/95-bayesift.conf", site.local(changed))
+    site.shell("sed -i 's/#sieve_before/sieve_before/' /etc/dovecot/conf.d/95-bayesift.conf")
     site.shell("doveadm reload; sleep 1")
-    site.start_postfix("")
     raw, mark = marked(HAM)
     with taught(site, LI, raw, "spam"):
         site.send(FORGED + raw, "team@example.org", WANG)

@@ -1,5 +1,6 @@
-"""What Postfix cannot be made to send. `test_postfix.py` has the rest."""
+"""What Postfix cannot be made to send. `test_mail_server.py` has the rest."""
 
+import re
 import struct
 
 import pytest
@@ -15,6 +16,7 @@ from serving import (
     UNKNOWN,
     Milter,
     added,
+    content_packets,
     packet,
     tagged,
     wait_for,
@@ -25,7 +27,10 @@ from bayesift.frontends.headers import verdict_headers
 
 
 def test_it_scores_as_the_library_does(daemon):
-    with Filter(daemon.store) as spam_filter, Milter(daemon.connect("milter")) as milter:
+    with (
+        Filter(daemon.store) as spam_filter,
+        Milter(daemon.connect("milter"), NEGOTIATION) as milter,
+    ):
         for message in SPAMS + HAMS:
             value = verdict_headers(spam_filter.check(message), True)[0][1]
             assert milter.send(message)[0] == b"i\0\0\0\0X-Bayesift\0%s\0" % value.encode()
@@ -47,8 +52,8 @@ def test_a_reused_connection_forgets_who_was_trusted(daemon):
     signed_in = packet(b"D", b"M{auth_authen}\0li\0")
     with Milter(daemon.connect("milter"), NEGOTIATION + local) as milter:
         assert milter.ask(SENDER) == [b"a"]
-        assert milter.ask(packet(b"K") + FROM_OUTSIDE + signed_in + SENDER) == [b"a"]
-        milter.client.sendall(packet(b"K") + FROM_OUTSIDE)
+        assert milter.ask(packet(b"K") + FROM_OUTSIDE + signed_in + SENDER) == [b"c"]
+        assert milter.ask(content_packets(SPAM)) == [b"c"]
         assert added(milter.send(SPAM)) == tagged("spam")
 
 
@@ -59,7 +64,7 @@ def test_version_2_gets_a_reply_to_every_step(daemon):
         steps = [(b"H", b"mx\0"), (b"R", b"<li>\0"), (b"L", b"X-Spam-Flag\0NO\0"), (b"N", b"")]
         for step in (FROM_OUTSIDE, SENDER, *(packet(*step) for step in steps), packet(b"B", b"x")):
             assert milter.ask(step) == [b"c"]
-        assert [reply[:1] for reply in milter.ask(packet(b"E"))] == [b"h", b"h", b"c"]
+        assert [reply[:1] for reply in milter.ask(packet(b"E"))] == [b"h", b"h", b"h", b"c"]
 
 
 def test_an_odd_recipient_gets_the_sites_verdict(daemon):
@@ -69,12 +74,16 @@ def test_an_odd_recipient_gets_the_sites_verdict(daemon):
 def test_only_sure_spam_is_rejected(start):
     daemon = start("--reject-above", 0.5, "--prior", 0.9)
     assert daemon.milter(SPAM)[0].startswith(b"y550 5.7.1 ")
-    with Milter(daemon.connect("milter")) as milter:
+    with Milter(daemon.connect("milter"), NEGOTIATION) as milter:
         milter.ask(SENDER)
         assert added(milter.ask(packet(b"E", UNKNOWN))) == tagged("unsure")
+    daemon.post("senders", json={"action": "allow", "who": "@example.net", "user": "li"})
+    allowed = b"From: someone@example.net\n" + re.sub(rb"(?m)^From:.*\n", b"", SPAM)
+    assert daemon.milter(allowed, "wang")[0].startswith(b"y550 ")
+    assert added(daemon.milter(allowed, "wang", "li")) == tagged("ham")
 
 
-def test_a_fault_lets_mail_through_untagged(start, store):
+def test_a_damaged_store_gives_no_verdict(start, store):
     daemon = start()
     with open(store / "ledger.sqlite", "r+b") as ledger:
         ledger.write(b"\xff" * 100_000)
@@ -82,7 +91,7 @@ def test_a_fault_lets_mail_through_untagged(start, store):
         with open(f"{store}/ledger.sqlite{suffix}", "r+b") as file:
             file.write(b"\xff" * 1000)
     wait_for(lambda: daemon.http("GET", "/healthz").status_code == 503)
-    assert [reply[:1] for reply in daemon.milter(FORGED + SPAM)] == [b"m", b"m", b"m", b"c"]
+    assert [reply[:1] for reply in daemon.milter(FORGED + SPAM)] == [b"m"] * 4 + [b""]
     assert daemon.spamd("CHECK", SPAM).startswith(b"SPAMD/1.5 75 ")
     assert daemon.http("POST", "/v1/check", content=SPAM).status_code == 503
     assert daemon.metric("faults_total") >= 3

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from serving import (
+    GTUBE,
     HAM,
     SENDER,
     SPAM,
@@ -16,6 +17,7 @@ from serving import (
     Milter,
     added,
     content_packets,
+    is_listening,
     spamd_request,
     tagged,
     verdict_headers,
@@ -27,14 +29,6 @@ from bayesift import Filter
 from bayesift.errors import InputError
 from bayesift.frontends.daemon.listeners import parse_address
 from bayesift.frontends.daemon.options import Options
-
-
-def is_refused(daemon, protocol):
-    try:
-        daemon.connect(protocol).close()
-    except (ConnectionError, FileNotFoundError):
-        return True
-    return False
 
 
 def test_it_has_a_worker_for_each_core_and_stays_on_loopback(store):
@@ -77,7 +71,7 @@ def test_sigterm_finishes_work_in_hand(start):
     with spamd, http, Milter(daemon.connect("milter")) as milter:
         milter.ask(SENDER)
         daemon.process.terminate()
-        wait_for(lambda: is_refused(daemon, "spamd"))
+        wait_for(lambda: not is_listening(daemon.addresses["spamd"]))
         assert [client.recv(1) for client in idle] == [b""] * 3
         spamd.sendall(request[100:])
         http.sendall(SPAM)
@@ -127,13 +121,43 @@ def test_faulty_settings_harm_neither_old_workers_nor_their_replacements(start, 
     assert (daemon.metric("worker_deaths_total"), daemon.metric("verdicts_total")) == (1, 2)
 
 
+def test_a_hung_worker_shows_and_is_replaced(start):
+    daemon = start("--workers", 2, "--timeout", 5)
+    hung, sound = daemon.workers()
+    os.kill(hung, signal.SIGSTOP)
+    wait_for(lambda: daemon.health() == 503)
+    assert b"Spam: True" in daemon.spamd("CHECK", SPAM)
+    wait_for(lambda: daemon.health() == 200 and len(daemon.workers()) == 2)
+    assert f"worker {hung} has hung" in daemon.log
+    assert hung not in daemon.workers() and sound in daemon.workers()
+
+
+def test_gtube_and_its_reason_come_through_every_path_of_an_empty_filter(tmp_path):
+    reason = 'rule=gtube; reason="it holds the GTUBE test string"'
+    raw = b"Message-ID: <1@example.net>\n" + GTUBE
+    with Daemon.on(tmp_path / "new", "--log-verdicts") as daemon:
+        assert daemon.post("check", content=raw)["rule"] == "gtube"
+        assert added(daemon.milter(raw)) == tagged("spam")
+        assert daemon.spamd("SYMBOLS", raw).endswith(b"BAYESIFT_SPAM,BAYESIFT_RULE_GTUBE")
+        outputs = [
+            daemon.milter(raw)[0],
+            daemon.spamd("REPORT", raw),
+            daemon.spamd("PROCESS", raw),
+            run("filter", "--db", daemon.store, stdin=raw).stdout,
+            run("-p", "-d", daemon.store, stdin=raw, program="bayesift-bogofilter").stdout,
+        ]
+    for output in outputs:
+        assert b"spam; probability=" in output and reason.encode() in output
+    assert daemon.log.count(f"{reason}; message-id=<1@example.net>; for the site") == 6
+
+
 def test_sockets_are_private_and_survive_a_crash(start, store, tmp_path):
     path = tmp_path / "milter"
     first = start("--milter", path, "--socket-group", os.getgid(), umask=0)
     assert stat.S_IMODE(path.stat().st_mode) == 0o660
     assert b"in use" in run("serve", "--db", store, "--milter", path, status=1).stderr
     first.process.kill()
-    wait_for(lambda: is_refused(first, "milter"))  # its workers do not linger
+    wait_for(lambda: not is_listening(first.addresses["milter"]))  # its workers do not linger
     second = start("--milter", path)
     assert added(second.milter(SPAM)) == tagged("spam")
     second.stop()
@@ -152,7 +176,7 @@ def test_every_way_in_names_the_same_user(start, store):
     daemon = start()
     for user, label in (("Li+shop@Example.ORG", "spam"), ("li", "spam"), ("li@example.net", "ham")):
         assert daemon.post("check", content=HAM, params={"user": user})["label"] == label
-        assert daemon.spamd("SYMBOLS", HAM, f"User: {user}").endswith(label.upper().encode())
+        assert daemon.spamd("SYMBOLS", HAM, f"User: {user}").count(b"_" + label.upper().encode())
         assert added(daemon.milter(HAM, user)) == tagged(label)
 
 
@@ -190,10 +214,10 @@ import sys
 from bayesift import Filter
 from bayesift.frontends.cli import main
 
-def check(self, item, *, user=None, check=Filter.check):
+def check(self, item, *, user=None, check=Filter.check, **options):
     if user == "unlucky":
         raise BaseException(item.text)
-    return check(self, item, user=user)
+    return check(self, item, user=user, **options)
 
 Filter.check = check
 sys.exit(main())

@@ -14,7 +14,7 @@ from serving import FORGED, HAM, SPAM, UNKNOWN, blocks, tagged, verdict_headers
 from support import need
 
 from bayesift import Verdict
-from bayesift.frontends.daemon.spamd import points
+from bayesift.frontends.headers import points
 
 
 def spamc(daemon, message, *flags, status=0):
@@ -39,7 +39,7 @@ def test_each_command_with_spamc(daemon):
     assert float(ask(SPAM, "-c", status=1).removesuffix(b"/5.0\n")) >= 5
     assert float(ask(HAM, "-c").removesuffix(b"/5.0\n")) < 5
     assert ask(SPAM, "-y") == b"BAYESIFT_SPAM"
-    assert ask(UNKNOWN, "-y") == b"BAYESIFT_UNSURE"
+    assert ask(UNKNOWN, "-y") == b"BAYESIFT_UNSURE,BAYESIFT_RULE_UNKNOWN"
     assert re.fullmatch(rb"\S+/5.0\nham; probability=.*\n", ask(HAM, "-R"))
     assert re.fullmatch(rb"\S+/5.0\nspam; probability=.*\n", ask(SPAM, "-r"))
     assert ask(HAM, "-r") == b""
@@ -62,8 +62,12 @@ def test_each_command_with_spamc(daemon):
 def test_only_our_headers_change(daemon, message, flags):
     forged = FORGED.replace(b"\n", b"\r\n") if b"\r\n\r\n" in message else FORGED
     output = spamc(daemon, forged + message, *flags)
-    assert [name for name, _ in verdict_headers(output)] == ["X-Bayesift", "X-Spam-Flag"]
-    assert output.split(b"\n", 2)[2] == message
+    assert [name for name, _ in verdict_headers(output)] == [
+        "X-Bayesift",
+        "X-Spam-Flag",
+        "X-Spam-Status",
+    ]
+    assert output.split(b"\n", 3)[3] == message
 
 
 def test_only_newer_clients_get_a_length(daemon):
@@ -81,15 +85,15 @@ def test_a_request_needs_no_length(daemon):
 
 def test_tell_teaches_one_user(daemon):
     def tell(what):
-        return spamc(daemon, HAM, "-u", "Li+x@Example.org", "-L", what)
+        return spamc(daemon, HAM, "-u", "Li@Example.org", "-L", what)
 
     def label(user):
         time.sleep(0.3)  # another worker may answer
-        return spamc(daemon, HAM, "-u", user, "-y")
+        return spamc(daemon, HAM, "-u", user, "-y").split(b",")[0]
 
     assert b"successfully" in tell("spam")
     assert b"already" in tell("spam")
-    assert (label("li@example.org"), label("wang")) == (b"BAYESIFT_SPAM", b"BAYESIFT_HAM")
+    assert (label("li+x@example.org"), label("wang")) == (b"BAYESIFT_SPAM", b"BAYESIFT_HAM")
     assert b"successfully" in tell("forget")
     assert b"already" in tell("forget")
     assert label("li@example.org") == b"BAYESIFT_HAM"
@@ -104,8 +108,8 @@ def test_tell_is_off_by_default(start):
 
 
 def test_a_trial_leaves_the_other_filters_flag(start):
-    output = spamc(start("--no-spam-flag"), b"X-Spam-Flag: NO\n" + SPAM)
-    assert verdict_headers(output) == [("X-Bayesift", "spam"), ("X-Spam-Flag", "NO")]
+    output = spamc(start("--no-spam-flag"), b"X-Spam-Flag: NO\nX-Spam-Status: No\n" + SPAM)
+    assert verdict_headers(output) == [("X-Bayesift", "spam"), *tagged("ham")[1:]]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,18 @@ def test_the_administrators_token_is_made_once_and_private(spam_filter, tmp_path
     assert run("token", "admin", "--db", tmp_path / "store").stdout.decode() == token + "\n"
 
 
+def test_a_suffix_makes_another_holder(spam_filter):
+    book = TokenBook(spam_filter)
+    assert book.identify(book.issue("li+shop@example.org")) == Caller("li+shop@example.org")
+
+
+def test_a_token_follows_local_domains(spam_filter, tmp_path):
+    token = TokenBook(spam_filter).issue("li@example.org")
+    with Filter(tmp_path / "store", local_domains=["example.org"]) as later:
+        assert TokenBook(later).identify(token) == Caller("li")
+        assert TokenBook(later).revoke("li") == 1
+
+
 def test_the_environment_replaces_the_kept_token(spam_filter, monkeypatch):
     kept = TokenBook(spam_filter).admin_token()
     monkeypatch.setenv("BAYESIFT_TOKEN", "chosen")
@@ -43,7 +55,7 @@ def test_an_emptied_token_file_opens_nothing(spam_filter, tmp_path):
 def test_a_users_token_works_until_it_is_revoked(spam_filter, tmp_path):
     db = ("--db", tmp_path / "store")
     book = TokenBook(spam_filter)
-    token = run("token", "add", "Li+Shop@Example.org", *db).stdout.decode().strip()
+    token = run("token", "add", "Li@Example.org", *db).stdout.decode().strip()
     other = book.issue("wang")
     assert book.identify(token) == Caller("li@example.org")
     assert not any(token.encode() in file.read_bytes() for file in db[1].glob("token-*"))

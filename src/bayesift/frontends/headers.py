@@ -2,22 +2,43 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from bayesift.model.verdict import Verdict
+from bayesift.model.verdict import Verdict
 
 VERDICT = "X-Bayesift"
 FLAG = "X-Spam-Flag"
+STATUS = "X-Spam-Status"
+
+SPAM_POINTS = 5.0  # as in SpamAssassin, whose clients and Sieve rules read them
+_MOST_POINTS = 99.9
 
 
 def our_names(spam_flag: bool) -> list[str]:
-    """What to remove from incoming mail. On trial, `X-Spam-Flag` belongs to the other filter."""
-    return [VERDICT, FLAG] if spam_flag else [VERDICT]
+    """What to remove from incoming mail. On trial, the X-Spam headers are the other filter's."""
+    return [VERDICT, FLAG, STATUS] if spam_flag else [VERDICT]
 
 
 def verdict_headers(verdict: Verdict, spam_flag: bool) -> list[tuple[str, str]]:
-    value = (
-        f"{verdict.label}; probability={verdict.probability:.4f}; log-odds={verdict.log_odds:.2f}"
-    )
-    flag = [(FLAG, "YES" if verdict.label == "spam" else "NO")] if spam_flag else []
-    return [(VERDICT, value), *flag]
+    headers = [(VERDICT, summary(verdict))]
+    if spam_flag:
+        answer = "Yes" if verdict.label == "spam" else "No"
+        score = f"score={points(verdict):.1f} required={SPAM_POINTS} tests={symbols(verdict)}"
+        headers += [(FLAG, answer.upper()), (STATUS, f"{answer}, {score}")]
+    return headers
+
+
+def summary(verdict: Verdict) -> str:
+    score = f"probability={verdict.probability:.4f}; log-odds={verdict.log_odds:.2f}"
+    why = f'; rule={verdict.rule}; reason="{verdict.reason}"' if verdict.reason else ""
+    return f"{verdict.label}; {score}{why}"
+
+
+def symbols(verdict: Verdict) -> str:
+    rule = f",BAYESIFT_RULE_{verdict.rule}" if verdict.reason else ""
+    return f"BAYESIFT_{verdict.label}{rule}".upper()
+
+
+def points(verdict: Verdict) -> float:
+    """A point for each unit of log odds, with the cut-off at 5.0, which only spam reaches."""
+    exact = max(-_MOST_POINTS, min(_MOST_POINTS, SPAM_POINTS + verdict.log_odds - verdict.cutoff))
+    rounded = round(exact, 1) + 0.0  # the sum has no negative zero
+    return max(rounded, SPAM_POINTS) if verdict.label == "spam" else min(rounded, SPAM_POINTS - 0.1)

@@ -11,13 +11,13 @@ from bayesift.frontends.bogofilter.options import USAGE, parse
 def main(argv: list[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
     try:
-        if options.has("h") and not options.has("p"):
-            print(USAGE, end="", flush=True)
-            return 0
         if options.has("p"):
             from bayesift.frontends.bogofilter.passing import pass_on
 
             return pass_on(options)
+        if options.has("hV"):
+            print(USAGE if options.has("h") else formats.VERSION_LINE, end="", flush=True)
+            return 0
         from bayesift.frontends.bogofilter.work import run
 
         return run(options)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
-from bayesift.errors import BayesiftError
+from bayesift.frontends import passing
 from bayesift.system.version import VERSION
 
 TYPE_CHECKING = False
@@ -12,6 +10,8 @@ if TYPE_CHECKING:
     from bayesift.frontends.bogofilter.options import Options
     from bayesift.model.verdict import Verdict
 
+PROGRAM = "bayesift-bogofilter"
+VERSION_LINE = f"{PROGRAM} version {VERSION}\n"
 HEADER = "X-Bogosity"
 ERROR = 3
 _STATUS = {"spam": 0, "ham": 1, "unsure": 2}
@@ -40,22 +40,5 @@ def line(verdict: Verdict, options: Options) -> str:
     return f"{HEADER}: {header_value(verdict)}\n" if "v" in switches else ""
 
 
-def write(descriptor: int, data: bytes | bytearray) -> None:
-    """Unbuffered, so that a full disk shows now and not after the exit status is chosen."""
-    view = memoryview(data)
-    while view:
-        view = view[os.write(descriptor, view) :]
-
-
-def note(text: str) -> None:
-    try:  # noqa: SIM105
-        write(2, f"{text}\n".encode(errors="replace"))
-    except OSError:
-        pass  # a full log must not stop the mail
-
-
 def complain(problem: BaseException | str) -> None:
-    from bayesift.system.terminal import printable
-
-    is_clear = isinstance(problem, (str, BayesiftError, OSError))
-    note(f"bayesift-bogofilter: {printable(str(problem) if is_clear else repr(problem))}")
+    passing.complain(PROGRAM, problem)

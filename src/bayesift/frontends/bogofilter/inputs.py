@@ -9,13 +9,15 @@ from io import BufferedReader
 
 from bayesift.errors import InputError
 from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.passing import BLOCK
+from bayesift.mail.framing import MAX_MESSAGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bayesift.inputs.mailboxes.files import Piece
 
-BLOCK = 1 << 20
 _LONGEST_NAME = 1 << 16
+_Fail = Callable[[InputError], None]
 
 
 def open_input(options: Options) -> BufferedReader:
@@ -24,7 +26,7 @@ def open_input(options: Options) -> BufferedReader:
     try:
         return open(options.values["I"], "rb")
     except OSError as error:
-        raise InputError(f"cannot read {options.values['I']}: {error.strerror}") from error
+        raise _unreadable(options.values["I"], error) from error
 
 
 def path_groups(options: Options) -> Iterator[list[str]]:
@@ -46,18 +48,40 @@ def _decoded(names: bytes) -> list[str]:
     return [os.fsdecode(name) for name in names.splitlines() if name]
 
 
-def pieces(
-    paths: Iterable[str], label: str, split: bool, fail: Callable[[InputError], None]
-) -> Iterator[Piece]:
-    """Unless `split`, each file is one message, as bogofilter has it without -M."""
+def mailboxes(paths: Iterable[str], label: str, fail: _Fail) -> Iterator[Piece]:
+    """The messages in folders and files, each of which may be an mbox."""
     from bayesift.inputs.mailboxes.files import find_pieces
 
     for path in paths:
         try:
-            for piece in find_pieces(path, label):
-                if split or piece.item is not None:
-                    yield piece
-                elif piece.start == 0:
-                    yield piece._replace(is_single=True, size=0 if piece.end else piece.size)
+            yield from find_pieces(path, label)
         except InputError as error:
             fail(error)
+
+
+def single_messages(
+    paths: Iterable[str], label: str, fail: _Fail, answer_each: bool = False
+) -> Iterator[Piece]:
+    """Each file is one message whatever it holds, as bogofilter has it without -M.
+
+    With `answer_each`, a file that cannot be read stands as an empty message.
+    """
+    from bayesift.inputs.mailboxes.files import Piece
+
+    for path in paths:
+        is_folder = os.path.isdir(path)
+        found = (piece.source for piece in mailboxes([path], label, fail)) if is_folder else [path]
+        for name in dict.fromkeys(found):
+            try:
+                with open(name, "rb") as file:
+                    raw = file.read(min(os.path.getsize(name), MAX_MESSAGE) or MAX_MESSAGE)
+            except OSError as error:
+                fail(_unreadable(name, error))
+                if not answer_each:
+                    continue
+                raw = b""
+            yield Piece(name, label, item=raw, size=len(raw))
+
+
+def _unreadable(path: str, error: OSError) -> InputError:
+    return InputError(f"cannot read {path}: {error.strerror}")

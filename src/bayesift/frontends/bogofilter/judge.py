@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from bayesift.errors import InputError, MissingStoreError
 from bayesift.filter import Filter
 from bayesift.frontends.bogofilter import formats
 from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.headers import summary
+from bayesift.frontends.passing import note
 from bayesift.ledger import default_address
-from bayesift.live.lesson import Lesson, label_number, prepare
-from bayesift.model.decision import UNTRAINED
+from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from bayesift.live.lesson import Lesson
 
 _WORD_LISTS = ("wordlist.db", "wordlist.tc", "wordlist.kct", "wordlist.qdbm", "wordlist.lmdb")
 
@@ -42,7 +47,7 @@ class Judge:
         self.filter.close()
         if self._options.has("v") and self._options.has("snSNu"):
             counts = ((self._words, "word"), (self._messages, "message"))
-            formats.note("# " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for n, noun in counts))
+            note("# " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for n, noun in counts))
 
     def _has_word_list(self) -> bool:
         folder = os.path.expanduser(self._address)
@@ -65,42 +70,42 @@ class Judge:
         """The verdict on one message, after -s, -n, -S or -N and before -u."""
         if not self._options.has("snSNu"):
             return self.adjusted(self.filter.check(raw))
-        lesson = prepare(raw, self._options.label or "ham", self.filter.recipe.tokenizer)
+        message = Message.parse(raw)
+        lesson = self.filter.preparer().lesson(message, self._options.label or "ham")
         if self._options.has("snSN"):
             self.register([lesson])
-        return self.judge_lessons([lesson])[0]
+        verdict = self.filter.check(message)
+        if self._options.has("u"):
+            self.learn_verdicts([lesson], [verdict])
+        return self.adjusted(verdict)
 
-    def judge_lessons(self, lessons: Sequence[Lesson]) -> list[Verdict]:
-        recipe = self.filter.recipe
-        verdicts = self.filter.check_scanned([lesson.tokens for lesson in lessons], recipe)
-        # From before `adjusted`, since a doubt that -o turns into ham is no label.
+    def learn_verdicts(self, lessons: Iterable[Lesson], verdicts: Iterable[Verdict]) -> None:
+        """Takes verdicts from before `adjusted`, as a doubt that -o turns into ham is no label."""
         sure = [
-            lesson._replace(label=label_number(verdict.label))
+            lesson._replace(label=verdict.label, by_person=False)
             for lesson, verdict in zip(lessons, verdicts, strict=True)
-            if verdict.label != "unsure" and self._options.has("u")
+            if verdict.label != "unsure"
         ]
-        if sure:
-            self.filter.learn_prepared(self._counted(sure), recipe, by_person=False)
-        return list(map(self.adjusted, verdicts))
+        self.filter.learn_lessons(self._counted(sure))
 
     def adjusted(self, verdict: Verdict) -> Verdict:
-        if verdict.reason == UNTRAINED and not self._has_advised:
+        if verdict.rule == "untrained" and not self._has_advised:
             self._has_advised = True
             if self._has_word_list():
                 formats.complain(self._advice())
+        if verdict.reason and self._options.has("v"):
+            note(f"# {summary(verdict)}")
         is_ham = self._options.is_two_state and verdict.label == "unsure"
         return verdict._replace(label="ham") if is_ham else verdict
 
     def register(self, lessons: Iterable[Lesson]) -> None:
         """Learning replaces the other label, so -Sn and -Ns need no forgetting."""
-        spam_filter = self.filter
         if self._options.label:
-            spam_filter.learn_prepared(self._counted(lessons), spam_filter.recipe)
+            self.filter.learn_lessons(self._counted(lessons))
             return
-        label = label_number("spam" if self._options.has("S") else "ham")
-        find, owner = spam_filter.store.ledger.find, spam_filter.owner(None)
-        rows = (find(owner, lesson.identity) for lesson in self._counted(lessons))
-        spam_filter.forget_identities({row.identity for row in rows if row and row.label == label})
+        label = "spam" if self._options.has("S") else "ham"
+        identities = {lesson.identity for lesson in self._counted(lessons)}
+        self.filter.forget_identities([x for x in identities if self.filter.label_of(x) == label])
 
     def _counted(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
         for lesson in lessons:

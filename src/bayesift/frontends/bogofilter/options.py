@@ -22,11 +22,16 @@ Exits with 0 for spam, 1 for ham, 2 for unsure and 3 for an error.
   -O FILE       with -p, write to this file
   -d FOLDER     the store (default: $BAYESIFT_DB, $BOGOFILTER_DIR, or that of bayesift)
   -o SPAM[,HAM] the probabilities above which mail is spam, and up to which it is ham
+  -V, -Q        print the version, the cut-offs
+
+Options that tune bogofilter's own tokens, arithmetic, database or logs are accepted and ignored.
 """
 
-_SWITCHES = "snSNupetTvbBMh"
+_SWITCHES = "snSNupetTvbBMhVQ"
 _VALUED = "IOdo"
-_VALUED_BUT_REFUSED = "cEkLmxy"
+_IGNORED_SWITCHES = "CDHlqU"
+_IGNORED_VALUED = "EkLmxy"
+_REFUSED_VALUED = "c"  # the file may name another store, or another form of output
 _LONG = {
     "register-spam": "s",
     "register-ham": "n",
@@ -45,8 +50,25 @@ _LONG = {
     "output-file": "O",
     "bogofilter-dir": "d",
     "help": "h",
+    "version": "V",
+    "query": "Q",
+    "no-config-file": "C",
+    "debug-to-stdout": "D",
+    "no-header-tags": "H",
+    "use-syslog": "l",
+    "quiet": "q",
+    "report-unsure": "U",
 }
-_CLASHES = ("sn", "SN", "sS", "nN", "us", "un", "uS", "uN", "bB", "IB", "hp")
+_CUTOFFS = ("spam-cutoff", "ham-cutoff")
+_IGNORED_SETTINGS = (
+    *("unicode", "charset-default", "replace-nonascii-characters", "block-on-subnets"),
+    *("min-token-len", "max-token-len", "max-multi-token-len", "multi-token-count"),
+    *("token-count", "token-count-min", "token-count-max", "thresh-update", "stats-in-header"),
+    *("min-dev", "robs", "robx", "ns-esf", "sp-esf", "timestamp", "timestamp-date"),
+    *("db-cachesize", "db-log-autoremove", "db-transaction", "debug-flags"),
+    *("syslog-tag", "log-header-format", "log-update-format"),
+)
+_CLASHES = ("sn", "SN", "sS", "nN", "us", "un", "uS", "uN", "bB", "IB", "hp", "Vp", "Qp")
 _NEAR = 1e-15  # cut-offs of 0 and 1 have no log odds
 
 
@@ -103,7 +125,13 @@ def parse(arguments: list[str]) -> Options:
 def _read_long(argument: str, rest: list[str], options: Options) -> None:
     name, _, value = argument[2:].partition("=")
     letter = _LONG.get(name)
-    if letter is None or (value and letter not in f"{_VALUED}B"):
+    if name in _CUTOFFS:
+        spam, _, ham = options.values.get("o", "").partition(",")
+        value = _value(f"--{name}", value, rest, options)
+        options.values["o"] = f"{value},{ham}" if name == "spam-cutoff" else f"{spam},{value}"
+    elif name in _IGNORED_SETTINGS:
+        _value(f"--{name}", value, rest, options)
+    elif letter is None or (value and letter not in f"{_VALUED}B"):
         _refuse(f"--{name}" if letter is None else argument, options)
     elif letter == "B":
         options.switches += letter
@@ -116,19 +144,23 @@ def _read_letters(letters: str, rest: list[str], options: Options) -> None:
     for index, letter in enumerate(letters):
         if letter in _SWITCHES:
             options.switches += letter
-        elif letter in _VALUED:
-            # In `-d $UNSET -p`, taking -p for the folder would swallow the mail.
-            follows = rest and not rest[-1].startswith("-")
-            value = letters[index + 1 :] or (rest.pop() if follows else "")
-            if value:
+        elif letter in _VALUED + _IGNORED_VALUED:
+            if value := _value(f"-{letter}", letters[index + 1 :], rest, options):
                 options.values[letter] = value
-            else:
-                options.mistakes.append(f"-{letter} needs a value")
             return
-        else:
+        elif letter not in _IGNORED_SWITCHES:
             _refuse(f"-{letter}", options)
-            if letter in _VALUED_BUT_REFUSED:
+            if letter in _REFUSED_VALUED:
                 return
+
+
+def _value(name: str, attached: str, rest: list[str], options: Options) -> str:
+    # In `-d $UNSET -p`, taking -p for the folder would swallow the mail.
+    follows = rest and not rest[-1].startswith("-")
+    value = attached or (rest.pop() if follows else "")
+    if not value:
+        options.mistakes.append(f"{name} needs a value")
+    return value
 
 
 def _refuse(name: str, options: Options) -> None:

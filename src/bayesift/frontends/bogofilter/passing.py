@@ -10,7 +10,8 @@ from io import BufferedReader
 
 from bayesift.frontends.bogofilter import formats, inputs
 from bayesift.frontends.bogofilter.options import Options
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE, split_mbox
+from bayesift.frontends.headers import VERDICT, summary
+from bayesift.frontends.passing import pass_through, write
 from bayesift.mail.framing import envelope_length, head_length
 from bayesift.mail.stamp import stamp
 
@@ -56,19 +57,14 @@ class _Passer:
 
     def files(self, paths: list[str]) -> list[str]:
         # Listed at once, or the output's own file could turn up among them.
-        return [piece.source for piece in inputs.pieces(paths, "", False, self._fail)]
+        return [piece.source for piece in inputs.single_messages(paths, "", self._fail)]
 
     def copy(self, source: BufferedReader) -> None:
         if self._options.has("M"):
             for raw in _whole_messages(source):
-                formats.write(self._output, self._stamped(raw))
-            return
-        raw = source.read(MAX_MESSAGE)
-        if len(raw) == MAX_MESSAGE and head_length(raw) == len(raw):
-            raw += source.read()  # a forged header could hide further on
-        formats.write(self._output, self._stamped(raw))
-        while block := source.read(inputs.BLOCK):
-            formats.write(self._output, block)
+                write(self._output, self._stamped(raw))
+        else:
+            pass_through(source, self._output, self._stamped)
 
     def _stamped(self, raw: bytes) -> bytes:
         value = ""
@@ -77,6 +73,8 @@ class _Passer:
                 verdict = self._judge.judge(raw)
                 value = formats.header_value(verdict)
                 self.status = formats.status(verdict, self._options)
+                if verdict.reason:  # bogofilter's header has no place for it
+                    raw = stamp(raw, [(VERDICT, summary(verdict))], [VERDICT])
         except BaseException as error:  # a panic in a library is no Exception
             self._fail(error)
         return with_header(raw, value)
@@ -118,6 +116,8 @@ class _Tee:
 
 
 def _whole_messages(source: BufferedReader) -> Iterator[bytes]:
+    from bayesift.inputs.mailboxes.mbox import split_mbox
+
     tee = _Tee(source)
     for index, (offset, _) in enumerate(split_mbox(tee)):
         if index:

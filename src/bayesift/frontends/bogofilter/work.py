@@ -6,32 +6,48 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
+from itertools import chain
 
 from bayesift.frontends.bogofilter import formats, inputs
 from bayesift.frontends.bogofilter.judge import Judge
 from bayesift.frontends.bogofilter.options import Options
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
+from bayesift.frontends.passing import BLOCK, write
+from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.model.verdict import Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypeVar
 
     from bayesift.inputs.mailboxes.files import Piece
+    from bayesift.inputs.parallel.workers import Batch
+    from bayesift.live.lesson import Lesson, Preparer
+    from bayesift.mail.extract import Extract
+    from bayesift.mail.message import Message
+
+    _Result = TypeVar("_Result")
 
 
 def run(options: Options) -> int:
     with closing(Judge(options)) as judge:
         if "O" in options.values:
             formats.complain("-O has no effect without -p")
+        if options.has("Q"):
+            _print(
+                f"# {formats.VERSION_LINE}\n"
+                f"ham_cutoff  = {judge.filter.settings.ham_cutoff:f}\n"
+                f"spam_cutoff = {judge.filter.status().spam_cutoff:f}\n"
+            )
+            return 0
         if options.has("bBMsnSN"):
             return _Bulk(options, judge).run()
         with inputs.open_input(options) as source:
             raw = source.read(MAX_MESSAGE)
-            while not source.seekable() and source.read(inputs.BLOCK):
+            while not source.seekable() and source.read(BLOCK):
                 pass  # whoever writes to the pipe would take an early close for a failure
         verdict = judge.judge(raw)
-        formats.write(sys.stdout.fileno(), formats.line(verdict, options).encode())
+        _print(formats.line(verdict, options))
     return formats.status(verdict, options)
 
 
@@ -39,26 +55,21 @@ class _Bulk:
     def __init__(self, options: Options, judge: Judge) -> None:
         self._options = options
         self._judge = judge
-        self._recipe = judge.filter.recipe
         self._has_failed = False
 
     def run(self) -> int:
         """Like bogofilter, returns the status of the last message."""
         options, status = self._options, 0
         if options.has("snSN"):
-            pieces = (piece for group in self._groups() for piece in group)
-            batches = self._batches(pieces)
-            self._judge.register(lesson for batch in batches for _, lesson in batch)
+            self._register(chain.from_iterable(self._groups()))
         else:
-            for group in self._groups():
-                for batch in self._batches(group):
-                    verdicts = self._verdicts([result for _, result in batch])
-                    text = "".join(
-                        self._name(source) + formats.line(verdict, options)
-                        for (source, _), verdict in zip(batch, verdicts, strict=True)
-                    )
-                    formats.write(sys.stdout.fileno(), os.fsencode(text))
-                    status = formats.status(verdicts[-1], options) if verdicts else status
+            for batch in chain.from_iterable(map(self._verdicts, self._groups())):
+                lines = []
+                for source, found in batch:
+                    verdict = self._judge.adjusted(found)
+                    lines.append(self._name(source) + formats.line(verdict, options))
+                    status = formats.status(verdict, options)
+                _print("".join(lines))
         return formats.ERROR if self._has_failed else status
 
     def _name(self, source: str) -> str:
@@ -70,30 +81,52 @@ class _Bulk:
         return f"{source} "
 
     def _groups(self) -> Iterator[Iterator[Piece]]:
-        options = self._options
+        options, label = self._options, self._options.label or "ham"
         groups = (
             inputs.path_groups(options) if options.has("bB") else [[options.values.get("I", "-")]]
         )
         for paths in groups:
-            yield inputs.pieces(paths, options.label or "ham", options.has("MsnSN"), self._fail)
+            if options.has("MsnSN"):
+                yield inputs.mailboxes(paths, label, self._fail)
+            else:
+                # A mail program waits for one line for each name that it sends.
+                yield inputs.single_messages(paths, label, self._fail, options.has("b"))
 
-    def _batches(self, pieces: Iterable[Piece]) -> Iterator[list[tuple[str, Any]]]:
-        from bayesift.inputs.parallel import bulk
+    def _register(self, pieces: Iterable[Piece]) -> None:
+        from bayesift.inputs.parallel.workers import spread
 
-        work: Any = bulk.lesson if self._options.has("snSNu") else bulk.scan
-        results: list[tuple[str, Any]]
-        for results, problems in bulk.spread(work, pieces, self._recipe.tokenizer, parsed=True):
+        batches = spread(self._judge.filter.preparer().from_piece, pieces, parsed=True)
+        self._judge.register(lesson for batch in self._read(batches) for _, lesson in batch)
+
+    def _verdicts(self, pieces: Iterable[Piece]) -> Iterator[list[tuple[str, Verdict]]]:
+        from bayesift.inputs.parallel.workers import spread
+
+        spam_filter = self._judge.filter
+        if not self._options.has("u"):
+            yield from self._read(spam_filter.check_pieces(pieces))
+            return
+        work = partial(_extract_and_lesson, spam_filter.preparer())
+        for batch in self._read(spread(work, pieces, parsed=True)):
+            verdicts = [spam_filter.check(extract) for _, (extract, _) in batch]
+            self._judge.learn_verdicts([lesson for _, (_, lesson) in batch], verdicts)
+            yield list(zip((source for source, _ in batch), verdicts, strict=True))
+
+    def _read(self, batches: Iterable[Batch[_Result]]) -> Iterator[list[tuple[str, _Result]]]:
+        for results, problems in batches:
             for problem in problems:
                 self._fail(problem)
             yield results
 
-    def _verdicts(self, results: list[Any]) -> list[Verdict]:
-        if self._options.has("u"):
-            return self._judge.judge_lessons(results)
-        return list(
-            map(self._judge.adjusted, self._judge.filter.check_scanned(results, self._recipe))
-        )
-
     def _fail(self, problem: BaseException | str) -> None:
         formats.complain(problem)
         self._has_failed = True
+
+
+def _extract_and_lesson(
+    preparer: Preparer, message: Message, piece: Piece
+) -> tuple[Extract, Lesson]:
+    return message.extract, preparer.from_piece(message, piece)
+
+
+def _print(text: str) -> None:
+    write(sys.stdout.fileno(), os.fsencode(text))

@@ -71,9 +71,9 @@ def _run(arguments: list[str]) -> int:
         except SystemExit as stop:
             sys.stdout.flush()
             if stop.code and arguments[:1] == ["filter"] and not sys.stdin.isatty():
-                from bayesift.frontends.cli.filter import pass_through
+                from bayesift.frontends.cli.filter import run
 
-                return pass_through()  # a mistyped option must not cost a message
+                return run(None)  # a mistyped option must not cost a message
             raise
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=summary, description=summary)
         if name in ("add", "revoke"):
             action.add_argument("name", metavar="USER")
+        if name == "admin":
+            action.add_argument("--replace", action="store_true", help="end it, and make another")
         common.add_store(action, user=False)
 
 
@@ -29,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
     with common.open_filter(args) as spam_filter:
         book = TokenBook(spam_filter)
         if args.action == "admin":
+            if args.replace:
+                book.replace_admin_token()
             print(book.admin_token())
         elif args.action == "add":
             print(book.issue(args.name))

@@ -1,195 +1,151 @@
-"""The HTTP API. `openapi.py` describes it."""
+"""The calls under /v1. `CALLS` lists them, for the router and the OpenAPI description alike."""
 
 from __future__ import annotations
 
-import json
-import math
-import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.requests import ClientDisconnect
-from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
-
-from bayesift.errors import BayesiftError, InputError, StoreError
-from bayesift.frontends.daemon.credentials import Caller, TokenBook
-from bayesift.frontends.daemon.openapi import describe_api
-from bayesift.frontends.daemon.queries import JSON, HttpRefusal, Query, parse_query, read_body
+from bayesift.errors import InputError
+from bayesift.frontends.daemon.queries import Query
 from bayesift.frontends.daemon.service import SMALL, Service
+from bayesift.inputs.mailboxes.labels import Event, after_event
+from bayesift.mail.message import Item
 
-MAX_TOP = 1000
+MAX_LISTED = 1000
+UNNEEDED = "unneeded"
 _SHOWN_TO_USERS = ("user", "ham", "spam", "method", "tokens", "ready", "spam_cutoff")
-_encode = json.JSONEncoder(allow_nan=False).encode
 
-_Handler = Callable[[Query, Caller], Awaitable[Any]]
-
-
-class Api:
-    """An ASGI application, which leaves the paths that it does not know to `pages`."""
-
-    def __init__(self, service: Service, tokens: TokenBook, pages: ASGIApp) -> None:
-        self._service = service
-        self._tokens = tokens
-        self._pages = pages
-        self._guarded: dict[str, tuple[str, _Handler, tuple[str, ...]]] = {
-            "/v1/check": ("POST", self._check, ("user",)),
-            "/v1/explain": ("POST", self._explain, ("user", "top")),
-            "/v1/learn": ("POST", self._learn, ("user", "label", "id")),
-            "/v1/forget": ("POST", self._forget, ("user", "id")),
-            "/v1/status": ("GET", self._status, ("user",)),
-        }
-        self._public = {
-            "/healthz": self._health,
-            "/metrics": self._metrics,
-            "/openapi.json": self._openapi,
-        }
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path: str = scope["path"]
-        response: ASGIApp = self._pages
-        try:
-            if path.startswith("/v1/"):
-                response = _json(await self._call(path, scope, receive))
-            elif path in self._public:
-                response = await self._public[path]()
-        except ClientDisconnect:
-            return
-        except BayesiftError as error:
-            self._service.note("http", error)
-            response = _failure(error)
-        await response(scope, receive, send)
-
-    async def _call(self, path: str, scope: Scope, receive: Receive) -> Any:
-        headers = dict(scope["headers"])
-        scheme, _, token = (
-            headers.get(b"authorization", b"").decode(errors="replace").partition(" ")
-        )
-        caller = self._tokens.identify(token.strip()) if scheme.lower() == "bearer" else None
-        if caller is None:
-            raise HttpRefusal(401, "send Authorization: Bearer TOKEN; see `bayesift token`")
-        if path not in self._guarded:
-            raise HttpRefusal(404, f"there are only {', '.join(self._guarded)}")
-        method, handler, allowed = self._guarded[path]
-        if scope["method"] != method:
-            raise HttpRefusal(405, f"use {method}")
-        if headers.get(b"content-encoding", b"identity").lower() != b"identity":
-            raise HttpRefusal(415, "send the body uncompressed, with no Content-Encoding")
-        content_type = headers.get(b"content-type", b"").decode("latin-1")
-        body = await read_body(receive, content_type) if method == "POST" else None
-        query = await self._service.read(
-            len(body or b""), parse_query, scope["query_string"], content_type, body, allowed
-        )
-        return await handler(query, caller)
-
-    def _user(self, query: Query, caller: Caller) -> str | None:
-        named = query.fields.get("user")
-        if caller.user is None:
-            return named
-        if named is not None and self._service.filter.owner(named) != caller.user:
-            raise HttpRefusal(403, "a user's token reaches only that user")
-        return caller.user
-
-    async def _check(self, query: Query, caller: Caller) -> Any:
-        verdicts = await self._service.check("http", _items(query), self._user(query, caller))
-        return _results(query, [verdict._asdict() for verdict in verdicts])
-
-    async def _explain(self, query: Query, caller: Caller) -> Any:
-        top = query.fields.get("top", "10")
-        if not (top.isdecimal() and len(top) < 9 and 0 < int(top) <= MAX_TOP):
-            raise InputError(f"top must be a whole number from 1 to {MAX_TOP}")
-        if query.is_many:
-            raise InputError("explain takes one message or text")
-        explain = partial(self._service.filter.explain, user=self._user(query, caller))
-        explanation = await self._service.read(SMALL + 1, explain, *_items(query))
-        return explanation.as_dict(int(top))
-
-    async def _learn(self, query: Query, caller: Caller) -> Any:
-        label, id = query.fields.get("label"), query.fields.get("id")
-        items, user = _items(query), self._user(query, caller)
-        if label not in ("spam", "ham", "kept"):
-            raise InputError("label must be spam, ham or kept")
-        if id is not None and (query.is_many or label == "kept"):
-            raise InputError("an id names one message or text, learned as spam or ham")
-        outcomes: list[Any]
-        if label == "kept":
-            outcomes = [await self._service.learn_kept(item, user) or "unneeded" for item in items]
-        else:
-            outcomes = await self._service.learn(items, label, user, id)
-        return _results(query, [{"outcome": outcome} for outcome in outcomes])
-
-    async def _forget(self, query: Query, caller: Caller) -> Any:
-        id, user = query.fields.get("id"), self._user(query, caller)
-        if id is not None and query.is_many:
-            raise InputError("an id names one message or text")
-        items = _items(query) if id is None else [None]
-        done = [{"forgotten": await self._service.forget(item, user, id)} for item in items]
-        return _results(query, done)
-
-    async def _status(self, query: Query, caller: Caller) -> Any:
-        ask = partial(self._service.filter.status, user=self._user(query, caller))
-        status = (await self._service.ask(ask)).as_dict()
-        return status if caller.user is None else {name: status[name] for name in _SHOWN_TO_USERS}
-
-    async def _health(self) -> Response:
-        try:
-            await self._service.read(0, self._service.filter.check, "health")
-        except BayesiftError as error:
-            self._service.note("http", error)
-            return _json({"error": "it cannot judge; see the daemon's log"}, 503)
-        return _json({"status": "ok"})
-
-    async def _metrics(self) -> Response:
-        try:
-            status = (await self._service.ask(self._service.filter.status)).as_dict()
-        except BayesiftError:
-            status = None
-        # A shared store gives a status from its local copy while the database is down.
-        is_up = status is not None and not self._service.filter.store.trouble
-        text = self._service.metrics.exposition(status, is_up)
-        return Response(text, media_type=CONTENT_TYPE_LATEST)
-
-    async def _openapi(self) -> Response:
-        return _json(describe_api())
+_Answer = dict[str, Any]
 
 
-def _items(query: Query) -> list[bytes | str]:
+async def check(service: Service, query: Query) -> _Answer:
+    verdicts = await service.check("http", _items(query), query.user)
+    return _results(query, [verdict._asdict() for verdict in verdicts])
+
+
+async def explain(service: Service, query: Query) -> _Answer:
+    top = _count(query, "top", 10)
+    work = partial(service.filter.explain, _only_item(query), user=query.user)
+    return (await service.read(SMALL + 1, work)).as_dict(top)
+
+
+async def learn(service: Service, query: Query) -> _Answer:
+    label, id, items = query.fields.get("label"), query.fields.get("id"), _items(query)
+    if label not in ("spam", "ham", "kept"):
+        raise InputError("label must be spam, ham or kept")
+    if id is not None and (query.is_many or label == "kept"):
+        raise InputError("an id names one message or text, learned as spam or ham")
+    outcomes: list[Any]
+    if label == "kept":
+        outcomes = [await service.learn_kept(item, query.user) or UNNEEDED for item in items]
+    else:
+        outcomes = await service.learn(items, label, query.user, id)
+    return _results(query, [{"outcome": outcome} for outcome in outcomes])
+
+
+async def forget(service: Service, query: Query) -> _Answer:
+    id = query.fields.get("id")
+    if id is not None and query.is_many:
+        raise InputError("an id names one message or text")
+    items = _items(query) if id is None else [None]
+    return _results(query, [{"forgotten": await service.forget(x, query.user, id)} for x in items])
+
+
+async def sent(service: Service, query: Query) -> _Answer:
+    return {"noted": await service.learn_sent(_message(query), query.user)}
+
+
+async def moved(service: Service, query: Query) -> _Answer:
+    raw, user = _message(query), query.user
+    event = Event(*(query.fields.get(name, "") for name in Event._fields))
+    verdict = await service.ask(partial(service.filter.check, raw, user=user))
+    label = after_event(event, raw, verdict.label if verdict.rule == "labelled" else "")
+    if label.name == "sent":
+        await service.learn_sent(raw, user)
+    elif label.name == "ham" and not label.by_person:
+        await service.learn_kept(raw, user)
+    elif label.name:
+        await service.learn([raw], label.name, user, by_person=label.by_person)
+    return {"label": label.name, "reason": label.reason}
+
+
+async def list_senders(service: Service, query: Query) -> _Answer:
+    entries = await service.ask(partial(service.filter.senders.list, user=query.user))
+    return {"results": [entry._asdict() for entry in entries]}
+
+
+async def change_senders(service: Service, query: Query) -> _Answer:
+    action, who = query.fields.get("action", ""), query.fields.get("who", "")
+    if action not in ("allow", "block", "remove"):
+        raise InputError("action must be allow, block or remove")
+    change = partial(getattr(service.filter.senders, action), who, user=query.user)
+    return {"done": bool(await service.write(change))}
+
+
+async def history(service: Service, query: Query) -> _Answer:
+    words, limit = query.fields.get("words", ""), _count(query, "limit", 50)
+    found = await service.ask(partial(service.filter.history, words, user=query.user, limit=limit))
+    return {"results": [verdict._asdict() for verdict in found]}
+
+
+async def status(service: Service, query: Query) -> _Answer:
+    ask = partial(service.filter.status, user=query.user)
+    fields = (await service.ask(ask)).as_dict()
+    return fields if query.is_admin else {name: fields[name] for name in _SHOWN_TO_USERS}
+
+
+class Call(NamedTuple):
+    """`result` names a schema, `fields` are those besides `user`, and `body` is its kind."""
+
+    method: str
+    path: str
+    answer: Callable[[Service, Query], Awaitable[_Answer]]
+    summary: str
+    result: str
+    fields: tuple[str, ...] = ()
+    body: str = ""
+
+
+MANY_ITEMS, ONE_ITEM, MESSAGE, FIELDS = "many items", "one item", "message", "fields"
+CALLS = (
+    Call("POST", "/v1/check", check, "Give a verdict", "Verdict", (), MANY_ITEMS),
+    Call("POST", "/v1/explain", explain, "Show the evidence", "Explanation", ("top",), ONE_ITEM),
+    Call("POST", "/v1/learn", learn, "Learn with a label", "Learned", ("label", "id"), MANY_ITEMS),
+    Call("POST", "/v1/forget", forget, "Unlearn and erase", "Forgotten", ("id",), MANY_ITEMS),
+    Call("POST", "/v1/sent", sent, "Note whom a user wrote to", "Noted", (), MESSAGE),
+    Call("POST", "/v1/moved", moved, "Learn from an IMAP event", "Label", Event._fields, MESSAGE),
+    Call("GET", "/v1/senders", list_senders, "Show the allow and block lists", "Senders"),
+    Call("POST", "/v1/senders", change_senders, "Change a list", "Done", ("action", "who"), FIELDS),
+    Call("GET", "/v1/history", history, "Find recent verdicts", "History", ("words", "limit")),
+    Call("GET", "/v1/status", status, "What is learned, and what is wrong", "Status"),
+)
+
+
+def _items(query: Query) -> list[Item]:
     if not query.items and not query.is_many:
         raise InputError('send a message as message/rfc822, or JSON such as {"text": "..."}')
     return query.items
 
 
-def _results(query: Query, results: list[dict[str, Any]]) -> dict[str, Any]:
+def _only_item(query: Query) -> Item:
+    if query.is_many:
+        raise InputError("send one message or text")
+    return _items(query)[0]
+
+
+def _message(query: Query) -> bytes:
+    if not (query.items and isinstance(query.items[0], bytes)):
+        raise InputError("send a message as message/rfc822")
+    return query.items[0]
+
+
+def _count(query: Query, name: str, default: int) -> int:
+    text = query.fields.get(name, str(default))
+    if not (text.isdecimal() and len(text) < 9 and 0 < int(text) <= MAX_LISTED):
+        raise InputError(f"{name} must be a whole number from 1 to {MAX_LISTED}")
+    return int(text)
+
+
+def _results(query: Query, results: list[_Answer]) -> _Answer:
     return {"results": results} if query.is_many else results[0]
-
-
-def _failure(error: BayesiftError) -> Response:
-    if isinstance(error, InputError):
-        status = error.status if isinstance(error, HttpRefusal) else 400
-    else:
-        status = 503 if isinstance(error, StoreError) else 500
-    response = _json({"error": str(error)}, status)
-    if status == 401:
-        response.headers["www-authenticate"] = "Bearer"
-    return response
-
-
-def _json(value: Any, status: int = 200) -> Response:
-    try:
-        text = _encode(value)
-    except ValueError:
-        text = _encode(_finite(value))
-    return Response(text.encode(), status, media_type=JSON)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity, which a method without smoothing can give."""
-    if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return 0.0 if math.isnan(value) else math.copysign(sys.float_info.max, value)
-    return value

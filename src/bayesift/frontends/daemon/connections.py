@@ -1,7 +1,7 @@
 """The limits of time, number and memory that all three protocols share.
 
-When a limit is reached, the connection that has done least with its place gives way, so slow or
-silent clients cannot keep others out.
+When a limit is reached, the connection with the least to lose gives way, so slow or silent
+clients neither keep others out nor cost them a message.
 """
 
 from __future__ import annotations
@@ -64,10 +64,14 @@ class Connections:
 
     def admit(self, connection: Connection) -> None:
         peers = self.open.setdefault(connection.protocol, {})
+        most = self.service.options.max_connections
+        if len(peers) >= most:
+            waiting = (peer for peer in peers if not peer.is_working)
+            least = min(waiting, key=lambda peer: (peer.stake(), peer.heard), default=None)
+            # One place is spare, so that a newcomer has shown its own stake before it costs one.
+            if least and (not least.stake() or len(peers) > most):
+                self.drop(least, "gave way at max_connections")
         peers[connection] = None
-        if len(peers) > self.service.options.max_connections:
-            idle = (peer for peer in peers if not peer.is_working)
-            self.drop(min(idle, key=lambda peer: peer.heard), "gave way at max_connections")
 
     def make_room(self) -> None:
         while self.held > MAX_HELD:
@@ -114,6 +118,10 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.peers.remove(self)
 
+    def stake(self) -> int:
+        """How much would be lost with it: 0 if it is idle."""
+        raise NotImplementedError
+
     def patience(self) -> float:
         """How long it may be silent between requests."""
         return self.service.options.timeout
@@ -133,6 +141,10 @@ class Connection(asyncio.Protocol):
     def work(self, job: Coroutine[Any, Any, None]) -> None:
         """No limit of time applies until the job clears `is_working`."""
         self.is_working = True
+        self.start(job)
+
+    def start(self, job: Coroutine[Any, Any, None]) -> None:
+        """The worker does not end before the job has."""
         task = asyncio.get_running_loop().create_task(job)
         self.peers.tasks.add(task)
         task.add_done_callback(self._finish)

@@ -12,14 +12,14 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError, StoreError
-from bayesift.ledger.folder import give_to_owner
-from bayesift.system.files import replacing
+from bayesift.system.files import give_to_owner, replacing
 
 if TYPE_CHECKING:
     from bayesift.filter import Filter
 
 ADMIN_FILE = "admin-token"
 FORMAT = 1
+_LONGEST_TOKEN = 4096
 _USER_PREFIX = "token-"
 
 
@@ -30,43 +30,56 @@ class Caller(NamedTuple):
 
 
 class TokenBook:
-    """Each user's token is a file of its own, so a change needs no lock and counts at once."""
+    """Each token is a file of its own, so a change needs no lock and counts at once."""
 
     def __init__(self, spam_filter: Filter) -> None:
         self._filter = spam_filter
-        self._folder = spam_filter.store.folder
-        self._admin = os.environ.get("BAYESIFT_TOKEN", "").strip()
+        self._folder = spam_filter.folder
+        self._given = os.environ.get("BAYESIFT_TOKEN", "").strip()
 
     def admin_token(self) -> str:
-        """`BAYESIFT_TOKEN`, or the one in the store's folder, which is made on first use."""
-        if not self._admin:
-            self._admin = self._kept_admin_token() if self._folder else _new_token()
-        return self._admin
+        """`BAYESIFT_TOKEN`, or the one in the store's folder, which is made if there is none."""
+        if not self._current_admin_token():
+            # A link never replaces a file, so processes that start together agree.
+            path = self._path(ADMIN_FILE)
+            draft = f"{path}.{os.urandom(4).hex()}"
+            self._write(draft, _new_token() + "\n")
+            with suppress(FileExistsError):
+                os.link(draft, path)
+            os.unlink(draft)
+        return self._current_admin_token()
 
-    def _kept_admin_token(self) -> str:
+    def replace_admin_token(self) -> None:
+        if self._given:
+            raise InputError("BAYESIFT_TOKEN sets the token; change it, and restart the daemon")
+        self._write(self._path(ADMIN_FILE), _new_token() + "\n")
+
+    def _current_admin_token(self) -> str:
+        """Empty if the file has been deleted."""
+        if self._given:
+            return self._given
         path = self._path(ADMIN_FILE)
         try:
-            if not os.path.exists(path):
-                # A link never replaces a file, so processes that start together agree.
-                draft = f"{path}.{os.urandom(4).hex()}"
-                self._write(draft, _new_token() + "\n")
-                with suppress(FileExistsError):
-                    os.link(draft, path)
-                os.unlink(draft)
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                token = file.read().strip()
+            descriptor = os.open(path, os.O_RDONLY)  # a file object is slow for every request
+            try:
+                content = os.read(descriptor, _LONGEST_TOKEN)
+            finally:
+                os.close(descriptor)
         except OSError as error:
+            if isinstance(error, FileNotFoundError) and os.path.isdir(self._path("")):
+                return ""
             raise StoreError(f"cannot use the token in {path}: {error.strerror}") from error
-        if not token:
-            raise StoreError(f"{path} is empty; delete it, and a new token will be made")
+        if not (token := content.decode(errors="replace").strip("\ufeff \t\r\n")):
+            raise StoreError(f"{path} is empty; `bayesift token admin --replace` makes a token")
         return token
 
     def identify(self, token: str) -> Caller | None:
         """Whose token this is, or None if it is nobody's."""
         given = token.encode(errors="replace")
-        if hmac.compare_digest(given, self.admin_token().encode(errors="replace")):
+        admin = self._current_admin_token().encode(errors="replace")
+        if admin and hmac.compare_digest(given, admin):
             return Caller(None)
-        user = self._holder(_file_name(given)) if self._folder else None
+        user = self._holder(_file_name(given))
         return Caller(user) if user else None
 
     def issue(self, user: str) -> str:
@@ -98,7 +111,8 @@ class TokenBook:
         try:
             with open(self._path(name), "rb") as file:
                 record = json.load(file)
-            return str(record["user"]) if record["format"] == FORMAT else None
+            # Spelled anew at each use, as `local_domains` may have changed.
+            return self._filter.owner(record["user"]) if record["format"] == FORMAT else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 

@@ -5,11 +5,18 @@ from __future__ import annotations
 import logging
 import os
 import traceback
+from collections.abc import Sequence
 from typing import Any
 
+from bayesift.frontends.headers import summary
+from bayesift.mail.message import Message
+from bayesift.model.verdict import Verdict
 from bayesift.system.terminal import printable
 
 log = logging.getLogger("bayesift")
+
+_LONGEST_ID = 250
+_MOST_READERS = 10
 
 
 class _Formatter(logging.Formatter):
@@ -30,3 +37,12 @@ def start_logging() -> None:
     log.setLevel(logging.INFO)
     # Its warnings quote what clients sent.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+
+
+def log_verdict(
+    protocol: str, queue_id: str, message: Message, verdict: Verdict, readers: Sequence[str]
+) -> None:
+    place = f"{protocol}: {queue_id}" if queue_id else protocol
+    ids = "".join(f"; message-id={x[:_LONGEST_ID]}" for x in message.header("message-id")[:1])
+    whom = ", ".join(readers[:_MOST_READERS]) or "the site"
+    log.info("%s: %s%s; for %s", place, summary(verdict), ids, whom)

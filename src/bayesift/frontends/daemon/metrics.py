@@ -6,7 +6,7 @@ import mmap
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate, product
-from typing import Any, get_args
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import (
@@ -19,18 +19,20 @@ from prometheus_client.registry import Collector
 
 from bayesift.frontends.daemon.options import MAX_WORKERS, PROTOCOLS
 from bayesift.ledger.rows import Outcome
+from bayesift.live.status import Status
 
 ROWS = 4 * MAX_WORKERS  # one for the supervisor and for each worker, retiring ones too
 _BOUNDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0)
 _COUNTERS: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
     "verdicts": ("Verdicts given.", {"protocol": PROTOCOLS, "label": ("ham", "unsure", "spam")}),
     "lessons": ("Messages offered for learning.", {"outcome": get_args(Outcome)}),
+    "sent": ("Sent messages whose recipients were noted.", {}),
     "refusals": ("Requests refused as malformed or not allowed.", {"protocol": PROTOCOLS}),
     "faults": ("Requests that failed in the daemon or its store.", {"protocol": PROTOCOLS}),
     "dropped_connections": ("Connections ended by a limit.", {"protocol": PROTOCOLS}),
     "milter_skipped": ("Authenticated or locally submitted messages.", {}),
     "milter_rejected": ("Messages rejected as spam.", {}),
-    "worker_deaths": ("Workers that died and were replaced.", {}),
+    "worker_deaths": ("Workers that died or hung, and were replaced.", {}),
 }
 _KEYS = [
     (name, *values)
@@ -61,11 +63,11 @@ class Metrics:
         self._own[_SECONDS] += seconds
         self._own[_BUCKETS + bisect_left(_BOUNDS, seconds)] += 1
 
-    def exposition(self, status: dict[str, Any] | None, is_up: bool) -> bytes:
+    def exposition(self, status: Status | None) -> bytes:
         """The text that Prometheus reads. `status` is None if the store gave none."""
         totals = [sum(self._cells[column::_WIDTH]) for column in range(_WIDTH)]
         registry = CollectorRegistry()
-        registry.register(_Fixed([*_counters(totals), *_gauges(status, is_up)]))
+        registry.register(_Fixed([*_counters(totals), *_gauges(status)]))
         return generate_latest(registry)
 
 
@@ -92,18 +94,20 @@ def _counters(totals: list[float]) -> Iterator[Metric]:
     )
 
 
-def _gauges(status: dict[str, Any] | None, is_up: bool) -> Iterator[Metric]:
+def _gauges(status: Status | None) -> Iterator[Metric]:
+    # A shared store gives a status from its local copy while the database is down.
+    is_up = status is not None and status.reachable
     yield GaugeMetricFamily("bayesift_store_up", "Whether the store answers.", is_up)
     if status is None:
         return
     learned = GaugeMetricFamily("bayesift_learned", "The site's messages.", labels=["label"])
     for label in ("ham", "spam"):
-        learned.add_metric([label], status[label])
+        learned.add_metric([label], getattr(status, label))
     yield learned
     for name, summary, value in (
-        ("users", "Users with a layer of their own.", status["users"]),
-        ("ready", "Whether enough is learned to give verdicts.", status["ready"]),
-        ("problems", "Problems that `bayesift status` lists.", len(status["problems"])),
-        ("lag_seconds", "How far the model may be behind the store.", status["lag_seconds"]),
+        ("users", "Users with a layer of their own.", status.users),
+        ("ready", "Whether enough is learned to give verdicts.", status.ready),
+        ("problems", "Problems that `bayesift status` lists.", len(status.problems)),
+        ("lag_seconds", "How far the model may be behind the store.", status.lag_seconds),
     ):
         yield GaugeMetricFamily(f"bayesift_{name}", summary, value)

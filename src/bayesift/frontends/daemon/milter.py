@@ -7,11 +7,12 @@ import struct
 from collections import Counter
 from contextlib import suppress
 
-from bayesift.errors import BayesiftError, InputError
+from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.frontends.daemon.connections import Connection, Connections
+from bayesift.frontends.daemon.envelope import Envelope, Session, first_string
 from bayesift.frontends.daemon.logs import log
 from bayesift.frontends.headers import our_names, verdict_headers
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
+from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.model.verdict import Verdict
 
 MAX_PACKET = MAX_MESSAGE
@@ -23,10 +24,11 @@ HEADER, END_OF_HEADERS, BODY, END_OF_MESSAGE, ABORT, UNKNOWN, QUIT, NEXT_CLIENT 
 
 _VERSION = 6
 _ADD_HEADERS, _CHANGE_HEADERS = 0x01, 0x10
-_UNWANTED = 0x02 | 0x40 | 0x100 | 0x200  # HELO, the end of the headers, unknown commands, DATA
+_UNWANTED = 0x40 | 0x100 | 0x200  # the end of the headers, unknown commands, DATA
 # Each reply that the mail server agrees to do without saves a round trip.
-_NO_REPLY = {CONNECT: 0x1000, RECIPIENT: 0x8000, HEADER: 0x80, BODY: 0x80000}
+_NO_REPLY = {CONNECT: 0x1000, HELO: 0x2000, RECIPIENT: 0x8000, HEADER: 0x80, BODY: 0x80000}
 _REJECTION = b"550 5.7.1 This message was refused as spam\0"
+_MOST_SENT_HEADERS = 256 << 10
 _LENGTH = struct.Struct("!I")
 
 
@@ -41,11 +43,11 @@ _ACCEPT = packet(b"a")
 class _Mail:
     """What has been said of one message."""
 
-    def __init__(self) -> None:
+    def __init__(self, envelope: Envelope) -> None:
+        self.envelope = envelope
         self.raw = bytearray()
         self.has_body = False
         self.forged: Counter[bytes] = Counter()
-        self.users: set[str | None] = set()
 
 
 class MilterConnection(Connection):
@@ -53,12 +55,15 @@ class MilterConnection(Connection):
 
     def __init__(self, connections: Connections) -> None:
         super().__init__(connections)
-        self._spam_flag = self.service.filter.settings.spam_flag
+        self._spam_flag = self.service.settings.spam_flag
         self._ours = {name.lower().encode(): name.encode() for name in our_names(self._spam_flag)}
         self._input = bytearray()
         self._version = self._actions = self._steps = 0
-        self._is_local = self._is_authenticated = False
+        self._session = Session()
         self._mail: _Mail | None = None
+
+    def stake(self) -> int:
+        return sum(map(bool, (self._version, self._session.address, self._mail)))
 
     def patience(self) -> float:
         return IDLE_SECONDS if self._version else super().patience()
@@ -81,10 +86,9 @@ class MilterConnection(Connection):
         self._input += data
         self._read_packets([])
 
-    def _read_packets(self, replies: list[bytes]) -> None:
+    def _read_packets(self, replies: list[bytes], is_over: bool = False) -> None:
         received = self._input
         at = 0
-        is_over = False
         try:
             while len(received) - at >= 4 and not (self.is_working or is_over):
                 (length,) = _LENGTH.unpack_from(received, at)
@@ -131,28 +135,25 @@ class MilterConnection(Connection):
         elif command == BODY:
             self._add_body(self._current(), data)
         elif command == MACROS:
-            self._read_macros(data)
+            if data and data[0] in (CONNECT, HELO, SENDER, END_OF_MESSAGE):
+                self._session.read_macros(data[1:])
             return b""
         elif command == CONNECT:
-            self._is_local = _is_local(data)
+            self._session.connect(data)
+        elif command == HELO:
+            self._session.greeting = first_string(data)
         elif command == SENDER:
-            self._mail = None
-            is_skipped, self._is_authenticated = self._is_local or self._is_authenticated, False
-            if is_skipped:
-                self.service.metrics.count("milter_skipped")
-                return _ACCEPT
-            self._current()
+            return self._begin(first_string(data))
         elif command == RECIPIENT:
-            self._add_recipient(self._current(), data)
+            self._current().envelope.add_recipient(first_string(data))
         elif command == END_OF_MESSAGE:
-            self._add_body(self._current(), data)
-            self.work(self._judge(self._current()))
-            return b""
+            return self._end(self._current(), data)
         elif command in (ABORT, NEXT_CLIENT):
             self._mail = None
-            self._is_local &= command == ABORT
+            if command == NEXT_CLIENT:
+                self._session = Session()
             return b""
-        elif command not in (HELO, DATA, END_OF_HEADERS, UNKNOWN):
+        elif command not in (DATA, END_OF_HEADERS, UNKNOWN):
             raise InputError("the client sent an unknown command")
         return b"" if self._steps & _NO_REPLY.get(command, 0) else _CONTINUE
 
@@ -165,25 +166,18 @@ class MilterConnection(Connection):
         self._steps = steps & (_UNWANTED | sum(_NO_REPLY.values()))
         return packet(b"O", struct.pack("!III", self._version, self._actions, self._steps))
 
+    def _begin(self, sender: str) -> bytes:
+        login = first_string(self._session.macros.pop(b"auth_authen", b""))
+        if login or self._session.is_local:
+            self.service.metrics.count("milter_skipped")
+        is_unwanted = self._session.is_local and not login
+        self._mail = None if is_unwanted else _Mail(Envelope(sender, login))
+        return _ACCEPT if is_unwanted else _CONTINUE
+
     def _current(self) -> _Mail:
         if self._mail is None:
-            self._mail = _Mail()
+            self._mail = _Mail(Envelope())
         return self._mail
-
-    def _read_macros(self, data: bytes) -> None:
-        if data[:1] == b"M":
-            strings = data[1:].split(b"\0", 200)
-            macros = dict(zip(strings[::2], strings[1::2], strict=False))
-            self._is_authenticated = bool(
-                macros.get(b"{auth_authen}") or macros.get(b"auth_authen")
-            )
-
-    def _add_recipient(self, mail: _Mail, data: bytes) -> None:
-        if len(mail.users) < 2:
-            user = None
-            with suppress(InputError):  # an odd address must not get mail past the filter
-                user = self.service.filter.owner(data.partition(b"\0")[0].decode(errors="replace"))
-            mail.users.add(user)
 
     def _add_header(self, mail: _Mail, data: bytes) -> None:
         name, _, value = data.partition(b"\0")
@@ -193,35 +187,65 @@ class MilterConnection(Connection):
             mail.raw += b"%s: %s\n" % (name[:room], value[:room].rstrip(b"\0"))
 
     def _add_body(self, mail: _Mail, data: bytes) -> None:
+        if mail.envelope.login:
+            return
         if not mail.has_body:
             mail.has_body = True
             mail.raw += b"\n"
         mail.raw += data[: max(0, MAX_MESSAGE - len(mail.raw))]
 
-    async def _judge(self, mail: _Mail) -> None:
-        user = mail.users.pop() if len(mail.users) == 1 else None
-        raw = bytes(mail.raw)
+    def _end(self, mail: _Mail, data: bytes) -> bytes:
+        queue_id = self._session.macro(b"i")
+        if mail.envelope.login:
+            self._mail = None
+            self.start(self._note_sent(mail, queue_id))  # sending never waits for the store
+            return _CONTINUE
+        self._add_body(mail, data)
+        self.work(self._judge(mail, queue_id))
+        return b""
+
+    async def _note_sent(self, mail: _Mail, queue_id: str) -> None:
+        headers = mail.envelope.as_sent() + mail.raw[:_MOST_SENT_HEADERS] + b"\n"
         mail.raw.clear()
-        verdict = None
         try:
-            (verdict,) = await self.service.check(self.protocol, [raw], user)
+            await self.service.learn_sent(headers, mail.envelope.login)
         except BayesiftError as error:
-            self.service.note(self.protocol, error)
+            self.service.note(self.protocol, error, queue_id)
+
+    async def _judge(self, mail: _Mail, queue_id: str) -> None:
+        raw = mail.envelope.as_delivered(self._session) + mail.raw
+        mail.raw.clear()
+        is_over = False
+        try:
+            readers = self._readers(mail.envelope)
+            user = readers[0] if len(readers) == 1 else None
+            (verdict,) = await self.service.check(self.protocol, [raw], user, readers, queue_id)
+            replies = self._conclusion(mail, verdict)
+        except BayesiftError as error:
+            self.service.note(self.protocol, error, queue_id)
+            # Hanging up leaves the choice to the mail server's default action. A fault that
+            # one message causes would recur at each retry, so that message goes on untagged.
+            is_over = isinstance(error, StoreError)
+            replies = self._removals(mail) + ([] if is_over else [_CONTINUE])
         self._mail = None
         self.is_working = False
-        self._read_packets(self._conclusion(mail, verdict))
+        self._read_packets(replies, is_over)
 
-    def _conclusion(self, mail: _Mail, verdict: Verdict | None) -> list[bytes]:
+    def _readers(self, envelope: Envelope) -> list[str]:
+        readers = {}
+        for recipient in envelope.recipients:
+            with suppress(InputError):  # an odd address must not get mail past the filter
+                readers[self.service.filter.owner(recipient)] = recipient.strip("<>")
+        return list(readers.values())
+
+    def _conclusion(self, mail: _Mail, verdict: Verdict) -> list[bytes]:
         limit = self.service.options.reject_above
-        if limit and verdict and verdict.label == "spam" and verdict.probability > limit:
+        # A rule that protects a message leaves its probability as it was, but not its label.
+        if limit and verdict.label == "spam" and verdict.probability > limit:
             self.service.metrics.count("milter_rejected")
             return [packet(b"y", _REJECTION)]
-        replies = []
-        for name, count in mail.forged.items() if self._actions & _CHANGE_HEADERS else ():
-            # Last first, as mail servers differ on whether a deleted header keeps its number.
-            numbers = range(count, 0, -1)
-            replies += [packet(b"m", _LENGTH.pack(number) + name + b"\0\0") for number in numbers]
-        if verdict and self._actions & _ADD_HEADERS:
+        replies = self._removals(mail)
+        if self._actions & _ADD_HEADERS:
             for number, header in enumerate(verdict_headers(verdict, self._spam_flag)):
                 data = "\0".join((*header, "")).encode()
                 can_insert = self._version > 2
@@ -230,8 +254,12 @@ class MilterConnection(Connection):
                 )
         return [*replies, _CONTINUE]
 
-
-def _is_local(connect: bytes) -> bool:
-    """Mail from the `sendmail` command appears to come from port 0 of the loopback address."""
-    place = connect.partition(b"\0")[2]
-    return place[:1] == b"L" or place in (b"4\0\x00127.0.0.1\0", b"6\0\0::1\0", b"6\0\0IPv6:::1\0")
+    def _removals(self, mail: _Mail) -> list[bytes]:
+        if not self._actions & _CHANGE_HEADERS:
+            return []
+        # Last first, as mail servers differ on whether a deleted header keeps its number.
+        return [
+            packet(b"m", _LENGTH.pack(number) + name + b"\0\0")
+            for name, count in mail.forged.items()
+            for number in range(count, 0, -1)
+        ]

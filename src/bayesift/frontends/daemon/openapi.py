@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
+from bayesift.frontends.daemon.api import CALLS, MANY_ITEMS, MESSAGE, ONE_ITEM, UNNEEDED, Call
 from bayesift.frontends.daemon.queries import JSON, MAIL, MAX_TEXTS, TEXT
 from bayesift.ledger.rows import Outcome
+from bayesift.model.verdict import REASONS
 
 _Schema = dict[str, Any]
 _STRING, _NUMBER, _COUNT, _BOOLEAN = (
@@ -20,6 +22,17 @@ _FIELDS: dict[str, _Schema] = {
     },
     "id": {**_STRING, "description": "Names the message, in place of its content."},
     "top": {**_COUNT, "minimum": 1, "default": 10, "description": "Phrases to list each way."},
+    "action": {**_STRING, "enum": ["allow", "block", "remove"]},
+    "who": {**_STRING, "description": "An address, @domain, or a mailing list's id."},
+    "words": {**_STRING, "description": "A sender, recipient, Message-ID or queue id."},
+    "limit": {**_COUNT, "minimum": 1, "default": 50},
+    "cause": {**_STRING, "enum": ["APPEND", "COPY", "FLAG"]},
+    "folder": {**_STRING, "description": "Where the message is now."},
+    "folder_marks": {**_STRING, "description": "Its special-use marks, with spaces between."},
+    "source": {**_STRING, "description": "The folder that a copy came from."},
+    "source_marks": {**_STRING, "description": "Its special-use marks."},
+    "flags": {**_STRING, "description": "The message's flags, with spaces between."},
+    "changed": {**_STRING, "description": "The flags that were set or cleared."},
 }
 _ERRORS = {
     "400": "The request is malformed.",
@@ -38,31 +51,34 @@ def describe_api() -> dict[str, Any]:
         "log_odds": _NUMBER,
         "cutoff": {**_NUMBER, "description": "The log odds above which it would be spam."},
         "reason": {**_STRING, "description": "Not empty where a rule overrode the score."},
+        "rule": {**_STRING, "enum": list(REASONS)},
     }
     evidence = _list(_object(text=_STRING, field=_STRING, weight=_NUMBER, share=_NUMBER))
+    names = dict.fromkeys(("sender", "recipient", "message_id", "queue_id"), _STRING)
     schemas = {
         "Verdict": _object(**verdict),
         "Explanation": _object(
             **verdict, for_spam=evidence, for_ham=evidence, working=_list(_STRING)
         ),
-        "Learned": _object(outcome={**_STRING, "enum": [*get_args(Outcome), "unneeded"]}),
+        "Learned": _object(outcome={**_STRING, "enum": [*get_args(Outcome), UNNEEDED]}),
         "Forgotten": _object(forgotten=_BOOLEAN),
+        "Noted": _object(noted=_BOOLEAN),
+        "Label": _object(label={**_STRING, "enum": ["spam", "ham", "sent", ""]}, reason=_STRING),
+        "Senders": _object(results=_list(_object(list=_STRING, who=_STRING, time=_NUMBER))),
+        "Done": _object(done=_BOOLEAN),
+        "History": _object(results=_list(_object(time=_NUMBER, **names, **verdict))),
         "Status": _object(ham=_COUNT, spam=_COUNT, ready=_BOOLEAN, spam_cutoff=_NUMBER),
         "Error": _object(error=_STRING),
     }
-    status = _operation("status", "What is learned, and what is wrong", _named("Status"), ["user"])
+    paths: dict[str, _Schema] = {}
+    for call in CALLS:
+        paths.setdefault(call.path, {})[call.method.lower()] = _operation(call)
     return {
         "openapi": "3.1.0",
         "info": {"title": "bayesift", "version": "1"},
         "security": [{"token": []}],
         "paths": {
-            "/v1/check": _post("check", "Give a verdict", "Verdict", ["user"]),
-            "/v1/explain": _post(
-                "explain", "Show the evidence", "Explanation", ["user", "top"], takes_many=False
-            ),
-            "/v1/learn": _post("learn", "Learn with a label", "Learned", ["user", "label", "id"]),
-            "/v1/forget": _post("forget", "Unlearn and erase", "Forgotten", ["user", "id"]),
-            "/v1/status": {"get": status},
+            **paths,
             "/healthz": _public("health", "Whether it can judge", JSON, _object(status=_STRING)),
             "/metrics": _public("metrics", "Metrics for Prometheus", TEXT, _STRING),
             "/openapi.json": _public("describe", "This description", JSON, {"type": "object"}),
@@ -90,28 +106,33 @@ def _response(description: str, schema: _Schema, kind: str = JSON) -> _Schema:
     return {"description": description, "content": {kind: {"schema": schema}}}
 
 
-def _operation(name: str, summary: str, result: _Schema, fields: list[str]) -> _Schema:
+def _operation(call: Call) -> _Schema:
+    fields = {name: _FIELDS[name] for name in ("user", *call.fields)}
+    result = _named(call.result)
+    if call.body == MANY_ITEMS:
+        result = {"oneOf": [result, _object(results=_list(result))]}
     failures = {code: _response(text, _named("Error")) for code, text in _ERRORS.items()}
     return {
-        "operationId": name,
-        "summary": summary,
-        "parameters": [{"name": x, "in": "query", "schema": _FIELDS[x]} for x in fields],
+        "operationId": call.answer.__name__,
+        "summary": call.summary,
+        "parameters": [{"name": x, "in": "query", "schema": fields[x]} for x in fields],
         "responses": {"200": _response("Done.", result), **failures},
+        **({"requestBody": {"content": _bodies(call.body, fields)}} if call.body else {}),
     }
 
 
-def _post(
-    name: str, summary: str, result: str, fields: list[str], takes_many: bool = True
-) -> _Schema:
-    properties = {"text": _STRING, **{field: _FIELDS[field] for field in fields}}
-    answer = _named(result)
-    if takes_many:
-        properties["texts"] = {**_list(_STRING), "maxItems": MAX_TEXTS}
-        answer = {"oneOf": [answer, _object(results=_list(answer))]}
+def _bodies(kind: str, fields: dict[str, _Schema]) -> _Schema:
+    if kind == MESSAGE:
+        return {MAIL: {}}
+    properties = dict(fields)
     document = {"type": "object", "properties": properties, "additionalProperties": False}
-    content = {JSON: {"schema": document}, MAIL: {}, TEXT: {"schema": _STRING}}
-    body = {"content": content, "required": name != "forget"}
-    return {"post": {**_operation(name, summary, answer, fields), "requestBody": body}}
+    if kind not in (ONE_ITEM, MANY_ITEMS):
+        return {JSON: {"schema": document}}
+    evidence = {"type": "object", "description": "Each value is evidence under its name."}
+    properties.update(text=_STRING, fields=evidence)
+    if kind == MANY_ITEMS:
+        properties["texts"] = {**_list({"oneOf": [_STRING, evidence]}), "maxItems": MAX_TEXTS}
+    return {JSON: {"schema": document}, MAIL: {}, TEXT: {"schema": _STRING}}
 
 
 def _public(name: str, summary: str, kind: str, result: _Schema) -> _Schema:

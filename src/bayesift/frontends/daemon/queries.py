@@ -6,11 +6,9 @@ import json
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive
-
 from bayesift.errors import InputError
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
+from bayesift.mail.framing import MAX_MESSAGE
+from bayesift.mail.message import Item
 
 MAX_JSON = 8 << 20
 MAX_TEXTS = 10_000
@@ -26,26 +24,11 @@ class HttpRefusal(InputError):
 class Query(NamedTuple):
     """`is_many` says that `items` came as a list, so that the answer is one too."""
 
-    items: list[bytes | str]
+    items: list[Item]
     is_many: bool
     fields: dict[str, str]
-
-
-async def read_body(receive: Receive, content_type: str) -> bytes:
-    """The start of a message or text, or the whole of a JSON document."""
-    is_json = content_type.lower().startswith(JSON)
-    room = MAX_JSON + 1 if is_json else MAX_MESSAGE
-    body = bytearray()
-    while True:
-        event = await receive()
-        if event["type"] != "http.request":
-            raise ClientDisconnect
-        body += event["body"][: room - len(body)]
-        if not event["more_body"]:
-            break
-    if is_json and len(body) > MAX_JSON:
-        raise HttpRefusal(413, f"JSON may be up to {MAX_JSON >> 20} MiB; send fewer texts at once")
-    return bytes(body)
+    user: str | None
+    is_admin: bool = True
 
 
 def parse_query(
@@ -55,28 +38,34 @@ def parse_query(
     if query_string:
         fields.update(parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True))
     kind, _, parameters = content_type.lower().partition(";")
-    items: list[bytes | str] = []
+    kind = kind.strip()
+    items: list[Item] = []
     is_many = False
-    if body is None or (not body and kind.strip() not in (MAIL, TEXT)):
+    if body is None or (not body and kind not in (MAIL, TEXT)):
         pass
-    elif kind.strip() == MAIL:
-        items = [body]
-    elif kind.strip() == TEXT:
-        items = [_decode(body, parameters.partition("charset=")[2].strip('" ') or "utf-8")]
-    elif kind.strip() == JSON:
+    elif kind == MAIL:
+        items = [body[:MAX_MESSAGE]]
+    elif kind == TEXT:
+        charset = parameters.partition("charset=")[2].strip('" ') or "utf-8"
+        items = [_decode(body[:MAX_MESSAGE], charset)]
+    elif kind == JSON:
         document = _document(body)
         is_many = "texts" in document
-        items = _texts(document)
+        items = _take_texts(document)
         fields.update((name, value) for name, value in document.items() if value is not None)
     else:
         raise HttpRefusal(415, f"set Content-Type to {MAIL}, {JSON} or {TEXT}")
     for name, value in fields.items():
         # A misspelt `user` would otherwise teach the whole site.
-        if name not in allowed:
-            raise InputError(f"unknown field {name[:40]!a}; there are {', '.join(allowed)}")
+        if name != "user" and name not in allowed:
+            raise InputError(
+                f"unknown field {name[:40]!a}; there are {', '.join(('user', *allowed))}. "
+                'Evidence such as an author goes in "fields"'
+            )
         if type(value) not in (str, int):
             raise InputError(f"{name} must be a string")
-    return Query(items, is_many, {name: str(value) for name, value in fields.items()})
+        fields[name] = str(value)
+    return Query(items, is_many, fields, fields.get("user"))
 
 
 def _decode(body: bytes, charset: str) -> str:
@@ -89,6 +78,8 @@ def _decode(body: bytes, charset: str) -> str:
 
 
 def _document(body: bytes) -> dict[str, Any]:
+    if len(body) > MAX_JSON:
+        raise HttpRefusal(413, f"JSON may be up to {MAX_JSON >> 20} MiB; send fewer texts at once")
     try:
         document = json.loads(body)
     except json.JSONDecodeError as error:
@@ -100,12 +91,23 @@ def _document(body: bytes) -> dict[str, Any]:
     return document
 
 
-def _texts(document: dict[str, Any]) -> list[bytes | str]:
-    if "text" in document and "texts" in document:
-        raise InputError("give either text or texts")
-    texts = [document.pop("text")] if "text" in document else document.pop("texts", [])
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise InputError("text must be a string, and texts a list of strings")
+def _take_texts(document: dict[str, Any]) -> list[Item]:
+    """A text with named fields is an object in `texts`, or has them beside it as `fields`."""
+    if "texts" not in document:
+        if not isinstance(document.get("text", ""), str):
+            raise InputError("text must be a string")
+        fields = document.pop("fields", None) or {}
+        if not isinstance(fields, dict):
+            raise InputError('fields must be an object, such as {"author": "Li"}')
+        if "text" not in document:
+            return [fields] if fields else []
+        text = document.pop("text")
+        return [{**fields, "text": text} if fields else text]
+    if "text" in document or "fields" in document:
+        raise InputError("give either text and its fields, or texts")
+    texts = document.pop("texts")
+    if not isinstance(texts, list) or not all(isinstance(text, (str, dict)) for text in texts):
+        raise InputError("texts must be a list of strings or objects")
     if len(texts) > MAX_TEXTS:
         raise HttpRefusal(413, f"send at most {MAX_TEXTS:,} texts at once")
     return texts

@@ -6,112 +6,152 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any, TypeVar
 
-from bayesift.errors import BayesiftError, InputError, StoreError
+from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter
-from bayesift.frontends.daemon.logs import log
+from bayesift.frontends.daemon.logs import log, log_verdict
 from bayesift.frontends.daemon.metrics import Metrics
-from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.options import Setup
 from bayesift.ledger.rows import Outcome
-from bayesift.live.lesson import Lesson, prepare
-from bayesift.mail.message import as_message
+from bayesift.live.lesson import Lesson
+from bayesift.mail.message import Item, as_message
 from bayesift.model.verdict import Verdict
-from bayesift.review import Recorder
+from bayesift.review.recorder import Recorder
 
 # Up to this size, a message is judged in about the time that a thread takes to start on it.
 SMALL = 128 << 10
 _COST_OF_A_TEXT = 1 << 10
 _TURNS_BEFORE_A_COMMIT = 12  # of the event loop, for requests that have arrived to join it
+_STUCK_SECONDS = 300  # far longer than any wait for the store
 
 _Result = TypeVar("_Result")
-_Waiting = list[tuple[list[Lesson], "asyncio.Future[list[Outcome]]"]]
 
 
 class Fault(BayesiftError):
     """Something that should not happen did. Its own words stay out of replies and logs."""
 
 
+class _Lane:
+    """One thread, which does its jobs in turn."""
+
+    def __init__(self, name: str) -> None:
+        self.thread = ThreadPoolExecutor(1, name)
+        self.busy_since = float("inf")
+
+    async def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self.thread, self._timed, function, *arguments)
+
+    def _timed(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        self.busy_since = monotonic()
+        try:
+            return _guarded(function, *arguments)
+        finally:
+            self.busy_since = float("inf")
+
+
 class Service:
     """Every method raises only `BayesiftError`."""
 
-    def __init__(self, spam_filter: Filter, options: Options, metrics: Metrics) -> None:
-        self.filter = spam_filter
-        self.options = options
+    _recorder: Recorder
+
+    def __init__(self, open_filter: Callable[[], Filter], setup: Setup, metrics: Metrics) -> None:
+        self.settings, self.options = setup
         self.metrics = metrics
-        self._recorder = Recorder(spam_filter)
+        self._open_filter = open_filter
+        self._filter: Filter | None = None
         # One thread for large messages bounds the memory that parsing takes.
-        self._reader = ThreadPoolExecutor(1, "reader")
-        self._writer = ThreadPoolExecutor(1, "writer")
-        self._asker = ThreadPoolExecutor(1, "asker")
-        self._waiting: dict[str | None, _Waiting] = {}
+        self._lanes = self._reader, self._asker, self._writer = [
+            _Lane(name) for name in ("reader", "asker", "writer")
+        ]
+        self._waiting: list[tuple[list[Lesson], asyncio.Future[list[Outcome]]]] = []
         self._committer: asyncio.Task[None] | None = None
 
+    @property
+    def filter(self) -> Filter:
+        """Opened when first it can be: a worker with no store must still answer, to say so."""
+        if self._filter is None:
+            self._filter = _guarded(self._open_filter)
+            self._recorder = self._filter.recorder()
+        return self._filter
+
     def close(self) -> None:
-        for threads in (self._reader, self._asker, self._writer):
-            threads.shutdown(cancel_futures=True)
-        self._recorder.close()
+        for lane in self._lanes:
+            lane.thread.shutdown(cancel_futures=True)
+        if self._filter:
+            self._recorder.close()
+            self._filter.close()
+
+    def is_stuck(self) -> bool:
+        return any(monotonic() - lane.busy_since > _STUCK_SECONDS for lane in self._lanes)
 
     async def read(self, size: int, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Does work on `size` bytes: at once if that is little, and otherwise in a thread."""
         if size <= SMALL:
             return _guarded(function, *arguments)
-        return await _in_thread(self._reader, function, *arguments)
+        return await self._reader.run(function, *arguments)
 
     async def ask(self, function: Callable[[], _Result]) -> _Result:
         """Reads from the store, which may have to wait."""
-        return await _in_thread(self._asker, function)
+        return await self._asker.run(function)
 
     async def write(self, function: Callable[[], _Result]) -> _Result:
-        return await _in_thread(self._writer, function)
+        return await self._writer.run(function)
 
     async def check(
-        self, protocol: str, items: Sequence[bytes | str], user: str | None
+        self,
+        protocol: str,
+        items: Sequence[Item],
+        user: str | None,
+        recipients: Sequence[str] = (),
+        queue_id: str = "",
     ) -> list[Verdict]:
-        judged = await self.read(_size(items), self._judge, items, user)
+        spam_filter = self.filter
+
+        def judge(item: Item) -> tuple[Verdict, float]:
+            started = perf_counter()
+            message = as_message(item)
+            verdict = spam_filter.check(message, user=user, recipients=recipients)
+            seconds = perf_counter() - started
+            self._recorder.record(message, verdict, user, recipients=recipients, queue_id=queue_id)
+            if self.options.log_verdicts:
+                log_verdict(protocol, queue_id, message, verdict, [user] if user else recipients)
+            return verdict, seconds
+
+        judged: list[tuple[Verdict, float]] = await self.read(_size(items), list, map(judge, items))
         for verdict, seconds in judged:
             self.metrics.count("verdicts", protocol, verdict.label)
             self.metrics.time_check(seconds)
-            if self.options.log_verdicts:
-                log.info("%s: %s %.4f for %s", protocol, *verdict[:2], user or "the site")
         return [verdict for verdict, _ in judged]
 
-    def _judge(self, items: Sequence[bytes | str], user: str | None) -> list[tuple[Verdict, float]]:
-        judged = []
-        for item in items:
-            started = perf_counter()
-            message = as_message(item)
-            verdict = self.filter.check(message, user=user)
-            judged.append((verdict, perf_counter() - started))
-            self._recorder.record(message, verdict, user)
-        return judged
-
     async def learn(
-        self, items: Sequence[bytes | str], label: str, user: str | None, id: str | None = None
+        self,
+        items: Sequence[Item],
+        label: str,
+        user: str | None,
+        id: str | None = None,
+        by_person: bool = True,
     ) -> list[Outcome]:
         """Returns once it is committed. What arrives during one commit shares the next."""
-        self.filter.owner(user)  # a bad name fails here, alone
-        lessons = await self.read(_size(items), self._prepare, items, label, id)
+        preparer = _guarded(partial(self.filter.preparer, user=user, by_person=by_person))
+        lessons = (preparer.lesson(item, label, id) for item in items)
         done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(user, []).append((lessons, done))
+        prepared: list[Lesson] = await self.read(_size(items), list, lessons)
+        self._waiting.append((prepared, done))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit())
         return await done
-
-    def _prepare(self, items: Sequence[bytes | str], label: str, id: str | None) -> list[Lesson]:
-        tokenizer = self.filter.recipe.tokenizer
-        return [prepare(item, label, tokenizer, id) for item in items]
 
     async def _commit(self) -> None:
         while self._waiting:
             for _ in range(_TURNS_BEFORE_A_COMMIT):
                 await asyncio.sleep(0)
-            user = next(iter(self._waiting))
-            waiting = self._waiting.pop(user)
+            waiting, self._waiting = self._waiting, []
             together = [lesson for lessons, _ in waiting for lesson in lessons]
             try:
-                outcomes = await self.write(partial(self.filter.learn_each, together, user=user))
+                outcomes = await self.write(partial(self.filter.learn_lessons, together))
             except BayesiftError as error:
                 for _, done in waiting:
                     if not done.cancelled():
@@ -125,34 +165,35 @@ class Service:
                     done.set_result(outcomes[start : start + len(lessons)])
                 start += len(lessons)
 
-    async def learn_kept(self, item: bytes | str, user: str | None) -> Outcome | None:
+    async def learn_kept(self, item: Item, user: str | None) -> Outcome | None:
         outcome = await self.write(partial(self.filter.learn_kept, item, user=user))
         if outcome:
             self.metrics.count("lessons", outcome)
         return outcome
 
-    async def forget(self, item: bytes | str | None, user: str | None, id: str | None) -> bool:
+    async def learn_sent(self, item: Item, user: str | None) -> bool:
+        is_noted = await self.write(partial(self.filter.learn_sent, item, user=user))
+        if is_noted:
+            self.metrics.count("sent")
+        return is_noted
+
+    async def forget(self, item: Item | None, user: str | None, id: str | None) -> bool:
         return await self.write(partial(self.filter.forget, item, user=user, id=id))
 
-    def note(self, protocol: str, error: BayesiftError) -> None:
+    def note(self, protocol: str, error: BayesiftError, queue_id: str = "") -> None:
         """Counts a request that failed. The cause of a refusal may quote it, so is not logged."""
         if isinstance(error, InputError):
             self.metrics.count("refusals", protocol)
         else:
             self.metrics.count("faults", protocol)
-            if isinstance(error, StoreError):
-                log.error("%s: %s", protocol, error)
+            log.error("%s", ": ".join(filter(None, (protocol, queue_id, str(error)))))
 
 
-def _size(items: Sequence[bytes | str]) -> int:
-    return sum(map(len, items)) + _COST_OF_A_TEXT * len(items)
-
-
-async def _in_thread(
-    threads: ThreadPoolExecutor, function: Callable[..., _Result], *arguments: Any
-) -> _Result:
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(threads, partial(_guarded, function, *arguments))
+def _size(items: Sequence[Item]) -> int:
+    size = _COST_OF_A_TEXT * len(items)
+    for item in items:
+        size += len(item if isinstance(item, (bytes, str)) else str(item))
+    return size
 
 
 def _guarded(function: Callable[..., _Result], *arguments: Any) -> _Result:

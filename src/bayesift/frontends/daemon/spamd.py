@@ -9,19 +9,23 @@ from typing import NamedTuple
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.frontends.daemon.connections import Connection, Connections
 from bayesift.frontends.daemon.service import SMALL
-from bayesift.frontends.headers import our_names, verdict_headers
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
-from bayesift.mail.framing import head_length
+from bayesift.frontends.headers import (
+    SPAM_POINTS,
+    our_names,
+    points,
+    summary,
+    symbols,
+    verdict_headers,
+)
+from bayesift.mail.framing import MAX_MESSAGE, head_length
 from bayesift.mail.stamp import stamp
 from bayesift.model.verdict import Verdict
 
-THRESHOLD = 5.0
 MAX_REQUEST_HEAD = 16 << 10
 MAX_RETURNED = 128 << 20  # PROCESS must hold the whole message, to send it back
 EX_DATAERR, EX_UNAVAILABLE, EX_SOFTWARE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 70, 75, 76
 
 COMMANDS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "TELL")
-_MOST_POINTS = 99.9
 _REQUEST_LINE = re.compile(r"([A-Z_]+) +SPAMC/(\d{1,3})\.(\d{1,3})\s*", re.ASCII)
 # Before version 1.5, PING came without the empty line.
 _END_OF_HEAD = re.compile(rb"\n\r?\n|\APING SPAMC/1\.[0-4]\r?\n")
@@ -74,13 +78,6 @@ def parse_head(head: bytes) -> Request:
     return Request(found[1], version, fields, None if length is None else int(length))
 
 
-def points(verdict: Verdict) -> float:
-    """A point for each unit of log odds, with the cut-off at 5.0, which only spam reaches."""
-    exact = max(-_MOST_POINTS, min(_MOST_POINTS, THRESHOLD + verdict.log_odds - verdict.cutoff))
-    rounded = round(exact, 1) + 0.0
-    return max(rounded, THRESHOLD) if verdict.label == "spam" else min(rounded, THRESHOLD - 0.1)
-
-
 def _inflate(packed: bytes, most: int) -> tuple[bytes, bool]:
     """At most `most` bytes, and whether that is the whole."""
     inflater = zlib.decompressobj()
@@ -97,13 +94,8 @@ def _stamped(raw: bytes, verdict: Verdict, spam_flag: bool) -> _Pieces:
     return [head, memoryview(raw)[end:]]
 
 
-def _report(verdict: Verdict) -> str:
-    reason = f" ({verdict.reason})" if verdict.reason else ""
-    return f"{verdict_headers(verdict, False)[0][1]}{reason}\n"
-
-
 def _too_large() -> Refusal:
-    return Refusal(f"PROCESS takes up to {MAX_RETURNED >> 20} MiB; use HEADERS", EX_DATAERR)
+    return Refusal(f"PROCESS takes up to {MAX_RETURNED >> 20} MiB; use CHECK", EX_DATAERR)
 
 
 class SpamdConnection(Connection):
@@ -116,6 +108,9 @@ class SpamdConnection(Connection):
         self._chunks: list[bytes] = []
         self._received = 0
         self._is_complete = False
+
+    def stake(self) -> int:
+        return self._request is not None
 
     def data_received(self, data: bytes) -> None:
         if self._is_complete:
@@ -236,16 +231,16 @@ class SpamdConnection(Connection):
             elif len(raw) == MAX_MESSAGE:
                 raise Refusal(f"the headers are over {MAX_MESSAGE >> 20} MiB", EX_DATAERR)
         if command in ("PROCESS", "HEADERS"):
-            spam_flag = self.service.filter.settings.spam_flag
+            spam_flag = self.service.settings.spam_flag
             body = await self.service.read(len(raw), _stamped, raw, verdict, spam_flag)
         elif command == "SYMBOLS":
-            body = [f"BAYESIFT_{verdict.label.upper()}".encode()]
+            body = [symbols(verdict).encode()]
         elif command == "REPORT" or (command == "REPORT_IFSPAM" and is_spam):
-            body = [_report(verdict).encode()]
+            body = [f"{summary(verdict)}\n".encode()]
         # Exim asks in version 1.2 and cannot parse a length. spamc needs one, spelled this way.
         has_length = request.version >= (1, 3) and command != "CHECK"
         length = f"Content-length: {sum(map(len, body))}\r\n" if has_length else ""
-        score = f"Spam: {is_spam} ; {points(verdict):.1f} / {THRESHOLD}\r\n"
+        score = f"Spam: {is_spam} ; {points(verdict):.1f} / {SPAM_POINTS}\r\n"
         return [f"SPAMD/1.1 0 EX_OK\r\n{length}{score}\r\n".encode(), *body]
 
     async def _tell(self, request: Request, raw: bytes) -> str:

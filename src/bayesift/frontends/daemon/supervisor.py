@@ -12,7 +12,8 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter
@@ -20,27 +21,22 @@ from bayesift.frontends.daemon.credentials import TokenBook
 from bayesift.frontends.daemon.listeners import Listener
 from bayesift.frontends.daemon.logs import log, start_logging
 from bayesift.frontends.daemon.metrics import ROWS, Metrics
-from bayesift.frontends.daemon.options import Options, read_options
+from bayesift.frontends.daemon.options import Setup, read_options
+from bayesift.frontends.daemon.pulses import Pulses
+from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, run_worker
 from bayesift.review.options import Options as ReviewOptions
-from bayesift.settings import Settings
 
 _RETRY_SECONDS = 1.0
+_LEAST_HUNG_SECONDS = 5
 _PID = struct.Struct("i")
 _SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGCHLD)
-
-
-class _Setup(NamedTuple):
-    """The settings as they were read at start or at a reload. A new worker gets the same."""
-
-    settings: Settings
-    options: Options
 
 
 @dataclass
 class _Child:
     row: int
-    setup: _Setup
+    setup: Setup
     is_ready: bool = False
     is_dismissed: bool = False
 
@@ -50,6 +46,8 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
     start_logging()
     _allow_many_files()
     setup = _read_setup(open_filter, flags)
+    # From here on a missing store is a fault, which an empty one would hide.
+    open_filter = partial(open_filter, create=False)
     with ExitStack() as stack:
         listeners = [
             stack.enter_context(closing(Listener(protocol, address, setup.options.socket_group)))
@@ -62,9 +60,9 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
         _Supervisor(open_filter, flags, setup, listeners).run()
 
 
-def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> _Setup:
+def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Setup:
     with open_filter() as spam_filter:
-        if spam_filter.store.folder is None:
+        if spam_filter.folder is None:
             raise InputError("workers cannot share a store in memory; name a folder with --db")
         options = read_options(spam_filter.settings, flags)
         ReviewOptions.read(spam_filter.settings)  # a mistake in it would stop every worker
@@ -72,7 +70,7 @@ def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> _S
             TokenBook(spam_filter).admin_token()
         for problem in spam_filter.status().problems:
             log.warning("%s", problem)
-        return _Setup(spam_filter.settings, options)
+        return Setup(spam_filter.settings, options)
 
 
 class _Supervisor:
@@ -80,7 +78,7 @@ class _Supervisor:
         self,
         open_filter: Callable[..., Filter],
         flags: dict[str, Any],
-        setup: _Setup,
+        setup: Setup,
         listeners: list[Listener],
     ) -> None:
         self._open_filter = open_filter
@@ -88,9 +86,10 @@ class _Supervisor:
         self._setup = setup
         self._listeners = listeners
         self._metrics = Metrics()
+        self._pulses = Pulses()
         self._children: dict[int, _Child] = {}
-        self._announced: _Setup | None = None
-        self._next_start = 0.0
+        self._announced: Setup | None = None
+        self._next_start = self._next_watch = 0.0
         self._signals = os.pipe()  # carries signal numbers
         self._ready = os.pipe()  # carries the process ids of workers that have begun to serve
         self._lifeline = os.pipe()  # carries nothing, and closes if this process dies
@@ -105,9 +104,10 @@ class _Supervisor:
             selector.register(pipe[0], selectors.EVENT_READ)
         try:
             while True:
+                self._end_hung_workers()
                 self._reap()
                 self._fill()
-                for key, _ in selector.select(_RETRY_SECONDS):
+                for key, _ in selector.select(self._next_watch - time.monotonic()):
                     received = os.read(key.fd, 4096)
                     if key.fd == self._ready[0]:
                         self._welcome([pid for (pid,) in _PID.iter_unpack(received)])
@@ -127,6 +127,7 @@ class _Supervisor:
             return
         free = set(range(1, ROWS)) - {child.row for child in self._children.values()}
         for row in sorted(free)[:missing]:
+            self._pulses.expect(row)
             # Until the child has its own handlers, a signal for it would be taken for ours.
             signal.pthread_sigmask(signal.SIG_BLOCK, (*_SIGNALS, RETIRE))
             try:
@@ -149,17 +150,9 @@ class _Supervisor:
             for end in (*self._signals, self._ready[0], self._lifeline[1]):
                 os.close(end)
             self._metrics.use_row(row)
-            settings, options = self._setup
-            with self._open_filter(config="") as spam_filter:
-                spam_filter.settings = settings
-                run_worker(
-                    spam_filter,
-                    options,
-                    self._listeners,
-                    self._metrics,
-                    self._lifeline[0],
-                    announce,
-                )
+            reopen = partial(self._open_filter, config="", **vars(self._setup.settings))
+            with closing(Service(reopen, self._setup, self._metrics)) as service:
+                run_worker(service, self._listeners, self._pulses, row, self._lifeline[0], announce)
             status = 0
         except BayesiftError as error:
             log.error("%s", error)
@@ -182,12 +175,23 @@ class _Supervisor:
         self._announced = self._setup
         _tell_systemd(b"READY=1")
 
+    def _end_hung_workers(self) -> None:
+        if time.monotonic() < self._next_watch:
+            return
+        self._next_watch = time.monotonic() + 1
+        for pid, child in self._children.items():
+            silence = self._pulses.count_second(child.row)
+            if silence > max(child.setup.options.timeout, _LEAST_HUNG_SECONDS):
+                log.error("worker %d has hung for %d seconds", pid, silence)
+                os.kill(pid, signal.SIGKILL)
+
     def _reap(self) -> None:
         for pid, child in list(self._children.items()):
             found, status = os.waitpid(pid, os.WNOHANG)
             if not found:
                 continue
             del self._children[pid]
+            self._pulses.expect(child.row)
             if child.is_dismissed:
                 continue
             code = os.waitstatus_to_exitcode(status)

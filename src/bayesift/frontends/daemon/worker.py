@@ -7,25 +7,21 @@ import gc
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from typing import Any
 
 import uvloop
 
-from bayesift.filter import Filter
-from bayesift.frontends.daemon.api import Api
+from bayesift.errors import StoreError
 from bayesift.frontends.daemon.connections import TICK, Connections
-from bayesift.frontends.daemon.credentials import TokenBook
-from bayesift.frontends.daemon.http import http_factory
+from bayesift.frontends.daemon.http import HttpConnection
 from bayesift.frontends.daemon.listeners import BACKLOG, Listener
 from bayesift.frontends.daemon.logs import log
-from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.milter import MilterConnection
-from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.pulses import Pulses
+from bayesift.frontends.daemon.routes import create_router
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.spamd import SpamdConnection
-from bayesift.frontends.web import create_app
 
 RETIRE = signal.SIGUSR1  # from the supervisor, once other workers have taken over
 STOP_SECONDS = 30
@@ -35,23 +31,29 @@ _WARM_UP = b"Subject: warm\nContent-Type: text/html\n\n<p>up</p>\n"
 
 
 def run_worker(
-    spam_filter: Filter,
-    options: Options,
+    service: Service,
     listeners: list[Listener],
-    metrics: Metrics,
+    pulses: Pulses,
+    row: int,
     lifeline: int,
     announce: Callable[[], object],
 ) -> None:
     """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
-    with closing(Service(spam_filter, options, metrics)) as service:
-        spam_filter.check(_WARM_UP)
-        uvloop.run(_Worker(service, listeners).serve(lifeline, announce))
+    try:
+        service.filter.check(_WARM_UP)
+    except StoreError as error:
+        log.error("%s", error)
+    uvloop.run(_Worker(service, listeners, pulses, row).serve(lifeline, announce))
 
 
 class _Worker:
-    def __init__(self, service: Service, listeners: list[Listener]) -> None:
+    def __init__(
+        self, service: Service, listeners: list[Listener], pulses: Pulses, row: int
+    ) -> None:
         self._service = service
         self._listeners = listeners
+        self._pulses = pulses
+        self._row = row
         self._connections = Connections(service)
         self._servers: list[asyncio.Server] = []
         self._deadline = float("inf")
@@ -70,10 +72,12 @@ class _Worker:
         loop.add_reader(lifeline, orphaned)
         for number in (signal.SIGTERM, signal.SIGINT, RETIRE):
             loop.add_signal_handler(number, self._wind_down, number != RETIRE)
-        gc.set_threshold(1000)  # connections leave cycles, and rare collections are long pauses
+        gc.set_threshold(1000)  # rare collections are long pauses
         gc.freeze()  # spares each full collection a walk over all that was imported
         announce()
         while connections.now < self._deadline:
+            if not self._service.is_stuck():
+                self._pulses.beat(self._row)
             await asyncio.sleep(TICK)
             connections.tick()
             if connections.is_retiring and not connections:
@@ -85,9 +89,8 @@ class _Worker:
         loop = asyncio.get_running_loop()
         factory: Callable[[], asyncio.Protocol]
         if listener.protocol == "http":
-            tokens = TokenBook(self._service.filter)
-            pages = create_app(self._service.filter, tokens.identify)
-            factory = http_factory(Api(self._service, tokens, pages), self._connections)
+            router = create_router(self._service, self._pulses)
+            factory = partial(HttpConnection, self._connections, router)
         else:
             kind = SpamdConnection if listener.protocol == "spamd" else MilterConnection
             factory = partial(kind, self._connections)
