@@ -1,13 +1,14 @@
-"""The queue, the tallies and the views, on the other kind of store."""
+"""The queue, the history, the tallies and the views, on the other kind of store."""
+
+from datetime import date
 
 from store.postgres_server import PROGRAMS, Postgres
 from support import need
 
 from bayesift import Filter, Message
+from bayesift.ledger import queue
 from bayesift.model.layer import SPAM
-from bayesift.review import Recorder, queue, tallies
-from bayesift.review.learned import Learned, Place
-from bayesift.review.sample import Sample
+from bayesift.review.learned import Place
 from bayesift.review.search import Query
 from bayesift.samples import sample_mail
 
@@ -16,30 +17,40 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
     need(PROGRAMS, "PostgreSQL")
     monkeypatch.setenv("BAYESIFT_CACHE", str(tmp_path))
     monkeypatch.setattr(queue, "MOST_IN_ALL", 10)
-    review = {"queue": True, "max_messages": 6}
-    with Postgres() as server, Filter(server.new_database(), review=review) as spam_filter:
+    options = {"queue": True, "max_messages": 6, "history_size": 12}
+    with (
+        Postgres() as server,
+        Filter(server.new_database(), create=True, review=options) as spam_filter,
+    ):
         spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-        recorder = Recorder(spam_filter)
+        recorder = spam_filter.recorder()
         for user in (None, "li"):
             for message in map(Message.parse, sample_mail("new")):
-                recorder.record(message, spam_filter.check(message)._replace(label="unsure"), user)
+                verdict = spam_filter.check(message)._replace(label="unsure")
+                recorder.record(message, verdict, user, queue_id="4Q_1\0")
             recorder.flush()
         recorder.close()
-        days = tallies.summarise(spam_filter.store.ledger.database, "").by_day
-        assert sum(day["unsure"] for day in days.values()) == 16
-        assert queue.Queue(spam_filter, None).front(1).waiting == 3
+        site, li = spam_filter.review(), spam_filter.review(user="li")
+        assert sum(day["unsure"] for day in site.tallies().by_day.values()) == 16
+        assert site.queue().front(1).waiting == 3
+        assert len(spam_filter.history("4q_1")) == 12 and not spam_filter.history("4%1")
+        assert len(spam_filter.history(user="li")) == 8
 
-        own = queue.Queue(spam_filter, "li")
+        own = li.queue()
         first, second = own.front(2).items
         own.decide(first.identity, "skip")
         act = own.decide(second.identity, "spam")
         assert own.front(1)[1:] == (4, 1)
+        for review in (site, li):
+            assert review.corrections(date.today()).by_day[date.today()] == {"spam": 1}
         own.restore_skipped()
         assert own.undo(act) and own.front(1)[1:] == (6, 0)
         own.clear()
         assert own.front(1).waiting == 0
+        spam_filter.forget_user("li")
+        assert not spam_filter.history(user="li")
 
-        learned = Learned(spam_filter, None)
-        assert learned.search(Query("发票"), SPAM, Place()).entries
-        assert learned.doubted(Query(""), None, Place()).place.seen >= 100
-        assert Sample(spam_filter, None).phrases(SPAM)
+        (entry, *_), *_ = site.learned.search(Query("发票"), "spam", Place())
+        assert site.learned.undo(site.learned.confirm(entry.row.identity))
+        assert site.learned.doubted(Query(""), "", Place()).place.seen >= 100
+        assert site.sample().phrases(SPAM)

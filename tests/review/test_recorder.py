@@ -9,28 +9,32 @@ import pytest
 
 from bayesift import Filter, Message
 from bayesift.errors import InputError, StoreError
-from bayesift.model.decision import LABELLED
+from bayesift.ledger import queue, tallies
 from bayesift.model.verdict import Verdict
-from bayesift.review import Recorder, queue, recorder, tallies
-from bayesift.review.queue import Queue
+from bayesift.review import recorder
 
 UNSURE = Verdict("unsure", 0.7, 0.9, 4.0)
 
 
 def record(spam_filter, texts, user=None, verdict=UNSURE):
-    notes = Recorder(spam_filter)
+    notes = spam_filter.recorder()
     for text in texts:
         notes.record(Message.from_text(text), verdict, user)
     notes.close()
 
 
 def waiting(spam_filter, user=None):
-    return sorted(item.extract.text for item in Queue(spam_filter, user).front(100).items)
+    return sorted(
+        item.extract.text for item in spam_filter.review(user=user).queue().front(100).items
+    )
 
 
-def totals(spam_filter, owner=""):
-    summary = tallies.summarise(spam_filter.store.ledger.database, owner)
-    return sum(day.total() for day in summary.by_day.values())
+def totals(spam_filter, user=None):
+    return sum(day.total() for day in spam_filter.review(user=user).tallies().by_day.values())
+
+
+def database_of(spam_filter):
+    return spam_filter._live.store.ledger.database
 
 
 def on_disk(folder, text):
@@ -59,7 +63,7 @@ def test_by_default_verdicts_are_counted_and_no_mail_is_kept(tmp_path):
         (Verdict("ham", 0.3, -1.0, 4.0), True),
         (Verdict("spam", 0.99, 9.0, 4.0), False),
         (Verdict("ham", 0.01, -5.0, 4.0), False),
-        (Verdict("spam", 0.99, 5.0, 4.0, LABELLED), False),
+        (Verdict("spam", 0.99, 5.0, 4.0, rule="labelled"), False),
     ],
 )
 def test_only_doubtful_mail_is_kept(spam_filter, verdict, is_kept):
@@ -87,11 +91,11 @@ def test_many_user_names_cannot_grow_the_queue_without_end(spam_filter, monkeypa
 
 def test_old_mail_is_erased_while_nothing_arrives(spam_filter, tmp_path, monkeypatch):
     record(spam_filter, ["last week's mail"])
-    with spam_filter.store.ledger.database.writing() as connection:
+    with database_of(spam_filter).writing() as connection:
         connection.execute("UPDATE queue SET time = time - 8 * 86400")
     assert on_disk(tmp_path, "last week's mail")
     monkeypatch.setattr(recorder, "FLUSH_SECONDS", 0.01)
-    idle = Recorder(spam_filter)
+    idle = spam_filter.recorder()
     deadline = time.monotonic() + 20
     while on_disk(tmp_path, "last week's mail"):
         assert time.monotonic() < deadline
@@ -114,15 +118,44 @@ def test_a_queued_copy_does_not_outlive_unlearning(spam_filter, tmp_path, erase)
     assert not on_disk(tmp_path, "secret plans")
 
 
+def test_mail_checked_for_a_name_that_is_no_user_waits_for_nobody(spam_filter):
+    record(spam_filter, ["hello"], "no\nname")
+    assert (waiting(spam_filter), totals(spam_filter)) == ([], 1)
+
+
+def test_forgetting_by_id_erases_the_copies_of_every_owner(spam_filter, tmp_path):
+    for user in (None, "li", "wang"):
+        record(spam_filter, ["secret plans", "other words"], user)
+    spam_filter.learn("secret plans", "ham", user="li", id="comment-17")
+    assert spam_filter.forget(id="comment-17", user="li")
+    assert not on_disk(tmp_path, "secret plans")
+    assert waiting(spam_filter, "wang") == ["other words"]
+
+
+@pytest.mark.parametrize(
+    "erase", [lambda other: other.forget("secret plans"), lambda other: other.forget_user("li")]
+)
+def test_what_a_recorder_still_holds_is_forgotten_too(spam_filter, tmp_path, monkeypatch, erase):
+    monkeypatch.setattr(recorder, "FLUSH_SECONDS", 60)
+    notes = spam_filter.recorder()
+    notes.record(Message.from_text("secret plans"), UNSURE, "li")
+    with Filter(tmp_path) as other:
+        erase(other)
+    notes.record(Message.from_text("later words"), UNSURE, "li")
+    notes.close()
+    assert not on_disk(tmp_path, "secret plans")
+    assert waiting(spam_filter, "li") == ["later words"]
+
+
 def test_recording_does_not_wait_for_a_busy_store(spam_filter):
-    notes = Recorder(spam_filter)
+    notes = spam_filter.recorder()
     message = Message.from_text("hello")
     notes.record(message, UNSURE, None)
     flusher = threading.Thread(target=notes.flush)
     checker = threading.Thread(
         target=lambda: notes.record(message, spam_filter.check(message), None)
     )
-    with spam_filter.store.ledger.database.writing():
+    with database_of(spam_filter).writing():
         flusher.start()
         checker.start()
         checker.join(20)
@@ -136,20 +169,19 @@ def test_faults_are_not_raised_and_counts_wait(spam_filter, monkeypatch, caplog)
     def fail(*arguments):
         raise StoreError("the disk is full")
 
-    notes = Recorder(spam_filter)
+    notes = spam_filter.recorder()
     with monkeypatch.context() as patch:
         patch.setattr(tallies, "add", fail)
         notes.record(Message.from_text("hello"), UNSURE, None)
-        notes.record(Message.from_text("hello"), UNSURE, "no\nname")
         notes.flush()
     notes.close()
     assert "the disk is full" in caplog.text
-    assert totals(spam_filter) == 1
+    assert totals(spam_filter) == len(spam_filter.history()) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_records_only_its_own(spam_filter):
-    notes = Recorder(spam_filter)
+    notes = spam_filter.recorder()
     notes.record(Message.from_text("parent"), UNSURE, None)
     if not (child := os.fork()):
         notes.record(Message.from_text("child"), UNSURE, None)
@@ -166,12 +198,12 @@ def test_a_forked_child_records_only_its_own(spam_filter):
 )
 def test_a_wrong_setting_is_named(table):
     with Filter(":memory:", review=table) as x, pytest.raises(InputError, match=next(iter(table))):
-        Recorder(x)
+        x.recorder()
 
 
 def test_a_busy_queue_leaves_no_piece_of_what_it_dropped(spam_filter, tmp_path):
     chance = random.Random(2)
-    database = spam_filter.store.ledger.database
+    database = database_of(spam_filter)
     kept, gone = [], []
     for _ in range(20):
         texts = [chance.randbytes(chance.randrange(50, 1500)) for _ in range(100)]
@@ -210,7 +242,7 @@ def test_forgetting_erases_queued_mail_that_was_never_learned(spam_filter, tmp_p
 @pytest.mark.parametrize("user", [None, "li"])
 def test_expiry_erases_queued_mail_of_that_age(spam_filter, tmp_path, user):
     record(spam_filter, ["old words"], user)
-    with spam_filter.store.ledger.database.writing() as connection:
+    with database_of(spam_filter).writing() as connection:
         connection.execute("UPDATE queue SET time = time - 7200")
     record(spam_filter, ["new words"], user)
     spam_filter.expire(timedelta(hours=1), dry_run=True)

@@ -11,7 +11,6 @@ from support import need
 from bayesift import Filter, Message
 from bayesift.frontends.daemon.credentials import TokenBook
 from bayesift.frontends.web import create_app
-from bayesift.review import Recorder
 from bayesift.samples import sample_mail
 
 QUIET = [
@@ -54,7 +53,7 @@ class Site:
 
     def queue(self, raws, user=None):
         """Records messages as unsure, whatever the model says."""
-        recorder = Recorder(self.filter)
+        recorder = self.filter.recorder()
         for message in map(Message.parse, raws):
             verdict = self.filter.check(message, user=user)._replace(label="unsure")
             recorder.record(message, verdict, user)

@@ -10,18 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import Message
-from bayesift.frontends.web.language import LANGUAGES, Texts, choose_language
+from bayesift.frontends.web import sessions
+from bayesift.frontends.wording.language import LANGUAGES, Texts, choose_language
 from bayesift.mail.extract import Extract
 from bayesift.samples import sample_mail
 
-VIEWS = ("try", "review", "learned", "learned?view=doubted", "overview")
+VIEWS = ("try", "review", "learned", "learned?view=doubted", "history", "senders", "overview")
 LEARNED = Message.parse(sample_mail("ham")[0]).identity.hex()
 
 
 def test_every_page_needs_the_sign_in(site):
     stranger = site.stranger(origin=site.url)
     routes = [x for x in site.app.routes if not re.match("/(static|sign-)", x.path)]
-    assert len(routes) == 9
+    assert len(routes) == 12
     for route in routes:
         method = "POST" if "POST" in route.methods else "GET"
         assert stranger.request(method, route.path).status_code == 401, route.path
@@ -33,6 +34,27 @@ def test_revoking_a_token_ends_the_sign_in(site):
     client = site.client("li")
     site.tokens.revoke("li")
     assert client.get("/learned").status_code == 401
+
+
+def test_a_cookie_ends_with_signing_out_and_never_holds_the_token(site):
+    client = site.client()
+    (name, cookie), token = next(iter(client.cookies.items())), site.token()
+    kept = b"".join(path.read_bytes() for path in (site.folder / "sessions").iterdir())
+    assert kept and token not in cookie and token.encode() not in kept
+    replay = site.stranger(cookie=f"{name}={cookie}")
+    assert replay.get("/learned").status_code == 200
+    assert site.stranger(authorization=f"Bearer {cookie}").get("/learned").status_code == 401
+    client.post("/sign-out")
+    assert replay.get("/learned").status_code == 401
+
+
+def test_sessions_are_bounded_in_number_and_age(tmp_path, monkeypatch):
+    monkeypatch.setattr(sessions, "MOST_SESSIONS", 3)
+    book = sessions.Sessions(str(tmp_path))
+    cookies = [book.begin("token") for _ in range(5)]
+    assert sum(book.token(cookie) == "token" for cookie in cookies) == 3
+    monkeypatch.setattr(sessions, "LIFETIME_SECONDS", -1)
+    assert not book.token(cookies[-1])
 
 
 def test_each_sees_and_changes_only_their_own(site):
@@ -51,11 +73,16 @@ def test_each_sees_and_changes_only_their_own(site):
             assert client.get(f"message?id={known}").status_code == 404
             assert other not in client.get(f"learned?before=0&found={known}").text
             assert other not in client.get(f"review?first={queued}").text
+            for identity in (known, queued):
+                assert (
+                    other not in client.get(f"review?notice=undone&about=skip.{identity}..0.0").text
+                )
             for path, form in [
                 ("learned", {"act": f"forget.{known}"}),
                 ("learned", {"act": f"ham.{known}"}),
                 ("review", {"choice": "ham", "id": queued}),
-                ("review", {"choice": "undo", "history": f"spam.{known}.1."}),
+                ("learned", {"act": f"confirm.{known}"}),
+                ("learned", {"undo": f"spam.{known}.ham.1.0"}),
             ]:
                 assert "no longer here" in client.post(path, data=form).text
     assert [site.counts(user) for user in secrets] == [(71, 90), (1, 30), (1, 30)]
@@ -107,12 +134,15 @@ def test_bad_requests_name_their_cause_and_change_nothing(site):
         (client.get("message?id=zz"), "hexadecimal"),
         (client.get("learned?before=" + "9" * 19), "whole numbers"),
         (client.get("learned?q=" + "x" * 201), "at most 200"),
-        (client.get("review?history=x"), "damaged"),
+        (client.get("review?notice=undone&about=x"), "damaged"),
         (client.get("review?notice=x"), "notice must be"),
         (client.post("learned", data={"act": f"junk.{LEARNED}"}), "a label is"),
-        (client.post("try", files={"file": b"PK\3\4\0\0"}), "zip"),
+        (client.post("try", files={"file": b"\0\1\2\3"}), "not a mail message"),
         (client.post("try", data={"choice": "ham", "id": LEARNED, "extract": "中"}), "damaged"),
         (client.post("try", data={"choice": "spam", "id": LEARNED, "extract": huge}), "more text"),
+        (client.post("senders", data={"act": "allow", "who": "li"}), "is not an address"),
+        (client.post("senders", data={"act": "trust.li@example.org"}), "act must"),
+        (client.get("history?q=%00"), "printable"),
         (client.post("try", headers={"content-type": "multipart/form-data"}), "boundary"),
     ]:
         assert response.status_code == 400 and cause in response.text, cause
@@ -131,7 +161,7 @@ def test_a_large_form_is_refused_unread(site):
 
 def test_a_failing_store_is_an_error(site):
     administrator, user = site.client(), site.client("li")
-    site.filter.store.close()
+    site.filter.close()
     assert "closed" in administrator.get("learned").text
     assert user.get("learned").status_code == 503 and "closed" not in user.get("learned").text
 

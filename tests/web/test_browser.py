@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bayesift import Message
-from bayesift.review import learned
+from bayesift.review import reading
 from bayesift.samples import sample_mail
 
 NEW = sample_mail("new")
@@ -105,7 +105,7 @@ def test_review_by_keys(site, open_page):
         order.append(shown(page))
         press(page, key)
     assert len(set(order)) == 3 and site.counts() == (71, 61)
-    assert site.filter.store.ledger.find("", bytes.fromhex(order[0])).label == 1
+    assert site.filter.label_of(bytes.fromhex(order[0])) == "spam"
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     for identity in reversed(order):
         press(page, "u")
@@ -155,7 +155,7 @@ def test_search_relabel_and_forget(site, open_page):
 
 
 def test_a_long_walk_goes_on_to_the_oldest_wrong_label(site, open_page, monkeypatch):
-    monkeypatch.setattr(learned, "BUDGET_SECONDS", 0)
+    monkeypatch.setattr(reading, "BUDGET_SECONDS", 0)
     site.filter.learn("本公司优惠代开各类发票，立即点击", "ham")
     site.filter.learn_many((f"agenda for the meeting in room {n}", "ham") for n in range(220))
     page = visit(open_page, site, "learned")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple
@@ -56,11 +56,17 @@ def trim(connection: Connection, before: float, most: int) -> None:
 
 
 def search(
-    database: Database, owner: str | None, words: Sequence[str], oldest: float, limit: int
+    database: Database, owner: str | None, words: Mapping[str, str], oldest: float, limit: int
 ) -> list[HistoryRow]:
-    """The newest rows that have all the lowercase `words`. With no `owner`, everybody's."""
-    conditions = ["time >= ?", *[f"lower({_SEARCHED}) LIKE ? ESCAPE '!'"] * len(words)]
-    values = [oldest, *(f"%{_literal(word)}%" for word in words)]
+    """The newest rows that have all the lowercase `words`, or whose owner such a word maps to.
+
+    With no `owner`, everybody's rows are searched.
+    """
+    conditions = ["time >= ?"]
+    values: list[float | str] = [oldest]
+    for word, as_owner in words.items():
+        conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR owner = ?)")
+        values += [f"%{_literal(word)}%", as_owner]
     if owner is not None:
         conditions.append("owner = ?")
         values.append(owner)

@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
 from typing import NamedTuple
 
 from bayesift.errors import InputError
+from bayesift.ledger.digests import text_digest
 from bayesift.ledger.schema import Connection, Database
 from bayesift.mail.extract import Extract
 
 MOST_IN_ALL = 20_000  # over all users, as senders choose the names that mail is checked for
 SKIPPED = float("inf")  # as a row's log odds
 ANY_MESSAGE = b""  # as the subject of an erasure
-_DIGESTED = 500  # characters of a text
-_DIGEST_BYTES = 8
 # SQLite leaves copies behind when it moves rows within its tree, even with `secure_delete`. A page
 # of padding pushes the text out to overflow pages, which never move and are zeroed when freed.
 _PADDING = bytes(8192)
-_SELECT = (
-    f"SELECT owner, identity, time, log_odds, digest, substr(extract, {len(_PADDING) + 1}) "
-    "FROM queue"
-)
+_SELECT = f"SELECT owner, identity, time, log_odds, substr(extract, {len(_PADDING) + 1}) FROM queue"
 
 
 class Waiting(NamedTuple):
@@ -32,21 +27,14 @@ class Waiting(NamedTuple):
     identity: bytes
     time: float
     log_odds: float
-    digest: bytes
     extract: bytes
-
-
-def text_digest(extract: Extract) -> bytes:
-    """Ties a checked message to a learned one, whose identity may be that of a program's id."""
-    start = f"{extract.field('subject')}\n{extract.text[:_DIGESTED].strip()}"
-    return blake2b(start.encode(errors="ignore"), digest_size=_DIGEST_BYTES).digest()
 
 
 def insert(connection: Connection, arrivals: Iterable[Waiting]) -> None:
     connection.executemany(
-        "INSERT INTO queue (owner, identity, time, log_odds, digest, extract) "
+        "INSERT INTO queue (owner, identity, time, log_odds, extract, digest) "
         "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, identity) DO NOTHING",
-        (row._replace(extract=_PADDING + row.extract) for row in arrivals),
+        ((*row._replace(extract=_PADDING + row.extract), _digest(row.extract)) for row in arrivals),
     )
 
 
@@ -77,13 +65,15 @@ def drop_older(connection: Connection, before: float) -> int:
 def forget(connection: Connection, identities: Iterable[bytes], extracts: Iterable[bytes]) -> None:
     """Deletes messages from every owner's queue, and from those that recorders still hold."""
     connection.executemany("DELETE FROM queue WHERE identity = ?", [(x,) for x in identities])
-    for packed in extracts:
-        try:
-            digest = text_digest(Extract.unpack(packed))
-        except InputError:
-            continue  # damaged, and it must still be possible to forget it
-        connection.execute("DELETE FROM queue WHERE digest = ?", (digest,))
+    connection.executemany("DELETE FROM queue WHERE digest = ?", [(_digest(x),) for x in extracts])
     note_erasure(connection, ANY_MESSAGE)
+
+
+def _digest(packed: bytes) -> bytes | None:
+    try:
+        return text_digest(Extract.unpack(packed))
+    except InputError:
+        return None  # damaged, and it must still be possible to forget it
 
 
 def note_erasure(connection: Connection, subject: bytes) -> None:

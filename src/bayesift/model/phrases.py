@@ -1,19 +1,27 @@
-"""Joins the weights of a text's tokens into phrases that a person can read."""
+"""Joins the words of a text into phrases that a person can read."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
 from bayesift.tokens import Occurrence
+from bayesift.tokens.tokenizer import per_thread
 
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_UNIT = re.compile(rf"([{_HAN}])|([^\W_{_HAN}]+)|\S")
+# A clause of Chinese may run over a line's end.
+_PIECE = re.compile(rf"(?P<clause>[{_HAN}](?:\n?[{_HAN}]){{0,999}})|(?P<word>[^\W_{_HAN}]+)|\S")
 _JOINER = re.compile(r" ?|[.@'’*/_-]")
 _SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
-_LONGEST_PHRASE = 8  # a Han character is 1, and a word 2
+_SIZE_OF_A_WORD = 2  # beside a Han character's 1
+_LONGEST_PHRASE = 8
+_FIRST_PICTURE = "\u2600"  # the symbols before it draw lines and boxes
 
 
 class Span(NamedTuple):
@@ -22,38 +30,63 @@ class Span(NamedTuple):
     weight: float
 
 
+class Unit(NamedTuple):
+    """A word, or with a `size` of 0 a punctuation mark or symbol."""
+
+    start: int
+    end: int
+    size: int
+
+
+def has_meaning(phrase: str) -> bool:
+    """Words and emoji have, and punctuation alone has none."""
+    return any(
+        char.isalnum() or (char >= _FIRST_PICTURE and unicodedata.category(char) == "So")
+        for char in phrase
+    )
+
+
+def units_of(source: str) -> Iterator[Unit]:
+    for piece in _PIECE.finditer(source):
+        if piece.lastgroup != "clause":
+            yield Unit(*piece.span(), _SIZE_OF_A_WORD if piece.lastgroup else 0)
+            continue
+        places = [place for place in range(*piece.span()) if source[place] != "\n"]
+        clause = piece[0].replace("\n", "")
+        simplified = per_thread.scanner.fold(clause)  # as the dictionary is
+        done = 0
+        for word in _word_cutter()(simplified if len(simplified) == len(clause) else clause):
+            yield Unit(places[done], places[done + len(word) - 1] + 1, len(word))
+            done += len(word)
+
+
+@cache
+def _word_cutter() -> Callable[[str], list[str]]:
+    """Without the dictionary of the `words` extra, a clause stays whole."""
+    try:
+        import rjieba
+    except ModuleNotFoundError:
+        return lambda clause: [clause]
+    return lambda clause: list(rjieba.cut(clause))
+
+
 def phrases(source: str, found: list[Occurrence], weights: dict[int, float]) -> list[Span]:
     """Joins neighbouring words that push the same way, those with the strongest bond first."""
-    units = list(_UNIT.finditer(source))
+    units = list(units_of(source))
     if not units:
         return []
-    unit_at = [0] * (len(source) + 1)
-    for number, unit in enumerate(units):
-        following = units[number + 1].start() if number + 1 < len(units) else len(source)
-        unit_at[unit.start() : following] = [number] * (following - unit.start())
-    words = [number for number, unit in enumerate(units) if unit.lastindex]
-    weight = [0.0] * len(units)
-    bonds: defaultdict[tuple[int, int], float] = defaultdict(float)
-    for occurrence in found:
-        covered = range(unit_at[occurrence.start], unit_at[occurrence.end - 1] + 1)
-        held = [number for number in covered if units[number].lastindex] or covered
-        for number in held:
-            weight[number] += weights[occurrence.token] / len(held)
-        if len(held) > 1:
-            for pair in pairwise(held):
-                bonds[pair] += weights[occurrence.token] / (len(held) - 1)
-
+    weight, bonds = _shared_out(units, found, weights)
     # Each phrase is known by its first word and by its last.
-    last_of = {number: number for number in words}
+    size = {number: unit.size for number, unit in enumerate(units) if unit.size}
+    last_of = {number: number for number in size}
     first_of = dict(last_of)
-    size = {number: units[number].lastindex or 0 for number in words}
     strongest_first = sorted(bonds, key=lambda pair: -abs(bonds[pair]))
     # Chinese has no spaces, so a second round joins 代开 and 发票 although 开发 is a good word.
     for needs_bond, (left, right) in product((True, False), strongest_first):
         if left not in first_of or right not in last_of:
             continue
         first, last = first_of[left], last_of[right]
-        between = source[units[left].end() : units[right].start()]
+        between = source[units[left].end : units[right].start]
         agrees = weight[first] * weight[right] > 0
         if needs_bond:
             agrees &= bonds[left, right] * weight[first] > 0
@@ -69,7 +102,25 @@ def phrases(source: str, found: list[Occurrence], weights: dict[int, float]) -> 
             del first_of[left], last_of[right]
             last_of[first], first_of[last] = last, first
     return [
-        Span(unit.start(), units[last_of.get(number, number)].end(), weight[number])
+        Span(unit.start, units[last_of.get(number, number)].end, weight[number])
         for number, unit in enumerate(units)
         if weight[number]
     ]
+
+
+def _shared_out(
+    units: list[Unit], found: list[Occurrence], weights: dict[int, float]
+) -> tuple[list[float], dict[tuple[int, int], float]]:
+    """Each unit's part of the tokens' weights, and the weight that neighbouring words share."""
+    later_starts = [unit.start for unit in units[1:]]
+    weight = [0.0] * len(units)
+    bonds: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for occurrence in found:
+        first = bisect_right(later_starts, occurrence.start)
+        covered = range(first, bisect_right(later_starts, occurrence.end - 1, first) + 1)
+        held = [number for number in covered if units[number].size] or covered
+        for number in held:
+            weight[number] += weights[occurrence.token] / len(held)
+        for pair in pairwise(held):
+            bonds[pair] += weights[occurrence.token] / (len(held) - 1)
+    return weight, bonds

@@ -6,16 +6,16 @@ A large ledger takes longer than a page may. So a walk goes in steps, and each s
 
 from __future__ import annotations
 
-import time
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bayesift.filter import Filter
-from bayesift.ledger.change import COLUMNS
+from bayesift.ledger import browsing
 from bayesift.ledger.rows import Row
-from bayesift.live.refit import stored_extract
+from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
-from bayesift.model.layer import SPAM
-from bayesift.review.access import BUDGET_SECONDS, held_out_scores
+from bayesift.model.layer import LABELS, SPAM
+from bayesift.review.labelling import Act, give_label, take_back
+from bayesift.review.reading import readable, start_budget
 from bayesift.review.search import Query
 
 PAGE = 40
@@ -42,6 +42,10 @@ class Entry(NamedTuple):
     log_odds: float
 
     @property
+    def label(self) -> str:
+        return LABELS[self.row.label]
+
+    @property
     def doubt(self) -> float:
         """The log odds that the label is wrong."""
         return -self.log_odds if self.row.label == SPAM else self.log_odds
@@ -57,52 +61,78 @@ class Listing(NamedTuple):
 
 
 class Learned:
-    """One person's rows, or the site's."""
+    """One person's rows, or the site's. Where a method takes a `label`, "" stands for both."""
 
-    def __init__(self, spam_filter: Filter, user: str | None) -> None:
-        self._filter = spam_filter
+    def __init__(self, live: LiveModel, user: str | None) -> None:
+        self._live = live
         self._user = user
-        self._owner = spam_filter.owner(user)
-        self._ledger = spam_filter.store.ledger
+        self._owner = live.owner(user)
+        self._ledger = live.store.ledger
 
     def entry(self, identity: bytes) -> Entry | None:
         return next(iter(self._scored(self._read([identity]))), None)
 
-    def search(self, query: Query, label: int | None, place: Place) -> Listing:
-        deadline = time.monotonic() + BUDGET_SECONDS
+    def teach(self, identity: bytes, extract: Extract, label: str) -> Act:
+        """Learns a message of which only the extract is at hand."""
+        return give_label(self._live, self._user, identity, extract, label)
+
+    def relabel(self, identity: bytes, label: str) -> Act | None:
+        """None if the message is not learned."""
+        for _, extract in self._read([identity]):
+            return self.teach(identity, extract, label)
+        return None
+
+    def confirm(self, identity: bytes) -> Act | None:
+        """Keeps a label, as a person's, and takes it off the list of doubted ones."""
+        for row, extract in self._read([identity]):
+            act = self.teach(identity, extract, LABELS[row.label])
+            self._set_confirmed(identity, True)
+            return act._replace(choice="confirm")
+        return None
+
+    def undo(self, act: Act) -> bool:
+        """Takes back `relabel` or `confirm`. False if the message has changed since."""
+        if act.choice == "confirm":
+            self._set_confirmed(act.identity, False)
+            act = act._replace(choice=act.before)
+        return take_back(self._live, self._user, act) is not None
+
+    def _set_confirmed(self, identity: bytes, is_confirmed: bool) -> None:
+        if row := self._ledger.find(self._owner, identity):
+            browsing.set_confirmed(self._ledger.database, row.seq, is_confirmed)
+
+    def search(self, query: Query, label: str, place: Place) -> Listing:
+        is_late = start_budget()
         found = self._read(place.found)
         before, seen, _ = place
         while before and len(found) < PAGE:
-            rows = self._older(before)
+            rows, before = self._older(before)
             for row in rows:
-                before, seen = row.seq, seen + 1
-                if label is None or row.label == label:
-                    extract = stored_extract(row.extract)
-                    if query.matches(extract, row.id):
-                        found.append((row, extract))
-                        if len(found) == PAGE:
-                            break
-            if len(rows) < _READ_AT_ONCE and (not rows or before == rows[-1].seq):
-                before = 0
-            if time.monotonic() > deadline:
+                seen += 1
+                found += self._matching([row], query, label)
+                if len(found) == PAGE and row is not rows[-1]:
+                    before = row.seq
+                    break
+            if is_late():
                 break
         return self._listing(self._scored(found), before, seen, len(found) == PAGE)
 
-    def doubted(self, query: Query, label: int | None, place: Place) -> Listing:
+    def doubted(self, query: Query, label: str, place: Place) -> Listing:
         """The labels that the rest of the ledger speaks against most strongly."""
-        deadline = time.monotonic() + BUDGET_SECONDS
+        is_late = start_budget()
         found = self._scored(self._read(place.found))
         before, seen, _ = place
         while before:
-            rows = self._older(before)
-            before = rows[-1].seq if len(rows) == _READ_AT_ONCE else 0
+            rows, before = self._older(before)
             seen += len(rows)
-            read = ((x, stored_extract(x.extract)) for x in rows if label in (None, x.label))
-            found += self._scored([(x, text) for x, text in read if query.matches(text, x.id)])
-            if time.monotonic() > deadline:
+            found += self._scored(self._matching(rows, query, label))
+            if is_late():
                 break
-        found = sorted((entry for entry in found if entry.doubt > 0), key=lambda x: -x.doubt)
-        return self._listing(found[:PAGE], before, seen, False)
+        confirmed = browsing.confirmed(self._ledger.database)
+        # A row that was relabelled since the walk began may have been met twice.
+        open_doubts = {x.row.seq: x for x in found if x.doubt > 0 and x.row.seq not in confirmed}
+        strongest = sorted(open_doubts.values(), key=lambda entry: -entry.doubt)
+        return self._listing(strongest[:PAGE], before, seen, False)
 
     def _listing(self, entries: list[Entry], before: int, seen: int, is_full: bool) -> Listing:
         total = sum(self._ledger.state(self._owner)[1].counts)
@@ -110,19 +140,18 @@ class Learned:
         place = Place(before, min(seen, total) if before else total, kept)
         return Listing(entries, place, total, is_full or not before)
 
-    def _older(self, before: int) -> list[Row]:
-        with self._ledger.database.reading() as connection:
-            found = connection.execute(
-                f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND seq < ? "
-                f"ORDER BY seq DESC LIMIT {_READ_AT_ONCE}",
-                (self._owner, before),
-            )
-            return list(map(Row._make, found))
+    def _older(self, before: int) -> tuple[list[Row], int]:
+        return browsing.older(self._ledger.database, self._owner, before, _READ_AT_ONCE)
 
-    def _read(self, identities: tuple[bytes, ...] | list[bytes]) -> list[tuple[Row, Extract]]:
+    def _read(self, identities: Sequence[bytes]) -> list[tuple[Row, Extract]]:
         rows = (self._ledger.find(self._owner, identity) for identity in identities[:PAGE])
-        return [(row, stored_extract(row.extract)) for row in rows if row]
+        return list(readable(row for row in rows if row))
+
+    def _matching(self, rows: Iterable[Row], query: Query, label: str) -> list[tuple[Row, Extract]]:
+        labelled = readable(row for row in rows if label in ("", LABELS[row.label]))
+        return [(row, extract) for row, extract in labelled if query.matches(extract, row.id)]
 
     def _scored(self, read: list[tuple[Row, Extract]]) -> list[Entry]:
-        scores = held_out_scores(self._filter, self._user, read)
-        return [Entry(*pair, score) for pair, score in zip(read, scores, strict=True)]
+        """The plain score says nothing about a label, as the model was fitted to agree with it."""
+        score = self._live.held_out_score
+        return [Entry(row, extract, score(self._user, row, extract)) for row, extract in read]

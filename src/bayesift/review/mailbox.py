@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from bayesift.filter import Filter
 from bayesift.ledger import open_store
+from bayesift.ledger.browsing import labelled_among
+from bayesift.ledger.queue import QueueRows, Waiting
 from bayesift.ledger.schema import Database
 from bayesift.live.lesson import Lesson
-from bayesift.live.refit import stored_extract
-from bayesift.review import queue
-from bayesift.review.access import labelled_among, message_counts
+from bayesift.live.model import LiveModel
+from bayesift.mail.extract import Extract
 
 MOST_LOADED = 1000
 
@@ -27,25 +27,26 @@ class Mailbox(NamedTuple):
     unlabelled: int
 
 
-def load_mailbox(spam_filter: Filter, user: str | None, lessons: Iterable[Lesson]) -> Mailbox:
+def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -> Mailbox:
     """Keeps the most doubtful messages, or a random sample while the filter cannot tell."""
-    owner = spam_filter.owner(user)
-    can_tell = min(message_counts(spam_filter, user)) >= max(1, spam_filter.settings.min_learned)
+    owner = live.owner(user)
+    can_tell = min(live.counts(user)) >= max(1, live.settings.min_learned)
     now = time.time()
     seen: set[bytes] = set()
-    kept: list[queue.Waiting] = []
+    kept: list[Waiting] = []
     unlabelled = 0
     lessons = iter(lessons)
     while batch := list(islice(lessons, MOST_LOADED)):
         fresh = {x.identity: x.extract for x in batch if x.extract and x.identity not in seen}
         seen.update(fresh)
-        for identity in fresh.keys() - labelled_among(spam_filter, owner, list(fresh)):
+        for identity in fresh.keys() - labelled_among(
+            live.store.ledger.database, owner, list(fresh)
+        ):
             packed = fresh[identity]
-            score = spam_filter.check(stored_extract(packed), user=user).log_odds if can_tell else 0
-            kept.append(queue.Waiting(owner, identity, now, score, packed))
+            score = live.check(Extract.unpack(packed), user).log_odds if can_tell else 0
+            kept.append(Waiting(owner, identity, now, score, packed))
             unlabelled += 1
         kept = heapq.nsmallest(MOST_LOADED, kept, lambda row: (abs(row.log_odds), row.identity))
     database = open_store(":memory:").ledger.database
-    with database.writing() as connection:
-        queue.insert(connection, kept)
+    QueueRows(database, owner).put(kept)
     return Mailbox(database, len(kept), unlabelled)

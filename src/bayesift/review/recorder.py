@@ -8,53 +8,76 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import NamedTuple
 
 from bayesift.errors import InputError, StoreError
-from bayesift.ledger.schema import SITE
+from bayesift.ledger import history, queue, tallies
+from bayesift.ledger.digests import text_digest
+from bayesift.ledger.history import HistoryRow
+from bayesift.ledger.schema import SITE, Connection
+from bayesift.live.model import LiveModel
+from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Message
-from bayesift.model.decision import LABELLED
 from bayesift.model.verdict import Verdict
-from bayesift.review import queue, tallies
 from bayesift.review.options import Options
-
-if TYPE_CHECKING:
-    from bayesift.filter import Filter
+from bayesift.system.terminal import printable
 
 FLUSH_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
 MARGIN = 2.0  # in log odds: how near to a mistake a verdict counts as doubtful
-_MOST_HELD = 1000  # messages between two flushes
-_MOST_TALLIES_HELD = 50_000
+MOST_RECIPIENTS = 1000  # of one message, as Postfix takes by default
+_LONGEST_VALUE = 320
+_MOST_TEXTS_HELD = 1000
+_MOST_ROWS_HELD = 50_000
+_CLOCK_SKEW = 5.0  # seconds, between the machines that share a store
+_NAMES_REMEMBERED = 10_000
 
 _log = logging.getLogger(__name__)
 
 
 def is_doubtful(verdict: Verdict) -> bool:
     is_close = -MARGIN < verdict.log_odds < verdict.cutoff + MARGIN
-    return verdict.label == "unsure" or (is_close and verdict.reason != LABELLED)
+    return verdict.label == "unsure" or (is_close and verdict.rule in ("score", "forged"))
+
+
+class _Doubtful(NamedTuple):
+    time: float
+    log_odds: float
+    extract: Extract
+
+
+class _Held:
+    """What waits for the next flush. `texts` are by owner and identity."""
+
+    def __init__(self) -> None:
+        self.rows: list[HistoryRow] = []
+        self.site_counts: Counter[tallies.Key] = Counter()
+        self.texts: dict[tuple[str, bytes], _Doubtful] = {}
 
 
 class Recorder:
-    """Tallies verdicts, queues doubtful mail if that is turned on, and erases it as it ages.
+    """Keeps the history and the tallies, and doubtful mail if that is turned on.
 
-    It is safe across threads and forks. Close it before the filter.
+    It erases all three as they age, and is safe across threads and forks. Close it before the
+    filter.
     """
 
-    def __init__(self, spam_filter: Filter) -> None:
-        self._filter = spam_filter
-        self._database = spam_filter.store.ledger.database
-        self._options = Options.read(spam_filter.settings)
+    def __init__(self, live: LiveModel) -> None:
+        live = getattr(live, "_live", live)  # until the last caller uses `Filter.recorder`
+        self._live = live
+        self._options = Options.read(live.settings)
+        self._owner = lru_cache(_NAMES_REMEMBERED)(self._owner_if_any)
         self._start()
 
     def _start(self) -> None:
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._closed = threading.Event()
-        self._counts: Counter[tallies.Key] = Counter()
-        self._held: dict[tuple[str, bytes], tuple[float, float, Extract]] = {}
+        self._held = _Held()
         self._next_sweep = 0.0
+        self._rows_since_sweep = 0
         self._must_erase = self._is_failing = False
         self._process = os.getpid()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
@@ -69,80 +92,129 @@ class Recorder:
         recipients: Sequence[str] = (),
         queue_id: str = "",
     ) -> None:
-        """Never raises, and never waits for the store."""
+        """`user` is the one it was checked for. Never raises, and never waits for the store."""
         try:
             if self._process != os.getpid():
                 self._start()
-            self._note(message, verdict, self._filter.owner(user))
-        except InputError:
-            pass  # nobody can sign in under such a name
+            self._note(message, verdict, user, recipients, queue_id)
         except Exception:
             _log.exception("cannot record a verdict")
 
-    def _note(self, message: Message, verdict: Verdict, owner: str) -> None:
-        cell = (tallies.today(), verdict.label, tallies.band_of(verdict.log_odds))
-        extract = message.extract
+    def _note(
+        self,
+        message: Message,
+        verdict: Verdict,
+        user: str | None,
+        recipients: Sequence[str],
+        queue_id: str,
+    ) -> None:
+        now, extract = time.time(), message.extract
+        same_for_all = (
+            _stored(extract.field("address") or extract.field("from")),
+            _stored(_bracketed(extract.field("list-id"))),
+            _stored(_bracketed(extract.field("message-id"))),
+            _stored(queue_id),
+            verdict.label,
+            verdict.log_odds,
+            verdict.cutoff,
+            verdict.rule,
+            text_digest(extract),
+        )
+        names = recipients or ([user] if user else addresses(extract.field("to"))) or [""]
+        by_owner = {self._owner(user or name): name for name in names[:MOST_RECIPIENTS]}
+        rows = [
+            HistoryRow(now, owner, _stored(name.strip("<>").lower()), *same_for_all)
+            for owner, name in by_owner.items()
+        ]
         is_kept = (
             self._options.queue
-            and len(self._held) < _MOST_HELD
             and is_doubtful(verdict)
+            and (user is None or self._owner(user) != SITE)
             and (extract.head or extract.text.strip())
         )
-        identity = message.identity if is_kept else None
+        key = (self._owner(user), message.identity) if is_kept else None
         with self._lock:
-            self._counts[SITE, *cell] += 1
-            if owner != SITE and len(self._counts) < _MOST_TALLIES_HELD:
-                self._counts[owner, *cell] += 1
-            if identity:
-                self._held[owner, identity] = (time.time(), verdict.log_odds, extract)
+            held = self._held
+            held.site_counts[SITE, verdict.label, tallies.band_of(verdict.log_odds)] += 1
+            if len(held.rows) < _MOST_ROWS_HELD:
+                held.rows += rows
+            if key and len(held.texts) < _MOST_TEXTS_HELD:
+                held.texts[key] = _Doubtful(now, verdict.log_odds, extract.kept())
+
+    def _owner_if_any(self, name: str | None) -> str:
+        try:
+            return self._live.owner(name)
+        except InputError:
+            return SITE  # nobody can sign in under such a name
 
     def _run(self) -> None:
         while not self._closed.wait(FLUSH_SECONDS):
             self.flush()
 
     def flush(self) -> None:
-        """Writes what is noted. If the store fails, the counts wait for the next try."""
+        """Writes what is noted. If the store fails, all but the texts waits for the next try."""
         with self._flushing:
             with self._lock:
-                counts, self._counts = self._counts, Counter()
-                held, self._held = self._held, {}
+                held, self._held = self._held, _Held()
             try:
-                self._write(counts, held)
-                counts.clear()
-                if time.monotonic() >= self._next_sweep:
-                    self._sweep()
+                if held.site_counts:
+                    with self._live.store.ledger.database.writing() as connection:
+                        self._write(connection, held)
+                    held = _Held()
+                    self._live.senders.note_passes()
+                self._sweep_if_due()
                 self._is_failing = False
             except StoreError as error:
                 if not self._is_failing:
                     _log.warning("cannot record verdicts: %s", error)
                 self._is_failing = True
                 with self._lock:
-                    self._counts.update(counts)
+                    self._held.site_counts.update(held.site_counts)
+                    self._held.rows = (held.rows + self._held.rows)[-_MOST_ROWS_HELD:]
 
-    def _write(
-        self,
-        counts: Counter[tallies.Key],
-        held: dict[tuple[str, bytes], tuple[float, float, Extract]],
-    ) -> None:
-        if not counts:
-            return
+    def _write(self, connection: Connection, held: _Held) -> None:
+        rows, texts = held.rows, held.texts
+        # What any process has forgotten since it was noted here must not come back.
+        if erasures := history.erasures(connection):
+            skew = _CLOCK_SKEW if self._live.store.is_shared else 0.0
+            owners = {row.owner for row in rows} | {owner for owner, _ in texts}
+            gone = {x: erasures.get(history.erasure_subject(x), 0.0) + skew for x in owners}
+            last_message = erasures.get(queue.ANY_MESSAGE, 0.0) + skew
+            rows = [row for row in rows if row.time > gone[row.owner]]
+            texts = {
+                (owner, identity): text
+                for (owner, identity), text in texts.items()
+                if text.time > max(gone[owner], last_message)
+            }
+        own_counts = Counter(
+            (row.owner, row.label, tallies.band_of(row.log_odds)) for row in rows if row.owner
+        )
+        tallies.add(connection, held.site_counts + own_counts)
+        if self._options.history_size:
+            history.add(connection, rows)
+            self._rows_since_sweep += len(rows)
         arrivals = [
-            queue.Waiting(*key, arrived, log_odds, extract.pack())
-            for key, (arrived, log_odds, extract) in held.items()
+            queue.Waiting(*key, text.time, text.log_odds, text.extract.pack())
+            for key, text in texts.items()
         ]
-        with self._database.writing() as connection:
-            tallies.add(connection, counts)
-            if arrivals and queue.add(connection, arrivals, self._options):
-                self._must_erase = True
+        if arrivals and queue.add(connection, arrivals, self._options.max_messages):
+            self._must_erase = True
 
-    def _sweep(self) -> None:
+    def _sweep_if_due(self) -> None:
+        options = self._options
+        has_grown = self._rows_since_sweep > options.history_size // 10
+        if not has_grown and time.monotonic() < self._next_sweep:
+            return
         self._next_sweep = time.monotonic() + SWEEP_SECONDS
-        with self._database.writing() as connection:
+        self._rows_since_sweep = 0
+        database = self._live.store.ledger.database
+        with database.writing() as connection:
             tallies.drop_old(connection)
-            if queue.drop_old(connection, self._options):
+            history.trim(connection, options.oldest_in_history(), options.history_size)
+            if queue.drop_older(connection, options.oldest_queued()):
                 self._must_erase = True
         if self._must_erase:
-            self._database.erase()
+            database.erase()
             self._must_erase = False
 
     def close(self) -> None:
@@ -151,3 +223,13 @@ class Recorder:
             self._thread.join()
             self._next_sweep = 0.0
             self.flush()
+
+
+def _bracketed(value: str) -> str:
+    """What stands in angle brackets, or all if there are none."""
+    return value.rpartition("<")[2].partition(">")[0].strip()
+
+
+def _stored(value: str) -> str:
+    """A sender must neither bloat the history nor write what a database refuses."""
+    return printable(value)[:_LONGEST_VALUE]

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from math import log
 from typing import NamedTuple
 
-from bayesift.filter import Filter
+from bayesift.ledger import tallies
 from bayesift.ledger.rows import Row
-from bayesift.live.refit import stored_extract
+from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
+from bayesift.model.decision import usual_cutoff
 from bayesift.model.layer import HAM, LABELS, SPAM
-from bayesift.review import tallies
-from bayesift.review.access import held_out_scores, own_layers
-from bayesift.tokens import FIRST_TOKEN
+from bayesift.model.phrases import units_of
+from bayesift.review.reading import readable
 
 OF_EACH = 100
 PHRASES = 10
@@ -26,10 +25,9 @@ _CHARACTERS_READ = 800  # of each text
 _MOST_WEIGHED = 1500
 _MOST_TRIED = 300
 _LONGEST_PHRASE = 32  # in bytes of UTF-8, which suits both Chinese and English
-_HAN = "\u3400-\u9fff"
-_UNIT = rf"(?:[{_HAN}]|[^\W_{_HAN}]+)"
-_WHOLE = re.compile(rf"{_UNIT}(?:[ '’-]?{_UNIT})*+")
-_NEXT = re.compile(rf" ?{_UNIT}")
+_JOINERS = ("", " ", "'", "’", "-")
+_LEAST_SHARE = 0.5  # of a token's messages that spell it alike; less, and it stands for a shape
+_KEPT_SHARE = 0.8  # of those, that a longer phrase must still be in
 
 
 class Phrase(NamedTuple):
@@ -44,39 +42,44 @@ class Phrase(NamedTuple):
 class Sample:
     """Up to `OF_EACH` messages of each class, taken in order of identity, which is random."""
 
-    def __init__(self, spam_filter: Filter, user: str | None) -> None:
-        self._filter = spam_filter
+    def __init__(self, live: LiveModel, user: str | None) -> None:
+        self._live = live
         self._user = user
-        owner = spam_filter.owner(user)
-        ledger = spam_filter.store.ledger
+        owner = live.owner(user)
+        ledger = live.store.ledger
         self.counts = ledger.state(owner)[1].counts
         wanted = [min(OF_EACH, count) for count in self.counts]
         self.messages: list[tuple[Row, Extract]] = []
         for row in islice(ledger.rows(owner), _MOST_ROWS_READ):
             if wanted[row.label]:
                 wanted[row.label] -= 1
-                self.messages.append((row, stored_extract(row.extract)))
+                self.messages += readable([row])
             if not any(wanted):
                 break
+        sampled = Counter(row.label for row, _ in self.messages)
+        # How many ham and spam the phrases are counted in.
+        self.counted = self.counts if user is None else [sampled[HAM], sampled[SPAM]]
+        self._tokenizer = live.read(user, lambda _, recipe: recipe.tokenizer)
 
     def scores(self) -> dict[int, Counter[str]]:
         """The labels in each band of held-out score."""
         bands: dict[int, Counter[str]] = {band: Counter() for band in tallies.BANDS}
-        scores = held_out_scores(self._filter, self._user, self.messages)
-        for (row, _), score in zip(self.messages, scores, strict=True):
+        for row, extract in self.messages:
+            score = self._live.held_out_score(self._user, row, extract)
             bands[tallies.band_of(score)][LABELS[row.label]] += 1
         return bands
 
+    def cutoff(self) -> float:
+        """The log odds above which mail in a well-known language is spam."""
+        settings = self._live.settings
+        return self._live.read(
+            self._user, lambda stack, recipe: usual_cutoff(stack, recipe.method, settings)
+        )
+
     def phrases(self, label: int) -> list[Phrase]:
         """The model keeps only hashes, so the sample both proposes tokens and spells them."""
-        tokenizer = self._filter.recipe.tokenizer
-        texts = [
-            " ".join(extract.text[:_CHARACTERS_READ].split())
-            for row, extract in self.messages
-            if row.label == label
-        ]
-        texts.sort(key=len)
-        scans = [set(tokenizer.scan(Extract("", text))[FIRST_TOKEN:]) for text in texts]
+        scanned = self._texts(label)
+        texts, scans = list(scanned), list(scanned.values())
         lowered = [text.lower() for text in texts]
         spans: dict[int, dict[int, tuple[int, int]]] = {}
         chosen: list[Phrase] = []
@@ -88,13 +91,11 @@ class Sample:
                 continue
             shortest = min(holders)
             if shortest not in spans:
-                found = tokenizer.occurrences(Extract("", texts[shortest]))
+                found = self._tokenizer.occurrences(Extract("", texts[shortest]))
                 spans[shortest] = {x.token: (x.start, x.end) for x in found}
             others = [lowered[number] for number in holders]
             text = _spelled(texts[shortest], *spans[shortest][token], others)
-            if len(text) > 1 and not any(
-                text.lower() in earlier.text.lower() for earlier in chosen
-            ):
+            if len(text) > 1 and not any(text.lower() in x.text.lower() for x in chosen):
                 chosen.append(phrase._replace(text=text))
                 groups.append(holders)
                 if len(chosen) == PHRASES:
@@ -104,49 +105,56 @@ class Sample:
     def _strongest(self, scans: list[set[int]], label: int) -> Iterator[tuple[int, Phrase]]:
         common = Counter(chain.from_iterable(scans)).most_common(_MOST_WEIGHED)
         tokens = array("Q", (token for token, count in common if count > 1))
-        if not tokens or not all(self.counts):
+        if not tokens or not all(self.counted):
             return
-        # A user's list rests on their own rows alone, as the site's counts tell of others' mail.
-        sums = self._filter.with_model(
-            lambda stack, _: own_layers(stack, self._user).sums(tokens), user=self._user
-        )
         toward = 1 if label == SPAM else -1
-        balance = log(self.counts[HAM] / self.counts[SPAM])
+        balance = log(self.counted[HAM] / self.counted[SPAM])
         weighed = [
             (toward * (log((max(spam, 0) + 1) / (max(ham, 0) + 1)) + balance), token, ham, spam)
-            for token, ham, spam in zip(tokens, sums[::4], sums[1::4], strict=True)
+            for token, (ham, spam) in zip(tokens, self._counts_of(tokens), strict=True)
         ]
         for strength, token, ham, spam in sorted(weighed, reverse=True):
             if strength > 0:
                 yield token, Phrase("", ham, spam, strength)
 
+    def _counts_of(self, tokens: array[int]) -> list[tuple[int, int]]:
+        if self._user is None:
+            return list(self._live.read(None, lambda stack, _: stack.counts(tokens)))
+        # A user's model tells of others' mail too, so their own sample is counted.
+        ham, spam = (Counter(chain.from_iterable(self._texts(x).values())) for x in (HAM, SPAM))
+        return [(ham[token], spam[token]) for token in tokens]
+
+    def _texts(self, label: int) -> dict[str, set[int]]:
+        """The start of each text of a class, shortest first, with its tokens."""
+        starts = [x.text[:_CHARACTERS_READ] for row, x in self.messages if row.label == label]
+        texts = sorted((" ".join(start.split()) for start in starts), key=len)
+        return {text: set(self._tokenizer.hashes(Extract("", text))) for text in texts}
+
 
 def _spelled(text: str, start: int, end: int, holders: list[str]) -> str:
-    """The token's words, with the neighbours that mostly go with them; or nothing."""
+    """The token's whole words, with the neighbours that mostly go with them; or nothing."""
+    near = max(0, start - _LONGEST_PHRASE)
+    text, start, end = text[near : end + _LONGEST_PHRASE], start - near, end - near
+    words = [unit for unit in units_of(text) if unit.size]
 
-    def share(start: int, end: int) -> float:
-        phrase = text[start:end].lower()
-        return sum(phrase in holder for holder in holders) / len(holders)
+    def phrase(first: int, last: int) -> str:
+        return text[words[first].start : words[last].end]
 
-    def splits_a_word(at: int) -> bool:
-        return 0 < at < len(text) and bool(re.fullmatch(_UNIT, text[at - 1 : at + 1]))
+    def share(first: int, last: int) -> float:
+        if first < 0 or last >= len(words) or len(phrase(first, last).encode()) > _LONGEST_PHRASE:
+            return 0.0
+        gaps = (text[a.end : b.start] for a, b in pairwise(words[first : last + 1]))
+        if not all(gap in _JOINERS for gap in gaps):
+            return 0.0
+        lowered = phrase(first, last).lower()
+        return sum(lowered in holder for holder in holders) / len(holders)
 
-    if splits_a_word(start) or splits_a_word(end) or not _WHOLE.fullmatch(text, start, end):
+    touched = [n for n, word in enumerate(words) if word.start < end and word.end > start]
+    if not touched or (alone := share(touched[0], touched[-1])) < _LEAST_SHARE:
         return ""
-    alone = share(start, end)
-    if alone < 0.5:
-        return ""  # the token stands for a shape, such as any number of this length
-    backward = text[::-1]
-    while True:
-        wider = []
-        if ahead := _NEXT.match(text, end):
-            wider.append((start, ahead.end()))
-        if behind := _NEXT.match(backward, len(text) - start):
-            wider.append((len(text) - behind.end(), end))
-        for span in wider:
-            fits = len(text[slice(*span)].encode()) <= _LONGEST_PHRASE
-            if fits and share(*span) >= 0.8 * alone:
-                start, end = span
-                break
-        else:
-            return text[start:end]
+    first, last = touched[0], touched[-1]
+    while share(first, last + 1) >= _KEPT_SHARE * alone:
+        last += 1
+    while share(first - 1, last) >= _KEPT_SHARE * alone:
+        first -= 1
+    return phrase(first, last)

@@ -1,19 +1,24 @@
-"""Matches a query against extracts. Letter case and the form of a Han character do not count."""
+"""Matches a query against extracts, whatever form each character has and however lines wrap."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import pairwise
 
 from bayesift.errors import InputError
 from bayesift.mail.extract import Extract
 from bayesift.tokens.scanner import CHARACTER_TABLE
 
 MAX_QUERY = 200
-_HAN = range(0x3400, 0xA000)
+_BASIC_PLANE = range(0x10000)
 _CODE_BITS = 0x1FFFFF
 _TERM = re.compile(r'["“]([^"”]+)["”]|([^\s"“”]+)')
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff]")
+_WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
+# Usual in Taiwan and on the mainland, and kept apart by the tokenizer as each has its own uses.
+_SAME_IN_USE = dict(zip("帐覆画瞭砲姪暱妳牠藉", "账复划了炮侄昵你它借", strict=True))
 
 
 class Query:
@@ -23,10 +28,7 @@ class Query:
         if len(text) > MAX_QUERY:
             raise InputError(f"a search has at most {MAX_QUERY} characters")
         terms = [(phrase or word).split() for phrase, word in _TERM.findall(text.lower())]
-        self._patterns = [
-            re.compile(r"\s+".join("".join(map(_any_form, word)) for word in words))
-            for words in terms
-        ]
+        self._patterns = [re.compile(_WRAP.join(map(_pattern, words))) for words in terms]
 
     def matches(self, extract: Extract, id: str | None) -> bool:
         if not self._patterns:
@@ -35,17 +37,26 @@ class Query:
         return all(pattern.search(whole) for pattern in self._patterns)
 
 
+def _pattern(word: str) -> str:
+    """Chinese has no spaces, so a line may end within a word."""
+    return _any_form(word[0]) + "".join(
+        (f"{_WRAP}?" if _UNSPACED.search(left + right) else "") + _any_form(right)
+        for left, right in pairwise(word)
+    )
+
+
 def _any_form(character: str) -> str:
-    forms = None if character.isascii() else _han_forms().get(character)
-    return f"[{forms}]" if forms else re.escape(character)
+    return f"[{re.escape(_forms().get(character, character))}]"
 
 
 @cache
-def _han_forms() -> dict[str, str]:
+def _forms() -> dict[str, str]:
     """For each character that the tokenizer folds, all that it folds alike."""
     table = memoryview(CHARACTER_TABLE).cast("I")
     groups: defaultdict[str, str] = defaultdict(str)
-    for code in _HAN:
-        if (folded := table[code] & _CODE_BITS) != code:
-            groups[chr(folded)] += chr(code)
+    for code in _BASIC_PLANE:
+        folded = chr(table[code] & _CODE_BITS)
+        folded = _SAME_IN_USE.get(folded, folded)
+        if folded != chr(code) and folded.isprintable() and not folded.isspace():
+            groups[folded] += chr(code)
     return {form: folded + others for folded, others in groups.items() for form in folded + others}

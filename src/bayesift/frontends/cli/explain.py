@@ -7,10 +7,14 @@ import json
 
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
+from bayesift.frontends.wording.language import LANGUAGES, terminal_language, texts_in
+from bayesift.frontends.wording.reasons import rule_sentence, strongest_reasons
 from bayesift.inputs.mailboxes.files import read_messages
 from bayesift.model.decision import logistic
 from bayesift.model.explanation import Explanation
 from bayesift.system.terminal import printable
+
+_LONGEST_REASON = 80
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("path", nargs="?", metavar="PATH", help="a message, or - for standard input")
     what.add_argument("--text", help="a plain text")
     parser.add_argument(
-        "--top", type=common.whole_number(1), default=10, metavar="N", help="phrases each way"
+        "--top", type=common.whole_number(1), default=10, metavar="N", help="reasons each way"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object a message")
+    parser.add_argument("--language", choices=LANGUAGES, help="of the reasons (default: by $LANG)")
     common.add_store(parser)
     common.add_verdict_settings(parser)
 
@@ -34,26 +39,33 @@ def run(args: argparse.Namespace) -> int:
             if args.json:
                 print(json.dumps({"source": source, **explanation.as_dict(args.top)}))
             else:
-                print("\n" * bool(count) + describe(source, explanation, args.top))
+                print("\n" * bool(count) + describe(source, explanation, args.top, args.language))
             count += 1
     if not count:
         raise InputError(f"there is no message in {args.path}")
     return 0
 
 
-def describe(source: str, explanation: Explanation, top: int) -> str:
+def describe(source: str, explanation: Explanation, top: int, language: str | None = None) -> str:
+    texts = texts_in(language or terminal_language())
     verdict = explanation.verdict
     lines = [
         f"{source}: {verdict.label}" + (f" ({verdict.reason})" if verdict.reason else ""),
         f"  probability {verdict.probability:.4f}, log odds {verdict.log_odds:+.2f}; "
         f"spam is above {logistic(verdict.cutoff):.4f}",
     ]
-    for title, evidence in zip(("spam", "ham"), explanation.strongest(top), strict=True):
-        if evidence:
-            lines.append(f"  Toward {title}:")
-        for text, field, weight, share in evidence:
-            where = "" if field in ("text", "form") else f"  [{field}]"
-            lines.append(f"    {weight:+6.2f} {share:4.0%}  {text[:80]}{where}")
+    if verdict.reason and texts.language != "en":
+        lines.append(f"  {rule_sentence(verdict, texts)}")
+    if passage := explanation.deciding:
+        title = texts(f"deciding_{passage.field}")
+        lines += [f"  {title}:", f"    {' '.join(passage.text.split())}"]
+    both_ways = strongest_reasons(explanation, texts, top)
+    for label, reasons in zip(("spam", "ham"), both_ways, strict=True):
+        if reasons:
+            lines.append(f"  {texts(f'toward_{label}')}:")
+        for text, place, is_phrase, weight, share in reasons:
+            words = text[:_LONGEST_REASON] if is_phrase else f"({text[:_LONGEST_REASON]})"
+            lines.append(f"    {weight:+6.2f} {share:4.0%}  {words}" + f"  [{place}]" * bool(place))
     if explanation.working:
         lines += ["  Working:", *(f"    {line}" for line in explanation.working)]
     return "\n".join(map(printable, lines))

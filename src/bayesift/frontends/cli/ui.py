@@ -15,9 +15,8 @@ from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.daemon.credentials import Caller
 from bayesift.frontends.web import create_app
-from bayesift.inputs.parallel import bulk
-from bayesift.review.mailbox import Mailbox, load_mailbox
-from bayesift.review.recorder import Recorder
+from bayesift.frontends.web.sessions import Sessions
+from bayesift.review.mailbox import Mailbox
 from bayesift.system.terminal import printable
 
 _INLINE_REFIT_LIMIT = 500  # a larger refit would keep a page waiting
@@ -50,9 +49,9 @@ def run(args: argparse.Namespace) -> int:
 
         # Browsers send a cookie to every port of a host, but only under the cookie's path.
         path = f"/{secrets.token_urlsafe(9)}"
-        app = Router([Mount(path, create_app(spam_filter, identify, mailbox))])
+        app = Router([Mount(path, create_app(spam_filter, identify, mailbox, Sessions(None)))])
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
-        recorder = Recorder(spam_filter)  # erases queued mail as it ages
+        recorder = spam_filter.recorder()  # erases queued mail as it ages
         try:
             print("Open this link. It signs you in, and works until you press Ctrl-C.")
             port = listener.getsockname()[1]
@@ -75,8 +74,8 @@ def _listen(port: int) -> socket.socket:
 def _read_mailbox(spam_filter: Filter, args: argparse.Namespace) -> Mailbox:
     with reading.Reader(args) as reader:
         pieces = reading.path_pieces(args.paths, "ham")  # the label goes unused
-        lessons = reader.results(bulk.lesson, pieces, spam_filter.recipe.tokenizer)
-        mailbox = load_mailbox(spam_filter, args.user, lessons)
+        lessons = reader.read(spam_filter.preparer(user=args.user).from_piece, pieces)
+        mailbox = spam_filter.review(user=args.user).load_mailbox(lessons)
     if reader.status and not mailbox.loaded:
         raise InputError("there is no mail to review")
     print(f"Loaded {mailbox.loaded:,} of {common.plural(mailbox.unlabelled)} with no label.")

@@ -7,23 +7,29 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from bayesift.filter import Filter
-from bayesift.frontends.web import learned, overview, review, sign_in, trying
+from bayesift.frontends.web import history, learned, overview, review, senders, sign_in, trying
 from bayesift.frontends.web.guard import Guard
 from bayesift.frontends.web.rendering import ASSETS, compile_templates
+from bayesift.frontends.web.sessions import Sessions
 from bayesift.frontends.web.visit import SMALL_FORM, Identify, Site, View, asset, endpoint, home
 from bayesift.review.mailbox import Mailbox
 from bayesift.review.options import Options
 
 
 def create_app(
-    spam_filter: Filter, identify: Identify, mailbox: Mailbox | None = None
+    spam_filter: Filter,
+    identify: Identify,
+    mailbox: Mailbox | None = None,
+    sessions: Sessions | None = None,
 ) -> Starlette:
     """`identify` gives the caller that a token stands for, or None.
 
     Review shows `mailbox` if there is one. All links are relative, so the app may be mounted
-    under any path. It keeps nothing between requests, so any process may answer any of them.
+    under any path. Unless given others, it keeps its sessions in the store's folder, so any
+    process may answer any request.
     """
-    site = Site(spam_filter, Options.read(spam_filter.settings), identify, mailbox)
+    sessions = sessions or Sessions(spam_filter.folder)
+    site = Site(spam_filter, Options.read(spam_filter.settings), identify, sessions, mailbox)
     compile_templates()
 
     def get(path: str, view: View, is_open: bool = False) -> Route:
@@ -44,6 +50,9 @@ def create_app(
         get("/learned", learned.show_list),
         get("/message", learned.show_message),
         post("/learned", learned.submit),
+        get("/history", history.show),
+        get("/senders", senders.show),
+        post("/senders", senders.submit),
         get("/overview", overview.show),
         *(Route(f"/static/{path.name}", asset(path)) for path in ASSETS.iterdir()),
     ]

@@ -6,20 +6,17 @@ import re
 from typing import NamedTuple
 
 from bayesift.filter import Filter
-from bayesift.mail.extract import TEXT_END, TEXT_START, Extract
-from bayesift.model import decision as verdicts
+from bayesift.frontends.wording.language import Texts
+from bayesift.frontends.wording.reasons import Reason, rule_sentence, strongest_reasons
+from bayesift.ledger.tallies import BANDS
+from bayesift.mail.extract import GIVEN_FIELD, PASSAGE_BREAK, Extract
 from bayesift.model.decision import logit
-from bayesift.model.explanation import Evidence, Span
+from bayesift.model.explanation import Deciding
+from bayesift.model.phrases import Span, has_meaning
 from bayesift.model.verdict import Verdict
-from bayesift.review.tallies import BANDS
 
 _ALWAYS_SHOWN = ("subject", "from", "to", "date", "attachment", "link")
-_REASONS = {
-    verdicts.UNTRAINED: "reason_untrained",
-    verdicts.UNKNOWN: "reason_unknown",
-    verdicts.FOREIGN: "reason_foreign",
-    verdicts.LABELLED: "reason_labelled",
-}
+_MOST_SHOWN = 20_000  # characters of a text
 _LEVELS = (0.08, 0.25, 0.55)  # as parts of the strongest phrase's weight
 _LEAST_STRONGEST = 0.15  # in log odds, so that a text of only weak phrases looks weak
 _LISTED = 5
@@ -35,20 +32,21 @@ class Piece(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """`reason` is the key of a text. `lower` is the log odds up to which mail is ham."""
+    """`rule` says what overrode the score. `lower` is the log odds up to which mail is ham."""
 
     verdict: Verdict
-    reason: str
+    rule: str
     lower: float
     headers: list[tuple[str, list[Piece]]]
     other_headers: list[tuple[str, list[Piece]]]
     text: list[Piece]
     is_cut: bool
-    for_spam: list[Evidence]
-    for_ham: list[Evidence]
+    deciding: Deciding | None
+    for_spam: list[Reason]
+    for_ham: list[Reason]
 
 
-def read(spam_filter: Filter, user: str | None, extract: Extract) -> Reading:
+def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) -> Reading:
     explanation = spam_filter.explain(extract, user=user)
     verdict = explanation.verdict
     spans = {(passage.field, passage.text): passage.spans for passage in explanation.passages}
@@ -56,27 +54,32 @@ def read(spam_filter: Filter, user: str | None, extract: Extract) -> Reading:
     strongest = max(_LEAST_STRONGEST, max(weights, default=0))
 
     def pieces(field: str, text: str) -> list[Piece]:
-        return _tinted(text, spans.get((field, text), []), strongest)
+        return _tinted(text[:_MOST_SHOWN], spans.get((field, text), []), strongest)
 
     lines = [line.partition(":")[::2] for line in extract.head.split("\n")]
     fields = [(name, pieces(name, value)) for name, value in lines if value]
+    given = [(name[1:], value) for name, value in fields if name.startswith(GIVEN_FIELD)]
+    headers = [(name, value) for name, value in fields if not name.startswith(GIVEN_FIELD)]
     return Reading(
         verdict,
-        _REASONS.get(verdict.reason, ""),
+        rule_sentence(verdict, texts),
         min(verdict.cutoff, logit(spam_filter.settings.ham_cutoff)),
-        [field for name in _ALWAYS_SHOWN for field in fields if field[0] == name],
-        [field for field in fields if field[0] not in _ALWAYS_SHOWN],
+        [(name, x) for shown in _ALWAYS_SHOWN for name, x in headers if name == shown] + given,
+        [(name, value) for name, value in headers if name not in _ALWAYS_SHOWN],
         pieces("text", extract.text),
-        len(extract.text) >= TEXT_START + TEXT_END,
-        *explanation.strongest(_LISTED),
+        len(extract.text) > _MOST_SHOWN,
+        explanation.deciding,
+        *strongest_reasons(explanation, texts, _LISTED),
     )
 
 
 def _tinted(text: str, spans: list[Span], strongest: float) -> list[Piece]:
     pieces = []
     done = 0
+    text = text.replace(PASSAGE_BREAK, "\n")
     for start, end, weight in spans:
-        if level := sum(abs(weight) >= least * strongest for least in _LEVELS):
+        level = sum(abs(weight) >= least * strongest for least in _LEVELS)
+        if level and has_meaning(text[start:end]):
             pieces += [
                 Piece(_BLANK_LINES.sub("\n\n", text[done:start])),
                 Piece(text[start:end], weight, level),

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from urllib.parse import parse_qsl, urlencode
-
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from bayesift.errors import InputError
-from bayesift.frontends.web import evidence
-from bayesift.frontends.web.visit import Visit, identity_from, link
+from bayesift.frontends.web import evidence, notices
+from bayesift.frontends.web.visit import Visit, identity_from, link, redirect_back
 from bayesift.model.layer import LABELS
-from bayesift.review.learned import NEWEST, Learned, Place
+from bayesift.review.learned import NEWEST, Place
 from bayesift.review.search import MAX_QUERY, Query
-
-_NOTICES = ("", "done_spam", "done_ham", "done_forget", "gone")
 
 
 def show_list(visit: Visit) -> Response:
     text = visit.get("q").strip()
     label = visit.choice("label", "", *LABELS)
     view = visit.choice("view", "", "doubted")
-    learned = Learned(visit.filter, visit.user)
+    learned = visit.review.learned
     walk = learned.doubted if view else learned.search
-    listing = walk(Query(text), LABELS.index(label) if label else None, _place(visit))
+    listing = walk(Query(text), label, _place(visit))
     before, seen, found = listing.place
     asked = {"q": text, "label": label, "view": view}
     onward = {**asked, "before": before, "seen": seen}
@@ -32,9 +28,10 @@ def show_list(visit: Visit) -> Response:
         **asked,
         max_query=MAX_QUERY,
         here=link("learned", **onward, found="_".join(identity.hex() for identity in found)),
+        back=visit.address,
         older=link("learned", **onward),
         again=link("learned", **asked),
-        notice=visit.choice("notice", *_NOTICES),
+        notice=notices.read(visit),
     )
 
 
@@ -47,28 +44,30 @@ def _place(visit: Visit) -> Place:
 
 
 def show_message(visit: Visit) -> Response:
-    entry = Learned(visit.filter, visit.user).entry(identity_from(visit.get("id")))
+    entry = visit.review.learned.entry(identity_from(visit.get("id")))
     if entry is None:
         return visit.problem(404, "gone")
     return visit.page(
         "message",
         entry=entry,
-        reading=evidence.read(visit.filter, visit.user, entry.extract),
-        notice=visit.choice("notice", *_NOTICES),
+        reading=evidence.read(visit.filter, visit.user, entry.extract, visit.texts),
+        notice=notices.read(visit),
     )
 
 
 def submit(visit: Visit) -> Response:
-    """`act` is a choice and an identity. `back` is the list's address, if it came from there."""
+    """`act` is a choice and an identity, or `undo` an earlier act. `back` is where to go next."""
+    learned = visit.review.learned
+    if visit.get("undo"):
+        undone = notices.act_from(visit.get("undo"))
+        told = notices.of_undoing(undone, learned.undo(undone))
+        return redirect_back(visit.get("back"), "learned", **told)
     choice, _, name = visit.get("act").partition(".")
     identity = identity_from(name)
     if choice == "forget":
-        is_done = visit.filter.forget_identities([identity], user=visit.user) > 0
-    else:
-        is_done = visit.filter.relabel(identity, choice, user=visit.user) is not None
-    notice = f"done_{choice}" if is_done else "gone"
-    if visit.get("back") or choice == "forget" or not is_done:
-        # Only its query is used, so that the form cannot lead to another site.
-        query = parse_qsl(visit.get("back").partition("?")[2])
-        return RedirectResponse(f"learned?{urlencode([*query, ('notice', notice)])}", 303)
-    return RedirectResponse(link("message", id=identity.hex(), notice=notice), 303)
+        was_learned = visit.filter.forget_identities([identity], user=visit.user) > 0
+        told = notices.plain("done_forget" if was_learned else "gone")
+        back = visit.get("back")
+        return redirect_back(back if back.startswith("learned") else "", "learned", **told)
+    act = learned.confirm(identity) if choice == "confirm" else learned.relabel(identity, choice)
+    return redirect_back(visit.get("back"), "learned", **notices.of_doing(act))

@@ -1,20 +1,17 @@
-"""Overview: class balance, verdicts over time, the spread of scores and the strongest phrases."""
+"""Overview: what to do next, verdicts and corrections, scores and the strongest phrases."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from statistics import median_low
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
+from bayesift.frontends.web import advice
 from bayesift.frontends.web.visit import Visit
-from bayesift.model.decision import logit, spam_cutoff
+from bayesift.model.decision import logit
 from bayesift.model.layer import HAM, SPAM
-from bayesift.review import tallies
-from bayesift.review.access import message_counts
-from bayesift.review.sample import Sample
 
 _STACKED = ("ham", "unsure", "spam")
 
@@ -36,23 +33,24 @@ class Chart(NamedTuple):
 
 
 def show(visit: Visit) -> Response:
-    spam_filter, settings = visit.filter, visit.filter.settings
-    summary = tallies.summarise(spam_filter.store.ledger.database, spam_filter.owner(visit.user))
-    sample = Sample(spam_filter, visit.user)
-    days = _chart(summary.by_day)
-    counts = message_counts(spam_filter, visit.user)
-    # The cut-off varies with a message's language and with the method.
-    cutoffs = [spam_filter.check(text, user=visit.user).cutoff for _, text in sample.messages[:15]]
-    upper = median_low(cutoffs or [spam_cutoff(settings, *counts)])
+    review = visit.review
+    tallies, sample = review.tallies(), review.sample()
+    *_, yesterday, today = tallies.by_day
+    corrections = review.corrections(yesterday)
+    days = _chart(tallies.by_day)
+    upper = sample.cutoff()
     return visit.page(
         "overview",
+        advice=advice.on_everything(visit),
         counts=sample.counts,
-        lacking=[max(0, settings.min_learned - count) for count in counts],
+        recent=[(tallies.by_day[day], corrections.by_day[day]) for day in (today, yesterday)],
+        are_all_corrections=corrections.is_whole,
         days=days,
-        scores=_chart(summary.by_band if days.tallest else sample.scores()),
+        scores=_chart(tallies.by_band if days.tallest else sample.scores()),
         upper=upper,
-        lower=min(upper, logit(settings.ham_cutoff)),
+        lower=min(upper, logit(visit.filter.settings.ham_cutoff)),
         sampled=len(sample.messages),
+        counted=sum(sample.counted),
         phrases={"spam": sample.phrases(SPAM), "ham": sample.phrases(HAM)},
     )
 

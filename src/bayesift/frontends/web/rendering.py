@@ -12,10 +12,12 @@ from typing import Any
 import jinja2
 
 from bayesift.frontends.web.evidence import position
-from bayesift.frontends.web.language import Texts
+from bayesift.frontends.wording.language import Texts
+from bayesift.mail.extract import Extract
 from bayesift.model.decision import logistic
 
 ASSETS = Path(__file__).parent / "static"
+_LONGEST_TITLE = 120
 # Controls, and the characters that could make "fdp.exe" read as "exe.pdf".
 _UNSHOWN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -25,6 +27,15 @@ def _percent(log_odds: float) -> str:
     if 0.1 <= share <= 99.9:
         return f"{share:.1f}%"
     return "<0.1%" if share < 50 else ">99.9%"
+
+
+def title_of(extract: Extract) -> str:
+    """The subject, or else the start of the text."""
+    return extract.field("subject") or " ".join(extract.text.lstrip()[:_LONGEST_TITLE].split())
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else ""
 
 
 def _plain(value: object) -> object:
@@ -45,6 +56,8 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         percent=_percent,
         position=position,
+        share=_share,
+        title_of=title_of,
         number="{:,}".format,
         signed=lambda value: f"{value:+.2f}".replace("-", "−"),
         moment=lambda time: f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}",

@@ -1,42 +1,33 @@
-"""Signing in and out. The cookie holds the token, so revoking the token ends the sign-in."""
+"""Signing in and out."""
 
 from __future__ import annotations
 
-from urllib.parse import quote
-
 from starlette.responses import Response
 
-from bayesift.frontends.web.visit import Visit, redirect
+from bayesift.frontends.web.visit import Visit, redirect, redirect_back
 
 
 def by_link(visit: Visit) -> Response:
     # Another site must not sign a visitor in to an account of its own choosing.
     is_foreign = visit.request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    return visit.page("sign_in") if is_foreign or not visit.get("token") else by_form(visit)
+    if is_foreign or not visit.get("token"):
+        return visit.page("sign_in", back="", is_refused=False)
+    return by_form(visit)
 
 
 def by_form(visit: Visit) -> Response:
-    token = visit.get("token").strip()
+    token, back = visit.get("token").strip(), visit.get("back")
     if not token or visit.site.identify(token) is None:
-        return visit.page("sign_in", 401, is_refused=True)
-    return _with_cookie(visit, quote(token, safe=""), None)
+        return visit.page("sign_in", 401, back=back, is_refused=True)
+    return _with_session(visit, redirect_back(back, "./"), visit.site.sessions.begin(token))
 
 
 def sign_out(visit: Visit) -> Response:
-    return _with_cookie(visit, "", 0)
+    return _with_session(visit, redirect("./"), "")
 
 
-def _with_cookie(visit: Visit, value: str, max_age: int | None) -> Response:
-    response = redirect("./")
-    is_secure = visit.request.headers.get("origin", "").startswith("https:")
-    # With no path, the browser confines it to wherever the page is mounted.
-    response.set_cookie(
-        visit.cookie_name,
-        value,
-        max_age,
-        path=None,
-        secure=is_secure or visit.request.scope["scheme"] == "https",
-        httponly=True,
-        samesite="strict",
-    )
+def _with_session(visit: Visit, response: Response, session: str) -> Response:
+    visit.site.sessions.end(visit.cookie("session"))
+    visit.set_cookie(response, "session", session)
+    visit.set_cookie(response, "undo", "")
     return response

@@ -12,45 +12,56 @@ import webencodings
 from starlette.responses import Response
 
 from bayesift.errors import InputError
-from bayesift.frontends.web import evidence
+from bayesift.frontends.web import advice, evidence
 from bayesift.frontends.web.visit import Visit, identity_from
 from bayesift.inputs.mailboxes.files import require_mail
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE, split_mbox
+from bayesift.inputs.mailboxes.mbox import split_mbox
 from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
+from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.mail.message import Message
 from bayesift.model.layer import LABELS
-from bayesift.review.access import teach
 
 MAX_UPLOAD = MAX_MESSAGE
 _CHARSET = re.compile(r'(?i)charset="?([\w-]{1,40})')
+_HEADER = re.compile(r"(?m)^([!-9;-~]+):.*(?:\n[ \t].*)*+")
+_TYPED_BY_PEOPLE = {"subject", "from", "to", "cc", "date"}
+_WRITTEN_BY_PROGRAMS = {"received", "message-id", "mime-version", "content-type"}
 
 
 def show(visit: Visit) -> Response:
-    return visit.page("try", reading=None, text="", notice="")
+    return _page(visit)
 
 
 def submit(visit: Visit) -> Response:
     if visit.get("choice"):
         return _learn(visit)
-    text = visit.get("text").replace("\r\n", "\n")
     notice = ""
     if visit.upload is None:
-        message = _pasted(text)
+        message = _pasted(_text(visit))
     else:
-        raws = [raw for _, raw in islice(split_mbox(BytesIO(visit.upload)), 2)]
-        message, text = Message.parse(require_mail(raws[0], "the file")), ""
+        try:
+            raws = [raw for _, raw in islice(split_mbox(BytesIO(visit.upload)), 2)]
+            message = Message.parse(require_mail(raws[0], "the file"))
+        except InputError:
+            return _page(visit, 400, refusal="not_mail")
         notice = "first_of_several" if len(raws) > 1 else ""
     if not (message.extract.head or message.extract.text.strip()):
-        return visit.page("try", reading=None, text="", notice="nothing_to_read")
-    shown = text if len(text) <= len(message.extract.text) else ""
-    return _result(visit, message.identity, message.extract, text=shown, notice=notice)
+        return _page(visit, refusal="nothing_to_read")
+    return _result(visit, message.identity, message.extract, notice)
+
+
+def _text(visit: Visit) -> str:
+    return visit.get("text").replace("\r\n", "\n")
 
 
 def _pasted(text: str) -> Message:
-    """The source of a message counts as mail, and anything else as plain text."""
-    mail = Message.parse(_as_sent(text.lstrip()))
-    is_mail = mail.extract.text.strip() and any(map(mail.extract.field, ("from", "subject")))
-    return mail if is_mail else Message.from_text(text)
+    """The source of a message counts as mail, unless that would leave a person's lines unread."""
+    head, _, body = text.lstrip().partition("\n\n")
+    names = {name.lower() for name in _HEADER.findall(head)}
+    is_typed_mail = names <= _TYPED_BY_PEOPLE and not _HEADER.sub("", head).strip()
+    if names and body.strip() and (is_typed_mail or names & _WRITTEN_BY_PROGRAMS):
+        return Message.parse(_as_sent(text.lstrip()))
+    return Message.from_text(text)
 
 
 def _as_sent(source: str) -> bytes:
@@ -77,26 +88,25 @@ def _learn(visit: Visit) -> Response:
     if choice == "forget":
         visit.filter.forget_identities([identity], user=visit.user)
     else:
-        teach(visit.filter, visit.user, identity, extract, choice)
-    text = "" if extract.head else extract.text
-    return _result(visit, identity, extract, text=text, notice=f"done_{choice}", before=before)
+        visit.review.learned.teach(identity, extract, choice)
+    return _result(visit, identity, extract, f"done_{choice}", before)
 
 
 def _result(
-    visit: Visit,
-    identity: bytes,
-    extract: Extract,
-    text: str,
-    notice: str,
-    before: float | None = None,
+    visit: Visit, identity: bytes, extract: Extract, notice: str, before: float | None = None
 ) -> Response:
-    return visit.page(
-        "try",
-        reading=evidence.read(visit.filter, visit.user, extract),
-        row=visit.filter.store.ledger.find(visit.filter.owner(visit.user), identity),
+    return _page(
+        visit,
+        reading=evidence.read(visit.filter, visit.user, extract, visit.texts),
+        entry=visit.review.learned.entry(identity),
         identity=identity,
-        packed=b64encode(extract.pack()).decode(),
-        text=text,
+        packed=b64encode(extract.kept().pack()).decode(),
         notice=notice,
         before=before,
     )
+
+
+def _page(visit: Visit, status: int = 200, **values: object) -> Response:
+    usual = {"reading": None, "notice": "", "refusal": ""}
+    given = {"text": _text(visit), "file": visit.get("file")}
+    return visit.page("try", status, advice=advice.on_learning(visit), **usual | given | values)

@@ -1,64 +1,124 @@
-// Keys, dropped files and long searches. Every page also works without this script.
+// Keys, dropped files, long searches, and forms that are answered in place, so that no key is lost
+// between two pages. Every page also works without this script.
 "use strict";
 
+const DOUBLE_MS = 700; // the same click or key within this time is an accident
+const DOUBLE_PIXELS = 16;
+const UNDO = "u";
+
 const byId = (id) => document.getElementById(id);
+const byKey = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+
+let isBusy = true; // until the page is loaded, and while a form awaits its answer
+let undosWanted = 0;
+let gesture = {}; // the latest click or key
+let sentBy = {}; // the one that sent the latest form
+const steps = new Map(); // what Back and Forward show. It holds mail, so it stays in memory
+
+function isRepeated() {
+  if (!(gesture.time - sentBy.time < DOUBLE_MS) || gesture.key === UNDO) return false;
+  if (gesture.key) return gesture.key === sentBy.key;
+  return Math.hypot(gesture.x - sentBy.x, gesture.y - sentBy.y) < DOUBLE_PIXELS;
+}
+
+// A second click or press would act on whatever has taken the first one's place, unseen.
+document.addEventListener("click", (event) => {
+  if (event.detail) gesture = { time: event.timeStamp, x: event.clientX, y: event.clientY };
+  if (isRepeated()) event.preventDefault();
+});
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
-  const isCommand = event.ctrlKey || event.metaKey;
-  if (isCommand && event.key === "Enter") byId("try")?.requestSubmit();
-  // A held key must not label mail that nobody has seen.
-  if (isCommand || event.altKey || event.repeat) return;
-  if (event.target.matches("input, textarea, select")) return;
   const key = event.key.toLowerCase();
-  const target = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!target) return;
+  const isCommand = event.ctrlKey || event.metaKey;
+  const isTyping = event.target.matches("input, textarea, select");
+  gesture = isTyping ? {} : { time: event.timeStamp, key };
+  if (isCommand && key === "enter") byId("try")?.requestSubmit();
+  if (isCommand || event.altKey || event.repeat || isTyping) return;
+  if (isBusy && key === UNDO) undosWanted += 1;
+  const target = byKey(key);
+  if (isBusy || !target) return;
   event.preventDefault();
   target.matches("input") ? target.select() : target.click();
 });
 
-// A second press, before the next page shows, would lose the first one's undo.
-let sentAt = -Infinity;
-addEventListener("pageshow", () => (sentAt = -Infinity));
 document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
+  const form = event.target;
+  if (form.method !== "post" || "reloads" in form.dataset) return;
+  event.preventDefault();
   const question = event.submitter?.dataset.confirm;
-  if (performance.now() - sentAt < 3000 || (question && !confirm(question))) {
-    event.preventDefault();
-    return;
-  }
-  sentAt = performance.now();
-  if (event.target.id === "listing") {
-    const rows = [...event.target.querySelectorAll("li")];
-    const row = rows.indexOf(event.submitter.closest("li"));
-    sessionStorage.setItem("place", JSON.stringify({ row, top: scrollY }));
-  }
+  if (isBusy || (question && !confirm(question))) return;
+  sentBy = gesture;
+  send(form, event.submitter);
 });
 
-// After a change in a list, come back to the same row.
-const place = JSON.parse(sessionStorage.getItem("place"));
-sessionStorage.removeItem("place");
-if (place && byId("listing")) {
-  scrollTo(0, place.top);
-  byId("listing").querySelectorAll("li a")[place.row]?.focus({ preventScroll: true });
+async function send(form, button) {
+  const row = rows().indexOf(button?.closest("li"));
+  const fields = new FormData(form, button);
+  const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+  isBusy = true;
+  try {
+    const response = await fetch(form.action, { method: "POST", body });
+    const html = await response.text();
+    if (!response.headers.get("content-type")?.startsWith("text/html")) throw new Error(html);
+    const address = response.redirected ? response.url : location.href;
+    const step = "newStep" in form.dataset || !history.state ? Math.random() : history.state;
+    show(html);
+    steps.set(step, html);
+    history["newStep" in form.dataset ? "pushState" : "replaceState"](step, "", address);
+    rows()[row]?.querySelector("a")?.focus({ preventScroll: true });
+  } catch {
+    undosWanted = 0;
+    byId("no-answer").hidden = false;
+  }
+  becomeReady();
 }
 
-const form = byId("try");
-if (form) {
-  const file = form.elements.file;
-  file.addEventListener("change", () => form.requestSubmit());
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      form.classList.toggle("dropping", type === "dragover");
-      if (type !== "drop") return;
-      const first = new DataTransfer();
-      first.items.add(event.dataTransfer.files[0]);
-      file.files = first.files;
-      form.requestSubmit();
-    });
-  }
+const rows = () => [...document.querySelectorAll("#listing li")];
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+function show(html) {
+  const next = parse(html);
+  const top = scrollY;
+  document.title = next.title;
+  document.body.replaceWith(next.body);
+  const message = byId("under-review");
+  scrollTo(0, message ? 0 : top);
+  // On a small screen, the heading and the advice would push the next message out of sight.
+  if (message?.getBoundingClientRect().top > innerHeight / 3) message.scrollIntoView();
+}
+
+function becomeReady() {
+  isBusy = false;
+  const undo = byKey(UNDO);
+  undosWanted = undo && !undo.disabled ? undosWanted : 0;
+  if (!undosWanted) return;
+  undosWanted -= 1;
+  gesture = { key: UNDO };
+  undo.click();
+}
+
+addEventListener("popstate", (event) => {
+  if (!event.state) return; // a link within the page
+  steps.has(event.state) ? show(steps.get(event.state)) : location.reload();
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.type === "file" && event.target.value) event.target.form.requestSubmit();
+});
+
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    const form = byId("upload");
+    if (!form || !event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    byId("sources").classList.toggle("dropping", type === "dragover");
+    if (type !== "drop") return;
+    const first = new DataTransfer();
+    first.items.add(event.dataTransfer.files[0]);
+    form.elements.file.files = first.files;
+    form.requestSubmit();
+  });
 }
 
 // The server walks a large ledger in steps. The list is inert meanwhile, as its rows may move.
@@ -71,9 +131,9 @@ async function lookFurther() {
       byId("listing").inert = byId("further").hidden = true;
       const response = await fetch(byId("further").href);
       if (!response.ok) break;
-      const next = new DOMParser().parseFromString(await response.text(), "text/html");
+      const next = parse(await response.text());
       for (const id of ["coverage", "listing"]) byId(id).replaceWith(next.getElementById(id));
-      history.replaceState(null, "", byId("listing").elements.back.value);
+      history.replaceState(history.state, "", byId("listing").elements.back.value);
     }
   } finally {
     stop.hidden = true;
@@ -81,4 +141,12 @@ async function lookFurther() {
     if (byId("further")) byId("further").hidden = false;
   }
 }
-if (byId("further") && !place) lookFurther();
+
+document.addEventListener("DOMContentLoaded", () => {
+  if (byId("try")) {
+    history.replaceState(Math.random(), "");
+    steps.set(history.state, document.documentElement.outerHTML);
+  }
+  becomeReady();
+  if (byId("further") && !isBusy) lookFurther();
+});

@@ -1,7 +1,8 @@
-"""The page's words, in the language that the browser prefers."""
+"""The texts, in the language that the browser or the terminal prefers."""
 
 from __future__ import annotations
 
+import os
 import re
 import tomllib
 from functools import cache
@@ -33,8 +34,11 @@ def choose_language(accept_language: str) -> str:
     return "en"
 
 
-_load = cache(Texts)
+def terminal_language() -> str:
+    """By the variables that set a program's messages, such as `LANG=zh_TW.UTF-8`."""
+    locales = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    locale = next(filter(None, locales), "")
+    return choose_language(locale.partition(".")[0].replace("_", "-"))
 
 
-def texts_for(accept_language: str) -> Texts:
-    return _load(choose_language(accept_language))
+texts_in = cache(Texts)

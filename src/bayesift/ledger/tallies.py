@@ -13,51 +13,51 @@ from bayesift.ledger.schema import Connection, Database
 DAYS = 30
 BANDS = range(-12, 12)  # each one unit of log odds wide; the outer two take all beyond them
 
-# Owner, day, label, band.
-Key = tuple[str, int, str, int]
+# Owner, label, band.
+Key = tuple[str, str, int]
 
 
-class Summary(NamedTuple):
+class Tallies(NamedTuple):
     """Each counter counts by label."""
 
     by_day: dict[date, Counter[str]]
     by_band: dict[int, Counter[str]]
 
 
-def today() -> int:
-    return date.today().toordinal()
-
-
 def band_of(log_odds: float) -> int:
-    return floor(max(BANDS[0], min(BANDS[-1], log_odds)))
+    return floor(max(BANDS.start, min(BANDS.stop - 1, log_odds)))
 
 
 def add(connection: Connection, counts: Mapping[Key, int]) -> None:
+    """Adds to today's counts."""
+    today = _today()
     connection.executemany(
-        "INSERT INTO tallies (owner, period, label, band, total) VALUES (?, ?, ?, ?, ?) "
+        "INSERT INTO tallies (owner, label, band, period, total) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (owner, period, label, band) "
         "DO UPDATE SET total = tallies.total + excluded.total",
-        [(*key, total) for key, total in counts.items()],
+        [(*key, today, total) for key, total in counts.items()],
     )
 
 
 def drop_old(connection: Connection) -> None:
-    connection.execute("DELETE FROM tallies WHERE period <= ?", (today() - DAYS,))
+    connection.execute("DELETE FROM tallies WHERE period <= ?", (_today() - DAYS,))
 
 
-def summarise(database: Database, owner: str) -> Summary:
-    last = today()
+def read(database: Database, owner: str) -> Tallies:
+    last = _today()
     days = range(last - DAYS + 1, last + 1)
-    summary = Summary(
+    tallies = Tallies(
         {date.fromordinal(day): Counter() for day in days}, {band: Counter() for band in BANDS}
     )
-    with database.reading() as connection:
-        found = connection.execute(
-            "SELECT period, label, band, total FROM tallies "
-            "WHERE owner = ? AND period BETWEEN ? AND ?",
-            (owner, days[0], last),
-        ).fetchall()
+    found = database.query(
+        "SELECT period, label, band, total FROM tallies WHERE owner = ? AND period BETWEEN ? AND ?",
+        (owner, days.start, last),
+    )
     for day, label, band, total in found:
-        summary.by_day[date.fromordinal(day)][label] += total
-        summary.by_band[band][label] += total
-    return summary
+        tallies.by_day[date.fromordinal(day)][label] += total
+        tallies.by_band[band][label] += total
+    return tallies
+
+
+def _today() -> int:
+    return date.today().toordinal()

@@ -1,0 +1,56 @@
+"""Says what a form did, and to which message. That travels in the address of the next page."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from bayesift.errors import InputError
+from bayesift.frontends.web.rendering import title_of
+from bayesift.frontends.web.visit import Visit
+from bayesift.review.labelling import Act
+
+_ACT = re.compile(r"(spam|ham|skip|confirm)\.([0-9a-f]{32})\.(spam|ham|)\.([01])\.(\d{1,12})")
+_DONE = tuple(f"done_{choice}" for choice in ("spam", "ham", "skip", "confirm"))
+
+
+class Notice(NamedTuple):
+    """`title` is that of the message. `undo` is the act as spelled, if it can be taken back."""
+
+    key: str
+    title: str = ""
+    undo: str = ""
+
+
+def spelled(act: Act) -> str:
+    return f"{act.choice}.{act.identity.hex()}.{act.before}.{act.was_by_person:d}.{act.arrived}"
+
+
+def act_from(text: str) -> Act:
+    if not (match := _ACT.fullmatch(text)):
+        raise InputError("the note of what to undo is damaged")
+    choice, identity, before, was_by_person, arrived = match.groups()
+    return Act(choice, bytes.fromhex(identity), before, was_by_person == "1", int(arrived))
+
+
+def plain(key: str) -> dict[str, str]:
+    return {"notice": key, "about": ""}
+
+
+def of_doing(act: Act | None) -> dict[str, str]:
+    return {"notice": f"done_{act.choice}", "about": spelled(act)} if act else plain("gone")
+
+
+def of_undoing(act: Act, is_undone: bool) -> dict[str, str]:
+    return {"notice": "undone", "about": spelled(act)} if is_undone else plain("gone")
+
+
+def read(visit: Visit) -> Notice:
+    key = visit.choice("notice", "", *_DONE, "done_forget", "undone", "gone")
+    if not (about := visit.get("about")):
+        return Notice(key)
+    identity, review = act_from(about).identity, visit.review
+    entry = review.learned.entry(identity)
+    extract = entry.extract if entry else review.queue(visit.site.mailbox).extract(identity)
+    title = (title_of(extract) or visit.texts("no_subject")) if extract else ""
+    return Notice(key, title, about if key in _DONE else "")

@@ -1,0 +1,81 @@
+"""Who is signed in. A session stands for a token, so that revoking the token ends it too."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from contextlib import suppress
+from hashlib import sha256, shake_256
+from pathlib import Path
+
+from bayesift.errors import StoreError
+from bayesift.system.files import replacing
+
+FOLDER = "sessions"
+LIFETIME_SECONDS = 30 * 86_400
+MOST_SESSIONS = 10_000
+
+
+class Sessions:
+    """Each is a file under `folder`, which all of a daemon's workers see; without one, in memory.
+
+    The file holds the token masked by the cookie, so that neither gives the token away alone.
+    """
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder = Path(folder, FOLDER) if folder else None
+        self._in_memory: dict[str, str] = {}
+
+    def begin(self, token: str) -> str:
+        """Returns the cookie's value."""
+        cookie = secrets.token_urlsafe(32)
+        if self._folder is None:
+            self._in_memory[cookie] = token
+            return cookie
+        try:
+            self._folder.mkdir(0o700, exist_ok=True)
+            _drop_old(self._folder)
+            with replacing(str(self._folder / _file_name(cookie)), durable=False) as file:
+                file.write(_masked(token.encode(errors="replace"), cookie))
+        except OSError as error:
+            raise StoreError(f"cannot keep a sign-in in {self._folder}: {error.strerror}") from None
+        return cookie
+
+    def token(self, cookie: str) -> str:
+        """The token that began a session, or nothing if the session has ended."""
+        if self._folder is None:
+            return self._in_memory.get(cookie, "")
+        path = self._folder / _file_name(cookie)
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime < LIFETIME_SECONDS:
+                return _masked(path.read_bytes(), cookie).decode(errors="replace")
+        return ""
+
+    def end(self, cookie: str) -> None:
+        self._in_memory.pop(cookie, None)
+        if self._folder:
+            try:
+                (self._folder / _file_name(cookie)).unlink(missing_ok=True)
+            except OSError as error:
+                raise StoreError(f"cannot end a sign-in: {error.strerror}") from None
+
+
+def _drop_old(folder: Path) -> None:
+    ages = {}
+    for name in os.listdir(folder):
+        with suppress(FileNotFoundError):  # another worker is at it too
+            ages[name] = time.time() - (folder / name).stat().st_mtime
+    for newer, name in enumerate(sorted(ages, key=ages.__getitem__), 1):
+        if newer >= MOST_SESSIONS or ages[name] > LIFETIME_SECONDS:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _file_name(cookie: str) -> str:
+    return sha256(cookie.encode(errors="replace")).hexdigest()
+
+
+def _masked(data: bytes, cookie: str) -> bytes:
+    """Masking twice gives `data` back."""
+    mask = shake_256(cookie.encode(errors="replace")).digest(len(data))
+    return bytes(byte ^ other for byte, other in zip(data, mask, strict=True))

@@ -1,0 +1,115 @@
+"""An explanation's evidence in plain words.
+
+A phrase speaks for itself. The pieces of a header do not, so they are added up by what they tell.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bayesift.frontends.wording.language import Texts
+from bayesift.mail.extract import GIVEN_FIELD
+from bayesift.model.explanation import Explanation, Passage
+from bayesift.model.phrases import has_meaning
+from bayesift.model.verdict import Verdict
+
+_LEAST_WEIGHT = 0.005  # less would read as 0.00
+_PROSE = ("text", "subject", "hidden")
+_FIELDS_BY_TOPIC = {
+    "sender": "from address",
+    "reply_to": "reply-to",
+    "recipients": "to cc",
+    "route": "received x-originating-ip",
+    "list": "list-id list-unsubscribe precedence sender errors-to",
+    "thread": "in-reply-to",
+    "automatic": "auto-submitted",
+    "date": "date",
+    "message_id": "message-id",
+    "program": "x-mailer user-agent x-mimeole",
+    "priority": "x-priority x-msmail-priority importance",
+    "organization": "organization",
+    "encoding": "mime-version content-transfer-encoding content-disposition content-language",
+    "link": "link",
+    "attachment": "attachment",
+}
+_TOPICS = {field: topic for topic, fields in _FIELDS_BY_TOPIC.items() for field in fields.split()}
+_TOPICS_IN_HTML = {
+    "a": "links",
+    "img": "pictures",
+    "hidden": "hidden_text",
+    "script": "script",
+    **dict.fromkeys(("form", "input", "button", "textarea"), "input"),
+}
+
+
+class Reason(NamedTuple):
+    """`place` says where a phrase stands, unless in the text. Without `is_phrase`, `text` is ours.
+
+    `weight` is in log odds, toward spam if positive. `share` is its part of all weights.
+    """
+
+    text: str
+    place: str
+    is_phrase: bool
+    weight: float = 0.0
+    share: float = 0.0
+
+
+def strongest_reasons(
+    explanation: Explanation, texts: Texts, count: int
+) -> tuple[list[Reason], list[Reason]]:
+    """The strongest reasons for spam, and for ham."""
+    totals: defaultdict[Reason, float] = defaultdict(float)
+    sender = next((x.text for x in explanation.passages if x.field == "from"), "")
+    for passage in explanation.passages:
+        for reason, weight in _reasons_in(passage, texts, sender):
+            totals[reason] += weight
+    form = sum(item.weight for item in explanation.evidence if item.field == "form")
+    totals[_about("form", texts)] += form
+    whole = sum(map(abs, totals.values()))
+    shown = [
+        reason._replace(weight=weight, share=abs(weight) / whole)
+        for reason, weight in sorted(totals.items(), key=lambda item: -abs(item[1]))
+        if abs(weight) >= _LEAST_WEIGHT and has_meaning(reason.text)
+    ]
+    return [x for x in shown if x.weight > 0][:count], [x for x in shown if x.weight < 0][:count]
+
+
+def rule_sentence(verdict: Verdict, texts: Texts) -> str:
+    """Why a rule overrode the score, or nothing if none did."""
+    return texts(f"rule_{verdict.rule}") if verdict.reason else ""
+
+
+def _reasons_in(passage: Passage, texts: Texts, sender: str) -> Iterator[tuple[Reason, float]]:
+    field, value = passage.field, passage.text
+    for start, end, weight in passage.spans:
+        if field in _PROSE or field.startswith(GIVEN_FIELD):
+            place = texts.table.get(f"in_{field}", field.removeprefix(GIVEN_FIELD))
+            yield Reason(_on_one_line(value[start:end]), place, True), weight
+        elif field == "html":
+            traits = value[start:end].split()
+            for trait in traits:
+                yield _about(_TOPICS_IN_HTML.get(trait, "html"), texts), weight / len(traits)
+        elif field in ("content-type", "part"):
+            yield _about(_layout(value.lower()), texts), weight
+        elif topic := _TOPICS.get(field):
+            yield _about(topic, texts, (topic == "sender" and sender) or value), weight
+        else:
+            yield _about("header", texts, field.title()), weight
+
+
+def _layout(media_types: str) -> str:
+    if "text/html" in media_types:
+        return "html"
+    return "plain" if media_types.partition(";")[0].strip() == "text/plain" else "parts"
+
+
+def _about(topic: str, texts: Texts, value: str = "") -> Reason:
+    return Reason(texts(f"about_{topic}", value=value), "", False)
+
+
+def _on_one_line(phrase: str) -> str:
+    """A phrase spans a line's end only within Chinese, which has no spaces."""
+    return "".join(phrase.splitlines())
