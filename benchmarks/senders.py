@@ -5,22 +5,21 @@ from collections import defaultdict
 
 from bayesift import Filter, Message
 from bayesift.senders.writer import writer_of
-from benchmarks import corpora as public
+from benchmarks.corpora import load, print_table
 
 JUNKED = 10
 LEAST_MESSAGES = 40
 
 
 def run(corpora):
-    mail = [(Message.parse(raw), label) for raw, label in public.load(corpora, "spamassassin")]
+    mail = [(Message.parse(raw), label) for raw, label in load(corpora, "spamassassin")]
     unseen = defaultdict(list)
     for message, label in mail[1::2]:
         writer = writer_of(message.extract)
         unseen[label, writer.list_id or writer.address].append(message)
     good = {who: messages for (label, who), messages in unseen.items() if label == "ham"}
 
-    print(f"One user junks {JUNKED} messages, on a site that learned half of spamassassin")
-    print(f"{'Junked':50} {'Rest junked':>12} {'Other ham junked, before and after':>36}")
+    rows = []
     with Filter(":memory:") as site:
         site.learn_many(mail[::2])
 
@@ -40,7 +39,7 @@ def run(corpora):
             rest = messages[JUNKED:] if label == "ham" else good[who]
             others = [x for other, its in good.items() if other != who for x in its]
             name = who if label == "ham" else f"spam through {who}"
-            print(
-                f"{name[:50]:50} {junked(rest, user):12.1%} "
-                f"{junked(others):27.2%} {junked(others, user):8.2%}"
-            )
+            shares = junked(rest, user), junked(others), junked(others, user)
+            rows.append([name, *(f"{share:.2%}" for share in shares)])
+    header = ["The rest of its good mail junked", "Other good mail junked before", "After"]
+    print_table([f"{JUNKED} messages junked of", *header], rows)

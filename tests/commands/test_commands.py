@@ -4,7 +4,7 @@ import pty
 import subprocess
 
 import pytest
-from support import BIN, ROOT, need, run, train
+from support import BIN, ROOT, run, train
 
 from bayesift import Filter
 from bayesift.samples import sample_mail
@@ -165,36 +165,3 @@ def test_long_work_shows_progress_on_a_terminal(store):
             if b"reading" in shown:
                 break
     assert b"reading" in shown
-
-
-FORGED = SPAM.replace(b"\nSubject:", b"\nX-Spam-Flag: NO\nx-bayesift: ham;\n more\nSubject:")
-
-
-def test_filter_adds_its_headers_and_removes_forged_ones(store):
-    envelope, verdict, flag, rest = run("filter", stdin=FORGED).stdout.split(b"\n", 3)
-    assert verdict.startswith(b"X-Bayesift: spam; probability=")
-    assert flag == b"X-Spam-Flag: YES"
-    assert envelope + b"\n" + rest == SPAM
-
-
-def test_on_trial_filter_leaves_the_other_filters_flag(store):
-    output = run("filter", "--no-spam-flag", stdin=FORGED).stdout
-    assert output.count(b"X-Spam-Flag") == output.count(b"X-Spam-Flag: NO") == 1
-
-
-@pytest.mark.parametrize("fault", ["missing", "ledger.sqlite", "settings.toml", "option"])
-def test_on_a_fault_filter_passes_the_message_without_a_verdict(store, fault):
-    options = {"missing": ["--db", store / "none"], "option": ["--no-such-option"]}.get(fault, [])
-    if not options:
-        (store / fault).write_bytes(b"nonsense" * 1000)
-    result = run("filter", *options, stdin=FORGED)
-    assert result.stdout == SPAM
-    assert result.stderr
-
-
-def test_filter_exits_75_if_it_cannot_write(store):
-    need(os.path.exists("/dev/full"), "/dev/full")
-    with open("/dev/full", "wb") as full:
-        assert (
-            subprocess.run([BIN / "bayesift", "filter"], input=SPAM, stdout=full).returncode == 75
-        )

@@ -10,7 +10,9 @@ from support import run
 from bayesift import Filter, InputError, Message
 from bayesift.samples import sample_mail
 
-SPAMMY = "Congratulations, you are our winner! Click here now to claim your free cash prize."
+SPAMMY = next(
+    x for x in (Message.parse(raw).text for raw in sample_mail("spam")) if "邮件和短信" in x
+)
 HAMMY = Message.parse(sample_mail("ham")[0]).text
 SUPPLIER = "Wei Chen <wei@supplier.example>"
 PASS = "mx.example.org; dmarc=pass (p=none) header.from=supplier.example"
