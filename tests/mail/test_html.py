@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bayesift import Message
 
@@ -40,7 +42,7 @@ def test_the_text_is_what_a_reader_sees(page, text):
             for style in (
                 *("DISPLAY: none !important", "visibility:hidden", "opacity:0", "font-size:1px"),
                 *("color:#fefefe", "color:rgb(255, 255, 255)", "color:transparent"),
-                *("max-height:0;overflow:hidden", "position:absolute;left:-9999px"),
+                *("display:block;max-height:0;overflow:hidden", "position:absolute;left:-9999px"),
             )
         ),
     ],
@@ -52,9 +54,50 @@ def test_hidden_text_is_left_out_and_the_hiding_is_noted(hiding):
     assert "hidden" in message.extract.field("html").split()
 
 
-def test_links_give_their_hosts():
-    page = '<a href="HTTP://bank.example@Evil.example:80/a">x</a><img src="//img.example/a">'
-    assert read(page).extract.head.startswith("link:evil.example\nlink:img.example\n")
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("vi<div style='display:inline'>ag</div>ra<b style='display:block'>now</b>", "viagra\nnow"),
+        ("pay<font color=white>x</font>now, vi<b style='font-size:0'> </b>agra", "pay now, viagra"),
+        ("<img alt='half price' src=a><img alt=no width=1><img alt=no hidden>", "half price"),
+        ("<input value='Sign in'><input type=hidden value=no>", "Sign in"),
+        ("<style>p::before{content:'pay '}p:after{content:'!'}</style><p>now", "pay now!"),
+        ("<bdo dir=rtl>won <b>yap</b></bdo>!", "pay now!"),
+        ("<p style='unicode-bidi:bidi-override;direction:rtl'>yap</p>now", "pay\nnow"),
+        ("<p>&#x202e;yap<p>now", "pay\nnow"),
+        (
+            "<style>p{display:none}@media (max-width:480px){p{display:block}}</style>1<p>2",
+            "1\n2",
+        ),
+        ("<style>@media (min-width:1px),(max-width:0){p{display:none}}</style>1<p>no", "1"),
+        ("<style>@supports (a:b){p{display:none}}</style>1<p>2", "1\n2"),
+        ("<style media=print>p{display:none}</style>1<p>2", "1\n2"),
+        ("1<p>no</p><style><!-- @import 'a;b'; p{display:none} --></style>", "1"),
+        ("<style>body div i ~ b u{display:none}</style><div><i>1</i><b><u>no</u></b><u>2", "12"),
+        ("<style>.s\\:h{display:none}</style>1<p class='s:h'>no", "1"),
+        ("<style>p:has(b){color:black!important}</style>1<p style='color:#fff'><b>2", "1\n2"),
+        ("1<!--[if mso]><p>Outlook</p><![endif]-->", "1"),
+    ],
+)
+def test_styles_and_attributes_change_the_text(page, text):
+    assert read(page).text == text
+
+
+def test_what_only_outlook_shows_can_count_against_a_message():
+    page = "a<!--[if mso]><xml>96</xml><p>pay now</p><![endif]--><!--[if mso]><td><![endif]-->"
+    assert read(page).extract.hidden == "pay now"
+
+
+PIECES = """<p> </p> <b> <style> </style> <table> <svg> { } ; : ( ) , " ' \\ /* @media "> color:
+    font: clip: var(--a) --a: rect( rgb( color( 0 1e999 px % .a > ~ [ ] x !important
+    background: margin: transform: scale( inset( all: unset ::before content: calc("""
+
+
+@given(st.lists(st.sampled_from([" ", *PIECES.split()]), max_size=25).map("".join))
+def test_any_style_is_survived(css):
+    for page in (f"<style>{css}</style>", f"<style>p{{{css}}}</style>", f"<p style='{css}'>"):
+        extract = read(f"<i>first</i>{page}<p class=a>second").extract
+        assert "first" in extract.text + extract.hidden
 
 
 def test_a_long_page_of_markup_is_read_whole():

@@ -75,6 +75,59 @@ BODIES = {
     "no gap after headers": (b"Subject: a\nsee you at noon\n", "see you at noon"),
     "no headers": (b"Note: see you\nat noon", "Note: see you"),
     "UTF-16 file": (NOTE.decode().encode("utf-16"), "at noon"),
+    "UTF-16 file, big-endian": (b"\xfe\xff" + NOTE.decode().encode("utf-16-be"), "at noon"),
+    "an empty first line": (b"\n" + mail(ENCODED, None, "base64"), OFFER),
+    "a stray first line": (b"saved by a script\n" + mail(ENCODED, None, "base64"), OFFER),
+    "an empty line after the envelope": (b"From a b\n\n" + mail(ENCODED, None, "base64"), OFFER),
+    **{
+        f"encoding spelled {name!r}": (
+            multipart(b"Content-Transfer-Encoding: %s\n\n%s" % (name.encode(), ENCODED)),
+            OFFER,
+        )
+        for name in (
+            "base64 ",
+            "Base64;",
+            "base64 (safe)",
+            "(safe) base64",
+            '"base64"',
+            "\n base64",
+        )
+    },
+    "quoted-printable;": (mail(b"caf=C3=A9 n=\noir", None, "Quoted-Printable;"), "café noir"),
+    "uuencode": (mail(b"begin 644 a\n'870@;F]O;@  \n`\nend\n", None, "x-uuencode"), "at noon"),
+    "delsp": (
+        mail(b"> a mort \n> gage  \nrate\n-- \nLi", 'text/plain; DelSp="Yes"; format=flowed'),
+        "mortgage rate\n-- \nLi",
+    ),
+    "flowed": (mail(b"one \ntwo", "text/plain; format=flowed; delsp=no"), "one \ntwo"),
+    "a page's own charset": (mail("<meta charset=gbk>谢谢".encode("gbk"), "text/html"), "谢谢"),
+    "a page's own charset, the old way": (
+        mail(
+            b'<META content="text/html; charset=big5" http-equiv=Content-Type>'
+            + "謝".encode("big5"),
+            "text/html; charset=us-ascii",
+        ),
+        "謝",
+    ),
+    "the label before the page's": (
+        mail("<meta charset=gbk>謝".encode("big5"), "text/html; charset=big5"),
+        "謝",
+    ),
+    **{
+        f"{codec} labelled {label}, {text[:3]!r}": (
+            mail(base64.encodebytes(text.encode(codec)), f"text/plain; charset={label}", "base64"),
+            text.lstrip("\ufeff"),
+        )
+        for codec in ("utf-16-be", "utf-16-le")
+        for label in ("utf-16", "UTF-16BE")
+        for text in (OFFER, f"\ufeff{OFFER}", "pay now")
+    },
+    "reversed": (
+        mail("so \u202e(won) yap\u202c, or\n\u202eesle\nbye".encode()),
+        "so pay (now), or\nelse\nbye",
+    ),
+    "reversed around a number": (mail("\u202ewon \u202d50\u202c yap".encode()), "pay 50 now"),
+    "Hebrew": (mail("\u202eשלום\u202c".encode()), "שלום"),
     "old Mac line ends": (NOTE.replace(b"\n", b"\r"), "at noon"),
 }
 
@@ -101,20 +154,14 @@ def word(data, label="utf-8"):
         word("周五开会讨论".encode("gbk"), "x-unknown"),
         word("周五开会讨论".encode()[:4]) + b"\n " + word("周五开会讨论".encode()[4:]),
         word("周五开会讨论".encode()).removesuffix(b"?="),
+        "=?utf-8?Q?周五=E5=BC=80会讨论?=".encode(),
+        "=?gbk?q?周五开?= =?gbk?q?会讨论?=".encode("gbk"),
+        "周五\u202e论讨会开".encode(),
         "周五".encode() + word("开会讨论".encode()),
     ],
 )
 def test_the_subject_is_recovered(subject):
     assert Message.parse(mail(b"", subject=subject)).subject == "周五开会讨论"
-
-
-def test_html_is_read_rather_than_its_plain_alternative_unless_it_says_nothing():
-    def read(page):
-        html = b"Content-Type: text/html\n\n" + page
-        return Message.parse(multipart(b"\nplain", html, subtype="alternative")).text
-
-    assert read(b"<p>shown") == "shown"
-    assert read(b"<img src=x>") == "plain"
 
 
 def test_an_attachment_gives_its_name_and_never_its_content():
@@ -158,9 +205,55 @@ def test_routing_and_mbox_quoting_are_no_part_of_identity():
     )
 
 
-@pytest.mark.parametrize("subject", ["Is this spam?", "[spam-users] digest", "Bulk order"])
+@pytest.mark.parametrize(
+    "subject",
+    [
+        *("Is this spam?", "[spam-users] digest", "Bulk order", "Price of rice (bulk) in May"),
+        *("Phishing: staff training", "Re: Junk: garage sale", "Rice (bulk)", "(Bulk) rice"),
+        *(
+            "Why is [SPAM] in my subjects?",
+            "Spam: a history",
+            "This is *junk*",
+            "垃圾邮件:如何举报",
+        ),
+    ],
+)
 def test_a_subject_about_spam_is_no_tag(subject):
     assert Message.parse(mail(b"", subject=subject.encode())).subject == subject
+
+
+@pytest.mark.parametrize(
+    ("tagged", "subject"),
+    [
+        ("Re: [SPAM] [Bulk] tea", "Re: tea"),
+        ("[staff] ***SPAM*** tea", "[staff] tea"),
+        ("Possible spam: tea", "tea"),
+        ("tea [SPAM]", "tea"),
+        ("回复：【垃圾邮件】茶", "回复：茶"),
+    ],
+)
+def test_a_tag_goes_from_either_end_of_a_subject(tagged, subject):
+    assert Message.parse(mail(b"", subject=tagged.encode())).subject == subject
+
+
+@pytest.mark.parametrize(
+    ("subject", "stored"),
+    [
+        ("lunch", "c3f4b559f4c5077065f4fa30c24008ac"),
+        ("Rice (bulk) in May", "dda0acbd313b758f593ebb5684790d68"),
+        ("Phishing: training", "ad717ee7892071464d57a96b17120b0c"),
+        ("=?utf-8?Q?优惠_now?=", "56520ce915d134e25a8f10d19011cc94"),
+        ("\u202eyap", "64f636de94cc8e6cd5527e52c008bf6e"),
+    ],
+)
+def test_identities_stay_as_ledgers_have_stored_them(subject, stored):
+    assert Message.parse(mail(b"hello", subject=subject.encode())).identity.hex() == stored
+
+
+def test_a_file_of_apple_mail_is_the_message_in_it():
+    saved = b"%-10d\n%s<?xml version='1.0'?><plist/>" % (len(NOTE), NOTE)
+    assert Message.parse(saved).identity == Message.parse(NOTE).identity
+    assert Message.parse(b"12\nmonkeys: a film").text.startswith("12")
 
 
 def test_messages_that_share_a_message_id_differ_by_anything_else_written():
@@ -224,6 +317,17 @@ def test_the_shared_cases_read_as_expected():
         message = Message.parse((expected.parent / name).read_bytes())
         assert wanted["subject_contains"] in message.subject, name
         assert wanted["text_contains"] in message.text, name
+
+
+def test_todays_mail_reads_as_expected():
+    expected = SHARED / "todays-mail/expected.json"
+    need(expected.exists(), "the messages in ../shared")
+    for name, wanted in json.loads(expected.read_text()).items():
+        message = Message.parse((expected.parent / name).read_bytes())
+        assert message.subject == wanted["subject"], name
+        assert all(words in message.text for words in wanted["contains"]), name
+        assert not any(words in message.text for words in wanted["lacks"]), name
+        assert all(words in message.extract.head for words in wanted["evidence"]), name
 
 
 def test_every_message_of_the_corpora_is_read(corpora):

@@ -10,7 +10,16 @@ from typing import Any
 import cython
 
 from bayesift.mail.addresses import sole_address
-from bayesift.mail.recovery import charset_hint, decode_field, decode_text
+from bayesift.mail.direction import in_reading_order
+from bayesift.mail.framing import frame
+from bayesift.mail.recovery import (
+    charset_hint,
+    decode_field,
+    decode_raw_field,
+    decode_text,
+    stray_length,
+)
+from bayesift.mail.subject import without_any_tag, without_verdict_tag
 
 Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
 
@@ -18,6 +27,7 @@ Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
 # whatever they are called.
 NEEDED_WHOLE = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
 IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
+_IDENTIFYING_LINES = tuple([f"{name}:" for name in IDENTIFYING])
 _RESULTS = ("authentication-results", "arc-authentication-results")
 _NAMES = (
     *dict.fromkeys(NEEDED_WHOLE + IDENTIFYING),
@@ -30,6 +40,7 @@ _NAMES = (
 )
 _WHOLE = cython.declare(cython.int, len(NEEDED_WHOLE))
 _RECEIVED = cython.declare(cython.int, _NAMES.index("received"))  # those before it always fit
+_SUBJECT = cython.declare(cython.int, _NAMES.index("subject"))
 _FROM = cython.declare(cython.int, _NAMES.index("from"))
 _REFERENCES = cython.declare(cython.int, _NAMES.index("references"))
 _AUTHENTICATION = cython.declare(cython.int, _NAMES.index(_RESULTS[0]))
@@ -46,17 +57,6 @@ VALUE_LIMIT = 400
 _MOST_RECEIVED = cython.declare(cython.int, 12)
 _ROOM = cython.declare(cython.int, 4500)
 _READ_LIMIT = cython.declare(cython.Py_ssize_t, 20_000)
-
-_VERDICT = (
-    r"(?:(?:possibl[ey]|probabl[ey]|suspected|likely|maybe|definitely)[ -])?"
-    r"(?:spam|junk|bulk|unsure|phishing|(?:疑似)?垃圾(?:邮件|郵件|信件|信)?)"
-)
-_SUBJECT_TAG = (
-    rf"(?i)(?:[\[({{<【]|\*+|\?{{2,}})[* ]*+{_VERDICT}(?:[ :=-]+(?:score|test|low|medium|high))?"
-    rf"(?:[ :=?!\d./%-]|\([\d./]+\))*+[* ]*?"
-    rf"(?:[\])}}>】]|\*+|(?<=\?\?)|(?<=\?\? )):?\s*|^{_VERDICT}\??:\s*"
-)
-_TAG_HINTS = ("spam", "junk", "bulk", "unsure", "phishing", "垃圾")
 
 
 @cython.cfunc
@@ -78,9 +78,47 @@ def _keys() -> array[int]:
 _KEYS = cython.declare(Keys, _keys())
 
 
-def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str], int]:
-    """A `name:value` line for each header that counts, the values needed whole, and where the
-    body starts. Lines that are no header are passed over, unless no header that counts follows.
+@cython.final
+@cython.cclass
+class Head:
+    """`lines` has `name:value` for each header that counts, and `whole` those `NEEDED_WHOLE`."""
+
+    lines = cython.declare(str, visibility="readonly")
+    whole = cython.declare(dict, visibility="readonly")
+    address = cython.declare(str, visibility="readonly")
+    raw = cython.declare(bytes, visibility="readonly")
+    written: dict[str, str]
+
+    def identifying(self) -> list[str]:
+        """What the sender wrote, in a form that no refolding or reordering changes."""
+        line: str
+        found: list[str] = []
+        for line in self.lines.split("\n"):
+            if line.startswith(_IDENTIFYING_LINES):
+                if self.written and (name := line.partition(":")[0]) in self.written:
+                    line = f"{name}:{self.written[name]}"
+                found.append(line.replace(" ", "").replace("\t", ""))
+        found.sort()
+        return found
+
+
+def split_message(raw: bytes) -> tuple[Head, bytes]:
+    """The head and the body. A text without headers is all body."""
+    data, start = frame(raw)
+    head: Head
+    head, end = _read_head(data, start)
+    if not head.lines and (stray := stray_length(data, start)):
+        start += stray
+        head, end = _read_head(data, start)
+    head.raw = data[start:end]
+    return head, data[end:]
+
+
+@cython.cfunc
+def _read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[Head, int]:
+    """The head, and where the body starts.
+
+    Lines that are no header are passed over, unless no header that counts follows.
     """
     text: cython.p_const_uchar = raw
     length: cython.Py_ssize_t = len(raw)
@@ -89,6 +127,7 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
     size: cython.Py_ssize_t = 0
     limit: cython.Py_ssize_t = VALUE_LIMIT
     whole: dict[str, str] = {}
+    written: dict[str, str] = {}
     at: cython.Py_ssize_t = start
     body: cython.Py_ssize_t = start
     line: cython.Py_ssize_t
@@ -166,7 +205,7 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
             lines[size] = text[source]
             size += text[source] != ord("\n") and text[source] != ord("\r")
         if not is_plain:
-            value = _value(number, raw[first : min(at, first + _READ_LIMIT)], raw)
+            value = _value(number, raw[first : min(at, first + _READ_LIMIT)], raw, written)
             if number < _WHOLE:
                 whole[_NAMES[number]] = value
             encoded = value[: limit if number < _RECEIVED else limit // 4].encode(errors="replace")
@@ -179,7 +218,10 @@ def read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[str, dict[str, str]
         about_sender.insert(0, f"address:{address}")
     if size:
         about_sender.append(buffer[: size - 1].decode())
-    return "\n".join(about_sender), whole, body if about_sender else start
+    head: Head = Head.__new__(Head)
+    head.lines, head.whole, head.written = "\n".join(about_sender), whole, written
+    head.address = address or ""
+    return head, body if about_sender else start
 
 
 def header_values(head: bytes, name: str) -> list[str]:
@@ -237,20 +279,24 @@ def _field_end(
 
 
 @cython.cfunc
-def _value(number: cython.int, data: bytes, raw: bytes) -> str:
-    value: str = data.decode() if data.isascii() else decode_text(data, charset_hint(raw, True))
+def _value(number: cython.int, data: bytes, raw: bytes, written: dict[str, str]) -> str:
+    """The value as a reader sees it. `written` gets it as it counts for identity, if otherwise."""
+    is_ascii: cython.bint = data.isascii()
+    value: str = data.decode() if is_ascii else decode_text(data, charset_hint(raw, True))
     value = value.strip()
     if "\n" in value or "\r" in value or "\t" in value:
         value = value.replace("\r", "").replace("\n", "").replace("\t", " ")
-    if number >= _WHOLE - 1 and "?" in value:
-        value = decode_field(value).replace("\n", " ")
-    return without_verdict_tag(value) if number == _WHOLE - 1 else value
-
-
-def without_verdict_tag(subject: str) -> str:
-    lowercase: str = subject.lower()
-    hint: str
-    for hint in _TAG_HINTS:
-        if hint in lowercase:
-            return re.sub(_SUBJECT_TAG, "", subject[:1000]).strip() + subject[1000:]
-    return subject
+    if number < _SUBJECT:
+        return value
+    shown: str = value
+    if "?" in value:
+        shown = value = decode_field(value).replace("\n", " ")
+        if not is_ascii and b"=?" in data:
+            shown = decode_raw_field(data, charset_hint(raw, True)).replace("\n", " ")
+    if "\u202e" in shown:
+        shown = in_reading_order(shown)
+    if number == _SUBJECT:
+        shown, value = without_verdict_tag(shown), without_any_tag(value)
+    if shown != value and _NAMES[number] in IDENTIFYING:
+        written[_NAMES[number]] = value[:VALUE_LIMIT]
+    return shown

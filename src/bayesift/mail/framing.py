@@ -1,7 +1,35 @@
-"""Finds the header block in a message's bytes."""
+# cython: language_level=3
+"""Finds the message in a file's bytes, and the header block in the message."""
 
 MAX_MESSAGE = 32 << 20  # the rest of a longer message is not read
 _MOST_ENVELOPES = 8
+_LONGEST_LENGTH_LINE = 20
+
+
+def frame(raw: bytes) -> tuple[bytes, int]:
+    """The bounded message with line ends that can be read, and where its headers start."""
+    if raw[:1].isdigit() and (saved := emlx_parts(raw)):
+        raw = saved[0]
+    if len(raw) > MAX_MESSAGE:
+        raw = raw[:MAX_MESSAGE]
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
+        raw = raw.decode("utf-16", "replace").encode() if raw[0] > 0xEF else raw[3:]
+    if raw.find(b"\n", 0, 2000) < 0 <= raw.find(b"\r", 0, 1000):
+        raw = raw.replace(b"\r", b"\n")
+    if raw.startswith((b" ", b"\t")):
+        raw = raw.lstrip(b" \t")
+    return raw, envelope_length(raw) if raw.startswith((b"From ", b">")) else 0
+
+
+def emlx_parts(raw: bytes) -> tuple[bytes, bytes] | None:
+    """Apple Mail saves a line with the length, the message, and a list of its properties."""
+    start = raw.find(b"\n", 0, _LONGEST_LENGTH_LINE) + 1
+    if not raw[:start].rstrip().isdigit():
+        return None
+    end = start + int(raw[:start])
+    properties = raw[end:].lstrip()
+    is_saved = end == len(raw) or properties.startswith((b"<?xml", b"<plist"))
+    return (raw[start:end], properties) if is_saved and b":" in raw[start:end] else None
 
 
 def envelope_length(raw: bytes) -> int:

@@ -3,14 +3,21 @@
 
 import binascii
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
 import webencodings
 from fast_mail_parser import ParseError, parse_email_tree
 
-from bayesift.mail.part import MAX_PARTS, MAX_TEXT, Part, first_value
+from bayesift.mail.parts.part import (
+    MAX_NESTING,
+    MAX_PARTS,
+    MAX_TEXT,
+    MESSAGE,
+    Headers,
+    Part,
+    first_value,
+)
 
 _HINT_RANGE = 20_000
 _LONGEST_HEAD = 100_000
@@ -18,7 +25,8 @@ _MOST_LINES = 60_000
 _QUICK_SAMPLE = 96
 _FULL_SAMPLE = 2000
 _SURELY_UTF8 = 40  # A few GBK characters can pass for UTF-8; a sentence of them cannot.
-_MAX_ENCLOSED = 8
+_SURELY_HEADERS = 3  # of the common ones, together
+_LONGEST_NAME = 2000
 _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 
 # Senders use the supersets of the Chinese encodings that they name.
@@ -27,11 +35,54 @@ _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz01234567
 _WORD_LABEL = re.compile(rb"=\?([\w-]{1,40})\?")
 _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
 _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
+_CHINESE = ("gb18030", "big5hkscs")
 _WIDE = ("utf-16-le", "utf-16-be")
 _HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
 _PAGE = re.compile(rb"<(?i:html|body|div|table|font)[\s>]")
+_OWN_CHARSET = (
+    rb"""(?i)<(?:meta|\?xml)\s[^<>]{0,200}?(?:charset|encoding)\s*=[\s"']*+([\w-]{1,40})"""
+)
 # A word may have lost its end to a cut line.
 _ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*?)(?:\?=|\??$|\??\s(?==\?))"
+
+
+def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b"") -> str:
+    """Decodes a part of the message `raw`, whose other labels may stand in for its own."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", "replace")
+    codec: str = _codec(label)
+    if codec in _WIDE and (wide := _wide_text(data)):
+        return wide
+    if is_page and codec in ("", "cp1252") and (b"\x1b" in data or not data.isascii()):
+        own = re.search(_OWN_CHARSET, data[:_HINT_RANGE])
+        if own and _codec(own[1].decode().lower()) not in ("", *_WIDE):
+            label = own[1].decode().lower()
+    if not label and not data.isascii():
+        label = charset_hint(raw)
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    text: str = decode_text(data, label)
+    # Amid any amount of markup, a few Chinese characters can pass for Cyrillic in UTF-8.
+    if (
+        0 < len(data) - len(text) < _SURELY_UTF8 // 2
+        and _codec(label) in _CHINESE
+        and max(text) < "\u0800"
+    ):
+        return data.decode(_codec(label), "replace")
+    return text
+
+
+def _wide_text(data: bytes) -> str:
+    """UTF-16 without a mark. In the wrong byte order, few of its characters are common ones."""
+    if data.isascii() and b"\0" not in data and b" " in data and b"\n" in data:
+        return ""  # the label is wrong
+    texts = [data.decode(codec, "replace") for codec in reversed(_WIDE)]
+    return max(texts, key=_commonness)
+
+
+def _commonness(text: str) -> int:
+    sample = text[:_FULL_SAMPLE]
+    sizes = [len(sample.encode(codec, "ignore")) for codec in ("ascii", "gb2312", "big5")]
+    return 3 * sizes[0] + max(sizes)
 
 
 def decode_text(data: bytes, label: str) -> str:
@@ -114,45 +165,128 @@ def _decode_words(run: re.Match[str]) -> str:
         if not groups or groups[-1][0] != label.lower():
             groups.append((label.lower(), bytearray()))
         data = text.encode()
-        groups[-1][1].extend(_base64(data) if encoding in "bB" else binascii.a2b_qp(data, True))
+        groups[-1][1].extend(
+            lenient_base64(data) if encoding in "bB" else binascii.a2b_qp(data, True)
+        )
     return "".join(decode_text(bytes(data), label) for label, data in groups).rstrip("\ufffd")
 
 
-def salvage(content_type: str, encoding: str, body: bytes) -> Iterator[Part]:
+def decode_raw_field(data: bytes, label: str) -> str:
+    """Decodes a header with 8-bit bytes, which in an encoded word have that word's charset."""
+
+    def quoted(word: re.Match[bytes]) -> bytes:
+        return re.sub(rb"[\x80-\xff]", lambda byte: b"=%02X" % byte[0][0], word[0])
+
+    data = re.sub(rb"=\?[^?\s]{1,40}\?[qQ]\?[^?]*+", quoted, b" ".join(data.split()))
+    return decode_field(decode_text(data, label))
+
+
+def stray_length(raw: bytes, start: int) -> int:
+    """The length of empty lines, or one stray line, ahead of what is plainly a header block."""
+    stray = re.match(rb"\s*+(?:(?!%s).{0,200}\n)?" % _FIELD_NAME, raw[start : start + 1000])
+    end = start + (stray.end() if stray else 0)
+    block = raw[end : end + _fields_length(raw[end : end + _LONGEST_HEAD])]
+    names = re.findall(rb"(?im)^(from|to|subject|date|message-id|content-type|received):", block)
+    return end - start if len(set(names)) >= _SURELY_HEADERS else 0
+
+
+def _fields_length(data: bytes) -> int:
+    fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % _FIELD_NAME, data)
+    return fields.end() if fields else 0
+
+
+def salvage(content_type: str, encoding: str, disposition: str, body: bytes) -> Part:
     """Every part that can be found in a message with broken structure or transfer encoding."""
-    is_multipart = "multipart" in content_type.lower()
-    first, *rest = _pieces(content_type.encode(errors="replace"), body) if is_multipart else [body]
-    if not rest or len(first) > _PREAMBLE:
-        yield _part(content_type, encoding, "", "", first)
-    for piece in rest:
-        content = piece
-        for _ in range(_MAX_ENCLOSED):
-            fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % _FIELD_NAME, content)
-            end = fields.end() if fields else 0
-            head, content = content[: min(end, _LONGEST_HEAD)], content[end:].lstrip(b"\r\n")
-            part = _part(*_read_head(head), content)
-            if part.kind != "message/rfc822":
-                break
-        if not part.kind.startswith("multipart/"):
-            yield part
+    fields = f"Content-Type: {content_type}\nContent-Disposition: {disposition}\n"
+    root, _ = _part(fields.encode(errors="replace"))
+    if not root.kind.startswith("multipart/") and "multipart" not in content_type[:20].lower():
+        return _filled(root, encoding, body)
+    body = b"\n" + body
+    root = Part(root.kind if root.kind.startswith("multipart/") else "multipart/mixed")
+    # A boundary counts whatever its depth, if it was declared or is followed by headers.
+    owners = dict.fromkeys(_boundaries(fields.encode(errors="replace")), (root, 1))
+    owner = newest = root, 1
+    part: Part | None = None
+    start = count = 0
+    lines = re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body)
+    for line in islice(lines, _MOST_LINES):
+        name = line[1].rstrip()
+        known = owners.get(name) or owners.get(name.removesuffix(b"--"))
+        is_enclosed = part is not None and part.form == MESSAGE
+        if line.start() < start - 1 or not (known or (line[2] and not is_enclosed)):
+            continue
+        _add(owner[0], part, encoding, body[start : line.start()].removesuffix(b"\r"))
+        owner = owners[name] = known or newest
+        start = line.end() + 1
+        head = body[start : start + _LONGEST_HEAD]
+        head = head[: _fields_length(head)]
+        start += len(head)
+        part, encoding = _part(head)
+        if part.kind.startswith("multipart/"):
+            if owner[1] < MAX_NESTING:
+                owner[0].children.append(part)
+                owner = part, owner[1] + 1
+            newest, part = owner, None
+            owners.update(dict.fromkeys(_boundaries(head), owner))
+        elif not head and name.endswith(b"--") and owner[0].kind == "multipart/alternative":
+            owner = Part("multipart/mixed"), MAX_NESTING  # what follows the end is no alternative
+        count += 1
+        if count == MAX_PARTS:
+            break
+    if not count:
+        return _filled(Part("text/plain", content_type), encoding, body[1:])
+    _add(owner[0], part, encoding, body[start:])
+    return root
 
 
-def _read_head(head: bytes) -> tuple[str, str, str, str]:
-    """A part's type, transfer encoding, file name and disposition."""
+def _boundaries(head: bytes) -> list[bytes]:
+    return [name.rstrip() for name in re.findall(rb'(?i)boundary\s*="?([^"\r\n;]{1,200})', head)]
+
+
+def _add(owner: Part, part: Part | None, encoding: str, content: bytes) -> None:
+    """Without a `part`, the content is what stands before a container's first boundary."""
+    content = content.lstrip(b"\r\n")
+    if part is None and len(content) > _PREAMBLE:
+        owner.children.append(_filled(Part("text/plain"), encoding, content))
+    elif part is not None and (content.strip() or part.filename):
+        owner.children.append(_filled(part, encoding, content))
+
+
+def _part(head: bytes) -> tuple[Part, str]:
+    """The part that these headers begin, and its transfer encoding."""
     try:
         node = parse_email_tree(head + b"\n", mode="metadata")
     except ParseError:
-        return "", "", "", ""
+        return Part("text/plain"), ""
     headers = node.headers
-    return (
-        first_value(headers, "Content-Type"),
-        first_value(headers, "Content-Transfer-Encoding").lower(),
-        node.filename,
-        first_value(headers, "Content-Disposition"),
-    )
+    kind = first_value(headers, "Content-Type").strip().partition(";")[0].partition(" ")[0].lower()
+    part = named_part(kind if "/" in kind else "text/plain", headers, node.filename)
+    return part, first_value(headers, "Content-Transfer-Encoding")
 
 
-def mend_file_name(name: str) -> str:
+def _filled(part: Part, encoding: str, content: bytes) -> Part:
+    if part.form:
+        part.content = transfer_decoded(content, encoding)
+    return part
+
+
+def named_part(kind: str, headers: Headers, filename: str) -> Part:
+    """A part, with its file name mended where the parser misreads it."""
+    content_type = first_value(headers, "Content-Type")
+    disposition = first_value(headers, "Content-Disposition")
+    if filename:
+        filename = _file_name(
+            filename, f"{disposition[:_LONGEST_NAME]};{content_type[:_LONGEST_NAME]}"
+        )
+    return Part(kind, content_type, filename, disposition)
+
+
+def _file_name(name: str, parameters: str) -> str:
+    # The parser decodes the pieces of RFC 2231 one by one, though they may split a character.
+    if "*" in parameters and (joined := _joined_name(parameters)):
+        return joined
+    if len(name) > _LONGEST_NAME:
+        name = name[: _LONGEST_NAME // 2] + name[-_LONGEST_NAME // 2 :]
     if "=?" in name:
         return decode_field(" ".join(name.split()))
     # The parser reads raw bytes that are not UTF-8 as Latin-1.
@@ -160,48 +294,42 @@ def mend_file_name(name: str) -> str:
     return decode_text(name.encode("latin-1"), "latin1") if is_latin else name
 
 
-def _pieces(content_type: bytes, body: bytes) -> list[bytes]:
-    """Cuts at every boundary line, whatever its depth, declared or merely followed by headers."""
-    if b"--" not in body:
-        return [body]
-    declared = {
-        name.rstrip()
-        for text in (content_type, body)
-        for name in re.findall(rb'(?:boundary|Boundary|BOUNDARY)="?([^"\r\n;]{1,200})', text)
-    }
-    body = b"\n" + body
-    pieces: list[bytes] = []
-    start = 1
-    lines = re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body)
-    for line in islice(lines, _MOST_LINES):
-        name = line[1].rstrip()
-        if line[2] or name in declared or name.removesuffix(b"--") in declared:
-            declared.add(name)
-            if not pieces or body[start : line.start()].strip():
-                pieces.append(body[start : line.start()])
-            start = line.end() + 1
-            if len(pieces) == MAX_PARTS:
-                break
-    return [*pieces, body[start:]] if not pieces or body[start:].strip() else pieces
+def _joined_name(parameters: str) -> str:
+    from urllib.parse import unquote_to_bytes
+
+    found = re.findall(r'(?i);\s*((?:file)?name)\*(\d{0,3})(\*?)\s*=\s*("[^"]*|[^;]*)', parameters)
+    pieces = sorted(
+        (int(number or 0), bool(star or not number), value.strip().removeprefix('"'))
+        for name, number, star, value in found
+        if name == found[0][0]
+    )
+    if not pieces or not pieces[0][1]:
+        return ""
+    data = b"".join(
+        unquote_to_bytes(value) if star else value.encode() for _, star, value in pieces
+    )
+    *labels, data = data.split(b"'", 2)
+    return decode_text(data, labels[0].decode("latin-1").lower() if labels else "")
 
 
-def _part(content_type: str, encoding: str, filename: str, disposition: str, body: bytes) -> Part:
-    kind: str = content_type.partition(";")[0].partition(" ")[0].lower()
-    if "/" not in kind or (kind.startswith("multipart/") and len(body) > 0):
-        kind = "text/plain"
-    part = Part(kind, content_type, filename, disposition)
-    if part.is_text:
-        if encoding == "base64":
-            body = _base64_amid_text(body)
-        elif encoding == "quoted-printable":
-            body = binascii.a2b_qp(body)
-        part.content = body
-    return part
+def transfer_decoded(content: bytes, encoding: str) -> bytes:
+    """Decodes what it can, however the encoding's name is spelled."""
+    name = re.sub(r"\([^)]*+\)?|[^a-z0-9]", "", encoding[:200].lower())
+    if name.startswith("base64"):
+        return _base64_amid_text(content)
+    if name.startswith("quotedprintable"):
+        return binascii.a2b_qp(content)
+    if name.removeprefix("x").startswith("uue"):
+        lines = re.findall(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)", content[:MAX_TEXT])[:_MOST_LINES]
+        return b"".join(
+            [binascii.a2b_uu(line[: 1 + ((line[0] - 32) * 4 + 2) // 3]) for line in lines]
+        )
+    return content
 
 
 def looks_like_html(part: Part) -> bool:
     """Whether a part that does not say it is plain text starts as a page does."""
-    return not part.says_plain and bool(_PAGE.search(part.content, 0, 200))
+    return "text/plain" not in part.content_type and bool(_PAGE.search(part.content, 0, 200))
 
 
 def looks_like_parts(body: bytes) -> bool:
@@ -226,14 +354,14 @@ def _base64_amid_text(body: bytes) -> bytes:
         if encoded:
             block.append(line)
         if block and (padded or not encoded):
-            decoded.append(_base64(b"".join(block)) + (b"" if encoded else b"\n"))
+            decoded.append(lenient_base64(b"".join(block)) + (b"" if encoded else b"\n"))
             block = []
         if not encoded:
             decoded.append(line + b"\n")
     return b"".join(decoded)
 
 
-def _base64(data: bytes) -> bytes:
+def lenient_base64(data: bytes) -> bytes:
     letters = re.sub(rb"[^A-Za-z0-9+/]+", b"", data)
     # One letter left over holds no whole byte.
     return binascii.a2b_base64(letters[: len(letters) - (len(letters) % 4 == 1)] + b"==")

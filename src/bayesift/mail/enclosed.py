@@ -1,0 +1,70 @@
+# cython: language_level=3
+"""Messages that are passed on whole: in a forward, or in SpamAssassin's report."""
+
+import re
+
+from bayesift.mail.fields import Head, header_values, split_message
+from bayesift.mail.parts.part import MESSAGE, PLAIN, Part
+from bayesift.mail.parts.tree import read_parts
+from bayesift.mail.recovery import decode_text
+
+_ORIGINAL = "x-spam-type=original"
+_SCORE_LINE = r"(?m)^[ *]*+-?\d+(?:\.\d+)? +[A-Z][A-Z0-9_]{2}"
+_MOST_REPORTS = 3  # around one message, by one server after another
+_LONGEST_REPORT = 30_000
+_AUTHENTICATION = ("Authentication-Results", "ARC-Authentication-Results")
+
+
+def enclosed_messages(raw: bytes) -> list[bytes]:
+    """The messages attached to a forward. A bounce or a filter's report is no forward."""
+    head, _, root, _ = unwrapped(raw)
+    is_abuse_report = "feedback-report" in head.whole.get("content-type", "").lower()
+    return [] if root.kind == "multipart/report" and not is_abuse_report else _attached(root)
+
+
+def _attached(part: Part) -> list[bytes]:
+    if part.form == MESSAGE and not part.filename.lower().endswith((".mht", ".mhtml")):
+        return [part.content] if part.content.strip() else []
+    return [message for child in part.children for message in _attached(child)]
+
+
+def unwrapped(raw: bytes) -> tuple[Head, bytes, Part, str]:
+    """A message's head, body and parts, and the words of any filters' reports around it."""
+    around = ""
+    for reports in range(_MOST_REPORTS + 1):
+        head, body = split_message(raw)
+        root = read_parts(head.whole, body)
+        report = _filter_report(head, root) if root.children and reports < _MOST_REPORTS else None
+        if report is None:
+            break
+        raw, around = report[0], f"{around}\n{report[1]}"
+    return head, body, root, around
+
+
+def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
+    """The original and the words around it, if the message is a report as SpamAssassin writes it.
+
+    Anybody can write one. So it must name the original's sender and subject, the words around it
+    are to count against it, and only the outer headers can vouch for the sender.
+    """
+    if len(root.children) != 2:
+        return None
+    cover, original = root.children
+    if _ORIGINAL not in original.content_type or cover.form != PLAIN:
+        return None
+    words = decode_text(cover.content[:_LONGEST_REPORT], cover.parameter("charset"))
+    if len(cover.content) > _LONGEST_REPORT or not re.search(_SCORE_LINE, words):
+        return None
+    inner, body = split_message(original.content)
+    outer_subject, subject = (
+        "".join(each.whole.get("subject", "").split()) for each in (head, inner)
+    )
+    if not inner.lines or inner.address != head.address or not outer_subject.endswith(subject):
+        return None
+    from bayesift.mail.stamp import stamp
+
+    vouching = [
+        (name, value) for name in _AUTHENTICATION for value in header_values(head.raw, name)
+    ]
+    added = head.whole.get("subject", "") if outer_subject != subject else ""
+    return stamp(inner.raw + body, vouching, _AUTHENTICATION), f"{added}\n{words}"

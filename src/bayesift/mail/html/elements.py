@@ -1,0 +1,49 @@
+"""What browsers make of each element before a page's own styles apply."""
+
+from bayesift.mail.html.values import OF_BODY, attribute_colour
+
+_UNSHOWN = """script style title template noframes iframe noembed datalist rp desc metadata"""
+_BLOCKS = """address article aside blockquote body br caption center dd details dir div dl dt
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr html legend li main marquee
+    menu nav ol option p pre section summary text ul xmp"""
+_CONTROLS = """button input select textarea"""
+_STYLES = {
+    **dict.fromkeys(_BLOCKS.split(), "display:block"),
+    **dict.fromkeys(_CONTROLS.split(), "display:block;font-size:13px;color:black;background:#eee"),
+    **dict.fromkeys(("tr", "td", "th", "tbody", "thead", "tfoot"), "display:table-cell"),
+    "table": "display:table;text-indent:0",
+    "mark": "color:black;background:yellow",
+    "bdo": "unicode-bidi:bidi-override",
+    "svg": "display:block;-webkit-text-fill-color:canvastext",  # painted by other properties
+}
+_TRAITS = """a address article aside b blockquote br button caption center dd div dl dt fieldset
+    figure font footer form h1 h2 h3 h4 h5 h6 header hr i iframe img input li main nav noembed
+    noframes ol option p pre script section span strong style svg table td template textarea th
+    title tr u ul"""
+UNSHOWN = frozenset(_UNSHOWN.split())
+TRAITS = frozenset([*_TRAITS.split(), "-comment"])  # the elements whose use is evidence
+_HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
+STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")
+
+
+def default_style(tag: str, is_quirky: bool) -> str:
+    if tag == "table" and is_quirky:
+        return f"{_STYLES[tag]};font-size:medium;color:{OF_BODY}"
+    return _STYLES.get(tag, "")
+
+
+def attribute_style(tag: str, name: str, value: str) -> str:
+    """The CSS that one of the `STYLING` attributes stands for."""
+    if name == "hidden":
+        return ";display:none"
+    if (tag, name) in (("font", "color"), ("body", "text")):
+        return f";color:{attribute_colour(value[:128])}"
+    if name == "bgcolor" and tag in _HAVE_PAPER:
+        return f";background-color:{attribute_colour(value[:128])}"
+    if name == "background" and tag in _HAVE_PAPER and value.strip():
+        return ";background-image:url(a)"
+    if name == "size" and tag == "font" and value.strip(" +-")[:1].isdigit():
+        return ";font-size:medium"
+    if name == "dir" and value.lower() in ("ltr", "rtl"):
+        return f";direction:{value}"
+    return ""

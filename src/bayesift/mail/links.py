@@ -1,0 +1,174 @@
+# cython: language_level=3
+"""Where a message's links really lead."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+import cython
+
+from bayesift.mail.domains import has_known_ending, in_unicode, registered_domain
+from bayesift.mail.recovery import lenient_base64
+
+MAX_HOSTS = cython.declare(cython.int, 20)
+MAX_DOMAINS = cython.declare(cython.int, 50)
+MAX_LINKS = cython.declare(cython.int, 20_000)
+_MOST_MISMATCHES = cython.declare(cython.int, 5)
+_MOST_WRAPPERS = cython.declare(cython.int, 5)
+_LONGEST_LINK = cython.declare(cython.Py_ssize_t, 8000)
+_LONGEST_HOST = cython.declare(cython.Py_ssize_t, 100)  # of a longer one, the end is kept
+_LONGEST_LINK_TEXT = cython.declare(cython.Py_ssize_t, 300)
+
+# These stand before other people's links, so they say nothing about the sender. Any other host
+# that passes its visitors on is evidence, beside the host that it passes them to.
+_WRAPPER = (
+    r"(?:[\w-]+\.)*(?:safelinks\.protection\.(?:outlook\.com|office365\.us|outlook\.cn)"
+    r"|urldefense\.(?:com|us|proofpoint\.com)|linkprotect\.cudasvc\.com|trendmicro\.com"
+    r"|google\.(?:com?\.)?[a-z]{2,3}|bing\.com|youtube\.com|facebook\.com|mail\.qq\.com)"
+)
+_NAMED_HOST = r"(?i)(?<![\w@.-])(https?://|www\.|)((?:[\w-]++\.)++[\w-]{2,}+)(?!@)"
+
+
+@cython.final
+@cython.cclass
+class Links:
+    hosts: dict[str, bool]
+    domains: dict[str, bool]
+    named: dict[str, bool]  # by the text of links that lead elsewhere
+    seen: dict[str, str]
+
+    def __init__(self) -> None:
+        self.hosts, self.domains, self.named, self.seen = {}, {}, {}, {}
+
+    @cython.ccall
+    def add(self, link: str) -> str:
+        """Notes a link. Returns the domain that it leads to first, past any wrapper."""
+        first = self.seen.get(link)
+        if first is not None:
+            return first
+        if len(self.seen) >= MAX_LINKS:
+            return ""
+        first = ""
+        for host, domain in _destinations(link[:_LONGEST_LINK]):
+            first = first or domain
+            if len(self.hosts) < MAX_HOSTS:
+                self.hosts[host] = True
+            if len(self.domains) < MAX_DOMAINS:
+                self.domains[domain] = True
+        self.seen[link] = first
+        return first
+
+    def add_all_in(self, text: str) -> None:
+        """Notes the links that are written out in a text."""
+        start: cython.Py_ssize_t = text.find("://")
+        end: cython.Py_ssize_t
+        while start >= 0 and len(self.seen) < MAX_LINKS:
+            end = start
+            while end < len(text) and " " < text[end] < "\x7f" and text[end] not in "<>\"'":
+                end += 1
+            self.add("http" + text[start:end].rstrip(".,;:!?)]*"))
+            start = text.find("://", end)
+
+    def add_text(self, text: str, link: str) -> None:
+        """Notes a link's text if it names another domain than the link leads to."""
+        if len(text) > _LONGEST_LINK_TEXT or len(self.named) >= _MOST_MISMATCHES:
+            return
+        dot: cython.Py_ssize_t = text.find(".")
+        if dot < 0 or dot == len(text) - 1 or not (named := re.search(_NAMED_HOST, text)):
+            return
+        if (named[1] or has_known_ending(named[2].lower())) and (real := self.add(link)):
+            for host, domain in _destinations(f"http://{named[0].rpartition('/')[2]}"):
+                if domain != real:
+                    self.named[host] = True
+
+    def notes(self) -> list[str]:
+        """Lines for the extract's head. A look-alike's letters are kept apart from real hosts'."""
+        if not self.hosts:
+            return []
+        return [
+            *[f"link:{host}" for host in self.hosts],
+            *[f"link-name:{in_unicode(host)}" for host in self.hosts if "xn--" in host],
+            *[f"domain:{domain}" for domain in self.domains],
+            *[f"link-text:{host}" for host in self.named],
+        ]
+
+
+@cython.cfunc
+def _destinations(link: str) -> list[tuple[str, str]]:
+    """Each host that a browser would be sent to in turn, with its registered domain."""
+    found: list[tuple[str, str]] = []
+    for _ in range(_MOST_WRAPPERS):
+        end: cython.Py_ssize_t = _site_end(link)
+        site = _short_site(link[:end]) if end < _LONGEST_HOST else _site(link[:end])
+        if site is None:
+            break
+        host, domain, is_wrapper = site
+        rest: str = link[end:]
+        inner = _inner_link(rest, host) if is_wrapper else _passed_link(rest)
+        if not (inner and is_wrapper):
+            found.append((host, domain))
+        if not inner:
+            break
+        link = inner
+    return found
+
+
+@cython.cfunc
+def _site_end(link: str) -> cython.Py_ssize_t:
+    """A place past the host, so that the many links to one site are parsed once."""
+    at: cython.Py_ssize_t = link.find(".") + 1 or len(link)
+    while at < len(link) and link[at] not in "/?":
+        at += 1
+    return at
+
+
+def _site(link: str) -> tuple[str, str, bool] | None:
+    link = link.strip()
+    try:
+        url = _parser()(f"http:{link}" if link.startswith(("//", "\\\\", "www.")) else link)
+    except (ValueError, TypeError):  # the latter for half a surrogate pair
+        return None
+    host = url.hostname.rstrip(".")[-_LONGEST_HOST:]
+    if not host:
+        return None
+    return host, registered_domain(host), bool(re.fullmatch(_WRAPPER, host))
+
+
+_short_site = lru_cache(maxsize=4096)(_site)
+
+
+@cython.cfunc
+def _passed_link(rest: str) -> str:
+    """The link that is passed in a link's path or query, if there is one."""
+    if "http" not in rest and "HTTP" not in rest:
+        return ""
+    passed = re.search(r"(?i)[=/?_*](https?(?::|%3A|%253A)[^&]*)", rest)
+    if not passed:
+        return ""
+    from urllib.parse import unquote
+
+    return unquote(unquote(passed[1]) if "%253" in passed[1][:10] else passed[1])
+
+
+@cython.cfunc
+def _inner_link(rest: str, host: str) -> str:
+    """The same, for the wrappers that spell it in ways of their own."""
+    if "urldefense" in host and rest.startswith("/v2/"):
+        return _passed_link(rest.replace("-", "%").replace("_", "/"))
+    if "urldefense" in host:
+        return _passed_link(rest.partition("__;")[0])
+    if rest.startswith("/amp/"):
+        return "http://" + rest.removeprefix("/amp/").removeprefix("s/")
+    if rest.startswith("/ck/") and (encoded := re.search(r"[?&]u=a1([\w-]+)", rest, re.ASCII)):
+        letters = encoded[1].replace("-", "+").replace("_", "/").encode()
+        return lenient_base64(letters).decode("utf-8", "replace")
+    return _passed_link(rest)
+
+
+@cache
+def _parser() -> Any:
+    from can_ada import parse
+
+    return parse

@@ -1,0 +1,230 @@
+import base64
+import shutil
+import struct
+import subprocess
+
+import pytest
+from compressed_rtf import compress
+from hypothesis import given
+from hypothesis import strategies as st
+from support import need
+
+from bayesift import Message
+from bayesift.mail.enclosed import enclosed_messages
+from bayesift.mail.extract import PASSAGE_BREAK
+
+HEAD = b"From: shop@example.com\nSubject: offer\n"
+
+
+def part(kind, content, name=None):
+    """Binary content is encoded, and a str is left as it is."""
+    head = f"Content-Type: {kind}\n"
+    head += f'Content-Disposition: attachment; filename="{name}"\n' if name else ""
+    if isinstance(content, str):
+        return f"{head}\n{content}".encode()
+    return f"{head}Content-Transfer-Encoding: base64\n\n".encode() + base64.encodebytes(content)
+
+
+def multi(subtype, *parts):
+    cut = b"cut%d" % len(b"".join(parts))
+    body = b"".join(b"--%s\n%s\n" % (cut, each) for each in parts) + b"--%s--\n" % cut
+    return b"Content-Type: multipart/%s; boundary=%s\n\n%s" % (subtype.encode(), cut, body)
+
+
+def read(entity):
+    return Message.parse(HEAD + entity)
+
+
+PLAIN, HTML = part("text/plain", "plain"), part("text/html", "<p>page")
+BROKEN = b"Content-Transfer-Encoding: quoted-printable\n\n" + "é".encode()
+INVITATION = part(
+    "text/calendar",
+    "BEGIN:VEVENT\r\nUID:1\r\nSUMMARY;LANGUAGE=en:Re\r\n fund\r\n"
+    'DESCRIPTION;ALTREP="cid:a":Call\\, now\\nplease\r\nEND:VEVENT\r\n',
+)
+
+
+@pytest.mark.parametrize(
+    ("alternatives", "words"),
+    [
+        ((PLAIN, HTML), "page"),
+        ((HTML, PLAIN), "plain"),
+        ((part("text/html", "decoy"), HTML), "page"),
+        ((HTML, part("text/x-amp-html", "decoy"), part("application/x-a", "decoy")), "page"),
+        ((PLAIN, multi("related", HTML, part("image/png", b"1"))), "page"),
+        ((multi("mixed", HTML, HTML), multi("alternative", HTML, PLAIN)), "plain"),
+        ((PLAIN, HTML, INVITATION), "page Refund Call, now please"),
+        ((PLAIN, part("text/html", "<p> ")), "plain"),
+    ],
+)
+def test_the_last_alternative_that_can_be_shown_counts_also_in_damaged_mail(alternatives, words):
+    entity = multi("alternative", *alternatives) + b"a list's footer, which nobody sees"
+    assert read(entity).text.split() == words.split()
+    if "<p> " not in entity.decode():
+        assert read(multi("mixed", entity, BROKEN)).text.split() == [*words.split(), "é"]
+
+
+def test_a_decoy_beside_a_picture_can_only_count_against_it():
+    extract = read(multi("alternative", PLAIN, part("text/html", "<img src=a>"))).extract
+    assert (extract.text.strip(), extract.hidden) == ("", "plain")
+    assert extract.field("unreadable") == "picture"
+
+
+@pytest.mark.parametrize(
+    "attached",
+    [
+        part("text/html", b"<p>sign in", "a.html"),
+        part("application/octet-stream", b"<p>sign in", "A.HTM"),
+        part("image/svg+xml", b'<svg><desc>no</desc><text fill="red">sign in</text></svg>', "a"),
+        part("application/octet-stream", b"Subject: sign\n\nin", "a.eml"),
+        part("message/rfc822", "Subject: sign\nContent-Type: text/html\n\n<p>in"),
+        part("message/global", b"Subject: sign\n\nin"),
+    ],
+)
+def test_an_attached_page_or_message_is_a_passage(attached):
+    passages = read(multi("mixed", PLAIN, attached)).text.split(PASSAGE_BREAK)
+    assert [passage.split() for passage in passages] == [["plain"], ["sign", "in"]]
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        "filename*0*=utf-8''%E8%B4%A6%E5;\n filename*1*=%8D%95.pdf",
+        "filename*1*=%CB%B5%A5; filename*0*=gb2312'zh'%D5; filename*2=\".pdf\"",
+        "filename*=UTF-8''%E8%B4%A6%E5%8D%95.pdf",
+    ],
+)
+def test_the_pieces_of_a_file_name_are_joined_first(pieces):
+    attached = f"Content-Type: application/pdf\nContent-Disposition: attachment; {pieces}\n\n1"
+    assert read(multi("mixed", PLAIN, attached.encode())).extract.field("attachment") == "账单.pdf"
+
+
+@pytest.mark.parametrize(
+    ("entity", "kind"),
+    [
+        (PLAIN, ""),
+        (b"\n", ""),
+        (multi("mixed", PLAIN, part("application/pdf", b"1")), ""),
+        (multi("mixed", part("text/plain", ""), part("application/pdf", b"1")), "application/pdf"),
+        (part("application/ms-tnef", b"damaged"), "application/ms-tnef"),
+        (multi("encrypted", part("application/pgp-encrypted", "Version: 1")), "encrypted"),
+        (part("text/plain", "-----BEGIN PGP MESSAGE-----\n\nAAAA"), "encrypted"),
+        (multi("mixed", part("application/pkcs7-mime", b"0\x80"), PLAIN), "encrypted"),
+    ],
+)
+def test_a_body_that_cannot_be_read_is_noted(entity, kind):
+    assert read(entity).extract.field("unreadable") == kind
+
+
+def test_opaque_signatures_of_openssl_are_opened(tmp_path):
+    need(shutil.which("openssl"), "openssl")
+
+    def openssl(arguments, given=b""):
+        command = ["openssl", *arguments.split()]
+        return subprocess.run(command, input=given, cwd=tmp_path, capture_output=True, check=True)
+
+    openssl("req -x509 -newkey rsa:1024 -nodes -subj /CN=a -keyout key -out cert")
+    entity = multi("alternative", PLAIN, part("text/html", "<p>pay now\n" * 2000 + "last"))
+    for options in ("", "-stream"):
+        signed = openssl(f"cms -sign -nodetach -signer cert -inkey key {options}", entity).stdout
+        assert read(signed).text == "pay now\n" * 1999 + "pay now last"
+        assert read(signed[: len(signed) // 2]).text.startswith("pay now")
+    encrypted = read(openssl("cms -encrypt cert", entity).stdout)
+    assert (encrypted.text, encrypted.extract.field("unreadable")) == ("", "encrypted")
+
+
+def winmail(*attributes):
+    return b"\x78\x9f\x3e\x22\0\0" + b"".join(
+        struct.pack("<BHHI", 1, name, 6, len(value)) + value + b"\0\0"
+        for name, value in [(0x9007, struct.pack("<II", 936, 0)), *attributes]
+    )
+
+
+def with_property(kind, name, value):
+    named_number = struct.pack("<HH16xIII", 3, 0x8001, 0, 7, 7)
+    own = struct.pack("<HHII", kind, name, 1, len(value)) + value + b"\0" * (-len(value) % 4)
+    return winmail((0x9003, struct.pack("<I", 2) + named_number + own))
+
+
+RTF = (
+    rb"{\rtf1\ansicpg936{\fonttbl{\f0 Arial;}}{\*\generator a;}\'b8\'b6\u27454?{\v no} \b now\par}"
+)
+WRAPPED = rb"{\rtf1\ansicpg936\fromhtml1{\*\htmltag <p>}\htmlrtf no\htmlrtf0 \'b8\'b6\'bf\'ee now}"
+WINMAILS = [
+    winmail((0x800C, "付款 now\0".encode("gbk"))),
+    with_property(0x1F, 0x1000, "付款 now\0".encode("utf-16-le")),
+    with_property(0x102, 0x1013, "<meta charset=gbk><p>付款 <b>now".encode("gbk")),
+    with_property(0x102, 0x1009, compress(RTF)),
+    with_property(0x102, 0x1009, compress(WRAPPED)),
+    winmail((0x9002, b""), (0x8010, b"a.htm\0"), (0x800F, "<p>付款 now".encode())),
+]
+
+
+@pytest.mark.parametrize("data", WINMAILS, ids=range(len(WINMAILS)))
+def test_winmail_has_text(data):
+    message = read(multi("mixed", part("application/octet-stream", data, "winmail.dat")))
+    assert message.text.split() == ["付款", "now"]
+
+
+@given(st.sampled_from([*WINMAILS, RTF, WRAPPED]), st.integers(0, 150), st.binary(max_size=4))
+def test_damaged_formats_are_survived(data, at, damage):
+    data = data[:at] + damage + data[at + 2 :]
+    for kind in ("application/ms-tnef", "text/rtf", "application/pkcs7-mime", "text/calendar"):
+        assert read(multi("mixed", PLAIN, part(kind, data))).text.startswith("plain")
+
+
+ORIGINAL = HEAD + multi("alternative", PLAIN, HTML)
+REPORT = "Spam detection software has found this.\n 3.5 BAYES_99   BODY: Bayes says so\n"
+
+
+def wrapped(report=REPORT, head=HEAD, original=ORIGINAL, kind="message/rfc822", more=()):
+    inner = part(f"{kind}; x-spam-type=original", original.decode())
+    return head + multi("mixed", part("text/plain", report), inner, *more)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        wrapped(),
+        wrapped().replace(b"\n", b"\r\n"),
+        wrapped(kind="text/plain"),
+        wrapped(head=HEAD.replace(b"offer", b"*WARNING 7.1* offer")),
+        wrapped(original=wrapped()),
+    ],
+)
+def test_a_filters_report_is_read_as_its_original(raw):
+    message, original = Message.parse(raw), Message.parse(ORIGINAL)
+    assert message.identity == original.identity
+    assert (message.extract.head, message.text) == (original.extract.head, original.text)
+    assert "Spam detection" in message.extract.hidden
+    assert enclosed_messages(raw) == []
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        wrapped(report="Spam detection, cheap pills"),
+        wrapped(head=HEAD.replace(b"shop@", b"forger@")),
+        wrapped(head=HEAD.replace(b"offer", b"pills")),
+        wrapped(more=[PLAIN]),
+    ],
+)
+def test_a_faked_report_is_read_as_it_stands(raw):
+    assert "Spam detection" in Message.parse(raw).text
+
+
+def test_only_the_outer_headers_of_a_report_vouch_for_the_sender():
+    results = b"Authentication-Results: mx.example; dmarc=%s\n"
+    message = Message.parse(
+        wrapped(head=results % b"fail" + HEAD, original=results % b"pass" + ORIGINAL)
+    )
+    assert message.header("authentication-results") == ["mx.example; dmarc=fail"]
+    assert "dmarc=pass" not in message.extract.head
+
+
+@pytest.mark.parametrize("other", [PLAIN, BROKEN])
+def test_a_forward_gives_its_enclosed_messages(other):
+    inline, file = part("message/rfc822", ORIGINAL.decode()), part("a/b", ORIGINAL, "spam.eml")
+    found = enclosed_messages(HEAD + multi("mixed", other, inline, file))
+    assert [raw.rstrip() for raw in found] == [ORIGINAL.rstrip()] * 2
+    assert enclosed_messages(HEAD + multi("report", other, inline)) == []
