@@ -1,3 +1,7 @@
+import inspect
+import runpy
+from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -76,3 +80,19 @@ def table():
 def long_table():
     """Its measurements, notes and tickets have too many values to be kept one by one."""
     return make_case("MixedNB", 14_000)
+
+
+@pytest.fixture
+def interpret_loops(monkeypatch):
+    """Gives a function that puts the loops' source in place of the compiled code."""
+
+    def interpret():
+        for source in Path(naive_bayes.__file__).parent.glob("*/loops.py"):
+            compiled = import_module(f"bayesift.naive_bayes.{source.parent.name}.loops")
+            for name, value in runpy.run_path(source).items():
+                if (inspect.isfunction(value) or inspect.isclass(value)) and hasattr(
+                    compiled, name
+                ):
+                    monkeypatch.setattr(compiled, name, value)
+
+    return interpret

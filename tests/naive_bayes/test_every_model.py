@@ -1,10 +1,7 @@
 """What holds for every model."""
 
 import doctest
-import inspect
-import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +12,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import ComplementNB, GaussianNB, load, loops
+from bayesift.naive_bayes import ComplementNB, GaussianNB, load
 
 
 def assert_same(model, other, X):
@@ -92,14 +89,12 @@ def test_one_row_scores_as_it_does_among_many(case):
     assert_allclose(singly, model.predict_proba(case.X)[:20], rtol=1e-12)
 
 
-def test_the_loops_give_the_same_when_interpreted(case, monkeypatch):
+def test_the_loops_give_the_same_when_interpreted(case, interpret_loops):
     """Interpreted, NumPy also checks every index that the compiled loops take on trust."""
     X = case.X[:60]
     forms = [X, sparse.csr_array(X)] if getattr(X, "dtype", None) == np.float64 else [X]
     expected = [case.make().fit(X, case.y[:60]).predict_proba(X) for X in forms]
-    for name, value in runpy.run_path(Path(loops.__file__).with_name("loops.py")).items():
-        if inspect.isfunction(value) and hasattr(loops, name):
-            monkeypatch.setattr(loops, name, value)
+    interpret_loops()
     for X, compiled in zip(forms, expected, strict=True):
         assert_array_equal(case.make().fit(X, case.y[:60]).predict_proba(X), compiled)
 

@@ -16,7 +16,7 @@ from bayesift.errors import InputError
 from bayesift.naive_bayes import MultinomialNB, load
 
 FIXTURES = ROOT / "tests/fixtures/models"
-KEPT = json.loads((FIXTURES / "expected.json").read_text())
+KEPT = json.loads((FIXTURES / "expected.json").read_text("utf-8"))
 JUNK = [None, True, -1, 0, 2, 10**12, 10**400, 1e308, -0.5, "", "Sums", "<u8", "|O", [], [1, 2], {}]
 
 
@@ -25,6 +25,30 @@ def test_format_version_1_still_opens(name):
     """These files are never written again: users have files like them."""
     rows = pd.DataFrame(KEPT[name]["rows"])
     assert_allclose(load(FIXTURES / name).predict_proba(rows), KEPT[name]["probabilities"])
+
+
+def test_a_released_table_model_reads_cells_as_the_command_did():
+    kept = KEPT["v1-table.model"]
+    written = {"amount": ["¥2,900.50", "¥5,200"], "joined": ["2023-03-25", "23 June 2023"]}
+    rows = kept["rows"] | written | {"member": ["TRUE", "否"]}
+    assert_allclose(load(FIXTURES / "v1-table.model").predict_proba(rows), kept["probabilities"])
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_released_model_can_be_saved_again_and_learn_more(name, tmp_path):
+    rows = pd.DataFrame(KEPT[name]["rows"])
+    load(FIXTURES / name).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    labels = model.predict(rows)
+    model.partial_fit(rows, labels).unlearn(rows, labels)
+    assert_allclose(model.predict_proba(rows), KEPT[name]["probabilities"])
+
+
+def test_a_released_vectorizer_gives_the_same_columns():
+    kept = json.loads((FIXTURES / "v1-vectorizer.json").read_text("utf-8"))
+    vectorizer = pickle.loads((FIXTURES / "v1-vectorizer.pickle").read_bytes())
+    assert [sorted(row.indices) for row in vectorizer.transform(kept["texts"])] == kept["columns"]
+    assert len(set(vectorizer.get_feature_names_out())) == kept["width"]
 
 
 def test_other_files_are_refused(tmp_path):
@@ -37,7 +61,7 @@ def test_other_files_are_refused(tmp_path):
         (good[:20], "damaged"),
         (good[:-1], "damaged"),
         (flipped, "checksum"),
-        (good[:16] + b"\2" + good[17:], "format version 2"),
+        (good[:16] + b"\3" + good[17:], "format version 3"),
         (sealed(b"[" * 100_000, b""), "damaged"),
     ]:
         (tmp_path / "model").write_bytes(content)

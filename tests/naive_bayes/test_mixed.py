@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import CategoricalNB, GaussianNB, MixedNB, TextNB, load, words
+from bayesift.naive_bayes import CategoricalNB, GaussianNB, MixedNB, TextNB, load
+from bayesift.naive_bayes._texts import counts
 
 KINDS = {
     "size": "number",
@@ -102,10 +103,10 @@ def test_a_long_table_streams_merges_unlearns_and_saves(long_table, tmp_path):
 
 
 def test_a_vocabulary_past_the_limit_is_folded_alike_for_any_split(long_table, monkeypatch):
-    monkeypatch.setattr(words, "_FOLDED_BITS", 6)
+    monkeypatch.setattr(counts, "_FOLDED_BITS", 6)
     X, whole = long_table.X[:99], long_table.fitted()
     merged = long_table.fitted(slice(10)).merge(long_table.fitted(slice(10, None)))
-    assert len(whole._learned.tally.columns[4].words().keys) <= 64
+    assert len(whole._learned.tally.tokens_of(4).keys) <= 64
     assert_allclose(merged.predict_log_proba(X), whole.predict_log_proba(X), atol=1e-9)
 
 

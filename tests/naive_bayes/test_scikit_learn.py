@@ -1,7 +1,9 @@
 """The estimators beside scikit-learn's: its checks, its tools and its numbers."""
 
+import pickle
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -48,7 +50,7 @@ def counts(n_rows=3000):
     return random.poisson(random.uniform(0.2, 2, (5, 30))[y]).astype(float), y * 3 + 1
 
 
-@pytest.mark.parametrize("name", [*SHARED, "MixedNB"])
+@pytest.mark.parametrize("name", [*SHARED, "MixedNB", "WeightedNB"])
 def test_estimator_checks(name):
     check_estimator(getattr(ours, name)(), on_skip=None)
     check_dataframe_column_names_consistency(name, getattr(ours, name)())
@@ -113,7 +115,30 @@ def test_every_form_of_input_gives_the_same_model(name, form):
     X[y == 1, 0] = 7  # constant and far from 0 in one class, which strains the sparse formula
     expected = getattr(ours, name)().fit(X, y).predict_proba(X)
     given = FORMS[form](X)
-    assert_allclose(getattr(ours, name)().fit(given, y).predict_proba(given), expected, atol=1e-11)
+    got = getattr(ours, name)().fit(given, y).predict_proba(given)
+    assert_allclose(got, expected.astype(got.dtype), atol=1e-11)
+
+
+@pytest.mark.parametrize("fitted_on", [np.float32, np.float64])
+@pytest.mark.parametrize("name", SHARED)
+def test_results_have_the_type_that_scikit_learns_have(name, fitted_on):
+    X, y = counts(600)
+    model, peer = (getattr(each, name)().fit(X.astype(fitted_on), y) for each in (ours, theirs))
+    for method, rows in product(METHODS, [X, X.astype(np.float32), X[:1].astype(np.float32)]):
+        assert getattr(model, method)(rows).dtype == getattr(peer, method)(rows).dtype
+    if name == "GaussianNB":
+        assert model.theta_.dtype == model.var_.dtype == fitted_on
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_an_edit_that_predictions_would_ignore_is_refused(name):
+    model = pickle.loads(pickle.dumps(getattr(ours, name)().fit(*counts(200))))
+    for attribute in {*ATTRIBUTES} - {"classes_", "n_features_in_"}:
+        if (value := getattr(model, attribute, None)) is not None:
+            with pytest.raises(AttributeError, match="cannot be set"):
+                setattr(model, attribute, value)
+            with pytest.raises((ValueError, TypeError), match=r"read-only|item assignment"):
+                value[0] = 0
 
 
 @pytest.mark.parametrize("name", SHARED)

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from bayesift import tokens
 from bayesift.errors import InputError
-from bayesift.naive_bayes import TextNB, TokenVectorizer, load
+from bayesift.naive_bayes import TextNB, TokenVectorizer
 
 TEXTS = ["明天下午开会", "agenda for the meeting", "球队赢了比赛", "the team won the match", ""]
 LABELS = ["work", "work", "sport", "sport", "work"]
@@ -32,7 +32,9 @@ def test_the_columns_are_the_filters_tokens():
     names = vectorizer.get_feature_names_out()
     rows = vectorizer.transform(TEXTS).toarray()
     assert rows.sum(axis=1).tolist() == [*(len(tokens.hash_text(text)) for text in TEXTS[:-1]), 0]
-    assert sorted(names[rows[0] == 1]) == sorted(tokens.spell_text(TEXTS[0]).values())
+    assert len(set(names)) == len(names)
+    spellings = [name.partition("  #")[0] for name in names[rows[0] == 1]]
+    assert sorted(spellings) == sorted(tokens.spell_text(TEXTS[0]).values())
     common = TokenVectorizer(min_df=2).fit_transform(TEXTS)
     assert 0 < common.shape[1] < len(names)
     assert common.sum(axis=0).min() >= 2
@@ -55,13 +57,3 @@ def test_takes_any_column_of_texts(form):
 def test_refuses_what_is_not_texts(X, message):
     with pytest.raises(InputError, match=message):
         TextNB().fit(TEXTS, LABELS).predict(X)
-
-
-def test_a_model_from_another_tokenizer_asks_to_be_fitted_again(tmp_path, monkeypatch):
-    TextNB().fit(TEXTS, LABELS).save(tmp_path / "model")
-    vectorizer = TokenVectorizer().fit(TEXTS)
-    monkeypatch.setattr(tokens, "VERSION", "another")
-    with pytest.raises(InputError, match="fit it again"):
-        load(tmp_path / "model")
-    with pytest.raises(InputError, match="fit it again"):
-        vectorizer.transform(NEW)

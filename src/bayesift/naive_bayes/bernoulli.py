@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import logs
-from bayesift.naive_bayes.base import NOT_NEGATIVE
-from bayesift.naive_bayes.cells import spell
+from bayesift.naive_bayes._arrays import logarithms
+from bayesift.naive_bayes._arrays.cells import spell
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._tallies.tally import ROUNDING, Sums
 from bayesift.naive_bayes.explanation import Terms
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.rows import Array, Labels, Matrix, Names, Rows, split_missing
-from bayesift.naive_bayes.smoothed import SmoothedNB
-from bayesift.naive_bayes.tallies import ROUNDING, Sums
 
 
 def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
@@ -25,13 +26,13 @@ def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
     return known, missing
 
 
-class Coins:
+class FlagLikelihood:
     """Starts from the score of a row with nothing present, so a sparse row costs what it holds."""
 
     def __init__(self, present: Array, absent: Array, threshold: float | None) -> None:
         self._n_classes = present.shape[1]
         self._threshold = threshold
-        gain, self._absent = logs.finite(present, absent)
+        gain, self._absent = logarithms.finite(present, absent)
         gain -= self._absent
         self._gain = np.ascontiguousarray(gain)
         self._empty = self._absent.sum(axis=0)
@@ -43,10 +44,10 @@ class Coins:
         if missing is not None:
             self._absent = np.ascontiguousarray(self._absent)  # copied once, and only if needed
             sums -= missing.dot(self._absent)
-        return logs.restore(sums, self._n_classes)
+        return logarithms.restore(sums, self._n_classes)
 
     def log_likelihoods(self, flags: Array | float) -> Array:
-        return logs.restore(self._absent + flags * self._gain, self._n_classes)
+        return logarithms.restore(self._absent + flags * self._gain, self._n_classes)
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
         used = np.flatnonzero(~np.isnan(row))
@@ -100,7 +101,7 @@ class BernoulliNB(SmoothedNB[Sums]):
                 missing.add_to(lacking, part)
         return Sums(present, lacking)
 
-    def _estimate(self, learned: Learned[Sums]) -> Coins:
+    def _estimate(self, learned: Learned[Sums]) -> FlagLikelihood:
         tally, alpha = learned.tally, self._alpha(learned.n_features).T
         totals = known = learned.class_count[:, None]
         if tally.missing is not None:
@@ -108,14 +109,14 @@ class BernoulliNB(SmoothedNB[Sums]):
         absent = known - tally.sums
         absent[absent <= ROUNDING * totals] = 0
         absent += alpha
-        absent = logs.log_shares(absent, known + 2 * alpha, 2).T
-        present = logs.log_shares(tally.sums + alpha, known + 2 * alpha, 2).T
-        return Coins(present, absent, self.binarize)
+        absent = logarithms.log_shares(absent, known + 2 * alpha, 2).T
+        present = logarithms.log_shares(tally.sums + alpha, known + 2 * alpha, 2).T
+        return FlagLikelihood(present, absent, self.binarize)
 
-    @property
+    @fitted
     def feature_count_(self) -> Array:
         return self._fitted().tally.sums
 
-    @property
+    @fitted
     def feature_log_prob_(self) -> Array:
         return self._likelihood.log_likelihoods(1.0).T  # type: ignore[no-any-return]

@@ -7,21 +7,22 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import inputs, logs
-from bayesift.naive_bayes.base import NOT_NEGATIVE
-from bayesift.naive_bayes.categories import Categories, keys_of, row_keys, salt
-from bayesift.naive_bayes.cells import EXACT, spell
+from bayesift.naive_bayes._arrays import inputs, logarithms
+from bayesift.naive_bayes._arrays.cells import EXACT, spell
+from bayesift.naive_bayes._arrays.index import Index
+from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix, Names, Rows, Sparse
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._tallies.categories import Categories, keys_of, row_keys, salt
 from bayesift.naive_bayes.explanation import Terms
-from bayesift.naive_bayes.keys import Index
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.rows import ONES, Array, Labels, Matrix, Names, Rows, Sparse
-from bayesift.naive_bayes.smoothed import SmoothedNB
 
 MAX_CODE = 1 << 20  # a larger whole number is a name, not a position in a list
 MAX_CELLS = 1 << 24  # of classes times categories that are declared, not seen
 
 
-class Dice:
+class CategoryLikelihood:
     """A table of log P(category | class). Its last row, of zeros, is for unknown values.
 
     `n_codes` is for each column the length of its list 0, 1, 2..., or 0 if it has none.
@@ -41,10 +42,10 @@ class Dice:
         self.sizes = np.maximum(np.bincount(self.columns, minlength=width), least)
         totals = np.array([np.bincount(tally.columns, row, width) for row in tally.counts]).T
         totals = totals + alpha * self.sizes[:, None]
-        self.log_prob = logs.log_shares(
+        self.log_prob = logarithms.log_shares(
             self.counts + alpha, totals[self.columns], self.sizes[self.columns, None]
         )
-        (table,) = logs.finite(np.vstack([self.log_prob, np.zeros(self._n_classes)]))
+        (table,) = logarithms.finite(np.vstack([self.log_prob, np.zeros(self._n_classes)]))
         self._table = np.ascontiguousarray(table)
         self._at_zero = self._table[self._index.find(self._salts)]
         self._empty = self._at_zero.sum(axis=0)
@@ -54,15 +55,19 @@ class Dice:
         values: Array = (self._index.keys ^ self._salts[self.columns]).view(np.float64)
         return values
 
+    def _categories(self, values: Array, names: Names) -> Array:
+        """Gives the category that each value stands for."""
+        return values
+
     def score(self, rows: Rows, names: Names) -> Array:
-        keys, starts = row_keys(rows, self._salts)
+        keys, starts = row_keys(rows.holding(self._categories(rows.values, names)), self._salts)
         sums = Sparse(ONES, self._index.find(keys), starts, len(self._table)).dot(self._table)
         if type(rows) is Sparse:  # the cells left out are the category 0
             sums += self._empty - rows.holding(ONES).dot(self._at_zero)
-        return logs.restore(sums, self._n_classes)
+        return logarithms.restore(sums, self._n_classes)
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        slots = self._index.find(keys_of(row, self._salts))
+        slots = self._index.find(keys_of(self._categories(row, names), self._salts))
         used = np.flatnonzero(slots < self._index.size)
         return Terms(
             self.log_prob[slots[used]],
@@ -122,7 +127,7 @@ class CategoricalNB(SmoothedNB[Categories]):
             raise InputError("X holds numbers too long to tell apart; pass them as strings")
         return tally
 
-    def _estimate(self, learned: Learned[Categories]) -> Dice:
+    def _estimate(self, learned: Learned[Categories]) -> CategoryLikelihood:
         tally, width = learned.tally, learned.n_features
         least = np.asarray(0 if self.min_categories is None else self.min_categories)
         if least.dtype.kind not in "iu" or least.shape not in ((), (width,)):
@@ -141,34 +146,36 @@ class CategoricalNB(SmoothedNB[Categories]):
             n_codes[tally.columns[~is_code]] = 0
             if (n_codes.sum() - len(tally.values)) * len(learned.classes) > MAX_CELLS:
                 raise too_many
-        return Dice(tally, self._alpha(width).item(), n_codes, least)
+        return CategoryLikelihood(tally, self._alpha(width).item(), n_codes, least)
 
     def _by_column(self) -> list[tuple[list[Any], Array]]:
         """Gives each column's categories in order, numbers first, and their rows in the tables."""
-        names, dice = self._fitted().tally.spellings(), self._likelihood
-        columns: list[list[tuple[bool, Any, int]]] = [[] for _ in dice.sizes]
-        for slot, (column, value) in enumerate(zip(dice.columns, dice.values, strict=True)):
+        names, likelihood = self._fitted().tally.spellings(), self._likelihood
+        columns: list[list[tuple[bool, Any, int]]] = [[] for _ in likelihood.sizes]
+        for slot, (column, value) in enumerate(
+            zip(likelihood.columns, likelihood.values, strict=True)
+        ):
             columns[column].append((value in names, spell(value, names), slot))
         return [
             ([entry[1] for entry in column], np.array([entry[2] for entry in column], int))
             for column in map(sorted, columns)
         ]
 
-    @property
+    @fitted
     def categories_(self) -> list[list[Any]]:
         return [values for values, _ in self._by_column()]
 
-    @property
+    @fitted
     def n_categories_(self) -> Array:
         return self._likelihood.sizes  # type: ignore[no-any-return]
 
-    @property
-    def category_count_(self) -> list[Array]:
-        return [self._likelihood.counts[slots].T for _, slots in self._by_column()]
+    @fitted
+    def category_count_(self) -> tuple[Array, ...]:
+        return tuple(self._likelihood.counts[slots].T for _, slots in self._by_column())
 
-    @property
-    def feature_log_prob_(self) -> list[Array]:
-        return [self._likelihood.log_prob[slots].T for _, slots in self._by_column()]
+    @fitted
+    def feature_log_prob_(self) -> tuple[Array, ...]:
+        return tuple(self._likelihood.log_prob[slots].T for _, slots in self._by_column())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,11 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.moments import ratio
-from bayesift.naive_bayes.multinomial import Linear, MultinomialNB, log_frequencies
-from bayesift.naive_bayes.rows import Array
-from bayesift.naive_bayes.tallies import Sums
+from bayesift.naive_bayes._arrays.rows import Array
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._tallies.moments import ratio
+from bayesift.naive_bayes._tallies.tally import Sums
+from bayesift.naive_bayes.multinomial import LinearLikelihood, MultinomialNB, log_frequencies
 
 
 class ComplementNB(MultinomialNB):
@@ -21,7 +22,6 @@ class ComplementNB(MultinomialNB):
         **MultinomialNB._parameter_constraints,
         "norm": ["boolean"],
     }
-    _uses_prior = False
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class ComplementNB(MultinomialNB):
         )
         self.norm = norm
 
-    def _estimate(self, learned: Learned[Sums]) -> Linear:
+    def _estimate(self, learned: Learned[Sums]) -> LinearLikelihood:
         sums = learned.tally.sums
         weights = log_frequencies(sums.sum(axis=0) - sums, self._alpha(learned.n_features))
         np.negative(weights, out=weights)
@@ -56,8 +56,11 @@ class ComplementNB(MultinomialNB):
                 weights = np.where(
                     own, 0, np.where(own.any(axis=1, keepdims=True), -np.inf, weights)
                 )
-        return Linear(ratio(weights, weights.sum(axis=0)) if self.norm else weights)
+        return LinearLikelihood(ratio(weights, weights.sum(axis=0)) if self.norm else weights)
 
-    @property
+    def _starting_score(self, learned: Learned[Sums], log_prior: Array) -> Array:
+        return np.zeros(len(log_prior))
+
+    @fitted
     def feature_all_(self) -> Array:
         return self.feature_count_.sum(axis=0)  # type: ignore[no-any-return]

@@ -1,12 +1,12 @@
 """Why a model chose a class, feature by feature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesift.naive_bayes.rows import Array
+from bayesift.naive_bayes._arrays.rows import Array
 
 
 class Terms(NamedTuple):
@@ -14,6 +14,19 @@ class Terms(NamedTuple):
 
     log_likelihoods: Array
     describe: Callable[[int], tuple[str, Any]]  # a term's feature and value
+
+
+def joined(parts: Iterable[Terms], n_classes: int) -> Terms:
+    tables, describers = [np.empty((0, n_classes))], []
+    for table, describe in parts:
+        tables.append(table)
+        describers += [(describe, term) for term in range(len(table))]
+
+    def describe_any(term: int) -> tuple[str, Any]:
+        describe, own_term = describers[term]
+        return describe(own_term)
+
+    return Terms(np.concatenate(tables), describe_any)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import loops
-from bayesift.naive_bayes.base import NOT_NEGATIVE, NaiveBayes
-from bayesift.naive_bayes.cells import spell
-from bayesift.naive_bayes.explanation import Terms
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.moments import Moments
-from bayesift.naive_bayes.rows import (
+from bayesift.naive_bayes._arrays import loops
+from bayesift.naive_bayes._arrays.cells import spell
+from bayesift.naive_bayes._arrays.rows import (
     ONES,
     Array,
     Dense,
@@ -23,7 +19,13 @@ from bayesift.naive_bayes.rows import (
     Sparse,
     split_missing,
 )
-from bayesift.naive_bayes.tallies import Tally, require
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.tallying import NaiveBayes
+from bayesift.naive_bayes._tallies.moments import Moments
+from bayesift.naive_bayes._tallies.tally import Tally, check_part
+from bayesift.naive_bayes.explanation import Terms
 
 
 @dataclass(frozen=True)
@@ -32,40 +34,44 @@ class Spreads(Tally):
 
     weighted: Moments
     unweighted: Moments
+    is_float32: bool = False  # whether all the rows were; results then keep that type
 
     def select(self, classes: Array) -> "Spreads":
-        return Spreads(self.weighted.select(classes), self.unweighted.select(classes))
+        return Spreads(
+            self.weighted.select(classes), self.unweighted.select(classes), self.is_float32
+        )
 
     def plus(self, other: "Spreads", sign: int) -> "Spreads":
         return Spreads(
-            self.weighted.plus(other.weighted, sign), self.unweighted.plus(other.unweighted, sign)
+            self.weighted.plus(other.weighted, sign),
+            self.unweighted.plus(other.unweighted, sign),
+            self.is_float32 and other.is_float32,
         )
 
     def check(self, n_classes: int, n_features: int) -> None:
         for moments in (self.weighted, self.unweighted):
-            require(type(moments) is Moments)
-            moments.check(n_classes, n_features)
+            check_part(moments, Moments, n_classes, n_features)
 
 
-class Bells:
+class NormalLikelihood:
     """A normal curve for each class and feature. Features that are not `used` score 0."""
 
     def __init__(self, mean: Array, variance: Array, used: Array) -> None:
         variance = np.maximum(variance, 1e-300)
-        self._bells = np.stack([mean, 0.5 / variance, -0.5 * np.log(2 * np.pi * variance)], axis=2)
-        self._bells[:, ~used] = 0
+        self._curves = np.stack([mean, 0.5 / variance, -0.5 * np.log(2 * np.pi * variance)], axis=2)
+        self._curves[:, ~used] = 0
         self._for_sparse: list[Array] = []  # filled on first use
 
     def score(self, rows: Rows, names: Names) -> Array:
         known, missing = split_missing(rows)
         if isinstance(rows, Dense):
-            return _log_normal(rows.values, self._bells)
+            return _log_normal(rows.values, self._curves)
         return self._score_sparse(rows, known, missing)
 
     def _score_sparse(self, rows: Sparse, known: Rows, missing: Rows | None) -> Array:
         """Expands the square around 0, so that only stored values cost anything."""
         if not self._for_sparse:
-            mean, precision, peak = self._bells.T
+            mean, precision, peak = self._curves.T
             # The expansion loses digits where 0 is far out. Such columns are rarely 0, so few.
             far = (mean**2 * precision > 1000).any(axis=1)
             tables = [
@@ -78,26 +84,26 @@ class Bells:
         if missing is not None:
             sums -= missing.dot(at_zero)
         if len(far):
-            values = rows.to_scipy()[:, far].toarray(order="C")
-            sums += _log_normal(values, self._bells.take(far, axis=1))
+            values = rows.take(far)
+            sums += _log_normal(values, self._curves.take(far, axis=1))
         return sums
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
         used = np.flatnonzero(~np.isnan(row))
-        mean, precision, peak = self._bells[:, used].T
+        mean, precision, peak = self._curves[:, used].T
         return Terms(
             peak - (row[used, None] - mean) ** 2 * precision,
             lambda term: (features[used[term]], spell(row[used[term]], names)),
         )
 
 
-def _log_normal(values: Array, bells: Array) -> Array:
-    sums = np.empty((len(values), len(bells)))
-    loops.log_normal(values, bells, sums)
+def _log_normal(values: Array, curves: Array) -> Array:
+    sums = np.empty((len(values), len(curves)))
+    loops.log_normal(values, curves, sums)
     return sums
 
 
-class _Fitted(Bells):
+class _VaryingFeatures(NormalLikelihood):
     """Constant features are left out: they say nothing, and their huge terms drown the others."""
 
     def __init__(self, spreads: Spreads, var_smoothing: float) -> None:
@@ -152,31 +158,38 @@ class GaussianNB(NaiveBayes[Spreads]):
         return self.priors
 
     def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Spreads:
-        weighted = Moments.of(matrix, labels)
-        if labels.weights is ONES:
-            return Spreads(weighted, weighted)
-        return Spreads(weighted, Moments.of(matrix, labels._replace(weights=ONES)))
+        weighted = unweighted = Moments.of(matrix, labels)
+        if labels.weights is not ONES:
+            unweighted = Moments.of(matrix, labels._replace(weights=ONES))
+        return Spreads(weighted, unweighted, bool(matrix.cells.dtype == np.float32))
 
-    def _estimate(self, learned: Learned[Spreads]) -> Bells:
-        return _Fitted(learned.tally, self.var_smoothing)
+    @property
+    def _precision(self) -> type:
+        return np.float32 if self._learned.tally.is_float32 else np.float64
 
-    def _shared(self) -> Bells | None:
-        fitted = self._likelihood
-        constant = fitted.constant & self._learned.tally.weighted.count.any(axis=0)
+    def _result_type(self, matrix: Matrix) -> type:
+        return self._precision if matrix.cells.dtype == np.float32 else np.float64
+
+    def _estimate(self, learned: Learned[Spreads]) -> NormalLikelihood:
+        return _VaryingFeatures(learned.tally, self.var_smoothing)
+
+    def _shared(self) -> NormalLikelihood | None:
+        curves = self._likelihood
+        constant = curves.constant & self._learned.tally.weighted.count.any(axis=0)
         return (
-            Bells(fitted.mean, fitted.variance, constant)
-            if fitted.epsilon and constant.any()
+            NormalLikelihood(curves.mean, curves.variance, constant)
+            if curves.epsilon and constant.any()
             else None
         )
 
-    @property
+    @fitted
     def theta_(self) -> Array:
-        return self._likelihood.mean  # type: ignore[no-any-return]
+        return self._likelihood.mean.astype(self._precision)  # type: ignore[no-any-return]
 
-    @property
+    @fitted
     def var_(self) -> Array:
-        return self._likelihood.variance  # type: ignore[no-any-return]
+        return self._likelihood.variance.astype(self._precision)  # type: ignore[no-any-return]
 
-    @property
+    @fitted
     def epsilon_(self) -> float:
         return float(self._likelihood.epsilon)

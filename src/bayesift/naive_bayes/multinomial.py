@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from bayesift.naive_bayes import inputs, logs
-from bayesift.naive_bayes.cells import spell
+from bayesift.naive_bayes._arrays import inputs, logarithms
+from bayesift.naive_bayes._arrays.cells import spell
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
+from bayesift.naive_bayes._arrays.threads import run_all, threads_for
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.rows import Array, Labels, Matrix, Names, Rows, split_missing
-from bayesift.naive_bayes.smoothed import SmoothedNB
-from bayesift.naive_bayes.tallies import Sums
-from bayesift.naive_bayes.threads import run_all, threads_for
 
 
-class Linear:
+class LinearLikelihood:
     """A row's score is the sum of its counts times `weights[feature, class]`.
 
     Sparse rows are scored as fast as the table can be fetched from memory. So it holds only the
@@ -23,13 +24,13 @@ class Linear:
 
     def __init__(self, weights: Array) -> None:
         self._n_classes = weights.shape[1]
-        self.shared: Linear | None = None
+        self.shared: LinearLikelihood | None = None
         if self._n_classes > 1 and weights.min() > -np.inf:
-            self.shared = Linear(weights[:, :1])
+            self.shared = LinearLikelihood(weights[:, :1])
             table = weights[:, 1:]
             table -= weights[:, :1]
         else:
-            (table,) = logs.finite(weights)
+            (table,) = logarithms.finite(weights)
         self._table = table.copy(order="C")
 
     def score(self, rows: Rows, names: Names) -> Array:
@@ -38,7 +39,7 @@ class Linear:
 
     def _widen(self, sums: Array) -> Array:
         if not self.shared:
-            return logs.restore(sums, self._n_classes)
+            return logarithms.restore(sums, self._n_classes)
         scores = np.zeros((len(sums), self._n_classes))
         scores[:, 1:] = sums
         return scores
@@ -58,7 +59,7 @@ class Linear:
 def log_frequencies(counts: Array, alpha: Array | float) -> Array:
     """Turns `counts[class, event]` into smoothed log P(event | class), a row for each event."""
     smoothed = np.add(counts, np.transpose(alpha))
-    return logs.log_shares(smoothed, smoothed.sum(axis=1, keepdims=True), counts.shape[1]).T
+    return logarithms.log_shares(smoothed, smoothed.sum(axis=1, keepdims=True), counts.shape[1]).T
 
 
 class MultinomialNB(SmoothedNB[Sums]):
@@ -88,17 +89,19 @@ class MultinomialNB(SmoothedNB[Sums]):
         run_all(add, range(n_threads), n_threads)
         return Sums(sums)
 
-    def _estimate(self, learned: Learned[Sums]) -> Linear:
-        return Linear(log_frequencies(learned.tally.sums, self._alpha(learned.n_features)))
+    def _estimate(self, learned: Learned[Sums]) -> LinearLikelihood:
+        return LinearLikelihood(
+            log_frequencies(learned.tally.sums, self._alpha(learned.n_features))
+        )
 
-    def _shared(self) -> Linear | None:
+    def _shared(self) -> LinearLikelihood | None:
         return self._likelihood.shared  # type: ignore[no-any-return]
 
-    @property
+    @fitted
     def feature_count_(self) -> Array:
         return self._fitted().tally.sums
 
-    @property
+    @fitted
     def feature_log_prob_(self) -> Array:
         return self._likelihood.log_likelihoods(slice(None), 1.0).T  # type: ignore[no-any-return]
 

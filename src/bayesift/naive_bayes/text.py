@@ -1,5 +1,6 @@
 """Texts with any labels, split by the filter's tokenizer."""
 
+from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -12,38 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesift import tokens
 from bayesift.errors import InputError
-from bayesift.naive_bayes.base import NOT_NEGATIVE
-from bayesift.naive_bayes.cells import is_missing
-from bayesift.naive_bayes.keys import Index
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.rows import Array, Labels, Matrix
-from bayesift.naive_bayes.smoothed import SmoothedNB
-from bayesift.naive_bayes.words import Bag, Words, hashed
+from bayesift.naive_bayes._arrays.index import Index
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix
+from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._texts.counts import TokenTable
+from bayesift.naive_bayes._texts.items import as_column, hashed, read_items, tag_as_text
+from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
 
 
-def _read_texts(X: Any) -> list[str]:
-    if isinstance(X, str | bytes | dict):
-        raise InputError("X must be a list of texts; put a single text in a list")
-    if len(getattr(X, "shape", ())) > 1:
-        if X.shape[1:] != (1,):
-            raise InputError("X must be one column of texts; MixedNB takes several columns")
-        X = np.asarray(X, object).ravel()
-    texts = X.tolist() if hasattr(X, "tolist") else list(X)
-    for position, text in enumerate(texts):
-        if type(text) is not str:
-            if not isinstance(text, str) and not is_missing(text):
-                raise InputError(f"text {position} is of type {type(text).__name__}, not str")
-            texts[position] = str(text) if isinstance(text, str) else ""
-    return texts
-
-
-def _for_text(tags: Any) -> Any:
-    tags.input_tags.string = tags.input_tags.one_d_array = True
-    tags.input_tags.two_d_array = tags.input_tags.sparse = False
-    return tags
-
-
-class TextNB(SmoothedNB[Words]):
+class TextNB(SmoothedNB[TokenTable]):
     """Multinomial naive Bayes on raw Chinese or English texts. A token counts once in a text.
 
     >>> model = TextNB().fit(["明天开会", "meeting agenda", "球队赢了"], ["work", "work", "sport"])
@@ -55,27 +35,25 @@ class TextNB(SmoothedNB[Words]):
         **SmoothedNB._parameter_constraints,
         "alpha": [NOT_NEGATIVE],
     }
-    _tally_type = Words
+    _tally_type = TokenTable
 
     def _read(self, X: Any) -> Matrix:
-        if not (texts := _read_texts(X)):
-            raise InputError("X has no texts")
-        return Matrix(np.arange(len(texts))[:, None], dict(enumerate(texts)))
+        return as_column(read_items(X))
 
     def _names_in(self, X: Any) -> None:
         return None
 
-    def _unnamed(self, n_features: int) -> list[str]:
+    def _features(self, learned: Learned[Any]) -> list[str]:
         return ["text"]
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Words:
-        return Words.of(list(matrix.names.values()), labels)
+    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> TokenTable:
+        return TokenTable.count(list(matrix.names.values()), labels)
 
-    def _estimate(self, learned: Learned[Words]) -> Bag:
-        return Bag(learned.tally, self._alpha(1).item())
+    def _estimate(self, learned: Learned[TokenTable]) -> MultinomialTokens:
+        return MultinomialTokens(learned.tally, self._alpha(1).item())
 
     def __sklearn_tags__(self) -> Any:
-        return _for_text(super().__sklearn_tags__())
+        return tag_as_text(super().__sklearn_tags__())
 
 
 class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -97,7 +75,7 @@ class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> Any:
         self._validate_params()
-        texts, index = _read_texts(X), Index()
+        texts, index = read_items(X), Index()
         matrix = _matrix([(index.add(keys), starts) for _, keys, starts in hashed(texts)], index)
         kept = np.flatnonzero(np.bincount(matrix.indices, minlength=index.size) >= self.min_df)
         if not len(kept):
@@ -109,23 +87,27 @@ class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             spelled.update(tokens.spell_text(texts[row]))
         self._index = Index(index.keys[kept])
         self.tokens_ = np.array([spelled[key] for key in self._index.keys.tolist()], object)
-        self.tokenizer_version_ = tokens.VERSION
         return matrix[:, kept]
 
     def transform(self, X: Iterable[str]) -> Any:
         check_is_fitted(self)
-        if self.tokenizer_version_ != tokens.VERSION:
-            raise InputError("this was fitted with another version of the tokenizer; fit it again")
         index = self._index
-        blocks = [(index.find(keys), starts) for _, keys, starts in hashed(_read_texts(X))]
+        blocks = [(index.find(keys), starts) for _, keys, starts in hashed(read_items(X))]
         return _matrix(blocks, index)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Spells each token. Those spelled alike, as a word and its letters are, get numbers."""
         check_is_fitted(self)
-        return self.tokens_
+        seen: Counter[str] = Counter()
+        names = []
+        for spelling in self.tokens_.tolist():
+            seen[spelling] += 1
+            # No spelling has two spaces in a row.
+            names.append(spelling if seen[spelling] == 1 else f"{spelling}  #{seen[spelling]}")
+        return np.array(names, object)
 
     def __sklearn_tags__(self) -> Any:
-        return _for_text(super().__sklearn_tags__())
+        return tag_as_text(super().__sklearn_tags__())
 
 
 def _matrix(blocks: list[tuple[Array, Array]], index: Index) -> Any:

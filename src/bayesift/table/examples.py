@@ -8,10 +8,8 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes import MixedNB
-from bayesift.naive_bayes.mixed import interpret
-from bayesift.naive_bayes.rows import Array
-from bayesift.table.sheet import Block, Sheet
+from bayesift.naive_bayes import MixedNB, plain_value
+from bayesift.table.sheet import Array, Block, Sheet
 
 MAX_CLASSES = 1000
 LEFT_OUT = ("identifier", "empty", "ignore")
@@ -59,21 +57,17 @@ class Features:
         remarks = []
         if self.sheet.width > len(self.sheet.table.names):
             remarks.append("the cells to the right of the last heading are not used")
-        numeric = {}
         for name, kind in model.kinds_.items():
-            if (at := self.positions[name]) is None and kind not in LEFT_OUT:
+            if self.positions[name] is None and kind not in LEFT_OUT:
                 remarks.append(f"no row has {name!r}, so it counts as missing")
-            elif at is not None and kind in ("number", "count") and self.sheet.has_words[at]:
-                numeric[name] = at
         counts: Counter[str] = Counter()
         first: dict[str, str] = {}
-        for block in self.sheet if numeric else ():
-            for name, at in numeric.items():
-                for row, value in enumerate(self.sheet.values(block, at).tolist()):
-                    is_word = isinstance(value, str) and isinstance(interpret(value), str)
-                    if is_word and not self.sheet.is_header(block, row):
+        for block in self.sheet:
+            for name, rows in model.unread(X := self.read(block)).items():
+                for row in rows.tolist():
+                    if not self.sheet.is_header(block, row):
                         counts[name] += 1
-                        first.setdefault(name, f"{value[:40]!r} on line {block.lines[row]}")
+                        first.setdefault(name, f"{X[name][row][:40]!r} on line {block.lines[row]}")
         return remarks + [
             f"{name!r} has {count:,} cell(s) that are not numbers and count as missing, "
             f"such as {first[name]}"
@@ -143,5 +137,5 @@ class Examples:
 def _label_key(cell: Cell) -> float | str:
     """NaN if there is no label. A lone - or NA may well be a class, and is one."""
     text = cell_text(cell).strip()
-    key = interpret(text.removesuffix(".") or text)
+    key = plain_value(text.removesuffix(".") or text)
     return text.lower() if key != key and text.lower() in ("-", "--", "na") else key

@@ -11,17 +11,24 @@ from sklearn.base import clone
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes import MixedNB
-from bayesift.naive_bayes.rows import Array
 from bayesift.table.examples import LEFT_OUT, Batch, Examples
 from bayesift.table.predicting import reasons
+from bayesift.table.sheet import Array
 
 _N_MISTAKES = 10
 _SAMPLE_ROWS = 1000
 
 
+@dataclass
+class _Chunks:
+    examples: Examples
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return ((batch.X, batch.y) for batch in self.examples)
+
+
 def fit(examples: Examples, model: MixedNB) -> MixedNB:
-    for batch in examples:
-        model.partial_fit(batch.X, batch.y)
+    model.fit_chunks(_Chunks(examples))
     if len(model.classes_) < 2:
         raise InputError(
             f"every label in {examples.label_name!r} is {model.classes_.item(0)!r}; "

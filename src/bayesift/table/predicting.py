@@ -6,9 +6,8 @@ import numpy as np
 
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
 from bayesift.naive_bayes import MixedNB
-from bayesift.naive_bayes.rows import Array
 from bayesift.table.examples import Features
-from bayesift.table.sheet import Block
+from bayesift.table.sheet import Array, Block
 
 _N_REASONS = 3
 

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from tempfile import SpooledTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
-from bayesift.naive_bayes.rows import Array
-from bayesift.table.notation import Notation, Survey, UnclearError
+
+Array = NDArray[Any]
 
 MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few
 _BLOCK_CELLS = 200_000
@@ -30,29 +33,23 @@ class Block(NamedTuple):
 
 
 class Sheet:
-    """Reading it all first settles each column's notation, and the keys of JSON Lines."""
+    """Reading it all first settles the keys of JSON Lines."""
 
-    def __init__(self, table: Table, spool: IO[bytes], given: Notation) -> None:
+    def __init__(self, table: Table, spool: IO[bytes]) -> None:
         self.table, self.name, self._spool = table, table.name, spool
         self.n_rows = self._n_blocks = 0
-        surveys: list[Survey] = []
+        self.width = 0
         for rows in _batches(table):
             cells = zip_longest(*(row.cells for row in rows), fillvalue="")
             block = Block([row.line for row in rows], list(cells))
             if len(block.columns) > max(table.width, table.header_cells):
                 self._check_long_rows(rows)
-            surveys += [Survey() for _ in block.columns[len(surveys) :]]
-            for survey, column in zip(surveys, block.columns, strict=False):
-                survey.see(column)
+            self.width = max(self.width, len(block.columns))
             pickle.dump(block, spool, pickle.HIGHEST_PROTOCOL)
             self.n_rows += len(rows)
             self._n_blocks += 1
         if not self.n_rows:
             raise InputError(f"{self.name} has no rows of data")
-        self.width = len(surveys)
-        signs = {sign for survey in surveys for sign in survey.signs}
-        self.has_words = [survey.has_words for survey in surveys]
-        self._notations = [survey.notation(signs, given) for survey in surveys]
 
     @property
     def is_json(self) -> bool:
@@ -79,16 +76,7 @@ class Sheet:
 
     def values(self, block: Block, position: int) -> Array:
         """Gives one column of a block as a model takes it."""
-        cells = block.columns[position]
-        try:
-            return self._notations[position].read(cells)
-        except UnclearError as error:
-            cell, advice = error.args
-            line = block.lines[cells.index(cell)]
-            raise InputError(
-                f"{self.name}:{line}: {cell!r} in the column {self.table.names[position]!r} "
-                f"can be read in two ways; {advice}"
-            ) from None
+        return np.array(block.columns[position], object)
 
     def is_header(self, block: Block, row: int) -> bool:
         """Files that were joined end to end repeat their header."""
@@ -118,9 +106,9 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 @contextmanager
 def open_sheet(
-    path: str, notation: Notation, *, sheet: str | None = None, header: bool | None = None
+    path: str, *, sheet: str | None = None, header: bool | None = None
 ) -> Iterator[Sheet]:
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
         with open_table(path, sheet=sheet, header=header) as table:
-            read = Sheet(table, spool, notation)
+            read = Sheet(table, spool)
         yield read

@@ -8,12 +8,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import MixedNB, files, load
-from bayesift.naive_bayes.columns import KINDS
+from bayesift.naive_bayes import KINDS, MixedNB, UnclearError, is_model_file, load
 from bayesift.system.terminal import printable
 from bayesift.table import fitting, output, predicting
 from bayesift.table.examples import LEFT_OUT, Examples, Features, find_label
-from bayesift.table.notation import Notation
 from bayesift.table.sheet import Sheet, open_sheet
 
 
@@ -59,20 +57,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_destination(args)
     model = _load(args.model) if args.model and args.action is not _fit else None
-    notation = Notation(args.decimal, args.dates)
-    with open_sheet(args.file, notation, sheet=args.sheet, header=args.header) as sheet:
+    if model is not None:
+        model.set_params(decimal=args.decimal, dates=args.dates)
+    with open_sheet(args.file, sheet=args.sheet, header=args.header) as sheet:
         if args.sheet is None and len(names := sheet.table.sheets) > 1:
             _remark([f"reading the sheet {names[0]!r}; --sheet picks {', '.join(names[1:])}"])
-        args.action(args, sheet, model)
+        try:
+            args.action(args, sheet, model)
+        except UnclearError as error:
+            raise InputError(_question(sheet, error)) from None
     return 0
+
+
+def _question(sheet: Sheet, error: UnclearError) -> str:
+    at = sheet.table.column(error.column)
+    block = next(block for block in sheet if error.cell in block.columns[at])
+    advice = {
+        "decimal": "say which mark is decimal: --decimal . or --decimal ,",
+        "dates": "say which comes first: --dates dmy or --dates mdy",
+    }
+    return (
+        f"{sheet.name}:{block.lines[block.columns[at].index(error.cell)]}: {error.cell!r} in the "
+        f"column {error.column!r} can be read in two ways; {advice[error.setting]}"
+    )
 
 
 def _check_destination(args: argparse.Namespace) -> None:
     """Refuses, before any work, to write over the user's data."""
-    if args.action is _fit and os.path.isfile(args.model):
-        with open(args.model, "rb") as file:
-            if file.read(len(files.MAGIC)) not in (b"", files.MAGIC):
-                raise InputError(f"{args.model} exists and is not a model; choose another name")
+    is_taken = args.action is _fit and os.path.isfile(args.model) and os.path.getsize(args.model)
+    if is_taken and not is_model_file(args.model):
+        raise InputError(f"{args.model} exists and is not a model; choose another name")
     if args.action is _predict and args.output:
         output.check_format(args.output)
         for source in (args.file, args.model):
@@ -104,6 +118,7 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, MixedNB]
         raise InputError("--alpha must be 0 or more")
     examples = Examples(features, label)
     model = MixedNB(kinds=kinds or None, alpha=alpha, fit_prior=not args.uniform_prior)
+    model.set_params(decimal=args.decimal, dates=args.dates)
     return examples, fitting.fit(examples, model)
 
 
@@ -123,6 +138,7 @@ def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
 
 def _predict(args: argparse.Namespace, sheet: Sheet, model: MixedNB) -> None:
     features = Features.for_model(sheet, model)
+    model = model.reading(map(features.read, sheet))
     output.write(
         args.output,
         [row.cells for row in sheet.table.titles],

@@ -10,23 +10,25 @@ import json
 import math
 import os
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.learned import Learned
-from bayesift.naive_bayes.rows import Array
-from bayesift.naive_bayes.tallies import require
+from bayesift.naive_bayes._arrays.rows import Array
+from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._tallies.tally import require
 from bayesift.system.files import saving
 
+Makers = Mapping[str, Callable[..., Any]]  # of the parts of a model, by name
+
 MAGIC = b"bayesift model\n\0"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<16sIQ")
 _DIGEST_SIZE = 32
-_ARRAY_TYPES = ("<f8", "<i8", "<u8")
+_ARRAY_TYPES = ("<f8", "<i4", "<i8", "<u8")
 
 
 def write(
@@ -70,8 +72,14 @@ def _setting(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
-def read(path: str | os.PathLike[str], models: Iterable[Any], tallies: Iterable[type]) -> Any:
-    """Builds one of `models` from parts that are among `tallies`, checking every one."""
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Tells whether a file starts as a saved model does."""
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def read(path: str | os.PathLike[str], models: Iterable[Any], parts: Makers) -> Any:
+    """Builds one of `models` from `parts`, checking every one."""
     with open(path, "rb") as file:
         prefix = file.read(_PREFIX.size)
         if not prefix.startswith(MAGIC):
@@ -79,16 +87,16 @@ def read(path: str | os.PathLike[str], models: Iterable[Any], tallies: Iterable[
         body = memoryview(file.read())
     try:
         _, version, length = _PREFIX.unpack(prefix)
-        if version != VERSION:
+        if not 1 <= version <= VERSION:
             raise InputError(
-                f"it has format version {version}, and this bayesift reads {VERSION}; upgrade"
+                f"it has format version {version}, and this bayesift reads up to {VERSION}; upgrade"
             )
         digest = hashlib.sha256(prefix)
         digest.update(body[:-_DIGEST_SIZE])
         if digest.digest() != body[-_DIGEST_SIZE:]:
             raise ValueError("its checksum is wrong")
         header = json.loads(bytes(body[:length]))
-        unpack = _Unpacker(body[length:-_DIGEST_SIZE], tallies)
+        unpack = _Unpacker(body[length:-_DIGEST_SIZE], parts)
         settings = {
             name: dict(value["pairs"]) if isinstance(value, dict) else value
             for name, value in header["settings"].items()
@@ -126,9 +134,9 @@ def _classes(labels: list[Any], file_size: int) -> Array:
 
 
 class _Unpacker:
-    def __init__(self, data: memoryview, tallies: Iterable[type]) -> None:
+    def __init__(self, data: memoryview, parts: Makers) -> None:
         self._data = data
-        self._tallies = {kind.__name__: kind for kind in tallies}
+        self._parts = parts
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -137,11 +145,11 @@ class _Unpacker:
             return value
         if "tally" in value:
             parts = {name: self(part) for name, part in value["parts"].items()}
-            return self._tallies[value["tally"]](**parts)
+            return self._parts[value["tally"]](**parts)
         kind, shape = value["array"], value["shape"]
         require(kind in _ARRAY_TYPES and len(shape) <= 2)
         require(all(type(length) is int and length >= 0 for length in shape))
-        size = 8 * math.prod(shape)
+        size = np.dtype(kind).itemsize * math.prod(shape)
         array = np.frombuffer(self._data[:size], kind).reshape(shape)
         self._data = self._data[size:]
         return array.astype(array.dtype.newbyteorder("="))

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import loops
+from bayesift.naive_bayes._arrays import loops
 
 Array: TypeAlias = NDArray[Any]
-Names: TypeAlias = Mapping[float, str]  # the text that each of some doubles stands for
+Names: TypeAlias = Mapping[float, Any]  # the text or message that each of some doubles stands for
 
 BLOCK_VALUES = 1 << 16
+_FEWEST_ROWS = 256  # in a block, as fewer would starve a matrix product
 ONES: Array = np.empty(0)  # the loops read an empty array of values or weights as all ones
 
 
@@ -29,8 +30,9 @@ class Labels(NamedTuple):
     weights: Array
     n_classes: int
 
-    def part(self, span: slice) -> "Labels":
-        return Labels(self.codes[span], self.weights[span], self.n_classes)
+    def part(self, rows: slice | Array) -> "Labels":
+        weights = self.weights[rows] if len(self.weights) else ONES
+        return Labels(self.codes[rows], weights, self.n_classes)
 
     def share(self, number: int, n_shares: int) -> "Labels":
         """Deals the classes into shares, and gives no weight to the rows of the other shares."""
@@ -40,9 +42,11 @@ class Labels(NamedTuple):
         return self._replace(weights=ours * (self.weights if len(self.weights) else 1.0))
 
     def totals(self) -> Array:
-        totals = np.zeros((self.n_classes, 1))
-        loops.add_dense(np.ones((len(self.codes), 1)), self.codes, self.weights, totals)
-        return totals[:, 0]
+        weights = self.weights if len(self.weights) else None
+        return np.bincount(self.codes, weights, self.n_classes).astype(np.float64)
+
+    def each_weight(self) -> Array:
+        return self.weights if len(self.weights) else np.ones(len(self.codes))
 
 
 @dataclass(slots=True)
@@ -67,9 +71,6 @@ class Dense:
     def pick(self, table: Array, labels: Labels) -> Array:
         """Gives `table[class, column]` for each value."""
         return table.take(labels.codes, axis=0)
-
-    def each_column(self) -> Iterator[Array]:
-        return (np.ascontiguousarray(column, np.float64) for column in self.values.T)
 
     def each_row(self) -> Iterator[Array]:
         return iter(self.values)
@@ -103,9 +104,10 @@ class Sparse:
         picked: Array = table[np.repeat(labels.codes, np.diff(self.starts)), self.columns]
         return picked
 
-    def each_column(self) -> Iterator[Array]:
-        by_column = self.to_scipy().tocsc()
-        return (by_column[:, [j]].toarray().ravel() for j in range(self.width))
+    def take(self, columns: Array) -> Array:
+        """Gives a new dense array of some columns."""
+        taken: Array = self.to_scipy()[:, columns].toarray(order="C")
+        return taken
 
     def each_row(self) -> Iterator[Array]:
         for start, stop in pairwise(self.starts.tolist()):
@@ -124,7 +126,6 @@ class Matrix:
 
     cells: Any
     names: Names = field(default_factory=dict)
-    categorical: tuple[int, ...] = ()  # the columns that a frame declares so
 
     def rows(self, span: slice) -> Rows:
         cells = self.cells
@@ -139,26 +140,36 @@ class Matrix:
             cells.shape[1],
         )
 
-    def spans(self) -> list[slice]:
+    def values_per_row(self) -> int:
+        return int(self.cells.size // self.cells.shape[0])
+
+    def spans(self, n_scores: int = 0) -> list[slice]:
+        """Cuts the rows into blocks, leaving room for `n_scores` results beside each."""
         height = self.cells.shape[0]
-        if height <= 64:  # fewer rows than this would starve a matrix product
+        if height <= _FEWEST_ROWS:
             return [slice(0, height)]
-        step = max(64, BLOCK_VALUES * height // max(self.cells.size, 8 * height))
-        step = min(step, max(256, height // 4))  # scratch space stays well below a small input's
+        per_row = max(self.values_per_row(), n_scores, 8)
+        step = min(BLOCK_VALUES // per_row, height // 4)  # scratch space stays below the input's
+        step = max(step, _FEWEST_ROWS)
         return [slice(start, start + step) for start in range(0, height, step)]
 
     def blocks(self, labels: Labels) -> Iterator[tuple[Rows, Labels]]:
         return ((self.rows(span), labels.part(span)) for span in self.spans())
 
-    def each_column(self) -> Iterator[Array]:
-        if type(self.cells) is np.ndarray:
-            return Dense(self.cells).each_column()
-        return self.rows(slice(0, self.cells.shape[0])).each_column()
+    def column_blocks(self) -> Iterator[tuple[slice, Array]]:
+        """Yields a few columns at a time, as doubles, with a row for each column."""
+        height, width = self.cells.shape
+        step = max(1, BLOCK_VALUES // height)
+        is_dense = type(self.cells) is np.ndarray
+        by_column = self.cells.T if is_dense else self.cells.T.tocsr()
+        for start in range(0, width, step):
+            block = by_column[span := slice(start, start + step)]
+            yield span, np.ascontiguousarray(block if is_dense else block.toarray(), np.float64)
 
 
 def split_missing(rows: Rows, *, signed: bool = True) -> tuple[Rows, Rows | None]:
     """Gives the rows with 0 for NaN and, if there is any, rows with 1 in its places."""
-    special, negative = loops.survey(rows.values.ravel().view(np.uint64))
+    special, negative = loops.special_values(rows.values.ravel().view(np.uint64))
     if negative and not signed and (rows.values < 0).any():
         raise InputError("Negative values in data passed to a model of counts; try GaussianNB")
     if not special:

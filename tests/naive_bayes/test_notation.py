@@ -4,15 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesift.table.notation import Notation, Survey, UnclearError
+from bayesift.naive_bayes import MixedNB, UnclearError, plain_value
+from bayesift.naive_bayes._arrays.cells import spell
 
 FEB_1 = (date(2024, 2, 1) - date(1899, 12, 30)).days
 
 
-def read(*cells, others=(), **given):
-    survey = Survey()
-    survey.see(cells)
-    return survey.notation(survey.signs | set(others), Notation(**given)).read(cells).tolist()
+def read(*cells, others=None, **given):
+    X = {"cells": cells, "others": (others or [""]) * len(cells)}
+    table = MixedNB(**given)._read(X)
+    return [spell(value, table.names) for value in table.cells[:, 0]]
 
 
 @pytest.mark.parametrize(
@@ -27,8 +28,14 @@ def read(*cells, others=(), **given):
         (["12.5%", "１２", "1.5万", "30元"], [0.125, 12, 15000, 30]),
         (
             ["007", "110101199001011234", "1e999", "A1"],
-            ["007", "110101199001011234", "1e999", "A1"],
+            ["007", "110101199001011234", "1e999", "a1"],
         ),
+        (["72.5kg", "80 KG", "65", "1,200.5kg"], [72.5, 80, 65, 1200.5]),
+        (["91.20㎡", "85,5 m²"], [91.2, 85.5]),
+        (["35岁", "7岁"], [35, 7]),
+        (["500g", "1.2kg"], ["500g", "1.2kg"]),
+        (["12B", "14B", "1st"], ["12b", "14b", "1st"]),
+        (["2024年2月", "2024年2月1日 6时0分"], [FEB_1, FEB_1 + 0.25]),
         (["2024-02-01", "2024/2/1", "2024年2月1日", "01.02.2024"], [FEB_1] * 4),
         (["1 Feb 2024", "February 1, 2024", "01-Feb-24"], [FEB_1] * 3),
         (["01/02/2024", "13/02/2024"], [FEB_1, FEB_1 + 12]),
@@ -44,9 +51,9 @@ def test_asks_rather_than_guesses():
     for cells in (["1,234"], ["1.234", "950"], ["01/02/2024"]):
         with pytest.raises(UnclearError):
             read(*cells)
-    assert read("1,234", decimal=",") == read("1,234", others=",") == [1.234]
+    assert read("1,234", decimal=",") == read("1,234", others=["0,5"]) == [1.234]
     assert read("1.234", "950", decimal=",") == [1234, 950]
-    assert read("01/02/2024", dates="dmy") == read("02/01/2024", others=["mdy"]) == [FEB_1]
+    assert read("01/02/2024", dates="dmy") == read("02/01/2024", others=["1/13/2024"]) == [FEB_1]
 
 
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.booleans())
@@ -64,4 +71,4 @@ def test_formatted_dates_come_back(days):
 @given(st.lists(st.text("0123456789.,-/:e%$() \n年٣²", max_size=12), min_size=1))
 def test_any_cell_is_read_or_kept(cells):
     for cell, value in zip(cells, read(*cells, decimal=".", dates="dmy"), strict=True):
-        assert value == cell or isinstance(value, float)
+        assert isinstance(value, float | int) or value == plain_value(cell) or value.isdecimal()

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.base import NOT_NEGATIVE, NaiveBayes
-from bayesift.naive_bayes.learned import T
-from bayesift.naive_bayes.rows import Array
+from bayesift.naive_bayes._arrays.rows import Array
+from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.learned import T
+from bayesift.naive_bayes._core.tallying import NaiveBayes
 
 _LEAST_ALPHA = 1e-10  # scikit-learn's floor under force_alpha=False
 

@@ -4,21 +4,22 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import exp, log
+from cython.cimports.libc.math import log
 
 Doubles: Any = cython.typedef(cython.const[cython.double][::1])
 Table: Any = cython.typedef(cython.const[cython.double][:, ::1])
-Bells: Any = cython.typedef(cython.const[cython.double][:, :, ::1])
+Curves: Any = cython.typedef(cython.const[cython.double][:, :, ::1])
 Ints: Any = cython.typedef(cython.const[cython.int][::1])
 Starts: Any = cython.typedef(cython.const[cython.longlong][::1])
 Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 OutDoubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 OutTable: Any = cython.typedef(cython.double[:, ::1])  # type: ignore
 OutInts: Any = cython.typedef(cython.int[::1])  # type: ignore
+OutPositions: Any = cython.typedef(cython.Py_ssize_t[::1])  # type: ignore
 OutKeys: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
 
 
-def survey(bits: Keys) -> tuple[bool, bool]:
+def special_values(bits: Keys) -> tuple[bool, bool]:
     """Tells from the bits of some doubles whether any is NaN or infinite, and any has a sign."""
     i: cython.Py_ssize_t
     signs: cython.ulonglong = 0
@@ -108,6 +109,25 @@ def dot_sparse(values: Doubles, columns: Ints, starts: Starts, table: Table, out
                     out[i, c + 5] = s5
 
 
+def add_table_rows(
+    wanted: Ints, starts: Starts, rows: Ints, columns: Ints, values: Doubles, out: OutTable
+) -> None:
+    """Adds to `out[i]` the rows `wanted[starts[i]:starts[i + 1]]` of a sparse table.
+
+    Row r of the table holds `values` in `columns` from `rows[r]` on. A row past its end is empty.
+    """
+    i: cython.Py_ssize_t
+    j: cython.Py_ssize_t
+    k: cython.Py_ssize_t
+    height: cython.Py_ssize_t = len(rows) - 1
+    with cython.nogil:
+        for i in range(len(out)):
+            for j in range(starts[i], starts[i + 1]):
+                if wanted[j] < height:
+                    for k in range(rows[wanted[j]], rows[wanted[j] + 1]):
+                        out[i, columns[k]] += values[k]
+
+
 def repeats_a_column(columns: Ints, starts: Starts, last_row: OutInts) -> bool:
     """Tells whether a sparse row names a column twice. `last_row` starts as all -1."""
     i: cython.Py_ssize_t
@@ -120,16 +140,16 @@ def repeats_a_column(columns: Ints, starts: Starts, last_row: OutInts) -> bool:
     return False
 
 
-def log_normal(values: Table, bells: Bells, out: OutTable) -> None:
+def log_normal(values: Table, curves: Curves, out: OutTable) -> None:
     """Sums each row's normal log densities, leaving out NaN.
 
-    `bells[class, column]` is the mean, 1 / (2 variance), and the log density at the mean.
+    `curves[class, column]` is the mean, 1 / (2 variance), and the log density at the mean.
     """
     i: cython.Py_ssize_t
     j: cython.Py_ssize_t
     a: cython.Py_ssize_t
     width: cython.Py_ssize_t = values.shape[1]
-    last: cython.Py_ssize_t = len(bells) - 1
+    last: cython.Py_ssize_t = len(curves) - 1
     with cython.nogil:
         for i in range(len(values)):
             for a in range(0, last + 1, 2):  # two sums at a time hide the latency of adding
@@ -139,10 +159,10 @@ def log_normal(values: Table, bells: Bells, out: OutTable) -> None:
                 for j in range(width):
                     value: cython.double = values[i, j]
                     if value == value:
-                        gap_a: cython.double = value - bells[a, j, 0]
-                        gap_b: cython.double = value - bells[b, j, 0]
-                        sum_a += bells[a, j, 2] - gap_a * gap_a * bells[a, j, 1]
-                        sum_b += bells[b, j, 2] - gap_b * gap_b * bells[b, j, 1]
+                        gap_a: cython.double = value - curves[a, j, 0]
+                        gap_b: cython.double = value - curves[b, j, 0]
+                        sum_a += curves[a, j, 2] - gap_a * gap_a * curves[a, j, 1]
+                        sum_b += curves[b, j, 2] - gap_b * gap_b * curves[b, j, 1]
                 out[i, a], out[i, b] = sum_a, sum_b
 
 
@@ -164,31 +184,46 @@ def log_in_place(values: OutDoubles, bits: Keys, seen: OutDoubles) -> None:
             values[i] = seen[place + 1]
 
 
-def normalize(joint: OutTable, log_prior: Doubles, as_log: cython.bint) -> None:
-    """Turns joint log scores into posteriors. Where every class is impossible, the prior stands."""
+def subtract_best(joint: OutTable, log_prior: Doubles) -> None:
+    """Makes each row's greatest score 0. Where every class is impossible, the prior stands."""
     i: cython.Py_ssize_t
     c: cython.Py_ssize_t
     classes: cython.Py_ssize_t = len(log_prior)
     impossible: cython.double = float("-inf")
     with cython.nogil:
         for i in range(len(joint)):
-            top: cython.double = impossible
+            best: cython.double = impossible
             for c in range(classes):
-                top = max(top, joint[i, c])
-            if top == impossible:
+                best = max(best, joint[i, c])
+            if best == impossible:
                 for c in range(classes):
                     joint[i, c] = log_prior[c]
-                    top = max(top, log_prior[c])
+                    best = max(best, log_prior[c])
+            for c in range(classes):
+                joint[i, c] -= best
+
+
+def to_shares(table: OutTable) -> None:
+    """Divides each row by its sum."""
+    i: cython.Py_ssize_t
+    c: cython.Py_ssize_t
+    classes: cython.Py_ssize_t = table.shape[1]
+    with cython.nogil:
+        for i in range(len(table)):
             total: cython.double = 0.0
             for c in range(classes):
-                gap: cython.double = joint[i, c] - top
-                share: cython.double = exp(gap)
-                joint[i, c] = gap if as_log else share
-                total += share
-            if as_log:
-                total = log(total)
+                total += table[i, c]
             for c in range(classes):
-                joint[i, c] = joint[i, c] - total if as_log else joint[i, c] / total
+                table[i, c] /= total
+
+
+def replace_impossible(joint: Table, chosen: OutPositions, instead: cython.Py_ssize_t) -> None:
+    """Where the class chosen for a row is impossible, chooses `instead`."""
+    i: cython.Py_ssize_t
+    impossible: cython.double = float("-inf")
+    for i in range(len(chosen)):
+        if joint[i, chosen[i]] == impossible:
+            chosen[i] = instead
 
 
 @cython.cfunc

@@ -7,13 +7,21 @@ from typing import Any, Self
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.rows import Array
+from bayesift.naive_bayes._arrays.rows import Array
 
 ROUNDING = 1e-12  # what subtraction may leave of a sum, as a share of it
 
 
-class Tally(ABC):
+class Stored(ABC):
     """Never changed once made. Its fields are all that a model file holds of the data."""
+
+    @abstractmethod
+    def check(self, n_classes: int, n_features: int) -> None:
+        """Raises ValueError unless this, read from a file, is sound."""
+
+
+class Tally(Stored):
+    """Sums for each class."""
 
     @abstractmethod
     def select(self, classes: Array) -> Self:
@@ -22,10 +30,6 @@ class Tally(ABC):
     @abstractmethod
     def plus(self, other: Self, sign: int) -> Self:
         """Adds, or with a sign of -1 subtracts, a tally of the same classes."""
-
-    @abstractmethod
-    def check(self, n_classes: int, n_features: int) -> None:
-        """Raises ValueError unless the tally, read from a file, is sound."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +79,8 @@ def check_array(array: Any, shape: tuple[int, ...], kind: str = "f", signed: boo
 def require(condition: Any) -> None:
     if not condition:
         raise ValueError("its parts do not fit together")
+
+
+def check_part(part: Any, kind: type[Stored], n_classes: int, n_features: int = 1) -> None:
+    require(type(part) is kind)
+    part.check(n_classes, n_features)

@@ -1,6 +1,6 @@
 """Fits on Dask collections: each partition is tallied where it lies, and the tallies are merged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.learned import Learned
+from bayesift.naive_bayes._core.learned import Learned
 
 _FAN_IN = 8
 
@@ -37,6 +37,19 @@ def count(count_rows: Callable[..., Learned[Any]], X: Any, y: Any, weights: Any)
     if (learned := parts[0].compute()) is None:
         raise InputError("X has no rows")
     return learned
+
+
+class Partitions:
+    """A collection's rows as (X, y, weights), computed one partition at a time."""
+
+    def __init__(self, X: Any, y: Any, weights: Any) -> None:
+        self._pieces = list(zip(_pieces(X), _alongside(X, y), _alongside(X, weights), strict=True))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        from dask.base import compute
+
+        computed = (compute(*piece) for piece in self._pieces)  # type: ignore[no-untyped-call]
+        return (piece for piece in computed if piece[0].shape[0])
 
 
 def _count_piece(count_rows: Callable[..., Learned[Any]], X: Any, y: Any, weights: Any) -> Any:

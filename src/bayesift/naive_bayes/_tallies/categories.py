@@ -1,13 +1,22 @@
 """How often each value of each column occurs in each class."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from bayesift.naive_bayes.cells import is_name
-from bayesift.naive_bayes.keys import KeyCounter, gather
-from bayesift.naive_bayes.rows import Array, Dense, Labels, Matrix, Names, Rows, refuse_infinity
-from bayesift.naive_bayes.tallies import ROUNDING, Tally, check_array, require, select
+from bayesift.naive_bayes._arrays.cells import is_name
+from bayesift.naive_bayes._arrays.index import KeyCounter, gather
+from bayesift.naive_bayes._arrays.rows import (
+    Array,
+    Dense,
+    Labels,
+    Matrix,
+    Names,
+    Rows,
+    refuse_infinity,
+)
+from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, require, select
 
 
 def salt(columns: Array) -> Array:
@@ -64,7 +73,46 @@ class Categories(Tally):
             values = np.append(values, np.zeros(width))
         return _gathered(columns, values, np.where(np.isnan(values), 0, counts), matrix.names)
 
+    @classmethod
+    def spelled(cls, columns: Array, values: Array, counts: Array, names: Names) -> "Categories":
+        strings = values[is_name(values)].tolist()
+        return cls(columns, values, counts, [names.get(value, repr(value)) for value in strings])
+
+    def only(self, chosen: Array) -> "Categories":
+        counts = self.counts[:, chosen]
+        return self.spelled(self.columns[chosen], self.values[chosen], counts, self.spellings())
+
+    def of_columns(self, positions: Array) -> "Categories":
+        """Keeps the columns at some sorted positions, and numbers them from 0."""
+        kept = self.only(np.isin(self.columns, positions))
+        return replace(kept, columns=positions.searchsorted(kept.columns))
+
+    def column(self, position: int) -> "Categories":
+        """As `of_columns` for one, in a time that does not depend on the others."""
+        order, columns = self._by_column
+        kept = self.only(order[slice(*columns.searchsorted([position, position + 1]))])
+        return replace(kept, columns=np.zeros_like(kept.columns))
+
+    @cached_property
+    def _by_column(self) -> tuple[Array, Array]:
+        order = self.columns.argsort(kind="stable")
+        return order, self.columns[order]
+
+    def renamed(self, values: Array) -> "Categories":
+        """Gives each category a new value, and joins those that then meet."""
+        return _gathered(self.columns, values, self.counts, self.spellings())
+
+    def entries(self) -> tuple[Array, Labels]:
+        """Gives weighted cells that would make this tally."""
+        classes, slots = np.nonzero(self.counts)
+        labels = Labels(classes.astype(np.int32), self.counts[classes, slots], len(self.counts))
+        return self.values[slots], labels
+
     def spellings(self) -> dict[float, str]:
+        return self._spellings
+
+    @cached_property
+    def _spellings(self) -> dict[float, str]:
         return dict(zip(self.values[is_name(self.values)].tolist(), self.names, strict=True))
 
     def select(self, classes: Array) -> "Categories":
@@ -93,6 +141,4 @@ def _gathered(
     columns: Array, values: Array, counts: Array, names: Names, n_added: int | None = None
 ) -> Categories:
     kept, counts = gather(keys_of(values, salt(columns)), counts, n_added)
-    values = values[kept]
-    spelled = [names.get(value, repr(value)) for value in values[is_name(values)].tolist()]
-    return Categories(columns[kept], values, counts, spelled)
+    return Categories.spelled(columns[kept], values[kept], counts, names)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayesift.naive_bayes import loops
-from bayesift.naive_bayes.rows import Array
+from bayesift.naive_bayes._arrays import loops
+from bayesift.naive_bayes._arrays.rows import Array
 
 
 @np.errstate(divide="ignore", invalid="ignore")

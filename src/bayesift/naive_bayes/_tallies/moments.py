@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.rows import ONES, Array, Labels, Matrix, Sparse, split_missing
-from bayesift.naive_bayes.tallies import ROUNDING, Tally, check_array, plus, select
+from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix, Sparse, split_missing
+from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, plus, select
 
 _RESOLUTION = 4 * np.finfo(np.float64).eps  # a smaller spread, relative to the mean, is rounding
 
@@ -52,8 +52,15 @@ class Moments(Tally):
         shift = ratio(gaps, count)
         return cls(count, mean + shift, np.maximum(squares - shift * gaps, 0))
 
+    @property
+    def tables(self) -> tuple[Array, Array, Array]:
+        return self.count, self.mean, self.squares
+
+    def of_columns(self, positions: Array) -> "Moments":
+        return Moments(*(table.take(positions, axis=1) for table in self.tables))
+
     def select(self, classes: Array) -> "Moments":
-        return Moments(*(select(table, classes) for table in (self.count, self.mean, self.squares)))
+        return Moments(*(select(table, classes) for table in self.tables))
 
     def plus(self, other: "Moments", sign: int) -> "Moments":
         """The pairwise update of Chan, Golub and LeVeque, which also runs backwards."""

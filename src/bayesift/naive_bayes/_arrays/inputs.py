@@ -8,8 +8,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import cells, loops
-from bayesift.naive_bayes.rows import ONES, Array, Matrix, Sparse
+from bayesift.naive_bayes._arrays import cells, loops
+from bayesift.naive_bayes._arrays.rows import ONES, Array, Matrix, Sparse
 
 _CSR = (sparse.csr_array, sparse.csr_matrix)
 
@@ -20,6 +20,10 @@ def feature_names(X: Any) -> list[str] | None:
         return None
     names = cells.column_names(X)
     return names if set(map(type, names)) == {str} else None
+
+
+def unnamed(n_features: int) -> list[str]:
+    return [f"x{position}" for position in range(n_features)]
 
 
 def read_numbers(X: Any) -> Matrix:

@@ -1,0 +1,1 @@
+"""Input as blocks of doubles, and the loops that run over them."""

@@ -1,0 +1,1 @@
+"""What the models share: predicting, learning by sums, Dask and the model file."""

@@ -1,0 +1,285 @@
+"""What every model shares: priors, prediction, decisions, explanations and saving."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any, ClassVar, Generic, Protocol, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import validate_data
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes import explanation
+from bayesift.naive_bayes._arrays import inputs, loops
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows
+from bayesift.naive_bayes._arrays.threads import run_all, threads_for
+from bayesift.naive_bayes._core import files
+from bayesift.naive_bayes._core.attributes import fitted
+from bayesift.naive_bayes._core.learned import Learned, S
+from bayesift.naive_bayes._tallies.tally import Stored
+from bayesift.naive_bayes.explanation import Explanation, Terms
+
+NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+
+
+class Likelihood(Protocol):
+    """P(features | class), estimated from what a model learned."""
+
+    def score(self, rows: Rows, names: Names) -> Array:
+        """Gives a new array of log likelihoods: a row for each row, a column for each class."""
+
+    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
+        """Gives the parts whose sum is one row's score."""
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: ignore[misc]
+    """A model says how to read input, what to learn, and how to estimate from that.
+
+    Every model takes these settings:
+
+    fit_prior: learn the classes' shares; if false they are equal.
+    class_prior (`priors` in GaussianNB): given shares, in the order of `classes_`.
+    prior_alpha: added to each class's count when the shares are learned.
+    loss: `loss[i][j]` is the cost of deciding class j when the truth is class i. With it,
+        `predict` gives the decision of least expected cost.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "fit_prior": ["boolean"],
+        "class_prior": ["array-like", None],
+        "prior_alpha": [NOT_NEGATIVE],
+        "loss": ["array-like", None],
+    }
+    _tally_type: ClassVar[type[Stored]]
+    _learned: Learned[S]
+    _likelihood: Any
+
+    def _read(self, X: Any) -> Matrix:
+        return inputs.without_repeats(inputs.read_numbers(X))
+
+    def _read_more(self, X: Any) -> Matrix:
+        """Reads rows for a model that is fitted."""
+        return self._read(X)
+
+    @abstractmethod
+    def _estimate(self, learned: Learned[S]) -> Likelihood: ...
+
+    def _shared(self) -> Likelihood | None:
+        """The part of the score that `_estimate` left out, since all classes have it alike."""
+        return None
+
+    def _given_prior(self) -> Any:
+        return self.class_prior
+
+    def _starting_score(self, learned: Learned[S], log_prior: Array) -> Array:
+        """Each class's score before any feature is seen."""
+        return log_prior
+
+    def _result_type(self, matrix: Matrix) -> type:
+        return np.float64
+
+    def _labels(self, y: Any, weights: Any, height: int) -> tuple[Array, Labels]:
+        classes, codes = inputs.read_labels(y)
+        if len(codes) != height:
+            raise InputError(f"X has {height} rows, but y has {len(codes)} labels")
+        return classes, Labels(codes, inputs.read_weights(weights, height), len(classes))
+
+    def _adopt(self, learned: Learned[S]) -> Self:
+        """Makes `learned` the model's. A call that fails leaves the model as it was."""
+        learned.require_rows()
+        prior = self._prior(learned.class_count)
+        loss = _costs(self.loss, len(prior))
+        self._likelihood = self._estimate(learned)
+        self._learned, self._loss, self._class_prior = learned, loss, prior
+        with np.errstate(divide="ignore"):
+            self._log_prior = np.log(prior)
+        self._start = self._starting_score(learned, self._log_prior)
+        self.classes_, self.n_features_in_ = learned.classes, learned.n_features
+        self.__dict__.pop("feature_names_in_", None)
+        if learned.feature_names:
+            self.feature_names_in_ = np.array(learned.feature_names, object)
+        return self
+
+    def _forget(self) -> Self:
+        settings = self.get_params()
+        self.__dict__.clear()
+        self.__dict__.update(settings)
+        return self
+
+    def _prior(self, class_count: Array) -> Array:
+        if (given := self._given_prior()) is None:
+            counts = class_count + self.prior_alpha if self.fit_prior else np.ones(len(class_count))
+            return counts / counts.sum()  # type: ignore[no-any-return]
+        prior = np.array(given, np.float64)
+        if prior.shape != class_count.shape:
+            raise InputError(
+                f"Number of priors must match number of classes: {prior.size} priors, "
+                f"{len(class_count)} classes. partial_fit can be told all `classes` at the start"
+            )
+        if not (prior.min() >= 0 and 0 < prior.sum() < np.inf):
+            raise InputError("Priors must be non-negative, finite and not all 0")
+        return prior
+
+    @fitted
+    def class_count_(self) -> Array:
+        return self._learned.class_count
+
+    @fitted
+    def class_prior_(self) -> Array:
+        return self._class_prior
+
+    @fitted
+    def class_log_prior_(self) -> Array:
+        return self._log_prior
+
+    # Prediction. One row and a million take the same path.
+
+    def predict(self, X: Any) -> Array:
+        """Gives the likeliest class, or the cheapest under `loss`. A tie goes to the first."""
+        chosen = self._each_block(self._read_known(X), self._choose, np.intp)
+        return self.classes_[chosen]
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._each_block(self._read_known(X), self._posterior)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._each_block(self._read_known(X), self._log_posterior)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Gives log P(class) + log P(row | class)."""
+        matrix = self._read_known(X)
+        joint = self._each_block(matrix, lambda joint: joint)
+        if shared := self._shared():
+            for span in matrix.spans():
+                joint[span] += shared.score(matrix.rows(span), matrix.names)
+        return joint
+
+    def decide(self, probabilities: Any, loss: Any = None) -> Array:
+        """Gives what `predict` does, from the result of `predict_proba`, or under other costs."""
+        n_classes = len(self._fitted().classes)
+        loss = self._loss if loss is None else _costs(loss, n_classes)
+        posterior = np.asarray(probabilities)
+        chosen = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
+        return self.classes_[chosen]
+
+    def explain(self, X: Any, top: int | None = None) -> list[Explanation]:
+        """Explains each row's prediction, by all its features or the `top` strongest."""
+        if top is not None and top < 0:
+            raise InputError("top cannot be negative")
+        matrix = self._read_known(X)
+        explanations = []
+        for span in matrix.spans(len(self._start)):
+            joint = self._joint(matrix, span)
+            chosen = self._choose(joint.copy()).tolist()
+            terms = self._terms(matrix.rows(span), matrix.names)
+            explanations += [
+                explanation.explain(self.classes_, self._start, *row, top)
+                for row in zip(terms, self._log_posterior(joint), chosen, strict=True)
+            ]
+        return explanations
+
+    def _terms(self, rows: Rows, names: Names) -> Iterator[Terms]:
+        features = self._features(self._learned)
+        return (self._likelihood.terms(row, names, features) for row in rows.each_row())
+
+    def _joint(self, matrix: Matrix, span: slice) -> Array:
+        joint: Array = self._likelihood.score(matrix.rows(span), matrix.names)
+        joint += self._start
+        return joint
+
+    # These three overwrite `joint`.
+
+    def _posterior(self, joint: Array) -> Array:
+        loops.subtract_best(joint, self._log_prior)
+        loops.to_shares(np.exp(joint, out=joint))
+        return joint
+
+    def _log_posterior(self, joint: Array) -> Array:
+        loops.subtract_best(joint, self._log_prior)
+        joint -= np.log(np.exp(joint).dot(np.ones(joint.shape[1])))[:, None]
+        return joint
+
+    def _choose(self, joint: Array) -> Array:
+        if self._loss is not None:
+            return self._posterior(joint).dot(self._loss).argmin(1)  # type: ignore[no-any-return]
+        chosen: Array = joint.argmax(1)
+        loops.replace_impossible(joint, chosen, self._log_prior.argmax())
+        return chosen
+
+    def _each_block(
+        self, matrix: Matrix, finish: Callable[[Array], Array], kind: type | None = None
+    ) -> Array:
+        """`finish` gives a score for each class, or with `kind` one such value for each row."""
+        n_classes = len(self._start)
+        spans, height = matrix.spans(n_classes), matrix.cells.shape[0]
+        result_type = kind or self._result_type(matrix)
+        if len(spans) == 1:
+            return finish(self._joint(matrix, spans[0])).astype(result_type, copy=False)
+        result: Array = np.empty(height if kind else (height, n_classes), result_type)
+
+        def fill(span: slice) -> None:
+            result[span] = finish(self._joint(matrix, span))
+
+        run_all(fill, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
+        return result
+
+    def _read_known(self, X: Any) -> Matrix:
+        """Reads rows that must have the columns learned."""
+        self._check_names(X)
+        matrix = self._read_more(X)
+        self._check_width(matrix.cells.shape[1])
+        return matrix
+
+    def _check_names(self, X: Any) -> None:
+        """scikit-learn words the complaints."""
+        if self._names_in(X) != (names := self._fitted().feature_names):
+            if type(X) is dict and names:
+                raise InputError(f"X must have the columns {names}, in that order")
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+    def _check_width(self, width: int) -> None:
+        if width != self.n_features_in_:
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+
+    def _names_in(self, X: Any) -> list[str] | None:
+        return inputs.feature_names(X)
+
+    def _features(self, learned: Learned[Any]) -> list[str]:
+        return learned.feature_names or inputs.unnamed(learned.n_features)
+
+    def _fitted(self) -> Learned[S]:
+        try:
+            return self._learned
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet; call 'fit' first") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model to a file for `bayesift.naive_bayes.load`. It is data, not a pickle."""
+        files.write(path, type(self).__name__, self.get_params(), self._fitted())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_learned" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+def _costs(loss: Any, n_classes: int) -> Array | None:
+    if loss is None:
+        return None
+    costs = np.array(loss, np.float64)
+    if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
+        raise InputError(
+            f"loss must be {n_classes} rows of {n_classes} finite costs, one for each class"
+        )
+    return costs

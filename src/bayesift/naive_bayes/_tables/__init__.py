@@ -1,0 +1,1 @@
+"""Tables: reading cells, choosing each column's kind, and weighing the columns."""

@@ -1,0 +1,1 @@
+"""The sums that models keep of their data."""
