@@ -16,7 +16,7 @@ from bayesift.ledger.schema import WAIT_SECONDS, missing_store
 from bayesift.ledger.sqlite import SqliteDatabase, empty_ledger
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import Snapshot, SnapshotError, snapshot_parts
-from bayesift.system.files import give_to_owner, replacing
+from bayesift.system.files import give_to_owner, replacing, touch
 from bayesift.system.locks import file_lock
 
 LEDGER_FILE = "ledger.sqlite"
@@ -37,13 +37,6 @@ def make_private_folder(folder: str) -> None:
     if not os.listdir(folder):
         with suppress(PermissionError):
             os.chmod(folder, 0o700)
-
-
-def touch(path: str) -> None:
-    # Closing a file drops this process's SQLite locks on it, so never open one that exists.
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        give_to_owner(path)
 
 
 def create_ledger(path: str) -> None:

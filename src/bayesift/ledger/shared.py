@@ -16,7 +16,6 @@ from bayesift.ledger.folder import (
     create_ledger,
     data_folder,
     make_private_folder,
-    touch,
 )
 from bayesift.ledger.follower import Follower
 from bayesift.ledger.ledger import Ledger
@@ -29,7 +28,7 @@ from bayesift.ledger.url import database_key, without_secrets
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import SnapshotError, snapshot_parts
 from bayesift.system import forks
-from bayesift.system.files import give_to_owner
+from bayesift.system.files import give_to_owner, touch
 
 if TYPE_CHECKING:
     from bayesift.ledger.postgres import PostgresDatabase

@@ -54,3 +54,10 @@ def give_to_owner(path: str) -> None:
     if hasattr(os, "chown") and os.geteuid() == 0:
         owner = os.stat(os.path.dirname(path))
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def touch(path: str) -> None:
+    # Closing a file drops this process's SQLite locks on it, so never open one that exists.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        give_to_owner(path)
