@@ -7,29 +7,30 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, starmap
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
 
-from bayesift.errors import InputError, StoreError
+from bayesift.errors import InputError
 from bayesift.ledger import Address, open_store
 from bayesift.ledger.rows import Outcome
 from bayesift.live.model import LiveModel
-from bayesift.live.refit import Progress
+from bayesift.live.policy import INLINE_REFIT_LIMIT
+from bayesift.live.waiting import WouldWait as WouldWait
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
-from bayesift.model.decision import judge
-from bayesift.model.layer import LABELS, Stack
+from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
-from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
     from datetime import timedelta
 
     from bayesift.inputs.mailboxes.files import Piece
     from bayesift.inputs.parallel.workers import Batch
-    from bayesift.live.lesson import Lesson, Preparer
+    from bayesift.live.fitting import Progress
+    from bayesift.live.lesson import Id, Label, Lesson, Preparer
+    from bayesift.live.saved import SavedFilter
     from bayesift.live.status import Status
     from bayesift.model.explanation import Explanation
     from bayesift.review.desk import Review
@@ -37,11 +38,9 @@ if TYPE_CHECKING:
     from bayesift.review.recorder import Recorder
     from bayesift.senders.directory import Senders
 
-INLINE_REFIT_LIMIT = 10_000
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
 KEEP_OF_EACH = 100
-
-_Result = TypeVar("_Result")
+_READ_AHEAD = 64  # reading several messages and then judging them is faster than taking turns
 
 
 class Filter:
@@ -61,14 +60,13 @@ class Filter:
         inline_refit_limit: int = INLINE_REFIT_LIMIT,
         **settings: Any,
     ) -> None:
-        self.store = open_store(db, create)
+        store = self.store = open_store(db, create)
         try:
-            self.settings = Settings.load(config, self.store.folder, **settings)
+            loaded = Settings.load(config, store.folder, **settings)
         except InputError:
-            self.store.close()
+            store.close()
             raise
-        self._live = LiveModel(self.store, self.settings, inline_refit_limit)
-        self._keeper = self._live.keeper
+        self._live = LiveModel(store, loaded, inline_refit_limit)
 
     def __enter__(self) -> Self:
         return self
@@ -77,34 +75,161 @@ class Filter:
         self.close()
 
     def close(self) -> None:
-        self._keeper.close()
+        self._live.close()
 
     @property
-    def recipe(self) -> Recipe:
-        return self._keeper.recipe()
+    def settings(self) -> Settings:
+        return self._live.settings
 
-    def owner(self, user: str | None) -> str:
-        """The name that a user's rows are kept under."""
-        return self._live.owner(user)
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._live.use_settings(settings)
 
     @property
     def folder(self) -> str | None:
         """Where this machine keeps the store's files and settings; None for a store in memory."""
-        return self.store.folder
+        return self._live.store.folder
 
     @property
     def is_shared(self) -> bool:
         """Whether other machines may use the store too."""
-        return self.store.is_shared
+        return self._live.store.is_shared
 
     @property
     def senders(self) -> Senders:
         """The allow and block lists, and the servers that are trusted."""
         return self._live.senders
 
+    def owner(self, user: str | None) -> str:
+        """The name that a user's rows are kept under."""
+        return self._live.owner(user)
+
+    def check(
+        self,
+        item: Item | Extract,
+        *,
+        user: str | None = None,
+        recipients: Sequence[str] = (),
+        wait: bool = True,
+    ) -> Verdict:
+        """Bytes are a mail message, a str is plain text, and a mapping is a text with fields.
+
+        It is scored for `user`. What protects one of its `recipients` protects the message.
+        Without `wait`, it raises `WouldWait` where a long fit has to come first.
+        """
+        return self._live.check(as_extract(item), user, recipients, wait)
+
+    def check_many(self, items: Iterable[Item], *, user: str | None = None) -> list[Verdict]:
+        from bayesift.live.lesson import each_of
+
+        verdicts: list[Verdict] = []
+        extracts = map(as_extract, each_of(items))
+        while batch := list(islice(extracts, _READ_AHEAD)):
+            verdicts += [self._live.check(extract, user) for extract in batch]
+        return verdicts
+
+    def check_pieces(
+        self,
+        pieces: Iterable[Piece],
+        *,
+        user: str | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
+    ) -> Iterator[Batch[Verdict]]:
+        """Reads and judges files on `jobs` processes, or on the Dask scheduler at `cluster`."""
+        from bayesift.live.checking import check_pieces
+
+        return check_pieces(self._live, pieces, user, jobs, cluster)
+
+    def explain(self, item: Item | Extract, *, user: str | None = None) -> Explanation:
+        return self._live.explain(as_extract(item), user)
+
+    def learn(
+        self,
+        item: Item,
+        label: Label,
+        *,
+        user: str | None = None,
+        id: Id | None = None,
+        by_person: bool = True,
+    ) -> Outcome:
+        """Learns an item as "spam" or "ham". An `id` replaces identity by content.
+
+        A label that is not `by_person`, such as a filter's own, never replaces one that is.
+        """
+        return self._live.learn([self._live.preparer(user, by_person).lesson(item, label, id)])[0]
+
+    def learn_many(
+        self,
+        pairs: Iterable[tuple[Item, Label] | tuple[Item, Label, Id | None]],
+        *,
+        user: str | None = None,
+        by_person: bool = True,
+        progress: Progress | None = None,
+    ) -> Counter[Outcome]:
+        """Learns (item, label) or (item, label, id) in any order, and counts the outcomes."""
+        lessons = map(self._live.preparer(user, by_person).from_example, pairs)
+        return Counter(self._live.learn(lessons, progress))
+
+    def preparer(self, *, user: str | None = None, by_person: bool = True) -> Preparer:
+        """What makes lessons for `learn_lessons`, in any thread or process."""
+        return self._live.preparer(user, by_person)
+
+    def learn_lessons(
+        self, lessons: Iterable[Lesson], *, progress: Progress | None = None
+    ) -> list[Outcome]:
+        """Learns any number of lessons, of any users, and says what became of each."""
+        return self._live.learn(lessons, progress)
+
+    def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
+        """Learns mail that was kept without complaint as ham, if that would teach something."""
+        message = as_message(item)
+        self._live.expect_change()
+        ham, spam = self._live.counts(user)
+        is_needed = ham < max(spam, 2 * self.settings.min_learned)
+        if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:
+            return self.learn(message, "ham", user=user, by_person=False)
+        return None
+
     def learn_sent(self, item: Item, *, user: str | None = None) -> bool:
         """Notes whom a user has written to, and keeps no text. False if a program wrote it."""
         return self.senders.note_sent([item], user=user) > 0
+
+    def label_of(self, identity: bytes, *, user: str | None = None) -> str | None:
+        """The label that a message is learned with, if it is."""
+        row = self._live.store.ledger.find(self.owner(user), identity)
+        return LABELS[row.label] if row else None
+
+    def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
+        """Gives a learned message a person's label. None if it is not learned."""
+        return self._live.relabel(user, identity, label)
+
+    def forget(
+        self, item: Item | None = None, *, user: str | None = None, id: Id | None = None
+    ) -> bool:
+        """Unlearns and erases one message, named by itself or by its id. False if not learned."""
+        from bayesift.live.lesson import identify
+
+        identity = identify(None if item is None else as_message(item), id)
+        return self._live.forget(user, [identity]) > 0
+
+    def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
+        """Unlearns by `Message.identity` or `Lesson.identity`. Returns how many were learned."""
+        return self._live.forget(user, identities)
+
+    def forget_user(self, user: str) -> int:
+        """Erases all that is kept of a user, and returns how many messages they had taught."""
+        from bayesift.live.forgetting import forget_user
+
+        return forget_user(self._live, str(user))
+
+    def expire(
+        self, older_than: timedelta, *, keep: int = KEEP_OF_EACH, dry_run: bool = False
+    ) -> dict[str, int]:
+        """Unlearns what was learned longer ago, but for each layer's `keep` newest of a class."""
+        from bayesift.live.forgetting import expire
+
+        return expire(self._live, older_than.total_seconds(), keep, dry_run)
 
     def review(self, *, user: str | None = None) -> Review:
         """The views of the review page."""
@@ -126,118 +251,77 @@ class Filter:
 
         return search(self._live, words, user, limit)
 
-    def with_model(
-        self, function: Callable[[Stack, Recipe], _Result], *, user: str | None = None
-    ) -> _Result:
-        """Calls `function` on the current model. Checks wait meanwhile, so keep it short."""
-        return self._keeper.read(self.owner(user), function)
+    def status(self, *, user: str | None = None, quick: bool = False) -> Status:
+        """Unless `quick`, it reads every stored message, to find any that is damaged."""
+        from bayesift.live.status import report
 
-    def check(
-        self, item: Item | Extract, *, user: str | None = None, recipients: Sequence[str] = ()
-    ) -> Verdict:
-        """Bytes are a mail message, and a str is plain text.
+        self._live.store.follow(wait=True)
+        self._live.expect_change()
+        return report(self._live, user, quick)
 
-        It is scored for `user`. What protects one of its `recipients` protects the message.
+    def rebuild(self, *, progress: Progress | None = None, **choices: Any) -> str:
+        """Fits the model anew, and says by what method.
+
+        `method`, `tokens` and their options change the stored recipe.
         """
-        return self._live.check(as_extract(item), user, recipients)
+        ledger = self._live.store.ledger
+        recipe = Recipe.from_json(ledger.state()[0].recipe, **choices)
+        self._live.rebuild(recipe if choices else None, progress)
+        ledger.database.erase(compact=True)
+        return str(recipe)
 
-    def check_pieces(
-        self,
-        pieces: Iterable[Piece],
-        *,
-        user: str | None = None,
-        jobs: int | None = None,
-        cluster: str | None = None,
-    ) -> Iterator[Batch[Verdict]]:
-        """Reads and judges files on `jobs` processes, or on the Dask scheduler at `cluster`."""
-        from bayesift.inputs.parallel import bulk, workers
+    def export_to(self, path: Address, *, progress: Progress | None = None) -> int:
+        """Writes all that is learned, by every user, to a private file. Returns how many."""
+        from bayesift.ledger.transfer import write_export
 
-        recipe = self.recipe
-        self.owner(user)  # a bad name is one error, and not one for each file
-        if workers.WORKERS_ARE_FORKED and not cluster and not self.is_shared:
-            yield from workers.spread(
-                lambda item, _: self.check(item, user=user), pieces, jobs, parsed=True
-            )
-            return
-        for batch, problems in bulk.spread(bulk.scan, pieces, recipe.tokenizer, jobs, cluster):
-            found = self.check_scanned([tokens for _, tokens in batch], recipe, user=user)
-            yield [(source, x) for (source, _), x in zip(batch, found, strict=True)], problems
+        return write_export(self._live.store.ledger, path, progress)
 
-    def check_many(self, items: Iterable[Item], *, user: str | None = None) -> list[Verdict]:
-        if isinstance(items, (str, bytes)):
-            raise TypeError("check_many takes several items; use check for one")
-        verdicts: list[Verdict] = []
-        extracts = map(as_extract, items)
-        # Reading several and then judging them is faster than taking turns.
-        while batch := list(islice(extracts, 64)):
-            verdicts += [self._live.check(extract, user) for extract in batch]
-        return verdicts
-
-    def check_scanned(
-        self, scans: Sequence[Tokens], scanned_by: Recipe, *, user: str | None = None
-    ) -> list[Verdict]:
-        """Judges messages that workers have read with `scanned_by.tokenizer`."""
-
-        def judge_all(stack: Stack, recipe: Recipe) -> list[Verdict]:
-            _require_same(recipe, scanned_by)
-            return [judge(tokens, stack, recipe.method, self.settings) for tokens in scans]
-
-        return self._keeper.read(self.owner(user), judge_all)
-
-    def explain(self, item: Item | Extract, *, user: str | None = None) -> Explanation:
-        return self._live.explain(as_extract(item), user)
-
-    def learn(
-        self,
-        item: Item,
-        label: str,
-        *,
-        user: str | None = None,
-        id: str | None = None,
-        by_person: bool = True,
-    ) -> Outcome:
-        """Learns an item as "spam" or "ham". An `id` replaces identity by content.
-
-        A label that is not `by_person`, such as a filter's own, never replaces one that is.
-        """
-        return self._live.learn([self._live.preparer(user, by_person).lesson(item, label, id)])[0]
-
-    def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
-        """Learns mail that was kept without complaint as ham, if that would teach something."""
-        message = as_message(item)
-        self._keeper.expect_change()
-        ham, spam = self._keeper.read(self.owner(user), lambda stack, _: stack.messages())
-        is_needed = ham < max(spam, 2 * self.settings.min_learned)
-        if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:
-            return self.learn(message, "ham", user=user, by_person=False)
-        return None
-
-    def learn_many(
-        self,
-        pairs: Iterable[tuple[Item, str]],
-        *,
-        user: str | None = None,
-        by_person: bool = True,
-        progress: Progress | None = None,
+    def import_from(
+        self, path: Address, *, replace: bool = False, progress: Progress | None = None
     ) -> Counter[Outcome]:
-        """Learns (item, label) pairs in any order, and counts what became of them."""
-        preparer = self._live.preparer(user, by_person)
-        return Counter(self._live.learn(starmap(preparer.lesson, pairs), progress))
+        """Learns an exported file, or none of it if it is damaged. Later labels are kept.
 
-    def preparer(self, *, user: str | None = None, by_person: bool = True) -> Preparer:
-        """What makes lessons for `learn_lessons`, in any thread or process."""
-        return self._live.preparer(user, by_person)
+        With `replace`, the store then holds what the file does and nothing else.
+        """
+        from bayesift.ledger.transfer import open_export
 
-    def learn_lessons(
-        self, lessons: Iterable[Lesson], *, progress: Progress | None = None
-    ) -> list[Outcome]:
-        """Learns any number of lessons, of any users, and says what became of each."""
-        return self._live.learn(lessons, progress)
+        live, store = self._live, self._live.store
+        with open_export(path) as export:
+            store.start_anew()
+            if not replace and not any(store.ledger.state()[1].counts):
+                live.rebuild(export.recipe, None)  # first, for an import that is cut short
+            domains = self.settings.local_domains
+            outcomes = export.add_to(store.ledger, domains, progress, replace=replace)
+        live.rebuild(export.recipe if replace else None, progress)
+        return outcomes
 
-    def label_of(self, identity: bytes, *, user: str | None = None) -> str | None:
-        """The label that a message is learned with, if it is."""
-        row = self.store.ledger.find(self.owner(user), identity)
-        return LABELS[row.label] if row else None
+    def save_model(self, path: Address) -> None:
+        """Writes the site's model and its cut-offs to a file that holds nobody's text."""
+        from bayesift.live import saved
+
+        self._live.expect_change()
+        saved.write(path, self._live.read(None, saved.encode, self.settings))
+
+    @staticmethod
+    def from_model(path: Address, **settings: Any) -> SavedFilter:
+        """Opens a file from `save_model`. Keyword arguments override the settings saved in it."""
+        from bayesift.live.saved import SavedFilter
+
+        return SavedFilter.load(path, settings)
+
+    # The rest goes once its callers have moved.
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._live.recipe
+
+    def with_model(self, function: Callable[..., Any], *, user: str | None = None) -> Any:
+        return self._live.read(user, function)
+
+    def check_scanned(self, scans: Any, scanned_by: Recipe) -> list[Verdict]:
+        from bayesift.live.lesson import Scan
+
+        return [self._live.check_scanned(Scan("", x, scanned_by.to_json()), None) for x in scans]
 
     def learn_each(
         self, lessons: Iterable[Any], *, user: str | None = None, by_person: bool = True
@@ -263,75 +347,6 @@ class Filter:
         ):
             done[_name(x.label)][outcome] += 1
         return done
-
-    def forget(
-        self, item: Item | None = None, *, user: str | None = None, id: str | None = None
-    ) -> bool:
-        """Unlearns and erases one message, named by itself or by its id. False if not learned."""
-        from bayesift.live.lesson import identify
-
-        identity = identify(None if item is None else as_message(item), id)
-        return self.forget_identities([identity], user=user) > 0
-
-    def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
-        """Unlearns by `Message.identity` or `Row.identity`, and returns how many were learned."""
-        from bayesift.live import removal
-
-        return removal.remove(self._keeper, {self.owner(user): list(identities)})
-
-    def forget_user(self, user: str) -> int:
-        """Erases all that a user has learned, and returns how many messages that was."""
-        from bayesift.live import removal
-
-        return removal.remove_user(self._keeper, self.owner(str(user)))
-
-    def expire(
-        self, older_than: timedelta, *, keep: int = KEEP_OF_EACH, dry_run: bool = False
-    ) -> dict[str, int]:
-        """Unlearns what was learned longer ago, but for each layer's `keep` newest of a class."""
-        from bayesift.live import removal
-
-        return removal.expire(self._keeper, older_than.total_seconds(), keep, dry_run)
-
-    def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
-        """Gives a learned message a person's label. None if it is not learned."""
-        row = self.store.ledger.find(self.owner(user), identity)
-        if row is None:
-            return None
-        lesson = self.preparer(user=user).from_extract(
-            Extract.unpack(row.extract), identity, label, row.id
-        )
-        return self._live.learn([lesson])[0]
-
-    def rebuild(self, *, progress: Progress | None = None, **choices: Any) -> None:
-        """Fits the model anew. `method`, `tokens` and their options change the stored recipe."""
-        recipe = Recipe.from_json(self.store.ledger.state()[0].recipe, **choices)
-        self._keeper.rebuild(recipe if choices else None, progress)
-
-    def status(self, *, user: str | None = None) -> Status:
-        from bayesift.live.status import report
-
-        owner = self.owner(user)
-        self.store.follow(wait=True)
-        self._keeper.expect_change()
-        return self._keeper.read(owner, report, self.store, self.settings, owner)
-
-    def export_to(self, path: Address, *, progress: Progress | None = None) -> int:
-        """Writes all that is learned, by every user, to a private file. Returns how many."""
-        from bayesift.ledger.transfer import write_export
-
-        return write_export(self.store.ledger, path, progress)
-
-    def import_from(self, path: Address, *, progress: Progress | None = None) -> Counter[Outcome]:
-        """Learns an exported file, or none of it if it is damaged. Later labels are kept."""
-        from bayesift.live import learning
-
-        return learning.import_file(self._keeper, path, progress)
-
-
-def _require_same(recipe: Recipe, scanned_by: Recipe) -> None:
-    if recipe is not scanned_by and recipe.to_json() != scanned_by.to_json():
-        raise StoreError("the method was switched while this ran; run it again")
 
 
 def _name(label: Any) -> str:

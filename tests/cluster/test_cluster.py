@@ -9,18 +9,20 @@ from argparse import Namespace
 from collections import Counter
 from functools import partial
 
+import distributed
 import pytest
 from store.postgres_server import free_port
-from store.tools import counts, eventually, pairs, scores, text
+from store.tools import PROBES, counts, eventually, pairs, scores, text
 from support import BIN, ROOT, run
 
 from bayesift import BayesiftError, Filter
 from bayesift.frontends.cli.reading import Reader
 from bayesift.inputs.mailboxes import files as mailboxes
 from bayesift.inputs.mailboxes.files import Piece, find_pieces
-from bayesift.inputs.parallel import bulk, cluster
-from bayesift.tokens import Tokenizer
+from bayesift.inputs.parallel import cluster
+from bayesift.inputs.parallel.workers import spread
 
+as_it_is = "{0}".format  # work that any process can unpickle
 MESSAGES = 400
 
 
@@ -127,12 +129,20 @@ def test_verdicts_are_the_same_wherever_they_are_made(dask, mail):
             assert [pair for batch in batches for pair in batch] == expected
 
 
+def test_a_saved_model_judges_on_the_workers(dask, tmp_path):
+    with Filter(":memory:") as trained, distributed.Client(dask.address) as client:
+        trained.learn_many(pairs(100))
+        trained.save_model(tmp_path / "model")
+        saved = Filter.from_model(tmp_path / "model")
+        assert client.submit(saved.check_many, PROBES).result() == scores(trained)
+
+
 def test_one_mbox_is_split_among_workers(dask, mail):
     def work(*_):
         time.sleep(0.005)
         return os.getpid()
 
-    batches = bulk.spread(work, find_pieces(str(mail / "ham")), Tokenizer(), None, dask.address)
+    batches = spread(work, find_pieces(str(mail / "ham")), None, dask.address)
     readers = Counter(pid for results, _ in batches for _, pid in results)
     assert readers.total() == MESSAGES // 2
     assert len(readers.keys() & {process.pid for process in dask.processes}) > 1
@@ -145,7 +155,7 @@ def test_mail_is_sent_to_workers_that_see_other_files(dask, mail):
         here, there = (
             [pair for found, _ in batches for pair in found]
             for address in (None, dask.address)
-            for batches in [bulk.spread(bulk.scan, pieces, Tokenizer(), 1, address)]
+            for batches in [spread(as_it_is, pieces, 1, address)]
         )
     assert len(here) == MESSAGES // 2
     assert there == here
@@ -154,36 +164,36 @@ def test_mail_is_sent_to_workers_that_see_other_files(dask, mail):
 def test_a_worker_of_another_version_is_refused(dask, monkeypatch):
     monkeypatch.setattr(cluster, "_edition", lambda: "0.0")
     with pytest.raises(BayesiftError, match="a worker has bayesift"):
-        list(bulk.spread(bulk.scan, [Piece("text", "", "a")], Tokenizer(), None, dask.address))
+        list(spread(as_it_is, [Piece("text", "", "a")], None, dask.address))
 
 
 def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(dask, mail, tmp_path):
-    def die_once(mark, item, *others):
+    def die_once(mark, preparer, item, piece):
         if b"note 201\n" in item and not mark.exists():
             mark.write_text(str(os.getpid()))
             os.kill(os.getpid(), 9)
-        return bulk.lesson(item, *others)
+        return preparer.from_piece(item, piece)
 
     def learn(into, work, address):
         pieces = [
             piece for name in ("ham", "spam") for piece in find_pieces(f"{mail}/{name}", name)
         ]
-        batches = bulk.spread(work, pieces, into.recipe.tokenizer, 1, address)
-        return into.learn_prepared((x for found, _ in batches for _, x in found), into.recipe)
+        batches = spread(work, pieces, 1, address)
+        return into.learn_lessons(x for found, _ in batches for _, x in found)
 
-    with Filter(":memory:") as spread, Filter(":memory:") as alone:
-        done = learn(spread, partial(die_once, tmp_path / "mark"), dask.address)
+    with Filter(":memory:") as shared, Filter(":memory:") as alone:
+        done = learn(shared, partial(die_once, tmp_path / "mark", shared.preparer()), dask.address)
         assert int((tmp_path / "mark").read_text()) in [each.pid for each in dask.processes]
-        assert done == learn(alone, bulk.lesson, None)
-        assert counts(spread) == (MESSAGES // 2, MESSAGES // 2)
-        assert scores(spread) == scores(alone)
+        assert done == learn(alone, alone.preparer().from_piece, None)
+        assert counts(shared) == (MESSAGES // 2, MESSAGES // 2)
+        assert scores(shared) == scores(alone)
 
 
 def test_a_cluster_that_is_empty_or_gone_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0.5)
 
     def attempt():
-        list(bulk.spread(bulk.scan, [Piece("text", "", "a")], Tokenizer(), None, empty.address))
+        list(spread(as_it_is, [Piece("text", "", "a")], None, empty.address))
 
     with Dask(tmp_path) as empty:
         empty.await_workers(0)
@@ -201,4 +211,4 @@ def exit_at_once(*_):
 def test_a_killed_process_of_the_pool_is_an_error():
     pieces = [Piece("text", "", "a", 4 << 20)] * 8
     with pytest.raises(BayesiftError, match="a worker process was killed"):
-        list(bulk.spread(exit_at_once, pieces, Tokenizer(), 2))
+        list(spread(exit_at_once, pieces, 2))

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from bayesift.ledger import Address
+from bayesift.ledger.change import Change
 from bayesift.ledger.rows import Outcome, Row
-from bayesift.live.keeper import Keeper
+from bayesift.live import policy
 from bayesift.live.lesson import Lesson
-from bayesift.live.refit import Progress
-from bayesift.model.layer import LABELS, Stack
+from bayesift.model.layer import LABELS, SPAM, Stack
 from bayesift.model.recipe import Recipe
+
+if TYPE_CHECKING:
+    from bayesift.live.fitting import Progress
+    from bayesift.live.model import LiveModel
 
 BATCH = 500  # rows in one transaction
 _STEPPED_BATCH = 16  # messages whose steps may be worked out against the same model
@@ -28,83 +30,83 @@ def batches(things: Iterable[_Thing], size: int = BATCH) -> Iterator[list[_Thing
         yield batch
 
 
-def learn(keeper: Keeper, lessons: Iterable[Lesson], progress: Progress | None) -> list[Outcome]:
-    faults: list[Exception] = []
-    lessons = _up_to_fault(lessons, faults)
-    first = list(islice(lessons, 1001))
-    outcomes: list[Outcome] = []
-    users = {x.user for x in first}
-    if len(first) <= 1 or len(first) <= min(
-        1000, sum(keeper.store.ledger.state(keeper.owner(u))[1].fitted for u in users) // 50 + 1
-    ):
-        for batch in batches(first, _STEPPED_BATCH):
-            steps = [keeper.read(keeper.owner(x.user), _step, keeper, x) for x in batch]
-            outcomes += _add(keeper, batch, steps)
-            keeper.settle()
-    else:
-        recipe = keeper.recipe()
-        text = recipe.to_json()
-        for batch in batches(chain(first, lessons)):
-            outcomes += _add(keeper, batch, None)
-            for lesson in batch:
-                if lesson.recipe == text:
-                    keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
-            if progress:
-                progress("reading", len(outcomes), None)
-        keeper.settle(inline=True, progress=progress)
-        keeper.scans.clear()
-    if faults:
-        raise faults[0]
-    return outcomes
+class Learning:
+    """One call's lessons. What came before bad input is learned, and then its error is raised."""
 
+    def __init__(self, live: LiveModel, lessons: Iterable[Lesson]) -> None:
+        self._live = live
+        self._time = time.time()  # one for all, so that their order says nothing
+        self._fault: Exception | None = None
+        self._rest = self._up_to_fault(lessons)
+        self._first = list(islice(self._rest, policy.MOST_STEPPED + 1))
+        self._outcomes: list[Outcome] = []
 
-def _step(stack: Stack, recipe: Recipe, keeper: Keeper, lesson: Lesson) -> int | None:
-    if lesson.extract and lesson.recipe == recipe.to_json():
-        keeper.scans.keep(lesson.extract, recipe, lesson.tokens)
-    return recipe.method.step(stack.sums(lesson.tokens), stack, LABELS.index(lesson.label))
+    def run(self, progress: Progress | None) -> list[Outcome]:
+        if self._is_few():
+            self._learn_by_steps()
+        else:
+            self._learn_by_refit(progress)
+        if self._fault:
+            raise self._fault
+        return self._outcomes
 
+    def _up_to_fault(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
+        try:
+            for lesson in lessons:
+                self._live.owner(lesson.user)
+                if lesson.extract:
+                    self._live.scans.keep(lesson.extract, lesson.recipe, lesson.tokens)
+                yield lesson
+        except Exception as error:
+            self._fault = error
 
-def _up_to_fault(lessons: Iterable[Lesson], faults: list[Exception]) -> Iterator[Lesson]:
-    """Lets what came before bad input be learned."""
-    try:
-        yield from lessons
-    except Exception as error:
-        faults.append(error)
+    def _is_few(self) -> bool:
+        if len(self._first) <= 1:
+            return True
+        owners = {self._live.owner(lesson.user) for lesson in self._first}
+        fitted = sum(self._live.store.local.state(owner)[1].fitted for owner in owners)
+        return len(self._first) <= policy.most_stepped(fitted)
 
+    def _learn_by_steps(self) -> None:
+        live = self._live
+        for batch in batches(self._first, _STEPPED_BATCH):
+            steps = [live.read(lesson.user, self._step, lesson) for lesson in batch]
+            with live.change() as change:
+                self._add(change, batch, steps)
 
-def _add(keeper: Keeper, batch: list[Lesson], steps: list[int | None] | None) -> list[Outcome]:
-    now = time.time()
-    rows = [
-        Row(
-            0,
-            keeper.owner(x.user),
-            x.identity,
-            x.id,
-            LABELS.index(x.label),
-            int(x.by_person),
-            now,
-            step,
-            x.extract,
+    def _step(self, stack: Stack, recipe: Recipe, lesson: Lesson) -> int | None:
+        if not lesson.extract:
+            return None
+        tokens = self._live.scans.tokens(lesson.extract, recipe)
+        return recipe.step(tokens, stack, LABELS.index(lesson.label))
+
+    def _learn_by_refit(self, progress: Progress | None) -> None:
+        with self._live.bulk(progress) as transaction:
+            for batch in batches(chain(self._first, self._rest)):
+                with transaction() as change:
+                    self._add(change, batch, [None] * len(batch))
+                if progress:
+                    progress("reading", len(self._outcomes), None)
+
+    def _add(self, change: Change, batch: list[Lesson], steps: list[int | None]) -> None:
+        pairs = zip(batch, steps, strict=True)
+        outcomes = iter(change.add([self._row(*pair) for pair in pairs if pair[0].extract]))
+        self._outcomes += [next(outcomes) if lesson.extract else "empty" for lesson in batch]
+
+    def _row(self, lesson: Lesson, step: int | None) -> Row:
+        live, label = self._live, LABELS.index(lesson.label)
+        facts = live.senders.of_lesson(
+            lesson.writer, label == SPAM, lesson.by_person, len(self._first)
         )
-        for x, step in zip(batch, steps or [None] * len(batch), strict=True)
-        if x.extract
-    ]
-    with keeper.change(subtract=steps is not None) as change:
-        outcomes = iter(change.add(rows))
-    return [next(outcomes) if lesson.extract else "empty" for lesson in batch]
-
-
-def import_file(keeper: Keeper, path: Address, progress: Progress | None) -> Counter[Outcome]:
-    from bayesift.ledger.transfer import open_export
-
-    outcomes: Counter[Outcome] = Counter()
-    with open_export(path) as (recipe, rows, total):
-        if not any(keeper.store.ledger.state()[1].counts):
-            keeper.rebuild(recipe, None)  # first, so that an import that is cut short has it too
-        for batch in batches(rows):
-            with keeper.change(subtract=False) as change:
-                outcomes.update(change.add(batch, keep_newer=True))
-            if progress:
-                progress("importing", outcomes.total(), total)
-    keeper.settle(inline=True, progress=progress)
-    return outcomes
+        return Row(
+            seq=0,
+            owner=live.owner(lesson.user),
+            identity=lesson.identity,
+            id=lesson.id,
+            label=label,
+            by_person=int(lesson.by_person),
+            time=self._time,
+            step=step,
+            extract=lesson.extract,
+            senders=facts,
+        )

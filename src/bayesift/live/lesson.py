@@ -1,20 +1,27 @@
-"""A message made ready for the ledger. Workers can do this part, as it needs no store."""
+"""Messages made ready for the ledger or for a verdict. Workers can do this without a store."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesift.errors import InputError
+from bayesift.live.scans import recipe_key
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, Message, as_message
 from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
+from bayesift.senders.writer import Writer, writer_of
 from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
     from bayesift.inputs.mailboxes.files import Piece
 
 MAX_ID = 1000
+
+Label = str | int  # "spam" or "ham", or as a file may have it: True, 1, 垃圾
+Id = str | int
 
 
 class Lesson(NamedTuple):
@@ -25,9 +32,18 @@ class Lesson(NamedTuple):
     id: str | None
     extract: bytes
     tokens: Tokens
+    writer: Writer | None = None
     user: str | None = None
     by_person: bool = True
-    recipe: str = ""  # the one that gave the tokens, as JSON
+    recipe: str = ""  # the `recipe_key` of the one that gave the tokens
+
+
+class Scan(NamedTuple):
+    """All of a message that its verdict needs."""
+
+    head: str
+    tokens: Tokens
+    recipe: str
 
 
 class Preparer:
@@ -35,22 +51,57 @@ class Preparer:
 
     def __init__(self, recipe: Recipe, user: str | None, by_person: bool) -> None:
         self._recipe = recipe
-        self._same_for_all = user, by_person, recipe.to_json()
+        self._key = recipe_key(recipe)
+        self._user = user
+        self._by_person = by_person
 
-    def lesson(self, item: Item, label: str, id: str | None = None) -> Lesson:
+    def lesson(self, item: Item, label: Label, id: Id | None = None) -> Lesson:
         message = as_message(item)
+        id = None if id is None else _checked_id(id)
         return self.from_extract(message.extract, identify(message, id), label, id)
+
+    def from_example(self, example: Sequence[Any]) -> Lesson:
+        if isinstance(example, (str, bytes, dict)) or len(example) not in (2, 3):
+            raise TypeError("learn_many takes (item, label) or (item, label, id) for each message")
+        return self.lesson(*example)
 
     def from_piece(self, item: Item, piece: Piece) -> Lesson:
         return self.lesson(item, piece.label)
 
     def from_extract(
-        self, extract: Extract, identity: bytes, label: str, id: str | None = None
+        self, extract: Extract, identity: bytes, label: Label, id: str | None = None
     ) -> Lesson:
-        label_number(label)
-        packed = extract.pack() if extract.head or extract.text.strip() else b""
-        tokens = self._recipe.tokenizer.scan(extract)
-        return Lesson(label, identity, id, packed, tokens, *self._same_for_all)
+        return Lesson(
+            label_name(label),
+            identity,
+            id,
+            extract.pack() if extract.head or extract.text.strip() else b"",
+            self._recipe.tokenizer.scan(extract),
+            writer_of(extract),
+            self._user,
+            self._by_person,
+            self._key,
+        )
+
+    def scan(self, message: Message, piece: Piece) -> Scan:
+        extract = message.extract
+        return Scan(extract.head, self._recipe.tokenizer.scan(extract), self._key)
+
+
+def each_of(items: Iterable[Item]) -> Iterable[Item]:
+    if isinstance(items, (str, bytes, dict)):
+        raise TypeError("check_many takes several items; use check for one")
+    return items
+
+
+def label_name(label: Label) -> str:
+    if isinstance(label, str) and label in LABELS:
+        return label
+    from bayesift.inputs.labelled.labels import label_of
+
+    if name := label_of(label):
+        return name
+    raise InputError(f"a label is 'spam' or 'ham', or true or 1 for spam, not {label!r:.60}")
 
 
 def prepare(item: Item, label: str, tokenizer: Any, id: str | None = None) -> Lesson:
@@ -60,19 +111,24 @@ def prepare(item: Item, label: str, tokenizer: Any, id: str | None = None) -> Le
     return Preparer(recipe, None, True).lesson(item, label, id)._replace(recipe="")
 
 
-def label_number(label: str) -> int:
-    if label not in LABELS:
-        raise InputError(f"a label is 'spam' or 'ham', not {label!r}")
-    return LABELS.index(label)
+def label_number(label: Label) -> int:
+    return LABELS.index(label_name(label))
 
 
-def identify(message: Message | None, id: str | None) -> bytes:
+def identify(message: Message | None, id: Id | None) -> bytes:
     if id is None:
         if message is None:
             raise InputError("name a message or an id")
         return message.identity
-    if not isinstance(id, str) or not 0 < len(id) <= MAX_ID or not id.isprintable():
-        raise InputError(f"an id is a string of 1 to {MAX_ID} printable characters")
     from hashlib import sha256
 
-    return sha256(b"id\n" + id.encode()).digest()[:16]
+    return sha256(b"id\n" + _checked_id(id).encode()).digest()[:16]
+
+
+def _checked_id(id: Id) -> str:
+    """A database's number is the same id as its digits."""
+    if isinstance(id, Integral) and not isinstance(id, bool):
+        return str(id)
+    if not isinstance(id, str) or not 0 < len(id) <= MAX_ID or not id.isprintable():
+        raise InputError(f"an id is a whole number, or 1 to {MAX_ID} printable characters")
+    return id

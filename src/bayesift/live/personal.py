@@ -2,79 +2,195 @@
 
 from __future__ import annotations
 
+import time
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
 from bayesift.ledger.ledger import Ledger
-from bayesift.live.scans import Scans
-from bayesift.model.layer import Layer
+from bayesift.ledger.rows import Row
+from bayesift.ledger.users import without_suffix
+from bayesift.live.scans import Scans, pins
+from bayesift.live.waiting import Unfitted
+from bayesift.model.layer import HAM, SPAM, Layer, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.snapshot import SiteLayer
+from bayesift.model.table import MAX_SLOTS, Table
+from bayesift.tokens import Tokens
 
-CACHED_SLOTS = 4 << 20  # about 100 MB
+CACHED_BYTES = 400 << 20
+MOST_FITTED_IN_PLACE = 100  # rows; other users' checks wait for such a fit
+UNPACKED = 32  # small layers, the latest fitted, to which a lesson is added without a new fit
+_MOST_PACKED_ROWS = 250
+# After a refit of the site, users' layers are renewed in at most this share of the time. Until
+# then each goes on as it was fitted over the earlier snapshot.
+_RENEWAL_SHARE = 0.1
+_RENEWAL_BURST_SECONDS = 1.0
+_COUNTERWEIGHTS = 3  # good messages of the site for each spam of the user's
 
 
-class _Cached:
-    def __init__(self, layer: Layer, boundary: int) -> None:
-        self.layer = layer
-        self.boundary = boundary
-        self.newest = boundary
-        self.changed = -1
+class UserLayer:
+    """One user's rows, as of the ledger's change number `changed`."""
+
+    def __init__(self, ledger: Ledger, owner: str, scans: Scans, recipe: Recipe) -> None:
+        self._ledger = ledger
+        self._scans = scans
+        self.recipe = recipe
+        self.owner = owner
+        self.layer = Layer(Table(limit=MAX_SLOTS))
+        self.is_packed = False
+        self.rows = self.changed = self._boundary = self._newest = 0
+        self.seconds = 0.0  # that its fit took
+
+    def fit(self, base: SiteLayer) -> None:
+        started = time.thread_time()
+        self.base = weakref.ref(base)
+        plan = self._ledger.state(self.owner)[1]
+        rows = self._ledger.rows(self.owner, plan.boundary)
+        if self.recipe.method.only_counts:
+            examples = ((self._tokens(row), row.label, pins(row)) for row in rows)
+            # A copy, as these methods keep what they derive in the layer, and no lock is held.
+            base.load()
+            under = Layer(base.table, base.messages, base.tokens)
+            self.layer = self.recipe.fit(examples, under)
+        else:
+            self._fit_with_counterweight(rows, base)
+        self._boundary = self._newest = plan.boundary
+        self.changed = plan.changed
+        later, rows_since = self._ledger.rows_after(self.owner, plan.boundary)
+        self._add(rows_since)
+        self.rows = sum(later.counts)
+        self.seconds = time.thread_time() - started
+
+    def _fit_with_counterweight(self, rows: Iterator[Row], base: SiteLayer) -> None:
+        """A user reports mostly spam, and alone that would turn everyday words against them.
+
+        So each spam is followed by some of the site's good mail, which takes back what harms it.
+        """
+        site, stack = Stack([base]), Stack([base, self.layer])
+        good = iter(base.good_mail())
+        for row in rows:
+            tokens = self._tokens(row)
+            step = self.recipe.step(tokens, stack, row.label)
+            self.layer.add(tokens, row.label, step, pins(row))
+            steps_in_site = site.record(tokens).steps
+            if steps_in_site > 0 if row.label == SPAM else steps_in_site < 0:
+                self._uncount(tokens, row.label)
+            for tokens in islice(good, _COUNTERWEIGHTS if row.label == SPAM else 0):
+                self.layer.add(tokens, HAM, self.recipe.step(tokens, stack, HAM), False)
+                self._uncount(tokens, HAM)
+
+    def _uncount(self, tokens: Tokens, label: int) -> None:
+        """Leaves only the step of a message that the site has counted already."""
+        self.layer.add(tokens, label, 0, False, sign=-1)
+
+    def extend(self) -> bool:
+        """Adds the rows that came since. False if other changes call for a new fit."""
+        plan, rows = self._ledger.rows_after(self.owner, self._newest)
+        only_grew = plan.boundary == self._boundary and self.rows + len(rows) == sum(plan.counts)
+        if self.is_packed or not only_grew:
+            return False
+        self._add(rows)
+        self.rows, self.changed = sum(plan.counts), plan.changed
+        return True
+
+    def _add(self, rows: list[Row]) -> None:
+        for row in rows:
+            self.layer.add(self._tokens(row), row.label, row.step or 0, pins(row))
+            self._newest = row.seq
+
+    def _tokens(self, row: Row) -> Tokens:
+        return self._scans.tokens(row.extract, self.recipe)
+
+    def pack(self) -> None:
+        from bayesift.live.packed import packed
+
+        if (
+            hasattr(Table, "keys")
+            and self.rows <= _MOST_PACKED_ROWS
+            and not self.recipe.method.only_counts
+        ):
+            self.is_packed = packed(self.layer)
+
+    @property
+    def size(self) -> int:
+        table: Any = self.layer.table
+        return int(table.size) if self.is_packed else len(table.memory)
 
 
 class PersonalLayers:
-    def __init__(self, ledger: Ledger, scans: Scans) -> None:
+    def __init__(self, ledger: Ledger, scans: Scans, recipe: Recipe) -> None:
         self._ledger = ledger
-        self._tokens_of = scans.tokens
-        self._cache: dict[str, _Cached] = {}
-        self._slots = 0
+        self._scans = scans
+        self.recipe = recipe
+        self._cache: dict[str, UserLayer] = {}  # the one used last comes last
+        self._bytes = 0
+        self._unpacked: deque[str] = deque()
         self._changed: dict[str, int] = {}  # every user with rows, so that others cost no query
-        self._counter = 0
         self._known_at = -1
+        self._renew_from = 0.0
 
-    def follow(self, counter: int) -> None:
-        self._counter = counter
+    def judged_as(self, owner: str, counter: int) -> str:
+        """Mail to `li+shop` is judged as `li`'s, unless that name has lessons of its own."""
+        if self._known_at != counter:
+            self._list_users(counter)
+        return owner if owner in self._changed else without_suffix(owner)
 
-    def get(self, owner: str, recipe: Recipe, base: Layer) -> Layer | None:
-        if self._known_at != self._counter:
-            self._list_users()
-        changed = self._changed.get(owner)
-        cached = self._take(owner)
-        if changed is None:
+    def get(self, owner: str, counter: int, base: SiteLayer) -> Layer | None:
+        """The layer that judges for `owner`, as of the ledger's change number `counter`."""
+        owner = self.judged_as(owner, counter)
+        if owner not in self._changed:
             return None
-        if cached is None or cached.changed < changed:
-            cached = self._update(owner, cached, recipe, base)
-        while self._cache and self._slots + cached.layer.table.capacity > CACHED_SLOTS:
+        own = self._take(owner)
+        is_current = own and (own.changed >= self._changed[owner] or own.extend())
+        if not (own and is_current) or (own.base() is not base and self._may_renew(own)):
+            own = UserLayer(self._ledger, owner, self._scans, self.recipe)
+            if sum(self._ledger.state(owner)[1].counts) > MOST_FITTED_IN_PLACE:
+                base.load()  # from then on it is only read, which needs no lock
+                raise Unfitted(own, base)
+            own.fit(base)
+            self.keep(own)
+        else:
+            self._put(own)
+        return own.layer
+
+    def _may_renew(self, own: UserLayer) -> bool:
+        now = time.monotonic()
+        if now < self._renew_from:
+            return False
+        earliest = now - _RENEWAL_BURST_SECONDS / _RENEWAL_SHARE
+        self._renew_from = max(self._renew_from, earliest) + own.seconds / _RENEWAL_SHARE
+        return True
+
+    def keep(self, own: UserLayer) -> None:
+        """Takes in a layer that was just fitted."""
+        self._take(own.owner)
+        self._put(own)
+        if own.owner in self._unpacked:
+            self._unpacked.remove(own.owner)
+        self._unpacked.append(own.owner)
+        if len(self._unpacked) > UNPACKED and (oldest := self._take(self._unpacked.popleft())):
+            oldest.pack()
+            self._put(oldest)
+
+    def _put(self, own: UserLayer) -> None:
+        while self._cache and self._bytes + own.size > CACHED_BYTES:
             self._take(next(iter(self._cache)))
-        self._cache[owner] = cached
-        self._slots += cached.layer.table.capacity
-        return cached.layer
+        self._cache[own.owner] = own
+        self._bytes += own.size
 
-    def _take(self, owner: str) -> _Cached | None:
-        if cached := self._cache.pop(owner, None):
-            self._slots -= cached.layer.table.capacity
-        return cached
+    def _take(self, owner: str) -> UserLayer | None:
+        if own := self._cache.pop(owner, None):
+            self._bytes -= own.size
+        return own
 
-    def _list_users(self) -> None:
+    def _list_users(self, counter: int) -> None:
         changed, total = self._ledger.users(self._known_at)
         self._changed.update(changed)
         if len(self._changed) != total:
             self._changed = self._ledger.users()[0]
-        self._known_at = self._counter
-
-    def _update(self, owner: str, cached: _Cached | None, recipe: Recipe, base: Layer) -> _Cached:
-        plan, rows = self._ledger.rows_after(owner, cached.newest if cached else 1 << 62)
-        only_grew = (
-            cached
-            and cached.boundary == plan.boundary
-            and sum(cached.layer.messages) + len(rows) == sum(plan.counts)
-        )
-        if not (cached and only_grew):
-            fitted = (
-                (self._tokens_of(packed, recipe), label, bool(by_person))
-                for _, label, by_person, packed in self._ledger.fitted(owner, plan.boundary)
-            )
-            cached = _Cached(recipe.fit(fitted, base), plan.boundary)
-            rows = self._ledger.rows_after(owner, plan.boundary)[1]
-        for row in rows:
-            tokens = self._tokens_of(row.extract, recipe)
-            cached.layer.add(tokens, row.label, row.step or 0, bool(row.by_person))
-            cached.newest = row.seq
-        cached.changed = plan.changed
-        return cached
+            for gone in self._cache.keys() - self._changed.keys():
+                self._take(gone)
+        self._known_at = counter

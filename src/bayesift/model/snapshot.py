@@ -1,4 +1,6 @@
-"""A layer as a file: a line of JSON, the table, and a checksum for each block of slots."""
+"""A layer as a file: a line of JSON, the table, a checksum for each block of slots, and a
+sample of good mail. It is copied and never mapped, as cutting a mapped file kills its readers.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +10,7 @@ import os
 import sys
 import zlib
 from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,54 +19,80 @@ from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, Table, blank_memory
 from bayesift.tokens import VERSION, Tokens
 
 # Raise the number with any change to the layout or to the default method's constants.
-SIGNATURE = f"bayesift snapshot 1, tokens {VERSION:x}, {sys.byteorder}-endian"
+SIGNATURE = f"bayesift snapshot 2, tokens {VERSION:x}, {sys.byteorder}-endian"
 
 _HEADER_BYTES = 4096
+_LENGTH_BYTES = 4
+_CHECKSUM_BYTES = 8
 _BLOCK_BYTES = BLOCK_SLOTS * SLOT_BYTES
 # Reading and verifying a large file costs more than judging a few messages from single blocks.
 _SMALL_FILE = 2 << 20
 _SINGLE_BLOCK_COST = 24  # in blocks that are read together
-# A private copy is safe from whatever happens to the file. A larger table is mapped, so that
-# a machine's processes share one copy.
-LARGEST_COPIED = 32 << 20
 
 
 class SnapshotError(Exception):
     """A snapshot is missing, damaged or from another version. The ledger can replace it."""
 
 
+class SiteLayer(Layer):
+    """The site's fitted model, with the tokens of some good mail to weigh users' layers against."""
+
+    def __init__(
+        self,
+        table: Table | None = None,
+        messages: Sequence[int] = (0, 0),
+        tokens: Sequence[int] = (0, 0),
+        good: Sequence[Tokens] = (),
+    ) -> None:
+        super().__init__(table, messages, tokens)
+        self._good = good
+
+    def good_mail(self) -> Iterator[Tokens]:
+        return iter(self._good)
+
+
 def snapshot_parts(name: str, layer: Layer, notes: dict[str, Any]) -> list[memoryview]:
     """The bytes of the file, without a copy of the table."""
     table = layer.table
     blocks = table.capacity // BLOCK_SLOTS
-    header = {"blocks": blocks, "used": table.used, "totals": [layer.messages, layer.tokens]}
+    header: dict[str, Any] = {
+        "blocks": blocks,
+        "used": table.used,
+        "totals": [layer.messages, layer.tokens],
+    }
+    good = [_to_bytes(each) for each in layer.good_mail()] if isinstance(layer, SiteLayer) else []
+    sample = b"".join(len(each).to_bytes(_LENGTH_BYTES) + each for each in good)
+    header["sample"] = {"bytes": len(sample), "checksum": zlib.crc32(sample)}
     line = json.dumps({"signature": SIGNATURE, "name": name, **header, "notes": notes}).encode()
     first = (b"%08x%s\n" % (zlib.crc32(line), line)).ljust(_HEADER_BYTES)
-    parts = (first, table.memory, table.checksums(0, blocks).tobytes())
+    parts = (first, table.memory, table.checksums(0, blocks).tobytes(), sample)
     return [memoryview(part) for part in parts]
 
 
-class Snapshot(Layer):
+class Snapshot(SiteLayer):
     """A read-only layer. No slot is used before its block has been verified."""
 
     def __init__(self, path: str, name: str) -> None:
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
-            self._stamp = self._current_stamp()
             header = _header(self._file.read(_HEADER_BYTES), name)
             self._blocks: int = header["blocks"]
             self._size = self._blocks * _BLOCK_BYTES
             self._file.seek(_HEADER_BYTES + self._size)
-            checksums = self._file.read(8 * self._blocks + 1)
+            checksums = self._file.read(_CHECKSUM_BYTES * self._blocks)
+            rest = os.fstat(self._file.fileno()).st_size - self._file.tell()
         except OSError as error:
             raise SnapshotError(str(error)) from error
-        if len(checksums) != 8 * self._blocks:
+        if len(checksums) != _CHECKSUM_BYTES * self._blocks or rest != header["sample"]["bytes"]:
             raise SnapshotError("the file has the wrong length")
         self._checksums = array("q", checksums)
         self._memory = blank_memory(self._size)
         super().__init__(Table(self._memory, header["used"]), *header["totals"])
         self.notes: dict[str, Any] = header["notes"]
-        self.is_whole = self._is_mapped = False
+        self._sample_bytes = rest
+        self._sample_checksum: int = header["sample"]["checksum"]
+        self._sample: bytes | None = None
+        self.is_whole = False
         self._loaded: set[int] = set()
         if self._size < _SMALL_FILE or not hasattr(os, "pread"):
             self.load()
@@ -72,46 +101,56 @@ class Snapshot(Layer):
         if hasattr(self, "_file"):
             self._file.close()
 
-    def _current_stamp(self) -> tuple[int, int]:
-        status = os.fstat(self._file.fileno())
-        return status.st_size, status.st_mtime_ns
+    def good_mail(self) -> Iterator[Tokens]:
+        sample, start = self._read_sample(), 0
+        while start < len(sample):
+            length = int.from_bytes(sample[start : start + _LENGTH_BYTES])
+            start += _LENGTH_BYTES + length
+            yield _from_bytes(sample[start - length : start])
 
-    def load(self, tokens: Tokens | None = None) -> None:
+    def _read_sample(self) -> bytes:
+        if self._sample is None:
+            sample = bytearray(self._sample_bytes)
+            self._read_into(sample, _HEADER_BYTES + self._size + _CHECKSUM_BYTES * self._blocks)
+            if zlib.crc32(sample) != self._sample_checksum:
+                raise SnapshotError("a checksum is wrong")
+            self._sample = bytes(sample)
+        return self._sample
+
+    def load(self, keys: array[int] | None = None) -> None:
         if self.is_whole:
             return
         try:
-            if self._is_mapped:
-                # Before each use, as reading the map of a file that was cut kills the process.
-                if self._current_stamp() != self._stamp:
-                    raise SnapshotError("something wrote into the file")
-            elif tokens is None or len(self._loaded) > self._blocks // _SINGLE_BLOCK_COST:
+            if keys is None or len(self._loaded) + len(keys) > self._blocks // _SINGLE_BLOCK_COST:
                 self._read_all()
             else:
-                for token in tokens:
-                    self._read_from(self.table.home(token))
+                for key in keys:
+                    self._read_from(self.table.home(key))
         except (OSError, ValueError, IndexError) as error:
             raise SnapshotError(str(error)) from error
 
     def _read_all(self) -> None:
-        is_copied = self._size <= LARGEST_COPIED
-        if is_copied:
-            whole = blank_memory(self._size)
-            with suppress(OSError, AttributeError):  # only a hint, which saves most page faults
-                whole.madvise(mmap.MADV_HUGEPAGE)
-            self._file.seek(_HEADER_BYTES)
-            self._file.readinto(whole)
-            table = Table(whole, self.table.used)
-        else:
-            length = _HEADER_BYTES + self._size
-            whole = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ)
-            table = Table(memoryview(whole)[_HEADER_BYTES:], self.table.used)
+        whole = blank_memory(self._size)
+        with suppress(OSError, AttributeError):  # only a hint, which saves most page faults
+            whole.madvise(mmap.MADV_HUGEPAGE)
+        self._read_into(whole, _HEADER_BYTES)
+        table = Table(whole, self.table.used)
         if table.checksums(0, self._blocks) != self._checksums:
             raise SnapshotError("a checksum is wrong")
-        self.table = table
-        self.is_whole, self._is_mapped = is_copied, not is_copied
+        self._read_sample()
+        self.table, self.is_whole = table, True
         del self._memory, self._loaded
-        if is_copied:
-            self._file.close()
+        self._file.close()
+
+    def _read_into(self, memory: Any, offset: int) -> None:
+        try:
+            if hasattr(os, "preadv"):  # forked processes share the file's position
+                os.preadv(self._file.fileno(), [memory], offset)
+            else:
+                self._file.seek(offset)
+                self._file.readinto(memory)
+        except OSError as error:
+            raise SnapshotError(str(error)) from error
 
     def _read_from(self, slot: int) -> None:
         """Reads blocks until the first empty slot, where a look-up from `slot` ends."""
@@ -137,3 +176,11 @@ def _header(data: bytes, name: str) -> dict[str, Any]:
     if header.get("name") != name:
         raise SnapshotError("it is another snapshot")
     return header
+
+
+def _to_bytes(tokens: Any) -> bytes:  # TEMPORARY
+    return tokens.tobytes() if isinstance(tokens, array) else tokens.to_bytes()
+
+
+def _from_bytes(data: bytes) -> Any:  # TEMPORARY
+    return array("Q", data) if isinstance(Tokens, str) else Tokens.from_bytes(data)

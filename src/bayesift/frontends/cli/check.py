@@ -68,10 +68,8 @@ def as_line(source: str, verdict: Verdict) -> str:
 
 
 def _as_json(source: str, verdict: Verdict) -> str:
-    label, probability, log_odds = verdict[:3]
-    # JSON has no infinity, which a method without smoothing can give; 1e999 reads back as one.
-    odds = repr(log_odds).replace("inf", "1e999")
     return (
-        f'{{"source": {json.dumps(source)}, "label": "{label}", '
-        f'"probability": {probability!r}, "log_odds": {odds}}}\n'
+        f'{{"source": {json.dumps(source)}, "label": "{verdict.label}", '
+        f'"probability": {verdict.probability!r}, "log_odds": {verdict.log_odds!r}, '
+        f'"rule": "{verdict.rule}", "reason": {json.dumps(verdict.reason)}}}\n'
     )

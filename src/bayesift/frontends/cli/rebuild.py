@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     changes = recipes.given_options(args) | ({"method": args.method} if args.method else {})
     with common.open_filter(args) as spam_filter:
         with reading.Reader(args) as reader:
-            spam_filter.rebuild(progress=reader.progress, **changes)
-        status, recipe = spam_filter.status(), spam_filter.recipe
+            recipe = spam_filter.rebuild(progress=reader.progress, **changes)
+        status = spam_filter.status()
     print(f"rebuilt from {status.ham:,} ham and {status.spam:,} spam, method {recipe}")
     return 0

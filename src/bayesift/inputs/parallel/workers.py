@@ -41,13 +41,18 @@ def spread(
     jobs: int | None = None,
     cluster: str | None = None,
     parsed: bool = False,
+    before_forking: Callable[[], None] = lambda: None,
 ) -> Iterator[Batch[_Result]]:
     """With `parsed`, `work` is given each `Message`, and not its bytes or text."""
-    return spread_batches(partial(run_batch, work, parsed), pieces, jobs, cluster)
+    return spread_batches(partial(run_batch, work, parsed), pieces, jobs, cluster, before_forking)
 
 
 def spread_batches(
-    run: Run[_Result], pieces: Iterable[Piece], jobs: int | None = None, cluster: str | None = None
+    run: Run[_Result],
+    pieces: Iterable[Piece],
+    jobs: int | None = None,
+    cluster: str | None = None,
+    before_forking: Callable[[], None] = lambda: None,
 ) -> Iterator[Batch[_Result]]:
     """By default all cores work, once the input proves large enough to gain by it.
 
@@ -65,6 +70,7 @@ def spread_batches(
     if len(first) < _BATCHES_WORTH_A_POOL:
         yield from map(run, chain(first, batches))
         return
+    before_forking()
     with _process_pool(jobs, run) as pool:
         started = (pool.submit(_run_in_worker, batch).result for batch in chain(first, batches))
         yield from _in_order(started, 3 * jobs)

@@ -26,7 +26,6 @@ from bayesift.model import snapshot
 WAYS_OF_READING = {
     "copied": {},
     "by blocks": {"_SMALL_FILE": 0},
-    "mapped": {"LARGEST_COPIED": 0},
 }
 
 
@@ -92,7 +91,7 @@ def test_an_unfit_snapshot_is_replaced_for_good(address, harm, monkeypatch):
             path.touch()
     with Filter(address) as opened:
         assert scores(opened) == expected
-        opened.store.load_snapshot(snapshot_name(opened)).load()
+        opened._live.store.load_snapshot(snapshot_name(opened)).load()
 
 
 @pytest.mark.parametrize("way", WAYS_OF_READING)
@@ -117,5 +116,5 @@ def test_only_the_present_snapshot_is_kept(spam_filter):
     spam_filter.learn_many(pairs(50))
     Path(f"{snapshot_file(spam_filter)}.0123abcd.tmp").touch()  # as a kill leaves it
     spam_filter.rebuild()
-    kept = [path for path in files(spam_filter.store.folder) if path.name.startswith("model-")]
+    kept = [path for path in files(spam_filter.folder) if path.name.startswith("model-")]
     assert kept == [snapshot_file(spam_filter)]

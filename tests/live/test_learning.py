@@ -15,22 +15,21 @@ from store.tools import (
     pairs,
     python,
     scores,
-    snapshot_name,
     text,
 )
 
 from bayesift import Filter, InputError, Message, StoreError
-from bayesift.live import personal, policy
+from bayesift.live import policy
 from bayesift.samples import sample_mail
 
 
 def test_learning_twice_changes_nothing(spam_filter):
     assert spam_filter.learn_many(pairs(60) + pairs(10)) == {"learned": 60, "known": 10}
-    before = scores(spam_filter), spam_filter.store.ledger.head()
+    before = scores(spam_filter), spam_filter._live.store.ledger.head()
     assert spam_filter.learn(text(3), "spam") == "known"
     assert spam_filter.learn_many(pairs(60)) == {"known": 60}
     assert spam_filter.learn(" \n", "spam") == "empty"
-    assert (scores(spam_filter), spam_filter.store.ledger.head()) == before
+    assert (scores(spam_filter), spam_filter._live.store.ledger.head()) == before
 
 
 def test_the_other_label_moves_a_message(spam_filter):
@@ -53,9 +52,12 @@ def test_forgetting_the_latest_restores_every_score(spam_filter, user):
     spam_filter.learn_many(pairs(100, 140))
     refits = set()
     for number in range(24):
-        before = scores(spam_filter, user), spam_filter.store.ledger.state(user or "")[1].boundary
+        before = (
+            scores(spam_filter, user),
+            spam_filter._live.store.ledger.state(user or "")[1].boundary,
+        )
         spam_filter.learn(text(number), label(number), user=user)
-        refits.add(spam_filter.store.ledger.state(user or "")[1].boundary != before[1])
+        refits.add(spam_filter._live.store.ledger.state(user or "")[1].boundary != before[1])
         assert scores(spam_filter, user) != before[0]
         assert spam_filter.forget(text(number), user=user)
         assert scores(spam_filter, user) == before[0]
@@ -211,21 +213,6 @@ def test_a_users_learning_stays_with_that_user(spam_filter):
     assert spam_filter.status().users == 0
 
 
-def test_ten_thousand_users_fit_a_bounded_cache(spam_filter, address, node, monkeypatch):
-    monkeypatch.setattr(personal, "CACHED_SLOTS", 100_000)
-    spam_filter.learn_many(pairs(60))
-    spam_filter.learn(text(1), "ham", user="first")
-    (row,) = spam_filter.store.ledger.rows("first")
-    with spam_filter.store.ledger.change() as transaction:
-        transaction.add([row._replace(owner=f"user{n}") for n in range(9999)])
-    reader = node(address, "reader")
-    assert reader.status().users == 10_000
-    assert {reader.check(text(1), user=f"user{n}").label for n in range(0, 9999, 11)} == {"ham"}
-    assert scores(reader, "user0") == scores(reader, "first") != scores(reader)
-    cached = reader._keeper._replica._personal._cache.values()
-    assert 0 < sum(each.layer.table.capacity for each in cached) <= 100_000
-
-
 def test_expiry_has_a_preview_and_keeps_enough(spam_filter, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("bayesift.live.learning.time", type("Clock", (), {"time": lambda: 1000.0}))
@@ -246,7 +233,7 @@ def test_expiry_has_a_preview_and_keeps_enough(spam_filter, monkeypatch):
 
 def test_what_came_before_bad_input_is_learned(spam_filter):
     with pytest.raises(InputError, match="a label is"):
-        spam_filter.learn_many([*pairs(700), ("a text", "junk")])
+        spam_filter.learn_many([*pairs(700), ("a text", "perhaps")])
     assert scores(spam_filter) == fresh_scores(pairs(700))
 
 
@@ -255,30 +242,6 @@ def test_mail_is_learned_by_its_content(spam_filter):
     assert spam_filter.learn(raw, "spam") == "learned"
     assert spam_filter.learn(b"Status: RO\r\n" + raw.replace(b"\n", b"\r\n"), "spam") == "known"
     assert spam_filter.forget(raw)
-
-
-def test_a_large_store_is_refitted_in_the_background(address):
-    with Filter(address, inline_refit_limit=10) as large:
-        large.learn_many(pairs(100))
-        name, before = snapshot_name(large), scores(large)
-        with large.store.refit_lock(wait=True):
-            assert large.forget(text(2))  # does not wait for the lock
-            assert scores(large) != before
-            assert large.status().refit_due
-        large.learn(text(3), "ham")
-        eventually(lambda: not large.status().refit_due)
-        assert snapshot_name(large) != name
-        assert scores(large) == fresh_scores([*pairs(2), (text(3), "ham"), *pairs(4, 100)])
-
-
-def test_a_reader_takes_over_an_abandoned_refit(address, monkeypatch):
-    monkeypatch.setattr("bayesift.live.replica.ABANDONED_SECONDS", 0.3)
-    with Filter(address, inline_refit_limit=10) as large:
-        large.learn_many(pairs(100))
-        with large.store.refit_lock(wait=True):
-            large.forget(text(0))
-        expected = fresh_scores(pairs(1, 100))
-        eventually(lambda: scores(large) == expected)
 
 
 def test_a_closed_filter_says_so(spam_filter):
