@@ -14,6 +14,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 def away_from_the_users_store(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("BAYESIFT_")]:
         monkeypatch.delenv(name)
+    for name in ("LC_ALL", "LC_MESSAGES", "LANGUAGE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("BAYESIFT_DB", str(tmp_path / "default-store"))
 
 

@@ -67,7 +67,7 @@ def test_the_readme_sets_up_a_filter(home, page):
     for label in ("spam", "ham"):
         assert re.search(rf"(?m)^{label} .*mail/Inbox/\d+\.eml", printed)
     with Filter(create=False) as spam_filter:
-        assert spam_filter.store.folder.startswith(str(home))
+        assert spam_filter.folder.startswith(str(home))
         assert spam_filter.forget(id="comment-17")
 
 

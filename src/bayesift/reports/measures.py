@@ -101,7 +101,10 @@ def reliability(
 def calibration_error(
     probabilities: Iterable[float], is_spam: Iterable[int], bins: int = 10
 ) -> float:
+    return mean_gap(reliability(probabilities, is_spam, bins))
+
+
+def mean_gap(bins: Sequence[Bin]) -> float:
     """The expected calibration error: the bins' gaps, weighted by their sizes."""
-    found = reliability(probabilities, is_spam, bins)
-    gaps = sum(each.messages * abs(each.predicted - each.observed) for each in found)
-    return gaps / sum(each.messages for each in found)
+    gaps = sum(each.messages * abs(each.predicted - each.observed) for each in bins)
+    return gaps / sum(each.messages for each in bins)

@@ -52,6 +52,11 @@ def authenticate(writer: Writer, trusted: Collection[str]) -> Authentication:
     )
 
 
+def server_of(header: str) -> str:
+    """The id of the server that wrote a header, as `trusted_servers` spells it."""
+    return _split(header)[0]
+
+
 def _outcome(report: dict[str, list[str]], domain: str) -> str:
     """DMARC decides. Without it one pass is enough, as forwarding breaks SPF but not DKIM."""
     by_dmarc = _results(report, "dmarc", domain) & {"pass", "fail"}
