@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from bayesift.ledger import Store, open_store
-from bayesift.ledger.folder import touch
+from bayesift.system.files import touch
 
 _STARTED_FILE = "refit.started"
 _LOW_PRIORITY = 10
