@@ -1,6 +1,8 @@
 """The daemon beside rspamd's Bayes classifier alone: one worker each, the same client and mail.
 
 It needs Debian's rspamd and redis-server. Both run on loopback, and rspamd looks nothing up.
+Both start empty. bayesift syncs each lesson to disk before it answers, and Redis does not. Half
+load is half of bayesift's own rate, sent on a schedule.
 """
 
 import re
@@ -195,25 +197,25 @@ def compare(name, lessons, mail, scratch):
                 b'"score"',
             ),
         }
+        their_scans["milter"] = their_scans["spamd"]  # rspamd's own milter is a proxy for that
         for protocol, (port, requests, expected) in our_scans.items():
             # The same messages for both, by turns, so that a drift in speed touches both.
             rates = [
                 [
                     drive(side[0], side[1][turn::ROUNDS], side[2])[0]
-                    for side in (our_scans[protocol], their_scans.get(protocol))
-                    if side
+                    for side in (our_scans[protocol], their_scans[protocol])
                 ]
                 for turn in range(ROUNDS)
             ]
-            our_rate, *their_rate = map(median, zip(*rates, strict=True))
+            our_rate, their_rate = map(median, zip(*rates, strict=True))
             half = drive(
                 port, cycle(requests), expected, seconds=HALF_LOAD_SECONDS, rate=our_rate / 2
             )
-            _row(name, f"check, {protocol}", our_rate, *their_rate, latencies=half[1])
+            _row(name, f"check, {protocol}", our_rate, their_rate, latencies=half[1])
 
 
-def _row(name, work, ours, theirs=None, latencies=None):
-    peer = f"{theirs:,.0f} | {ours / theirs:.1f}" if theirs else " | "
+def _row(name, work, ours, theirs, latencies=None):
+    peer = f"{theirs:,.0f} | {ours / theirs:.1f}"
     slowest = f"{1000 * quantiles(latencies, n=100)[-1]:.1f} ms" if latencies else ""
     print(f"| {name} | {work} | {ours:,.0f} | {peer} | {slowest} |", flush=True)
 

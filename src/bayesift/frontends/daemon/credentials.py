@@ -34,14 +34,17 @@ class TokenBook:
 
     def __init__(self, spam_filter: Filter) -> None:
         self._filter = spam_filter
+        if spam_filter.folder is None:
+            raise InputError("a store in memory has nowhere to keep tokens; name one with --db")
         self._folder = spam_filter.folder
+        self._admin_path = self._path(ADMIN_FILE)
         self._given = os.environ.get("BAYESIFT_TOKEN", "").strip()
 
     def admin_token(self) -> str:
         """`BAYESIFT_TOKEN`, or the one in the store's folder, which is made if there is none."""
         if not self._current_admin_token():
             # A link never replaces a file, so processes that start together agree.
-            path = self._path(ADMIN_FILE)
+            path = self._admin_path
             draft = f"{path}.{os.urandom(4).hex()}"
             self._write(draft, _new_token() + "\n")
             with suppress(FileExistsError):
@@ -52,13 +55,13 @@ class TokenBook:
     def replace_admin_token(self) -> None:
         if self._given:
             raise InputError("BAYESIFT_TOKEN sets the token; change it, and restart the daemon")
-        self._write(self._path(ADMIN_FILE), _new_token() + "\n")
+        self._write(self._admin_path, _new_token() + "\n")
 
     def _current_admin_token(self) -> str:
         """Empty if the file has been deleted."""
         if self._given:
             return self._given
-        path = self._path(ADMIN_FILE)
+        path = self._admin_path
         try:
             descriptor = os.open(path, os.O_RDONLY)  # a file object is slow for every request
             try:
@@ -66,7 +69,7 @@ class TokenBook:
             finally:
                 os.close(descriptor)
         except OSError as error:
-            if isinstance(error, FileNotFoundError) and os.path.isdir(self._path("")):
+            if isinstance(error, FileNotFoundError) and os.path.isdir(self._folder):
                 return ""
             raise StoreError(f"cannot use the token in {path}: {error.strerror}") from error
         if not (token := content.decode(errors="replace").strip("\ufeff \t\r\n")):
@@ -103,7 +106,7 @@ class TokenBook:
         return sorted(holder for _, holder in self._records())
 
     def _records(self) -> Iterator[tuple[str, str]]:
-        for name in os.listdir(self._path("")):
+        for name in os.listdir(self._folder):
             if name.startswith(_USER_PREFIX) and (holder := self._holder(name)):
                 yield name, holder
 
@@ -117,8 +120,6 @@ class TokenBook:
             return None
 
     def _path(self, name: str) -> str:
-        if self._folder is None:
-            raise InputError("a store in memory has nowhere to keep tokens; name one with --db")
         return os.path.join(self._folder, name)
 
     def _write(self, path: str, text: str) -> None:
