@@ -59,7 +59,7 @@ async def sent(service: Service, query: Query) -> _Answer:
 async def moved(service: Service, query: Query) -> _Answer:
     raw, user = _message(query), query.user
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
-    verdict = await service.ask(partial(service.filter.check, raw, user=user))
+    verdict = await service.consult(partial(service.filter.check, raw, user=user))
     label = after_event(event, raw, verdict.label if verdict.rule == "labelled" else "")
     if label.name == "sent":
         await service.learn_sent(raw, user)
@@ -90,7 +90,7 @@ async def history(service: Service, query: Query) -> _Answer:
 
 
 async def status(service: Service, query: Query) -> _Answer:
-    ask = partial(service.filter.status, user=query.user)
+    ask = partial(service.filter.status, user=query.user, quick=not query.is_admin)
     fields = (await service.ask(ask)).as_dict()
     return fields if query.is_admin else {name: fields[name] for name in _SHOWN_TO_USERS}
 

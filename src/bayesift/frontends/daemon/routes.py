@@ -107,7 +107,7 @@ class _Site:
         if self._pulses.is_any_stalled():
             return _json({"error": "a worker does not answer"}, 503)
         try:
-            await self._service.read(0, self._service.filter.check, "health")
+            await self._service.consult(partial(self._service.filter.check, "health"))
         except BayesiftError as error:
             self._service.note("http", error)
             return _json({"error": "it cannot judge; see the daemon's log"}, 503)
@@ -115,7 +115,7 @@ class _Site:
 
     async def metrics(self, scope: Scope, receive: Receive) -> Response:
         try:
-            status = await self._service.ask(partial(self._service.filter.status))
+            status = await self._service.ask(partial(self._service.filter.status, quick=True))
         except BayesiftError:
             status = None
         return Response(self._service.metrics.exposition(status), media_type=CONTENT_TYPE_LATEST)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from time import monotonic, perf_counter
+from time import perf_counter
 from typing import Any, TypeVar
 
 from bayesift.errors import BayesiftError, InputError
-from bayesift.filter import Filter
+from bayesift.filter import Filter, WouldWait
+from bayesift.frontends.daemon.lanes import Lane, guarded
 from bayesift.frontends.daemon.logs import log, log_verdict
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.options import Setup
@@ -24,32 +24,9 @@ from bayesift.review.recorder import Recorder
 SMALL = 128 << 10
 _COST_OF_A_TEXT = 1 << 10
 _TURNS_BEFORE_A_COMMIT = 12  # of the event loop, for requests that have arrived to join it
-_STUCK_SECONDS = 300  # far longer than any wait for the store
+_FITS_AT_ONCE = 8
 
 _Result = TypeVar("_Result")
-
-
-class Fault(BayesiftError):
-    """Something that should not happen did. Its own words stay out of replies and logs."""
-
-
-class _Lane:
-    """One thread, which does its jobs in turn."""
-
-    def __init__(self, name: str) -> None:
-        self.thread = ThreadPoolExecutor(1, name)
-        self.busy_since = float("inf")
-
-    async def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self.thread, self._timed, function, *arguments)
-
-    def _timed(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        self.busy_since = monotonic()
-        try:
-            return _guarded(function, *arguments)
-        finally:
-            self.busy_since = float("inf")
 
 
 class Service:
@@ -62,10 +39,11 @@ class Service:
         self.metrics = metrics
         self._open_filter = open_filter
         self._filter: Filter | None = None
-        # One thread for large messages bounds the memory that parsing takes.
-        self._lanes = self._reader, self._asker, self._writer = [
-            _Lane(name) for name in ("reader", "asker", "writer")
-        ]
+        self._reader = Lane("reader")  # one thread bounds the memory that parsing takes
+        self._asker = Lane("asker")
+        self._writer = Lane("writer")
+        self._fitter = Lane("fitter", _FITS_AT_ONCE)
+        self._lanes = (self._reader, self._asker, self._writer, self._fitter)
         self._waiting: list[tuple[list[Lesson], asyncio.Future[list[Outcome]]]] = []
         self._committer: asyncio.Task[None] | None = None
 
@@ -73,29 +51,33 @@ class Service:
     def filter(self) -> Filter:
         """Opened when first it can be: a worker with no store must still answer, to say so."""
         if self._filter is None:
-            self._filter = _guarded(self._open_filter)
+            self._filter = guarded(self._open_filter)
             self._recorder = self._filter.recorder()
         return self._filter
 
     def close(self) -> None:
         for lane in self._lanes:
-            lane.thread.shutdown(cancel_futures=True)
+            lane.close()
         if self._filter:
             self._recorder.close()
             self._filter.close()
 
     def is_stuck(self) -> bool:
-        return any(monotonic() - lane.busy_since > _STUCK_SECONDS for lane in self._lanes)
+        return any(lane.is_stuck() for lane in self._lanes)
 
     async def read(self, size: int, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Does work on `size` bytes: at once if that is little, and otherwise in a thread."""
         if size <= SMALL:
-            return _guarded(function, *arguments)
+            return guarded(function, *arguments)
         return await self._reader.run(function, *arguments)
 
     async def ask(self, function: Callable[[], _Result]) -> _Result:
         """Reads from the store, which may have to wait."""
         return await self._asker.run(function)
+
+    async def consult(self, function: Callable[[], _Result]) -> _Result:
+        """Uses the model, which may have to be fitted first."""
+        return await self._fitter.run(function)
 
     async def write(self, function: Callable[[], _Result]) -> _Result:
         return await self._writer.run(function)
@@ -105,22 +87,28 @@ class Service:
         protocol: str,
         items: Sequence[Item],
         user: str | None,
-        recipients: Sequence[str] = (),
+        to: Sequence[str] = (),
         queue_id: str = "",
     ) -> list[Verdict]:
         spam_filter = self.filter
+        judged: list[tuple[Verdict, float]] = []
 
-        def judge(item: Item) -> tuple[Verdict, float]:
-            started = perf_counter()
-            message = as_message(item)
-            verdict = spam_filter.check(message, user=user, recipients=recipients)
-            seconds = perf_counter() - started
-            self._recorder.record(message, verdict, user, recipients=recipients, queue_id=queue_id)
-            if self.options.log_verdicts:
-                log_verdict(protocol, queue_id, message, verdict, [user] if user else recipients)
-            return verdict, seconds
+        def judge_rest(wait: bool) -> None:
+            for item in items[len(judged) :]:
+                started = perf_counter()
+                message = as_message(item)
+                try:
+                    verdict = spam_filter.check(message, user=user, recipients=to, wait=wait)
+                except WouldWait:
+                    return
+                judged.append((verdict, perf_counter() - started))
+                self._recorder.record(message, verdict, user, recipients=to, queue_id=queue_id)
+                if self.options.log_verdicts:
+                    log_verdict(protocol, queue_id, message, verdict, [user] if user else to)
 
-        judged: list[tuple[Verdict, float]] = await self.read(_size(items), list, map(judge, items))
+        await self.read(_size(items), judge_rest, False)
+        if len(judged) < len(items):
+            await self._fitter.run(judge_rest, True)
         for verdict, seconds in judged:
             self.metrics.count("verdicts", protocol, verdict.label)
             self.metrics.time_check(seconds)
@@ -135,7 +123,7 @@ class Service:
         by_person: bool = True,
     ) -> list[Outcome]:
         """Returns once it is committed. What arrives during one commit shares the next."""
-        preparer = _guarded(partial(self.filter.preparer, user=user, by_person=by_person))
+        preparer = guarded(partial(self.filter.preparer, user=user, by_person=by_person))
         lessons = (preparer.lesson(item, label, id) for item in items)
         done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
         prepared: list[Lesson] = await self.read(_size(items), list, lessons)
@@ -194,13 +182,3 @@ def _size(items: Sequence[Item]) -> int:
     for item in items:
         size += len(item if isinstance(item, (bytes, str)) else str(item))
     return size
-
-
-def _guarded(function: Callable[..., _Result], *arguments: Any) -> _Result:
-    try:
-        return function(*arguments)
-    except BayesiftError:
-        raise
-    except BaseException as error:  # a panic in a library is no Exception
-        log.exception("a request failed")
-        raise Fault(f"{type(error).__name__} in the daemon; see its log") from None

@@ -68,7 +68,7 @@ def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Se
         ReviewOptions.read(spam_filter.settings)  # a mistake in it would stop every worker
         if "http" in options.addresses():
             TokenBook(spam_filter).admin_token()
-        for problem in spam_filter.status().problems:
+        for problem in spam_filter.status(quick=True).problems:
             log.warning("%s", problem)
         return Setup(spam_filter.settings, options)
 

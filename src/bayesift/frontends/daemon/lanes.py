@@ -1,0 +1,57 @@
+"""Threads for the work that would hold the event loop up."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import get_ident
+from time import monotonic
+from typing import Any, TypeVar
+
+from bayesift.errors import BayesiftError
+from bayesift.frontends.daemon.logs import log
+
+_STUCK_SECONDS = 300  # far longer than any wait for the store
+
+_Result = TypeVar("_Result")
+
+
+class Fault(BayesiftError):
+    """Something that should not happen did. Its own words stay out of replies and logs."""
+
+
+class Lane:
+    """Jobs of one kind, which wait only for each other."""
+
+    def __init__(self, name: str, threads: int = 1) -> None:
+        self._threads = ThreadPoolExecutor(threads, name)
+        self._busy_since: dict[int, float] = {}
+
+    async def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, self._timed, function, *arguments)
+
+    def _timed(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        self._busy_since[get_ident()] = monotonic()
+        try:
+            return guarded(function, *arguments)
+        finally:
+            del self._busy_since[get_ident()]
+
+    def is_stuck(self) -> bool:
+        return any(monotonic() - x > _STUCK_SECONDS for x in self._busy_since.copy().values())
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+
+def guarded(function: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Raises only `BayesiftError`."""
+    try:
+        return function(*arguments)
+    except BayesiftError:
+        raise
+    except BaseException as error:  # a panic in a library is no Exception
+        log.exception("a request failed")
+        raise Fault(f"{type(error).__name__} in the daemon; see its log") from None
