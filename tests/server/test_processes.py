@@ -193,6 +193,7 @@ def test_flags_override_the_settings(start, store):
         (["--workers", 0], b"workers must be"),
         (["--reject-above", 15], b"a probability"),
         (["--reject-above", 0.99, "--no-spam-flag"], b"a trial"),
+        (["--no-create"], b"no store"),
         (["--db", ":memory:"], b"name a folder"),
         (["--spamd", "/absent/socket"], b"No such file"),
     ],

@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-connections", type=int, metavar="N", help="for each protocol in each worker")
     add("--timeout", type=float, metavar="SECONDS", help="drop a client that is silent so long")
     switch("--log-verdicts", help="log a line for each verdict")
+    add("--no-create", action="store_true", help="do not start if there is no store")
     common.add_store(parser, user=False)
     common.add_verdict_settings(parser)
 
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
     open_filter = partial(
         Filter,
         args.db,
+        create=not args.no_create,
         config=args.config,
         inline_refit_limit=_INLINE_REFIT_LIMIT,
         **common.verdict_settings(args),
