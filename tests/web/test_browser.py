@@ -1,42 +1,22 @@
 """Each flow, in Chromium."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
+from web.driving import choose_file, click, pause, press, shown, visit
 
 from bayesift import Message
 from bayesift.review import reading
 from bayesift.samples import sample_mail
 
 NEW = sample_mail("new")
-VIEWS = ("try", "review", "learned", "overview")
-
-expect.set_options(timeout=20_000)
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def click(page, name, within=None):
-    with page.expect_navigation():
-        (within or page).get_by_role("button", name=name).first.click()
-
-
-def visit(open_page, site, view, **options):
-    page = open_page(site.link(), **options)
-    page.goto(f"{site.url}/{view}")
-    return page
-
-
-def shown(page):
-    return page.locator("input[name=id]").input_value()
+VIEWS = ("try", "review", "learned", "history", "senders", "overview")
 
 
 def test_sign_in_and_out_by_keyboard(site, open_page):
-    page = open_page(f"{site.url}/learned")
+    page = open_page(f"{site.url}/learned?q=发票")
     expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type("wrong")
     press(page, "Enter")
@@ -44,8 +24,11 @@ def test_sign_in_and_out_by_keyboard(site, open_page):
     page.get_by_label("Token").fill(site.token("li"))
     press(page, "Enter")
     expect(page.locator(".who bdi")).to_have_text("li")
+    expect(page.get_by_role("searchbox")).to_have_value("发票")
     assert page.evaluate("document.cookie") == ""
+    cookies = page.context.cookies()
     click(page, "Sign out")
+    page.context.add_cookies(cookies)
     assert page.goto(f"{site.url}/learned").status == 401
 
 
@@ -86,9 +69,7 @@ def test_try_a_dropped_a_chosen_and_a_pasted_message(site, open_page):
     assert site.filter.learn(NEW[0], "ham") == "known"
 
     gbk = "Subject: 周末聚会\nContent-Type: text/plain; charset=gbk\n\n一起吃饭\n".encode("gbk")
-    with page.expect_navigation():
-        file = {"name": "a.eml", "mimeType": "message/rfc822", "buffer": gbk}
-        page.set_input_files("input[type=file]", file)
+    choose_file(page, "a.eml", gbk)
     expect(page.locator(".text")).to_have_text("一起吃饭")
 
     page.get_by_role("textbox").fill(gbk.decode("gbk"))
@@ -121,17 +102,113 @@ def test_review_by_keys(site, open_page):
     expect(page.get_by_text("Nothing to review")).to_be_visible()
 
 
+def click_twice(page, button):
+    """The second click comes when the answer to the first is shown, a third of a second later."""
+    page.clock.set_fixed_time(0)
+    box = button.bounding_box()
+    place = box["x"] + 10, box["y"] + 10
+    with page.expect_navigation():
+        page.mouse.click(*place)
+    page.clock.set_fixed_time(0.35)
+    page.mouse.click(*place)
+    page.wait_for_function("() => !isBusy")
+
+
+def test_a_double_click_or_key_labels_one_message_and_the_notice_names_it(site, open_page):
+    site.queue(NEW[:3])
+    page = visit(open_page, site, "review")
+    subject = page.locator(".mail h2").inner_text()
+    click_twice(page, page.get_by_role("button", name="Spam"))
+    assert site.counts() == (70, 61)
+    expect(page.get_by_role("status")).to_contain_text(f"Learned as spam: {subject}")
+    click(page, "Undo", page.get_by_role("status"))
+    assert site.counts() == (70, 60)
+
+    press(page, "h")
+    page.keyboard.press("h")
+    page.wait_for_function("() => !isBusy")
+    assert site.counts() == (71, 60)
+    page.clock.set_fixed_time(2)
+    with page.expect_navigation():
+        page.keyboard.press("h")
+    assert site.counts() == (72, 60)
+
+
+def test_doubted_labels_are_changed_once_confirmed_and_undone(site, open_page):
+    wrong = ["本公司优惠代开各类发票，立即点击", "Click now to claim your free prize, winner"]
+    site.filter.learn_many((text, "ham") for text in wrong)
+    page = visit(open_page, site, "learned?view=doubted")
+    rows = page.locator(".entries li")
+    expect(page.locator("#coverage")).to_contain_text("Looked at all")
+    before, first = rows.count(), rows.first.locator("a").inner_text()
+    assert first in wrong
+    click_twice(page, rows.first.get_by_role("button", name="Mark as spam"))
+    assert site.counts() == (71, 61)
+    expect(page.get_by_role("status")).to_contain_text(first)
+    press(page, "u")
+    assert site.counts() == (72, 60)
+
+    click(page, "Keep as ham", rows.filter(has_text=first))
+    page.goto(f"{site.url}/learned?view=doubted")
+    expect(rows).to_have_count(before - 1)
+    assert first not in page.locator("main").inner_text() and site.counts() == (72, 60)
+
+
+def test_undo_outlasts_another_view_and_is_not_lost_while_loading(site, open_page):
+    site.queue(NEW[:3])
+    page = visit(open_page, site, "review")
+    first = shown(page)
+    press(page, "s")
+    for view in ("Overview", "Review"):
+        with page.expect_navigation():
+            page.get_by_role("link", name=view).click()
+    press(page, "u")
+    assert (shown(page), site.counts()) == (first, (70, 60))
+
+    page.goto(f"{site.url}/review")
+    held = []
+    page.route("**/review", lambda route: held.append(route), times=1)
+    page.keyboard.press("h")
+    page.keyboard.press("u")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.get_by_role("status")).to_contain_text("Undone")
+    assert (shown(page), site.counts()) == (first, (70, 60))
+
+
+def test_on_a_phone_the_next_message_is_in_sight(site, open_page):
+    site.filter.expire(timedelta(0), keep=0)  # so that advice stands above it
+    site.queue([raw + b"\nmore words" * 200 for raw in NEW[:3]])
+    page = visit(open_page, site, "review", viewport={"width": 320, "height": 480})
+    page.evaluate("scrollTo(0, 900)")
+    click(page, "Spam")
+    for part in (page.locator(".mail h2"), page.get_by_role("status"), page.locator(".actions")):
+        expect(part).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_server_that_does_not_answer_is_said_to(site, open_page):
+    site.queue(NEW[:1])
+    page = visit(open_page, site, "review")
+    page.route("**/review", lambda route: route.abort())
+    page.keyboard.press("s")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+
+
 def test_review_needs_no_script(site, open_page):
     site.queue(NEW[:1])
-    click(visit(open_page, site, "review", java_script_enabled=False), "Ham")
-    assert site.counts() == (71, 60)
+    page = visit(open_page, site, "review", java_script_enabled=False)
+    for name, counts in (("Ham", (71, 60)), ("Undo", (70, 60))):
+        with page.expect_navigation():
+            page.get_by_role("button", name=name).first.click()
+        assert site.counts() == counts
 
 
 def test_search_relabel_and_forget(site, open_page):
-    site.filter.learn("犀牛角優惠 special", "spam")
+    site.filter.learn("犀牛角優\n惠 ＶＩＰ 帳號", "spam")
     page = visit(open_page, site, "learned")
     page.keyboard.press("/")
-    page.keyboard.type("犀牛角优惠")
+    page.keyboard.type("犀牛角优惠 vip 账号")
     press(page, "Enter")
     rows = page.locator(".entries li")
     expect(rows).to_have_count(1)
@@ -140,7 +217,7 @@ def test_search_relabel_and_forget(site, open_page):
     expect(rows.locator("a")).to_be_focused()
 
     press(page, "Enter")
-    expect(page.locator(".text")).to_have_text("犀牛角優惠 special")
+    expect(page.locator(".text")).to_have_text("犀牛角優 惠 ＶＩＰ 帳號")
     press(page, "s")
     page.get_by_role("button", name="Forget").click()  # the question is dismissed
     assert site.counts() == (70, 61)
@@ -149,6 +226,7 @@ def test_search_relabel_and_forget(site, open_page):
     assert site.counts() == (70, 60)
 
     newest = rows.first.inner_text()
+    pause(page)
     page.get_by_role("link", name="Older").click()
     expect(page.locator("#coverage")).to_contain_text("80 of 130")
     assert rows.first.inner_text() != newest
@@ -177,22 +255,117 @@ def test_overview(site, open_page):
     for chart in ("#days", "#scores"):
         expect(page.locator(f"{chart} .totals")).to_have_text("Unsure 5")
     expect(page.locator(".cutoff")).to_have_count(2)
+    site.filter.learn(NEW[0], "spam")
+    page.reload()
+    expect(page.locator(".ready")).to_contain_text("Ready")
+    rows = page.locator("#recent tbody tr")
+    expect(rows.filter(has_text="Unsure").locator("td")).to_have_text(["5", "100.0%", "0", ""])
+    expect(rows.filter(has_text="said spam").locator("td")).to_have_text(["1", "20.0%", "0", ""])
     page.locator("#phrases-spam a").first.click()
     expect(page.locator(".entries .badge").first).to_have_text("Spam")
+
+
+def test_overview_and_try_give_the_advice_of_status(site, open_page):
+    site.filter.learn_many((f"cheap pills, offer {n}", "spam") for n in range(200))
+    page = visit(open_page, site, "overview")
+    expect(page.locator(".advice")).to_contain_text("3 times more spam than ham")
+
+    site.filter.expire(timedelta(0), keep=0)
+    page = visit(open_page, site, "try", locale="zh-CN")
+    expect(page.locator(".advice")).to_contain_text("20 封正常邮件和 20 封垃圾邮件")
+    site.filter.learn_many((f"agenda for the meeting in room {n}", "ham") for n in range(60))
+    site.filter.learn_many((raw, "spam") for raw in sample_mail("spam"))
+    page.goto(f"{site.url}/overview")
+    expect(page.locator(".advice")).to_contain_text("中文的正常邮件只学了 0 封")
+
+
+def test_try_judges_the_text_after_a_file_and_goes_back_between_results(site, open_page):
+    page = visit(open_page, site, "try")
+    choose_file(page, "first.eml", NEW[0])
+    expect(page.locator("#attached")).to_contain_text("first.eml")
+    page.go_back()
+    expect(page.locator(".mail")).to_have_count(0)
+    for text in ("see you tomorrow", "click to win"):
+        page.get_by_role("textbox").fill(text)
+        click(page, "Check")
+        expect(page.locator(".text")).to_have_text(text)
+    page.go_back()
+    expect(page.locator(".text")).to_have_text("see you tomorrow")
+    expect(page.locator("#attached")).to_have_count(0)
+    click(page, "Learn as ham")
+    assert site.filter.learn("see you tomorrow", "ham") == "known"
+
+
+def test_a_long_text_is_one_lesson_however_often_it_is_checked(site, open_page):
+    text = "Subject: notes\nPrice: low\nthird line \u202e\n\n" + "the agenda, again\n" * 1000
+    page = visit(open_page, site, "try")
+    page.get_by_role("textbox").fill(text)
+    for label in ("spam", "ham"):
+        click(page, "Check")
+        expect(page.locator(".text")).to_contain_text("Price: low third line")
+        click(page, f"Learn as {label}")
+    assert site.counts() == (71, 60) and site.filter.learn(text, "ham") == "known"
+
+
+def test_a_file_that_is_no_mail_is_refused_in_the_browsers_language(site, open_page):
+    page = visit(open_page, site, "try", locale="zh-CN")
+    for name, start in (("报价.pdf", b"%PDF-1.7\n%\xe2\xe3\n"), ("a.msg", b"\xd0\xcf\x11\xe0")):
+        choose_file(page, name, start + b"1 0 obj stream" * 50)
+        expect(page.get_by_role("alert")).to_contain_text(f"“{name}”不是邮件文件")
+        expect(page.locator(".verdict")).to_have_count(0)
+
+
+def test_history_says_why_and_allows_the_sender(site, open_page):
+    junk = sample_mail("spam")[0] + b" again"
+    sender = Message.parse(junk).extract.field("address")
+    recorder = site.filter.recorder()
+    recorder.record(Message.parse(junk), site.filter.check(junk), "li", queue_id="4F2AB91")
+    recorder.close()
+    site.queue(NEW[:2], "wang")
+    page = visit(open_page, site, "history", "li")
+    row = page.locator(".entries li")
+    expect(row).to_have_count(1)
+    page.get_by_role("searchbox").fill(sender)
+    press(page, "Enter")
+    expect(row).to_contain_text(re.compile(r"Spam.*li.*content decided.*4F2AB91", re.S))
+    click(page, "Allow sender")
+    expect(row).to_contain_text("On the allow list")
+    expect(page.get_by_role("searchbox")).to_have_value(sender)
+    assert [site.filter.check(junk, user=x).label for x in ("li", "wang")] == ["ham", "spam"]
+
+    page.goto(f"{site.url}/try")
+    choose_file(page, "junk.eml", junk)
+    expect(page.locator(".verdict")).to_contain_text("Its sender is on the allow list")
+
+
+def test_senders_are_added_and_removed(site, open_page):
+    site.filter.senders.block("site@example.net")
+    page = visit(open_page, site, "senders", "li")
+    for who, choice in (("Ann <ANN@example.com>", "Allow"), ("@example.org", "Block")):
+        page.get_by_role("textbox").fill(who)
+        click(page, choice)
+    expect(page.locator("#allow bdi")).to_have_text(["ann@example.com"])
+    expect(page.locator("#block bdi")).to_have_text(["@example.org"])
+    click(page, "Remove", page.locator("#block"))
+    assert [entry.who for entry in site.filter.senders.list(user="li")] == ["ann@example.com"]
+    page.get_by_role("textbox").fill("ann")
+    click(page, "Allow")
+    expect(page.get_by_role("alert")).to_contain_text("“ann” is not an address")
 
 
 @pytest.mark.parametrize(
     ("locale", "scheme", "names"),
     [
-        ("en-GB", "light", ["Try", "Review", "Learned", "Overview"]),
-        ("zh-CN", "dark", ["试判", "复核", "已学习", "概览"]),
-        ("zh-TW", "light", ["試判", "複核", "已學習", "總覽"]),
+        ("en-GB", "light", ["Try", "Review", "Learned", "History", "Senders", "Overview"]),
+        ("zh-CN", "dark", ["试判", "复核", "已学习", "判定记录", "发件人", "概览"]),
+        ("zh-TW", "light", ["試判", "複核", "已學習", "判定紀錄", "寄件者", "總覽"]),
     ],
 )
 def test_languages_and_themes_fit_a_phone(site, open_page, locale, scheme, names):
     long = f"Subject: {'w' * 300}\nFrom: {'f' * 300}\n\n{'x' * 900}".encode()
     site.queue([long])
     site.filter.learn(long + b"y", "spam")
+    site.filter.senders.block(f"{'b' * 60}@{'d' * 60}.example")
     phone = {"width": 320, "height": 640}
     page = open_page(site.link(), locale=locale, color_scheme=scheme, viewport=phone)
     for view, name in zip(VIEWS, names, strict=True):
@@ -207,8 +380,8 @@ def test_mail_stays_text_and_loads_nothing(site, open_page):
     markup = f'<img src="{site.url}/pixel"><a href="{site.url}/lure">open</a><script>x=1</script>'
     escaped = markup.replace("<", "&lt;")
     raw = (
-        f"Subject: {markup}\nFrom: \"'>\u202egpj.exe\nContent-Type: text/html; charset=utf-8\n\n"
-        f"{markup} {escaped}"
+        f"Subject: {markup}\nFrom: \"'>\u202egpj.exe{markup}\n"
+        f"Content-Type: text/html; charset=utf-8\n\n{markup} {escaped}"
     ).encode()
     site.queue([raw])
     site.filter.learn(raw, "spam", id=markup, by_person=False)
@@ -227,11 +400,13 @@ def test_mail_stays_text_and_loads_nothing(site, open_page):
     page.locator(".entries a").first.click()
     page.wait_for_selector(".mail")
     assert_inert()
+    page.goto(f"{site.url}/history")
+    assert_inert()
     page.goto(f"{site.url}/try")
     page.get_by_role("textbox").fill(f"</textarea>{markup}")
     click(page, "Check")
     assert_inert()
-    own = rf"{site.url}/(static/|learned|message|try)"
+    own = rf"{site.url}/(static/|learned|message|history|try)"
     assert requests and all(re.match(own, url) for url in requests)
 
 

@@ -63,9 +63,12 @@ def test_ui_reviews_a_mailbox_and_stores_only_what_is_labelled(open_page, tmp_pa
                 page.keyboard.press(key)
         page.get_by_text("19 more ham and 19 more spam").wait_for()
         page.get_by_text("6 waiting").wait_for()
-    with Filter() as spam_filter, spam_filter.store.ledger.database.reading() as connection:
-        assert connection.execute("SELECT count(*) FROM queue").fetchone() == (0,)
-        assert connection.execute("SELECT owner FROM messages").fetchall() == [("li",)] * 2
+    with Filter() as spam_filter:
+        assert spam_filter.review(user="li").queue().front(1).waiting == 0
+        assert [spam_filter.review(user=x).sample().counts for x in (None, "li")] == [
+            [0, 0],
+            [1, 1],
+        ]
     assert len(maildir) == 8
 
 
@@ -93,8 +96,24 @@ def test_the_daemons_doubtful_mail_reaches_its_page(open_page, tmp_path):
         while not page.locator(".mail").count():
             assert time.monotonic() < deadline
             page.reload()
-        assert "Nothing to review" in open_page(f"{url}/sign-in?token={admin}").content()
+        administrator = open_page(f"{url}/sign-in?token={admin}")
+        assert "Nothing to review" in administrator.content()
         with page.expect_navigation():
             page.keyboard.press("s")
+
+        # Each new connection may reach either worker.
+        def statuses(**request):
+            return {
+                httpx.get(f"{url}/try", trust_env=False, **request).status_code for _ in range(6)
+            }
+
+        cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
+        assert statuses(cookies=cookies) == {200}
+        with page.expect_navigation():
+            page.get_by_role("button", name="Sign out").click()
+        assert statuses(cookies=cookies) == {401}
+        (tmp_path / "default-store" / "admin-token").write_text("replaced")
+        assert administrator.reload().status == 401
+        assert statuses(headers={"authorization": "Bearer replaced"}) == {200}
     with Filter() as spam_filter:
         assert spam_filter.learn(raw, "spam", user="li") == "known"

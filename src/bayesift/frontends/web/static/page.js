@@ -23,7 +23,7 @@ function isRepeated() {
 
 // A second click or press would act on whatever has taken the first one's place, unseen.
 document.addEventListener("click", (event) => {
-  if (event.detail) gesture = { time: event.timeStamp, x: event.clientX, y: event.clientY };
+  if (event.detail) gesture = { time: Date.now(), x: event.clientX, y: event.clientY };
   if (isRepeated()) event.preventDefault();
 });
 
@@ -32,7 +32,7 @@ document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   const isCommand = event.ctrlKey || event.metaKey;
   const isTyping = event.target.matches("input, textarea, select");
-  gesture = isTyping ? {} : { time: event.timeStamp, key };
+  gesture = isTyping ? {} : { time: Date.now(), key };
   if (isCommand && key === "enter") byId("try")?.requestSubmit();
   if (isCommand || event.altKey || event.repeat || isTyping) return;
   if (isBusy && key === UNDO) undosWanted += 1;
