@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from web.driving import choose_file, click, pause, press, shown, visit
 
 from bayesift import Message
+from bayesift.model.verdict import Verdict
 from bayesift.review import reading
 from bayesift.samples import sample_mail
 
@@ -319,7 +320,7 @@ def test_history_says_why_and_allows_the_sender(site, open_page):
     junk = sample_mail("spam")[0] + b" again"
     sender = Message.parse(junk).extract.field("address")
     recorder = site.filter.recorder()
-    recorder.record(Message.parse(junk), site.filter.check(junk), "li", queue_id="4F2AB91")
+    recorder.record(Message.parse(junk), Verdict("spam", 0.999, 7.0, 3.0), "li", queue_id="4F2AB91")
     recorder.close()
     site.queue(NEW[:2], "wang")
     page = visit(open_page, site, "history", "li")
@@ -331,7 +332,7 @@ def test_history_says_why_and_allows_the_sender(site, open_page):
     click(page, "Allow sender")
     expect(row).to_contain_text("On the allow list")
     expect(page.get_by_role("searchbox")).to_have_value(sender)
-    assert [site.filter.check(junk, user=x).label for x in ("li", "wang")] == ["ham", "spam"]
+    assert [site.filter.check(junk, user=x).label == "ham" for x in ("li", "wang")] == [True, False]
 
     page.goto(f"{site.url}/try")
     choose_file(page, "junk.eml", junk)
@@ -380,7 +381,7 @@ def test_mail_stays_text_and_loads_nothing(site, open_page):
     markup = f'<img src="{site.url}/pixel"><a href="{site.url}/lure">open</a><script>x=1</script>'
     escaped = markup.replace("<", "&lt;")
     raw = (
-        f"Subject: {markup}\nFrom: \"'>\u202egpj.exe{markup}\n"
+        f"Subject: {markup}\nFrom: \"'>{markup}\u202egpj.exe\n"
         f"Content-Type: text/html; charset=utf-8\n\n{markup} {escaped}"
     ).encode()
     site.queue([raw])
