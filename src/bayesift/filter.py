@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from bayesift.live.saved import SavedFilter
     from bayesift.live.status import Status
     from bayesift.model.explanation import Explanation
-    from bayesift.review.desk import Review
     from bayesift.review.history import PastVerdict
     from bayesift.review.recorder import Recorder
+    from bayesift.review.views import Review
     from bayesift.senders.directory import Senders
 
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
@@ -233,7 +233,7 @@ class Filter:
 
     def review(self, *, user: str | None = None) -> Review:
         """The views of the review page."""
-        from bayesift.review.desk import Review
+        from bayesift.review.views import Review
 
         return Review(self._live, user)
 

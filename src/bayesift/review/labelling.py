@@ -43,7 +43,7 @@ def take_back(live: LiveModel, user: str | None, act: Act) -> Row | None:
         return None
     for row, extract in readable([found]):
         if not act.was_by_person:  # nothing else would replace a person's label
-            live.forget(user, [act.identity])
+            live.unlearn(user, act.identity)
         if act.before:
             preparer = live.preparer(user, act.was_by_person)
             live.learn([preparer.from_extract(extract, act.identity, act.before, row.id)])

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         caller = Caller(spam_filter.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
         # This also loads the model, which the first page would otherwise wait for.
-        for problem in spam_filter.status(user=args.user).problems:
+        for problem in spam_filter.status(user=args.user, quick=True).problems:
             print(printable(problem))
         token = secrets.token_urlsafe(24)
 

@@ -18,7 +18,7 @@ def on_everything(visit: Visit) -> list[str]:
     sentences = [_sentence(problem, visit.texts) for problem in lacking]
     if sentences:
         sentences[-1] += f" {visit.texts('how_to_teach')}"
-    findings = visit.filter.status(user=visit.user).findings
+    findings = visit.filter.status(user=visit.user, quick=True).findings
     faults = [_sentence(problem, visit.texts) for problem in findings if problem not in lacking]
     if faults and visit.user is not None:
         faults = [visit.texts("status_for_administrator")]

@@ -19,9 +19,9 @@ from bayesift.filter import Filter
 from bayesift.frontends.web.rendering import render
 from bayesift.frontends.web.sessions import Sessions
 from bayesift.frontends.wording.language import choose_language, texts_in
-from bayesift.review.desk import Review
 from bayesift.review.mailbox import Mailbox
 from bayesift.review.options import Options
+from bayesift.review.views import Review
 
 SMALL_FORM = 16 << 10
 _PAGES = ("try", "review", "learned", "message", "history", "senders", "overview")
