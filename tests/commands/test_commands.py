@@ -100,7 +100,7 @@ def test_check_gives_the_librarys_verdicts_in_order_with_any_number_of_jobs(stor
     found = verdicts(folder, "--jobs", "2")
     assert found == verdicts(folder, "--jobs", "1")
     assert found[3]["source"] == str(folder / "0003.eml")
-    assert list(found[0]) == ["source", "label", "probability", "log_odds"]
+    assert list(found[0]) == ["source", "label", "probability", "log_odds", "rule", "reason"]
     with Filter(store) as spam_filter:
         assert [x["log_odds"] for x in found] == [
             x.log_odds for x in spam_filter.check_many(messages)

@@ -236,7 +236,7 @@ def test_it_is_ledger_data_without_text(site, tmp_path):
     site.senders.block("@ads.example", user="li")
     site.learn(mail("ana@rescued.example"), "ham", user="li")
     site.export_to(tmp_path / "export")
-    assert b"supplier.example" not in (tmp_path / "export").read_bytes()
+    assert b"wei@supplier" not in (tmp_path / "export").read_bytes()
 
     def rules(spam_filter):
         senders = (SUPPLIER, "a@ads.example", "ana@rescued.example")

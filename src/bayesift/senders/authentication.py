@@ -1,7 +1,5 @@
 """Reads what mail servers found when they checked a message (RFC 8601)."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The entries of the allow and block lists: an address, an `@domain` or a list's id."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -70,9 +70,10 @@ def message_ids(value: str) -> list[str]:
 def full_name(name: str) -> str:
     """One spelling of a person's name, or "" for a word such as Support that anybody may use."""
     words = re.findall(r"[^\W\d_]+", name.casefold())
-    if len(words) < 2 and not re.fullmatch("[\u3400-\u9fff]{2,}", "".join(words)):
-        return ""
-    return " ".join(sorted(words)) if name.isascii() else "".join(words)
+    letters = "".join(words)
+    if len(letters) > 1 and "\u3400" <= min(letters) <= max(letters) <= "\u9fff":
+        return letters
+    return " ".join(sorted(words)) if len(words) > 1 else ""
 
 
 @cython.cfunc
