@@ -25,7 +25,7 @@ for number in range(int(sys.argv[2]), 10**9, 40):
 
 
 def holds(spam_filter, number):
-    return spam_filter.store.ledger.find("", Message.from_text(text(number)).identity)
+    return spam_filter._live.store.ledger.find("", Message.from_text(text(number)).identity)
 
 
 def test_a_kill_at_any_moment_loses_nothing_acknowledged(address):
@@ -44,9 +44,9 @@ def test_a_kill_at_any_moment_loses_nothing_acknowledged(address):
         assert all(holds(survivor, number) for number in acknowledged)
         survivor.forget("soon forgotten")  # no lock is stale
         assert not survivor.status().refit_due
-        rows = list(survivor.store.ledger.rows(""))
+        rows = list(survivor._live.store.ledger.rows(""))
         assert sum(counts(survivor)) == len(rows)
-        assert survivor._keeper.read("", lambda stack, _: stack.messages()) == counts(survivor)
+        assert survivor._live.counts(None) == counts(survivor)
 
 
 def test_eight_processes_learn_and_check_at_once(address):
@@ -98,18 +98,18 @@ def test_a_lock_dies_with_its_holder_though_a_child_lives(spam_filter, address):
     code = """
 import os
 f = Filter(sys.argv[1])
-with f.store.refit_lock(wait=True):
-    if os.fork() == 0:
-        print("forked", flush=True)
+f.learn(text(0), "ham")
+if os.fork() == 0:
     sys.stdin.read()
     os._exit(0)
+with f._live.store.ledger.change():
+    print("holding", flush=True)
+    sys.stdin.read()
 """
     with python(code, address, stdin=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        with spam_filter.store.refit_lock(wait=False) as held:
-            assert not held
         holder.kill()
-        assert spam_filter.learn_many(pairs(10)) == {"learned": 10}
+        assert spam_filter.learn_many(pairs(10)) == {"learned": 9, "known": 1}
 
 
 def test_scoring_never_waits_on_a_learner(spam_filter, address):
@@ -118,8 +118,8 @@ def test_scoring_never_waits_on_a_learner(spam_filter, address):
     holding, release = Event(), Event()
 
     def stall():
-        store = spam_filter.store
-        with store.refit_lock(wait=True), store.ledger.change() as transaction:
+        store = spam_filter._live.store
+        with store.ledger.change() as transaction:
             transaction.refit_all()
             holding.set()
             return release.wait(15)

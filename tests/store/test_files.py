@@ -1,10 +1,8 @@
-"""Privacy, erasure, format versions, and stores that are read-only, deleted or restored."""
+"""Privacy, erasure, format versions, and stores that are read-only."""
 
 import os
 import random
-import shutil
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from datetime import timedelta
@@ -13,23 +11,16 @@ from pathlib import Path
 import pytest
 from store.tools import (
     counts,
-    eventually,
     files,
-    fresh_scores,
-    label,
     output,
     pairs,
     python,
     scores,
+    stored_bytes,
     text,
 )
 
 from bayesift import Filter, Message, StoreError
-
-
-def stored_bytes(folder):
-    # In another process: closing a file here would drop this process's SQLite locks on it.
-    return subprocess.run(["cat", *files(folder)], capture_output=True).stdout
 
 
 def packed(item):
@@ -42,7 +33,7 @@ def test_every_file_is_private(address, tmp_path):
         with Filter(address) as opened:
             opened.learn_many(pairs(60))
             opened.export_to(tmp_path / "export")
-            folder = Path(opened.store.folder)
+            folder = Path(opened.folder)
             paths = [folder, *folder.rglob("*"), tmp_path / "export"]
             assert len(paths) >= 6
             assert [path for path in paths if path.stat().st_mode & 0o077] == []
@@ -58,7 +49,7 @@ def test_text_is_erased_from_every_file(spam_filter, address, how):
     with Filter(address) as reader:  # keeps the log from being removed
         spam_filter.learn(secret, "ham", user=user, id="note-17")
         reader.check("a text", user=user)
-        assert packed(secret)[20:60] in stored_bytes(spam_filter.store.folder)
+        assert packed(secret)[20:60] in stored_bytes(spam_filter.folder)
         if how == "forget":
             spam_filter.forget(id="note-17")
         elif how == "edit":
@@ -67,7 +58,7 @@ def test_text_is_erased_from_every_file(spam_filter, address, how):
             spam_filter.expire(timedelta(0), keep=0)
         else:
             spam_filter.forget_user(user)
-        left = stored_bytes(spam_filter.store.folder)
+        left = stored_bytes(spam_filter.folder)
     assert not any(packed(secret)[at : at + 20] in left for at in range(20, 1000, 20))
     assert b"someone-private" not in left
 
@@ -92,7 +83,7 @@ def test_rows_that_moved_between_pages_leave_no_copy(tmp_path):
 
 
 def test_a_later_format_is_refused(address, node):
-    with Filter(address) as opened, opened.store.ledger.database.writing() as connection:
+    with Filter(address) as opened, opened._live.store.ledger.database.writing() as connection:
         is_shared = "://" in address
         connection.execute(
             "UPDATE format SET version = 3" if is_shared else "PRAGMA user_version=3"
@@ -142,41 +133,6 @@ with Filter(sys.argv[1]) as f:
     scored, refusal = output(python(code, tmp_path, prefix=heeding_modes)).splitlines()
     assert scored == str(expected)
     assert str(tmp_path) in refusal
-
-
-def test_a_deleted_store_takes_no_learning_and_its_successor_is_followed(tmp_path):
-    with Filter(tmp_path / "store") as orphan:
-        orphan.learn_many(pairs(60))
-        orphan.learn(text(1), "ham", user="li")
-        scores(orphan, "li")
-        shutil.rmtree(tmp_path / "store")
-        with pytest.raises(StoreError, match="No such file"):
-            orphan.learn(text(61), "spam")
-        assert not (tmp_path / "store").exists()
-        output(python("Filter(sys.argv[1]).learn_many(pairs(100, 200))", tmp_path / "store"))
-        expected = fresh_scores(pairs(100, 200))
-        eventually(lambda: scores(orphan, "li") == expected)
-        orphan.learn(text(61), "spam")
-    with Filter(tmp_path / "store") as successor:
-        assert counts(successor) == (50, 51)
-
-
-def test_a_restored_ledger_ignores_sums_of_the_history_that_it_undid(tmp_path):
-    def learn(folder, numbers):
-        with Filter(folder) as opened:
-            for number in numbers:
-                opened.learn(text(number), label(number))
-
-    store, backup = tmp_path / "store", tmp_path / "backup"
-    with Filter(store) as opened:
-        opened.learn_many(pairs(600))
-    shutil.copytree(store, backup)
-    learn(store, range(1000, 1030))
-    assert list(store.glob("model-*-recent"))
-    learn(backup, range(2000, 2035))
-    shutil.copy(backup / "ledger.sqlite", store)
-    with Filter(store) as restored, Filter(backup) as original:
-        assert scores(restored) == scores(original)
 
 
 @pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root")

@@ -17,7 +17,6 @@ from store.tools import (
     counts,
     eventually,
     files,
-    fresh_scores,
     label,
     pairs,
     scores,
@@ -28,9 +27,8 @@ from store.tools import (
 from support import run
 
 from bayesift import Filter, StoreError
-from bayesift.ledger import postgres as driver
-from bayesift.ledger import shared
-from bayesift.live import refit
+from bayesift.ledger.postgres import session as driver
+from bayesift.ledger.stores import shared
 from bayesift.model.recipe import Recipe
 
 
@@ -74,7 +72,7 @@ def test_a_new_node_loads_the_snapshot_and_copies_only_later_rows(first, url, no
     new = node(url.replace("postgresql:", "postgres:"), "new")
     assert scores(new) == expected
     assert snapshot_file(new).read_bytes() == snapshot_file(first).read_bytes()
-    assert len(list(new.store.local.rows(""))) == 1
+    assert len(list(new._live.store.local.rows(""))) == 1
 
 
 def test_a_check_makes_no_database_call(first, url, node, monkeypatch):
@@ -95,16 +93,16 @@ def test_a_check_makes_no_database_call(first, url, node, monkeypatch):
 
 def test_rows_cannot_commit_out_of_order(first, url, node):
     second, third = node(url, "second"), node(url, "third")
-    row = next(first.store.ledger.rows(""))._replace(identity=b"slow" * 4, step=0, label=0)
+    row = next(first._live.store.ledger.rows(""))._replace(identity=b"slow" * 4, step=0, label=0)
     with ThreadPoolExecutor(1) as threads:
-        with first.store.ledger.change() as slow:
+        with first._live.store.ledger.change() as slow:
             slow.add([row])
             quick = threads.submit(second.learn, text(201), "spam")
             time.sleep(0.5)
             assert counts(third) == (101, 100)
         quick.result()
     assert counts(third) == (102, 101)
-    assert third._keeper.read("", lambda stack, _: stack.messages()) == (102, 101)
+    assert third._live.counts(None) == (102, 101)
 
 
 @pytest.mark.parametrize("kind", ["killed", "hung"])
@@ -184,14 +182,6 @@ def test_a_damaged_snapshot_in_the_database_is_refitted(postgres, first, url, no
     assert snapshot_name(first) != name
 
 
-def test_a_refit_that_lost_its_lock_does_not_replace_a_later_one(first):
-    stale = refit.fit_site(first.store)
-    first.forget(text(0))
-    with pytest.raises(StoreError, match="later model"):
-        first.store.publish(*stale)
-    assert scores(first) == fresh_scores(pairs(1, 201))
-
-
 def test_a_node_follows_a_database_that_was_made_anew(postgres, first, url, node):
     postgres.administer("DROP SCHEMA bayesift CASCADE", url.rpartition("/")[2])
     other = node(url, "other")
@@ -202,14 +192,14 @@ def test_a_node_follows_a_database_that_was_made_anew(postgres, first, url, node
 def test_a_deleted_or_damaged_cache_is_made_again(first, url, node):
     expected = both(first)
     first.close()
-    (mirror,) = Path(first.store.folder).rglob("mirror.sqlite")
+    (mirror,) = Path(first.folder).rglob("mirror.sqlite")
     mirror.write_bytes(b"damaged" * 1000)
     with node(url, "first") as reopened:
         assert both(reopened) == expected
-    shutil.rmtree(first.store.folder)
+    shutil.rmtree(first.folder)
     running = node(url, "first")
     assert both(running) == expected
-    shutil.rmtree(first.store.folder)
+    shutil.rmtree(first.folder)
     running.learn(text(201), label(201))
     assert both(running) == both(node(url, "other"))
 
@@ -225,7 +215,7 @@ def test_the_default_cache_is_the_users_own(url, tmp_path, monkeypatch):
     monkeypatch.delenv("BAYESIFT_CACHE")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     with Filter(url) as opened:
-        assert os.path.dirname(opened.store.folder) == str(tmp_path / "bayesift-nodes")
+        assert os.path.dirname(opened.folder) == str(tmp_path / "bayesift-nodes")
 
 
 def test_a_filter_that_is_dropped_leaves_no_connection(postgres, url):

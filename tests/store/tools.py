@@ -47,7 +47,7 @@ def counts(spam_filter, user=None):
 
 
 def snapshot_name(spam_filter):
-    return spam_filter.store.ledger.head().snapshot
+    return spam_filter._live.store.ledger.head().snapshot
 
 
 def files(folder):
@@ -55,7 +55,7 @@ def files(folder):
 
 
 def snapshot_file(spam_filter):
-    (path,) = Path(spam_filter.store.folder).rglob(f"model-{snapshot_name(spam_filter)}")
+    (path,) = Path(spam_filter.folder).rglob(f"model-{snapshot_name(spam_filter)}")
     return path
 
 
@@ -79,3 +79,28 @@ def output(process):
     printed = process.communicate(timeout=120)[0]
     assert process.returncode == 0
     return printed.strip()
+
+
+def stored_bytes(folder):
+    # In another process: closing a file here would drop this process's SQLite locks on it.
+    return subprocess.run(["cat", *files(folder)], capture_output=True).stdout
+
+
+def query(spam_filter, sql, *parameters):
+    return spam_filter._live.store.ledger.database.query(sql, parameters)
+
+
+def write(spam_filter, sql, *parameters):
+    with spam_filter._live.store.ledger.database.writing() as connection:
+        connection.execute(sql, parameters)
+
+
+def mail(number, sender="wang@example.com", body=None, hop="a"):
+    return (
+        f"Received: from {hop}.example.com\nFrom: {sender}\nMessage-ID: <{number}@example.com>\n"
+        f"Subject: number {number}\n\n{body or text(number)}\n"
+    ).encode()
+
+
+def keys(status):
+    return [problem.key for problem in status.findings if problem.key != "interpreted"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from bayesift.ledger.base import Store
-from bayesift.ledger.folder import FolderStore, MemoryStore, data_folder
+from bayesift.ledger.stores.base import Store
+from bayesift.ledger.stores.folder import FolderStore, data_folder
 
 __all__ = ["Address", "Store", "default_address", "open_store"]
 
@@ -20,9 +20,11 @@ def default_address() -> str:
 def open_store(address: Address | None, create: bool = True) -> Store:
     name = default_address() if address is None else os.fspath(address)
     if name == ":memory:":
+        from bayesift.ledger.stores.memory import MemoryStore
+
         return MemoryStore()
     if name.lower().startswith(("postgresql://", "postgres://")):
-        from bayesift.ledger.shared import SharedStore
+        from bayesift.ledger.stores.shared import SharedStore
 
         return SharedStore(name, create)
     return FolderStore(name, create)

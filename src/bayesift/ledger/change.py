@@ -145,9 +145,6 @@ class Change:
         history.expire(self.connection, before)
         senders.drop_seen_before(self.connection, self.next_number(), before)
 
-    def unqueue(self, owner: str, identities: Sequence[bytes]) -> None:
-        queue.forget(self.connection, identities, [])
-
     def note_removal(self, row: Row, tokens: bytes) -> None:
         """Lets readers subtract a removed row of the site."""
         self.connection.execute(

@@ -107,9 +107,6 @@ class Ledger:
                 return
             last = page[-1][_IDENTITY]
 
-    def fitted(self, owner: str, boundary: int) -> Iterator[tuple[bytes, int, int, bytes]]:
-        return ((x.identity, x.label, x.by_person, x.extract) for x in self.rows(owner, boundary))
-
     def shared_labels(self, boundary: int) -> list[tuple[bytes, int, str, int]]:
         """The identity, number, owner and label of each lesson that a user shares with the site."""
         return self.database.query(
@@ -144,17 +141,6 @@ class Ledger:
             yield from (Row(*record[:-1]) for record in page if not sound_row(record))
             last = page[-1][0]
 
-    def newest(self, up_to: int) -> int:
-        """The number of the site's last row up to a change, or 0."""
-        found = self.database.query(
-            "SELECT max(seq) FROM messages WHERE owner = ? AND seq <= ?", (SITE, up_to)
-        )
-        return found[0][0] or 0
-
-    def identity_at(self, seq: int) -> str:
-        found = self.database.query("SELECT identity FROM messages WHERE seq = ?", (seq,))
-        return found[0][0].hex() if found else ""
-
     def identities(self, owner: str, label: int, before: float, keep: int) -> list[bytes]:
         """Of the rows learned before a time, those that are not among the `keep` newest."""
         found = self.database.query(
@@ -164,15 +150,6 @@ class Ledger:
             (owner, label, NO_LIMIT, min(keep, NO_LIMIT), before),
         )
         return [identity for (identity,) in found]
-
-    def drop_traces(self, owner: str) -> None:
-        with self.database.writing() as connection:
-            for table in ("queue", "tallies"):
-                connection.execute(f"DELETE FROM {table} WHERE owner = ?", (owner,))
-
-    def drop_queued(self, before: float) -> None:
-        with self.change() as change:
-            change.expire_traces(before)
 
     def note_failure(self, cause: str) -> None:
         """Keeps why a refit that nobody watches has failed, until one succeeds."""

@@ -1,10 +1,12 @@
 """The records that go into and come out of the ledger."""
 
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 Outcome = Literal["learned", "moved", "updated", "known", "outranked", "empty"]
+# Called with the name of a stage, how many messages it has done, and how many it has if known.
+Progress = Callable[[str, int, int | None], None]
 
 
 class Row(NamedTuple):

@@ -102,14 +102,8 @@ def advice(stack: Stack, recipe: Recipe, settings: Settings) -> list[Problem]:
     return problems
 
 
-def report(model: LiveModel, user: str | None, quick: bool, *old: Any) -> Status:
+def report(model: LiveModel, user: str | None, quick: bool) -> Status:
     """Unless `quick`, it reads every stored message."""
-    if old:  # TEMPORARY, until Filter.status passes the model
-        from types import SimpleNamespace as Old
-
-        given, who = (model, user), old[1]
-        model = Old(store=quick, settings=old[0], owner=lambda _: who, read=lambda _, f: f(*given))
-        quick = True
     store, settings, owner = model.store, model.settings, model.owner(user)
 
     def examine(stack: Stack, recipe: Recipe) -> tuple[Recipe, float, list[Problem]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bayesift.ledger.rows import Row
@@ -19,8 +18,6 @@ _IDENTITY_BYTES = 16
 _SOURCES = {source.decode(): source for source in (LISTED, SEEN)}
 
 Record = dict[str, Any]
-# Called with the name of a stage, how many messages it has done, and how many it has if known.
-Progress = Callable[[str, int, int | None], None]
 _Value = TypeVar("_Value")
 
 

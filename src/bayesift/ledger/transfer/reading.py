@@ -17,11 +17,11 @@ from bayesift.errors import InputError
 from bayesift.ledger import Address, senders
 from bayesift.ledger.change import Change
 from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.rows import Outcome, Row
+from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.ledger.schema import SITE, Connection
 from bayesift.ledger.senders import Fact
 from bayesift.ledger.transfer import lines
-from bayesift.ledger.transfer.lines import FORMAT, LONGEST_LINE, VERSION, Progress
+from bayesift.ledger.transfer.lines import FORMAT, LONGEST_LINE, VERSION
 from bayesift.ledger.users import normalise_user
 from bayesift.model.recipe import Recipe
 
@@ -47,11 +47,6 @@ class Export:
         self._name = name
         self.recipe, self._version = self._header()
         self._messages = sum(isinstance(entry, Row) for entry in self._entries())
-
-    def __iter__(self):  # TEMPORARY, until the importer calls add_to
-        return iter(
-            (self.recipe, (x for x in self._entries() if isinstance(x, Row)), self._messages)
-        )
 
     def add_to(
         self,
@@ -80,6 +75,7 @@ class Export:
                 for batch in batches:
                     add(change := Change(connection), batch)
                     change.finish()
+            ledger.database.erase(compact=True)
         else:
             for batch in batches:
                 with ledger.change() as change:

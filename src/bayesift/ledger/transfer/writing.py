@@ -13,9 +13,10 @@ from bayesift.errors import InputError, StoreError
 from bayesift.ledger import Address, revisions, senders
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.records import sound_rows
+from bayesift.ledger.rows import Progress
 from bayesift.ledger.schema import SITE
 from bayesift.ledger.transfer import lines
-from bayesift.ledger.transfer.lines import FORMAT, VERSION, Progress, Record
+from bayesift.ledger.transfer.lines import FORMAT, VERSION, Record
 from bayesift.system.files import saving
 
 _HEADER_START = f'{{"format": "{FORMAT}"'.encode()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import Any
 
 from bayesift.errors import StoreError
@@ -21,16 +21,13 @@ class Store:
     is_shared = False  # between machines
     trouble = ""  # why `local` could not be brought up to date
 
-    def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
-        raise NotImplementedError
-
-    def publish(self, state: State, layer: Layer, replaces: State | None = None) -> bool:
+    def publish(self, state: State, layer: Layer, replaces: State) -> bool:
         """Makes `layer` everybody's snapshot, unless its fit, begun at `replaces`, is outdated."""
         database = self.ledger.database
         with suppress(StoreError):  # ahead of the transaction, so that learners do not wait for it
             self.save_snapshot(state.snapshot, layer, {})
         with database.writing() as connection:
-            is_wanted = not (replaces and is_outdated(connection, state, replaces))
+            is_wanted = not is_outdated(connection, state, replaces)
             if is_wanted and not self.has_snapshot(state.snapshot):
                 self.save_snapshot(state.snapshot, layer, {})  # another publisher has tidied up
             held_tokens = is_wanted and write_state(connection, state)

@@ -7,31 +7,31 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from bayesift.errors import StoreError
-from bayesift.ledger.folder import (
+from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.postgres.url import database_key, without_secrets
+from bayesift.ledger.records import is_outdated, read_state, write_state
+from bayesift.ledger.rows import State
+from bayesift.ledger.schema import Connection
+from bayesift.ledger.sqlite.database import SqliteDatabase, wasted_bytes
+from bayesift.ledger.stores.folder import (
     SnapshotFiles,
     create_ledger,
     data_folder,
     make_private_folder,
 )
-from bayesift.ledger.follower import Follower
-from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.mirror import POSITION, copy_changes
-from bayesift.ledger.records import is_outdated, read_state, write_state
-from bayesift.ledger.rows import State
-from bayesift.ledger.schema import Connection
-from bayesift.ledger.sqlite import SqliteDatabase, wasted_bytes
-from bayesift.ledger.url import database_key, without_secrets
+from bayesift.ledger.stores.follower import Follower
+from bayesift.ledger.stores.mirror import POSITION, copy_changes
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import SnapshotError, snapshot_parts
 from bayesift.system import forks
 from bayesift.system.files import give_to_owner, touch
 
 if TYPE_CHECKING:
-    from bayesift.ledger.postgres import PostgresDatabase
+    from bayesift.ledger.postgres.database import PostgresDatabase
 
 FRESH_SECONDS = 0.5  # a mirror that another process has brought up to date since then will do
 PATIENCE_SECONDS = 2.0  # how long opening and `status` wait for the database to answer
@@ -101,7 +101,7 @@ class SharedStore(SnapshotFiles):
         if self._database is None:
             # Imported late, as a brief command on a node with a daemon has no use for it.
             with _importing.lock:
-                from bayesift.ledger.postgres import PostgresDatabase
+                from bayesift.ledger.postgres.database import PostgresDatabase
 
                 if self._is_closed:
                     raise StoreError("the filter is closed")
@@ -113,17 +113,14 @@ class SharedStore(SnapshotFiles):
     def ledger(self) -> Ledger:  # type: ignore[override]
         return Ledger(self._remote)
 
-    def refit_lock(self, wait: bool) -> AbstractContextManager[bool]:
-        return self._remote.refit_lock(wait)
-
     def start_anew(self) -> None:
         with closing(type(self._remote)(self.address, self.name, create=True)) as database:
             database.query(POSITION)
 
-    def publish(self, state: State, layer: Layer, replaces: State | None = None) -> bool:
+    def publish(self, state: State, layer: Layer, replaces: State) -> bool:
         import zstandard
 
-        from bayesift.ledger.postgres import TAKE_TURN
+        from bayesift.ledger.postgres.tables import TAKE_TURN
 
         parts = (
             whole[start : start + _PART_BYTES]
@@ -135,7 +132,7 @@ class SharedStore(SnapshotFiles):
                 values = (state.snapshot, number, zstandard.compress(part, 1))
                 session.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
             session.execute(TAKE_TURN)  # only now, so that learning does not wait for the upload
-            is_wanted = not (replaces and is_outdated(session, state, replaces))
+            is_wanted = not is_outdated(session, state, replaces)
             if is_wanted:
                 write_state(session, state)
             session.execute("DELETE FROM snapshots WHERE name <> (SELECT snapshot FROM state)")

@@ -1,0 +1,1 @@
+"""Where a ledger and its snapshots lie: in a folder, in memory, or shared by many nodes."""
