@@ -4,8 +4,16 @@ import os
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from serving import FORGED, SPAM, tagged, verdict_headers
 from support import BIN, need, run
+
+from bayesift.frontends.cli import COMMANDS
+from bayesift.frontends.cli.filter import add_arguments
+from bayesift.frontends.cli.filter import run as run_filter
+from bayesift.frontends.cli.parser import parse
+from bayesift.frontends.cli.plain_options import read_plainly
 
 ENVELOPE = b"From someone@example.net Thu Jan  1 00:00:00 2026\n"
 OTHER_FILTER = b"X-Spam-Flag: YES\nX-Spam-Status: Yes, score=9.1 required=5.0\n"
@@ -40,3 +48,17 @@ def test_it_exits_75_if_it_cannot_write(store):
     with open("/dev/full", "wb") as full:
         command = [BIN / "bayesift", "filter", "--db", store]
         assert subprocess.run(command, input=SPAM, stdout=full).returncode == 75
+
+
+@given(
+    st.lists(st.sampled_from(["--db", "--prior", "--no-spam-flag", "--d", "-1", "0.5", "x", ""]))
+)
+def test_plain_options_are_read_as_argparse_reads_them(arguments):
+    if plain := read_plainly(add_arguments, arguments):
+        assert vars(parse(["filter", *arguments], COMMANDS)) == {**vars(plain), "run": run_filter}
+
+
+def test_the_usual_options_need_no_argparse(store, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = run("filter", "--db", store, "--user", "li", stdin=SPAM).stderr
+    assert b" bayesift.filter\n" in imported and b" argparse\n" not in imported

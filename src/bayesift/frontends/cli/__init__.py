@@ -4,14 +4,11 @@ Each command is a module of this package with `add_arguments(parser)` and `run(a
 Only the one asked for is imported, since start-up time is most of a one-message run.
 """
 
-import argparse
 import gc
 import os
 import sys
-from importlib import import_module
 
 from bayesift.errors import BayesiftError
-from bayesift.system.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,13 +64,11 @@ def main(argv: list[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     try:
         try:
+            if arguments[:1] == ["filter"]:
+                return _filter(arguments)
             args = _parse(arguments)
-        except SystemExit as stop:
+        except SystemExit:
             sys.stdout.flush()
-            if stop.code and arguments[:1] == ["filter"] and not sys.stdin.isatty():
-                from bayesift.frontends.cli.filter import run
-
-                return run(None)  # a mistyped option must not cost a message
             raise
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
@@ -101,27 +96,23 @@ def _run(arguments: list[str]) -> int:
     return status
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: "Any") -> None:
-        # Without a width, every option added imports shutil and three compressors.
-        options.setdefault("formatter_class", lambda prog: argparse.HelpFormatter(prog, width=100))
-        super().__init__(**options)
+def _parse(arguments: list[str]) -> "Any":
+    from bayesift.frontends.cli.parser import parse
+
+    return parse(arguments, COMMANDS)
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog="bayesift", description="A Bayesian spam filter for Chinese and English.")
-    parser.add_argument("--version", action="version", version=f"bayesift {VERSION}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    chosen = arguments[0] if arguments else ""
-    if chosen in COMMANDS:
-        module = import_module(f"bayesift.frontends.cli.{chosen.replace('import', 'import_')}")
-        command = commands.add_parser(chosen, description=COMMANDS[chosen])
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    else:
-        for name, summary in COMMANDS.items():
-            commands.add_parser(name, help=summary)
-    return parser.parse_args(arguments)
+def _filter(arguments: list[str]) -> int:
+    from bayesift.frontends.cli import filter as command
+    from bayesift.frontends.cli.plain_options import read_plainly
+
+    try:
+        args = read_plainly(command.add_arguments, arguments[1:]) or _parse(arguments)
+    except SystemExit as stop:
+        if not stop.code or sys.stdin.isatty():
+            raise
+        args = None  # a mistyped option must not cost a message
+    return command.run(args)
 
 
 def _fail(message: str) -> int:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 
 from bayesift.frontends.cli import common
 from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.frontends.passing import complain, pass_through
 from bayesift.mail.stamp import stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 EX_TEMPFAIL = 75  # tells a mail server to keep the message and try again
 
