@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import argparse
     from typing import Any
 
     from bayesift.filter import Filter
@@ -49,7 +49,9 @@ def open_filter(args: argparse.Namespace, *, create: bool = False) -> Filter:
 def whole_number(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"expected a whole number from {least} up")
+            from argparse import ArgumentTypeError
+
+            raise ArgumentTypeError(f"expected a whole number from {least} up")
         return int(text)
 
     return parse
