@@ -4,110 +4,161 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
+from bayesift.frontends.cli.teaching import Teacher, describe, labelled_mail, prepare_batch
 from bayesift.inputs.mailboxes.files import Piece, read_piece
-from bayesift.inputs.parallel import bulk
-from bayesift.ledger.rows import Outcome
-from bayesift.live.lesson import prepare
+from bayesift.inputs.mailboxes.labelling import label_of, mailbox_pieces
+from bayesift.inputs.mailboxes.owners import names_owners, owned_mailboxes
+from bayesift.system.terminal import printable
 
 _TABLES = (".csv", ".tsv", ".jsonl")
-_SAYINGS: dict[Outcome, str] = {
-    "learned": "learned",
-    "moved": "moved from the other label",
-    "updated": "updated",
-    "known": "already learned",
-    "outranked": "left with the label that outranks this one",
-    "empty": "skipped as empty",
-}
+_MAILBOX_HELP = (
+    "a whole Maildir, Thunderbird or Apple Mail folder, or Takeout file, whose folders and flags "
+    "give the labels; {user} and {domain} in a path match a site's mailboxes"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths = {"nargs": "+", "action": "extend", "default": []}
     for flag, metavar, text in (
+        ("--mailbox", "PATH", _MAILBOX_HELP),
         ("--spam", "PATH", reading.PATH_HELP),
         ("--ham", "PATH", "good mail, in the same forms"),
         ("--kept", "PATH", "mail kept without complaint: learned as ham where that teaches"),
+        ("--sent", "PATH", "mail that the user wrote: notes to whom, and keeps no text"),
         ("--labelled", "FILE", "an index of message files, or a table of label and text"),
     ):
         parser.add_argument(flag, metavar=metavar, help=text, **paths)  # type: ignore[arg-type]
     parser.add_argument("unlabelled", nargs="*", help=argparse.SUPPRESS)  # only to explain the slip
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="list what each folder would teach, and learn nothing",
+    )
     parser.add_argument("--id", help="name the one message given, so that `forget --id` finds it")
     parser.add_argument(
         "--auto", action="store_true", help="a program chose these labels; a person's outrank them"
     )
     reading.add_columns(parser)
+    parser.add_argument("--id-column", metavar="NAME", help="the column of a table's ids")
     reading.add_jobs(parser)
     common.add_store(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = [*args.spam, *args.ham, *args.kept]
+    _check(args)
+    pieces = chain(
+        *[_table_pieces(path, args) for path in args.labelled],
+        _pieces(args.spam, "spam", args),
+        _pieces(args.ham, "ham", args),
+        _pieces(args.sent, "sent", args),
+        _pieces(args.mailbox, "", args),
+    )
+    kept = _pieces(args.kept, "ham", args)
+    if args.id is not None:
+        pieces = chain([_only_one(pieces)._replace(id=args.id)])
+    if args.dry_run:
+        return _list_folders(chain(pieces, kept), args)
+    with common.open_filter(args, create=True) as spam_filter:
+        teacher = Teacher(spam_filter)
+        prepare = partial(prepare_batch, spam_filter.preparer(user=args.user), args.auto)
+        with reading.Reader(args) as reader:
+            teacher.teach(reader.run(prepare, pieces), reader.progress)
+        asked = [label for label in ("spam", "ham") if getattr(args, label) or args.mailbox]
+        for line in teacher.report(asked + ["sent"] * bool(args.sent)):
+            print(line)
+        for conflict in teacher.conflicts():
+            print(f"bayesift: {printable(conflict)}", file=sys.stderr)
+        if args.kept:
+            _learn_kept(spam_filter, kept)
+    return reader.status
+
+
+def _check(args: argparse.Namespace) -> None:
+    paths = [*args.spam, *args.ham, *args.kept, *args.sent, *args.mailbox]
     if args.unlabelled:
-        raise InputError(f"say what {args.unlabelled[0]} is: put --spam, --ham or --labelled first")
+        raise InputError(
+            f"say what {args.unlabelled[0]} is: put --spam, --ham or --labelled first, "
+            "or --mailbox for a whole mailbox"
+        )
     if not paths and not args.labelled:
-        raise InputError("say what to learn: --spam PATH, --ham PATH or --labelled FILE")
+        raise InputError(
+            "say what to learn: --mailbox PATH, --spam PATH, --ham PATH or --labelled FILE"
+        )
     for path in paths:
-        if path != "-" and not os.path.exists(path):
+        if names_owners(path):
+            if args.user:
+                raise InputError(f"{path} names each mailbox's user, so leave out --user")
+        elif path != "-" and not os.path.exists(path):
             raise InputError(f"cannot read {path}: there is no such file or folder")
-        if path.lower().endswith(_TABLES) and os.path.isfile(path):
+        elif path.lower().endswith(_TABLES) and os.path.isfile(path):
             raise InputError(
                 f"{path} is a table, and would be learned as one message; "
                 "give it a column of labels, and use --labelled"
             )
     if both := set(map(os.path.realpath, args.spam)) & set(map(os.path.realpath, args.ham)):
         raise InputError(f"{both.pop()} is given as both spam and ham")
-    for path in args.labelled:
-        # A bad row must not leave half a table learned.
-        if os.path.isfile(path):
-            for _ in reading.labelled_pieces(path, args):
-                pass
-    pieces = chain(
-        *(reading.labelled_pieces(path, args) for path in args.labelled),
-        reading.path_pieces(args.spam, "spam"),
-        reading.path_pieces(args.ham, "ham"),
-    )
-    with common.open_filter(args, create=True) as spam_filter:
-        recipe = spam_filter.recipe
-        with reading.Reader(args) as reader:
-            if args.id is None:
-                lessons = reader.results(bulk.lesson, pieces, recipe.tokenizer)
-            else:
-                lessons = iter([prepare(*_only_one(pieces), recipe.tokenizer, args.id)])
-            done = spam_filter.learn_prepared(
-                lessons, recipe, args.user, not args.auto, reader.progress
-            )
-        for label, asked in (("spam", args.spam), ("ham", args.ham)):
-            if asked or done[label]:
-                print(f"{label}: {describe(done[label])}")
-        if args.kept:
-            _learn_kept(spam_filter, args)
-    return reader.status
 
 
-def _only_one(pieces: chain[Piece]) -> tuple[bytes | str, str]:
-    found = ((item, piece.label) for piece in pieces for _, item in read_piece(piece))
+def _pieces(paths: list[str], label: str, args: argparse.Namespace) -> Iterator[Piece]:
+    found = []
+    for path in paths:
+        if names_owners(path):
+            found += [mailbox.pieces(label) for mailbox in owned_mailboxes(path)]
+        else:
+            found.append(mailbox_pieces(path, label, args.user))
+    return chain.from_iterable(found)
+
+
+def _table_pieces(path: str, args: argparse.Namespace) -> Iterator[Piece]:
+    from bayesift.inputs.labelled.fields import read_whole
+    from bayesift.inputs.labelled.files import read_records
+
+    records = read_records(path, args.sheet, args.label_column, args.text_column)
+    # It is read to its end now, as a bad row must not leave half a table learned.
+    pieces, notes = read_whole(records, args.id_column, args.user)
+    for note in notes:
+        print(printable(f"{path}: {note}"))
+    return pieces
+
+
+def _only_one(pieces: Iterator[Piece]) -> Piece:
+    found = (piece._replace(item=item) for piece in pieces for _, item in read_piece(piece))
     first = next(found, None)
-    if first is None or next(found, None):
+    if first is None or first.label not in ("spam", "ham") or next(found, None):
         raise InputError("--id names one message, so give exactly one with --spam or --ham")
     return first
 
 
-def _learn_kept(spam_filter: Filter, args: argparse.Namespace) -> None:
-    outcomes = Counter(
-        spam_filter.learn_kept(item, user=args.user)
-        for piece in reading.path_pieces(args.kept)
-        for _, item in read_piece(piece)
-    )
-    unneeded = outcomes.pop(None, 0)
-    said = [describe(outcomes)] if outcomes or not unneeded else []  # type: ignore[arg-type]
-    print("kept:", ", ".join(said + [f"{unneeded:,} taught nothing new"] * bool(unneeded)))
+def _list_folders(pieces: Iterator[Piece], args: argparse.Namespace) -> int:
+    folders: dict[str, Counter[str]] = {}
+    with reading.Reader(args) as reader:
+        for found in reader.run(partial(labelled_mail, args.auto), pieces):
+            name, _, reason = found.label
+            what = f"{name} ({reason})" if name and reason not in ("", name) else name
+            title = f"{found.user}: {found.folder}" if found.user else found.folder
+            folders.setdefault(title, Counter())[what or f"left out ({reason})"] += 1
+    for title, counts in folders.items():
+        said = ", ".join(f"{count:,} {what}" for what, count in counts.most_common())
+        print(printable(f"{title}: {said}"))
+    print("nothing was learned, as this is a dry run" if folders else "no messages found")
+    return reader.status
 
 
-def describe(outcomes: Counter[Outcome]) -> str:
-    said = [f"{outcomes[key]:,} {text}" for key, text in _SAYINGS.items() if outcomes[key]]
-    return ", ".join(said) or "no messages found"
+def _learn_kept(spam_filter: Filter, pieces: Iterator[Piece]) -> None:
+    outcomes: Counter[str] = Counter()
+    for piece in pieces:
+        for _, item in read_piece(piece):
+            assert isinstance(item, bytes)
+            is_kept = label_of(item, piece)[1].name
+            outcome = spam_filter.learn_kept(item, user=piece.user) if is_kept else None
+            outcomes[outcome or "unneeded"] += 1
+    print("kept:", describe(outcomes))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bayesift.errors import InputError
-from bayesift.inputs.labelled.labels import ANSWERS, LABELS
+from bayesift.inputs.labelled.labels import ANSWERS, LABELS, label_of, label_word
 from bayesift.inputs.tables.layout import Layout, guess_layout
 from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, is_blank, name_key
 
@@ -18,14 +18,12 @@ _TEXT_NAMES = re.compile(
 )
 _SUBJECT_NAMES = re.compile("(e?mail)?subject|title|(邮件|郵件)?(主题|主題|主旨|标题|標題)")
 _ASKING = re.compile("^(is|是否为|是否為|是否是|是否)|[?]$")
-_WHOLE_NUMBER = re.compile(r"([01])([.,]0+)?(e\+?0+)?")
-_OPPOSITE = {"spam": "ham", "ham": "spam"}
 
 
 def labelled_rows(
     table: Table, label_column: str | None, text_column: str | None
-) -> Iterator[tuple[int, str, str]]:
-    """Yields the line, label and text of each row."""
+) -> Iterator[tuple[int, str, str, dict[str, str]]]:
+    """Yields the line, label and text of each row, and its other cells that have a heading."""
     if not table.sample:
         return
     names = [name_key(name) for name in table.header or [""] * table.width]
@@ -44,11 +42,13 @@ def labelled_rows(
     spills = spills and not (table.header and table.header_line is None)  # JSON has no separators
     inverted = _asks_for(names[label_at]) == "ham"
 
+    header = table.header or []
+    used = (label_at, text_at, subject_at)
     known: dict[Cell, str] = {}
     for line, cells in table:
         label = known.get(cells[label_at])
         if label is None:
-            label = _label(cells[label_at], inverted)
+            label = label_of(cells[label_at], inverted)
             if label is None:
                 if [cell_text(cell).strip() for cell in cells] == table.header:
                     continue  # files that were joined end to end repeat their header
@@ -60,22 +60,12 @@ def labelled_rows(
             text = cell_text(cells[text_at])
         if subject_at is not None and not is_blank(cells[subject_at]):
             text = f"{cell_text(cells[subject_at])}\n{text}"
-        yield line, label, text
-
-
-def _word(cell: Cell) -> str:
-    text = cell_text(cell).strip()
-    if len(text) > 30 or text.startswith("-"):  # -1 is spam to some and ham to others
-        return ""
-    word = name_key(text.strip("'\""))
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(word)) else word
-
-
-def _label(cell: Cell, inverted: bool = False) -> str | None:
-    word = _word(cell)
-    if word in ANSWERS:
-        return _OPPOSITE[ANSWERS[word]] if inverted else ANSWERS[word]
-    return LABELS.get(word)
+        further = {}
+        if len(header) > 2:  # in JSON Lines it can grow
+            for index, (name, cell) in enumerate(zip(header, cells, strict=False)):
+                if name and index not in used and not is_blank(cell):
+                    further[name] = cell_text(cell).strip()
+        yield line, label, text, further
 
 
 def _asks_for(name: str) -> str | None:
@@ -106,11 +96,11 @@ def labelled_layout(rows: list[Row]) -> Layout:
 
 def _is_example(row: Row, below: list[Row]) -> bool:
     """Whether a row has a label. `spam` above ones and zeros is a heading, as is 0 above words."""
-    for index, word in enumerate(map(_word, row.cells)):
+    for index, word in enumerate(map(label_word, row.cells)):
         if word in LABELS or word in ANSWERS:
             alike = LABELS if word in LABELS else ANSWERS
             if not below or any(
-                _word(cells[index]) in alike for _, cells in below if index < len(cells)
+                label_word(cells[index]) in alike for _, cells in below if index < len(cells)
             ):
                 return True
     return False
@@ -132,13 +122,13 @@ def _is_faulty_example(row: Row) -> bool:
 
 def _find_label(table: Table, names: list[str]) -> int:
     columns = {
-        index: [_label(row.cells[index], _asks_for(name) == "ham") for row in table.sample]
+        index: [label_of(row.cells[index], _asks_for(name) == "ham") for row in table.sample]
         for index, name in enumerate(names)
     }
     found = [i for i, labels in columns.items() if 2 * labels.count(None) <= len(labels)]
     named = [i for i, name in enumerate(names) if _asks_for(name) or name in ("label", "标签")]
     named = named or [i for i, name in enumerate(names) if _LABEL_NAMES.fullmatch(name)]
-    worded = [i for i in found if any(_word(row.cells[i]) in LABELS for row in table.sample)]
+    worded = [i for i in found if any(label_word(row.cells[i]) in LABELS for row in table.sample)]
     whole = [i for i in found if None not in columns[i]]
     # A column of ones and zeros under another name does not stand in for a faulty label column.
     found = [i for i in found if i in named] or worded or named or whole or found
@@ -174,7 +164,7 @@ def _holds_text(table: Table, index: int) -> bool:
     """Whether a column holds more than numbers, dates, addresses and single codes."""
     texts = [cell_text(row.cells[index]).strip() for row in table.sample]
     return any(
-        _label(text) is None and re.search(r"[^\W\d]{2}\W*\s+\W*\w|[^\x00-\xff]{2}", text)
+        label_of(text) is None and re.search(r"[^\W\d]{2}\W*\s+\W*\w|[^\x00-\xff]{2}", text)
         for text in texts
     )
 
@@ -185,7 +175,7 @@ def _spills(table: Table, index: int) -> bool:
     return (
         not any((table.header or [])[index + 1 :])
         and any(all(map(is_blank, cells)) for cells in after)
-        and not all(_label(cells[0]) for cells in after if cells and not is_blank(cells[0]))
+        and not all(label_of(cells[0]) for cells in after if cells and not is_blank(cells[0]))
     )
 
 

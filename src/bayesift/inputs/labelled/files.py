@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.inputs.labelled.labels import ANSWERS, LABELS
-from bayesift.inputs.lines import decode_lines, open_bytes
-from bayesift.inputs.tables.workbook import is_workbook, workbook_rows
+from bayesift.inputs.lines import decode_lines
+from bayesift.inputs.tables.formats import is_parquet, open_unpacked
+from bayesift.inputs.tables.workbook import is_workbook
 
 _WORDS = LABELS | ANSWERS
 _PATH = re.compile(r"[\w./\\-]*[/\\][\w.:,=-]*\d[\w.:,=-]*|[^\t,;]*\.eml", re.IGNORECASE | re.ASCII)
@@ -21,6 +22,10 @@ class Example(NamedTuple):
     text: str | None
 
 
+# An example's three parts, and a table's other cells by their headings.
+Record = tuple[str, str, str | None, dict[str, str] | None]
+
+
 def read_labelled(
     path: str,
     *,
@@ -29,20 +34,27 @@ def read_labelled(
     text_column: str | None = None,
 ) -> Iterator[Example]:
     """Yields the examples of an index or a table, in order. `-` is standard input."""
-    examples = _read(path, sheet, label_column, text_column)
-    first = next(examples, None)
+    records = read_records(path, sheet, label_column, text_column)
+    return (Example(source, label, text) for source, label, text, _ in records)
+
+
+def read_records(
+    path: str, sheet: str | None, label_column: str | None, text_column: str | None
+) -> Iterator[Record]:
+    records = _read(path, sheet, label_column, text_column)
+    first = next(records, None)
     if first is None:
         raise InputError(f"{path} holds no labelled examples")
-    return chain([first], examples)
+    return chain([first], records)
 
 
 def _read(
     path: str, sheet: str | None, label_column: str | None, text_column: str | None
-) -> Iterator[Example]:
+) -> Iterator[Record]:
     folder = os.path.join(os.path.dirname(path), "")
-    with open_bytes(path) as stream:
+    with open_unpacked(path) as stream:
         lines = None
-        if not is_workbook(stream, path, sheet):
+        if not (is_workbook(stream, path, sheet) or is_parquet(stream)):
             lines = decode_lines(stream, path)
             head = list(islice(lines, 50))
             lines = chain(head, lines)
@@ -56,18 +68,18 @@ def _read(
         from bayesift.inputs.tables.table import Table
 
         if lines is None:
-            sheets, rows = workbook_rows(stream, path, sheet)
-            table = Table(path, rows, layout=labelled_layout, sheets=sheets)
+            table = Table.from_binary(path, stream, sheet, labelled_layout)
+            assert table
         else:
             table = Table.from_lines(path, lines, labelled_layout)
         found = labelled_rows(table, label_column, text_column)
         first = list(islice(found, 20))
-        files = _name_files([text for _, _, text in first], folder)
-        for line, label, text in chain(first, found):
+        files = _name_files([text for _, _, text, _ in first], folder)
+        for line, label, text, further in chain(first, found):
             if files:
-                yield Example(_message_path(text.strip(), folder), label, None)
+                yield _message_path(text.strip(), folder), label, None, None
             else:
-                yield Example(f"{path}:{line}", label, text)
+                yield f"{path}:{line}", label, text, further
 
 
 def _form(head: list[str], folder: str) -> str | None:
@@ -98,8 +110,7 @@ def _name_files(texts: list[str], folder: str) -> bool:
     return 2 * paths > len(texts)
 
 
-def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterator[Example]:
-    new = tuple.__new__  # Example(...) would take as long as all the rest
+def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         parts = line.split(None, 1)
         if not parts or line[0] == "#":
@@ -108,9 +119,9 @@ def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterato
         if label is None:
             raise InputError(f"{name}:{number}: unknown label {parts[0][:60]!r}; write spam or ham")
         if folder is None:
-            yield Example(f"{name}:{number}", label, parts[1] if len(parts) > 1 else "")
+            yield f"{name}:{number}", label, parts[1] if len(parts) > 1 else "", None
         elif len(parts) > 1:
-            yield new(Example, (_message_path(parts[1].rstrip(), folder), label, None))
+            yield _message_path(parts[1].rstrip(), folder), label, None, None
         else:
             raise InputError(f"{name}:{number}: the path of a message must follow {parts[0]!r}")
 

@@ -2,118 +2,210 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE, Stream, split_mbox
+from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, TELLING_LENGTH, packing, require_mail
+from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
+from bayesift.mail.framing import MAX_MESSAGE
 
 PIECE_BYTES = 4 << 20
+MAILDIR = ("cur", "new")
+MESSAGE_SUFFIXES = (".eml", ".EML", ".emlx", ".msg", ".MSG")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
+_IN_MAILDIR = tuple(os.sep + name for name in MAILDIR)
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_MAILDIR = ("cur", "new")
 # What mail programs keep beside their mailboxes.
 _NOT_MAIL = re.compile(
     r"(?i)\..*|dovecot[.-].*|subscriptions|table_of_contents|info\.plist|thumbs\.db|desktop\.ini"
-    r"|popstate\.dat|msgfilterrules\.dat|filterlog\.html|.*+(?:(?<=\.msf)|(?<=\.lock)|(?<=\.mozmsgs))"
+    r"|popstate\.dat|msgfilterrules\.dat|filterlog\.html|__macosx|archive_browser\.html"
+    r"|.*+(?:(?<=\.msf)|(?<=\.lock)|(?<=\.mozmsgs)|(?<=\.emlxpart))"
 )
-_OTHER_FORMATS = {
-    b"\x1f\x8b": "compressed; unpack it first",
-    b"\xfd7zXZ": "compressed; unpack it first",
-    b"PK\x03\x04": "a zip or Office file; unpack it, or for a table use --labelled",
-    b"!BDN": "an Outlook data file; export it as mbox or .eml first",
-    b"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file; save it as .eml first",
-}
+# Apple Mail keeps attachments as files of their own, beside `Messages`.
+_ATTACHMENTS = re.compile(r"\.mbox[/\\].*[/\\]Attachments[/\\]")
+
+Held = bytes | str | dict[str, str]
 
 
 class Piece(NamedTuple):
-    """One message that is at hand as `item`, or a file, or the messages that start in a range."""
+    """One message that is at hand as `item`, or a file, or the messages that start in a range.
+
+    `flags` is None where a file's name has none. A piece with a `problem` raises it when it is
+    read, so that the pieces after it are still found.
+    """
 
     source: str
     label: str = ""
-    item: bytes | str | None = None
+    item: Held | None = None
     size: int = 0
     start: int = 0
     end: int | None = None
     is_single: bool = False
+    id: str | None = None
+    user: str | None = None
+    folder: str = ""
+    role: str = ""
+    flags: int | None = None
+    problem: str = ""
 
 
 def find_pieces(path: str, label: str = "") -> Iterator[Piece]:
     """Folders are read in order of name. A Maildir's own subfolders, such as Junk, are not read."""
-    if path == "-":
-        yield from _stream_pieces(sys.stdin.buffer, path, label)
-        return
-    try:
-        status = os.stat(path)
-        if stat.S_ISDIR(status.st_mode):
-            yield from _folder_pieces(path, label, {(status.st_dev, status.st_ino)})
-        elif stat.S_ISREG(status.st_mode):
-            yield from _file_pieces(path, label, status.st_size)
-        else:
-            with open(path, "rb") as stream:
-                yield from _stream_pieces(stream, path, label)
-    except OSError as error:
-        raise _unreadable(error.filename or path, error) from error
+    return Finder(lambda source: Piece(source, label)).pieces(path)
 
 
-def _stream_pieces(stream: Stream, name: str, label: str) -> Iterator[Piece]:
-    for source, raw in _numbered(name, split_mbox(stream)):
-        yield Piece(source, label, require_mail(raw, name), len(raw))
+class Finder:
+    """`describe` gives the piece for a file's path, or None to leave the file out."""
 
+    def __init__(
+        self,
+        describe: Callable[[str], Piece | None],
+        *,
+        with_subfolders: bool = False,
+        follows_links: bool = True,
+    ) -> None:
+        self._describe = describe
+        self._with_subfolders = with_subfolders
+        self._follows_links = follows_links
 
-def _folder_pieces(path: str, label: str, above: set[tuple[int, int]]) -> Iterator[Piece]:
-    with os.scandir(path) as listing:
-        entries = sorted(listing, key=attrgetter("name"))
-    folders = [entry for entry in entries if entry.name in _MAILDIR and entry.is_dir()]
-    is_maildir = len(folders) == 2 or any(entry.name == "cur" for entry in folders)
-    in_maildir = os.path.basename(os.path.normpath(path)) in _MAILDIR
-    for entry in folders if is_maildir else entries:
-        if _NOT_MAIL.fullmatch(entry.name):
-            continue
+    def pieces(self, path: str) -> Iterator[Piece]:
         try:
-            status = entry.stat()
-        except FileNotFoundError:
-            continue  # a mail program moved it, or it is a link to nothing
-        if stat.S_ISREG(status.st_mode):
-            yield from _file_pieces(entry.path, label, status.st_size, in_maildir)
-        elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in above:
-            yield from _folder_pieces(entry.path, label, above | {(status.st_dev, status.st_ino)})
+            if path == "-":
+                yield from self.in_stream(sys.stdin.buffer, path)
+            elif stat.S_ISDIR((status := os.stat(path)).st_mode):
+                yield from self._in_folder(path, {os.path.realpath(path)})
+            elif stat.S_ISREG(status.st_mode):
+                yield from self._in_file(path, status.st_size, may_be_packed=True)
+            else:
+                with open(path, "rb") as stream:
+                    yield from self.in_stream(stream, path)
+        except OSError as error:
+            raise _unreadable(path, error) from error
+
+    def _in_folder(self, path: str, above: set[str]) -> Iterator[Piece]:
+        with os.scandir(path) as listing:
+            entries = sorted(listing, key=attrgetter("name"))
+        own = [entry for entry in entries if entry.name in MAILDIR and entry.is_dir()]
+        if len(own) == 2 or any(entry.name == "cur" for entry in own):
+            others = [x for x in entries if x.name not in (*MAILDIR, "tmp") and x.is_dir()]
+            entries = own + others if self._with_subfolders else own
+        else:
+            entries = [entry for entry in entries if not self._is_beside_mail(entry)]
+        for entry in entries:
+            try:
+                if entry.is_symlink() and not self._follows_links:
+                    continue
+                if entry.is_file():
+                    may_be_packed = entry.name.endswith(PACKED_SUFFIXES)
+                    yield from self._in_file(entry.path, entry.stat().st_size, may_be_packed)
+                # Loops are told by name, as Windows lists no inode numbers.
+                elif entry.is_dir() and (real := os.path.realpath(entry.path)) not in above:
+                    yield from self._in_folder(entry.path, above | {real})
+            except FileNotFoundError:
+                continue  # a mail program moved it
+            except OSError as error:
+                yield Piece(entry.path, item=b"", problem=str(_unreadable(entry.path, error)))
+
+    def _is_beside_mail(self, entry: os.DirEntry[str]) -> bool:
+        if entry.name == "Attachments":
+            return _ATTACHMENTS.search(entry.path + os.sep) is not None
+        if not _NOT_MAIL.fullmatch(entry.name):
+            return False
+        return not (self._with_subfolders and os.path.isdir(os.path.join(entry.path, "cur")))
+
+    def _in_file(self, path: str, size: int, may_be_packed: bool) -> Iterable[Piece]:
+        if (piece := self._describe(path)) is None:
+            return ()
+        if piece.item is not None:
+            return (piece,)
+        is_single = path.endswith(MESSAGE_SUFFIXES) or path.rpartition(os.sep)[0].endswith(
+            _IN_MAILDIR
+        )
+        piece = piece._replace(size=size, is_single=is_single)
+        if may_be_packed or (size > PIECE_BYTES and not is_single):
+            return self._in_opened_file(piece)
+        return (piece,)
+
+    def _in_opened_file(self, piece: Piece) -> Iterator[Piece]:
+        with open(piece.source, "rb") as file:
+            start = file.read(1 << 16)
+            file.seek(0)
+            if packing(start[:TELLING_LENGTH]):
+                yield from self.in_stream(file, piece.source)
+            elif piece.size <= PIECE_BYTES or piece.is_single or not is_mbox(start):
+                yield piece
+            else:
+                starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
+                if b"\ncontent-length:" in start.lower():
+                    # A body may then hold a separator, so only reading on finds the true ones.
+                    offsets = (offset for offset, _ in split_mbox(file))
+                    starts = sorted({0, *{at // PIECE_BYTES: at for at in offsets}.values()})
+                for first, end in zip(starts, [*starts, piece.size][1:], strict=True):
+                    yield piece._replace(size=end - first, start=first, end=end)
+
+    def in_stream(self, file: IO[bytes], path: str) -> Iterator[Piece]:
+        from bayesift.inputs.mailboxes.archives import contents
+
+        try:
+            for content in contents(file, path, lambda name: self._is_wanted(name, path)):
+                piece = self._describe(content.name)
+                if piece is None:
+                    continue
+                for source, raw in _named(content.name, split_mbox(content)):
+                    try:
+                        mail = _as_mail(raw, content.name)
+                        yield piece._replace(source=source, item=mail, size=len(mail))
+                    except InputError as error:
+                        yield Piece(source, item=b"", problem=str(error))
+        except InputError as error:
+            yield Piece(path, item=b"", problem=str(error))
+
+    def _is_wanted(self, member: str, archive: str) -> bool:
+        """The rules for a folder, as far as the names in an archive show them."""
+        *folders, name = member.removeprefix(f"{archive}/").split("/")
+        if self._with_subfolders and folders and folders[-1] in MAILDIR:
+            folders = [folder for folder in folders if not folder.startswith(".")]
+        is_beside_mail = any(map(_NOT_MAIL.fullmatch, [*folders, name])) or folders[-1:] == ["tmp"]
+        return not (is_beside_mail or _ATTACHMENTS.search(member) or not self._describe(member))
 
 
-def _file_pieces(path: str, label: str, size: int, is_single: bool = False) -> Iterable[Piece]:
-    is_single = is_single or path.endswith((".eml", ".EML"))
-    if size > PIECE_BYTES and not is_single:
-        with open(path, "rb") as file:
-            is_single = not file.read(100).lstrip(b"\xef\xbb\xbf\r\n").startswith(b"From ")
-    if size <= PIECE_BYTES or is_single:
-        return (Piece._make((path, label, None, size, 0, None, is_single)),)
-    starts = range(0, size, PIECE_BYTES)
-    return [Piece(path, label, None, PIECE_BYTES, start, start + PIECE_BYTES) for start in starts]
-
-
-def read_piece(piece: Piece) -> Iterator[tuple[str, bytes | str]]:
+def read_piece(piece: Piece) -> Iterator[tuple[str, Held]]:
     """Each message with its source: the file, or `FILE@OFFSET` within an mbox."""
     source = piece.source
+    if piece.problem:
+        raise InputError(piece.problem)
     if piece.item is not None:
         yield source, piece.item
         return
     try:
-        if piece.is_single:
-            yield source, require_mail(_read_whole(source, piece.size), source)
-            return
-        with open(source, "rb", buffering=0) as file:
-            if piece.end is None:
-                for name, raw in _numbered(source, split_mbox(file)):
-                    yield name, require_mail(raw, source)
-            else:
+        if piece.end is not None:
+            with open(source, "rb", buffering=0) as file:
+                file.seek(max(0, piece.start - 1))
                 for offset, raw in split_mbox(file, piece.start, piece.end):
                     yield f"{source}@{offset}", raw
+            return
+        raw = _read_whole(source, piece.size)
     except OSError as error:
         raise _unreadable(source, error) from error
+    if packing(raw):
+        yield from read_stream(io.BytesIO(raw), source)
+    elif is_mbox(raw) and not piece.is_single:
+        yield from _named(source, split_mbox(io.BytesIO(raw)))
+    else:
+        yield source, _as_mail(raw, source)
+
+
+def read_stream(stream: IO[bytes], name: str) -> Iterator[tuple[str, Held]]:
+    """The messages in a stream of any format."""
+    for piece in Finder(Piece).in_stream(stream, name):
+        yield from read_piece(piece)
 
 
 def _read_whole(path: str, size: int) -> bytes:
@@ -125,12 +217,12 @@ def _read_whole(path: str, size: int) -> bytes:
         os.close(descriptor)
 
 
-def read_messages(path: str) -> Iterator[tuple[str, bytes | str]]:
+def read_messages(path: str) -> Iterator[tuple[str, Held]]:
     for piece in find_pieces(path):
         yield from read_piece(piece)
 
 
-def _numbered(name: str, messages: Iterator[tuple[int, bytes]]) -> Iterator[tuple[str, bytes]]:
+def _named(name: str, messages: Iterator[tuple[int, bytes]]) -> Iterator[tuple[str, bytes]]:
     offset, raw = next(messages)
     alone = True
     for following in messages:
@@ -139,15 +231,12 @@ def _numbered(name: str, messages: Iterator[tuple[int, bytes]]) -> Iterator[tupl
     yield name if alone else f"{name}@{offset}", raw
 
 
-def require_mail(raw: bytes, name: str) -> bytes:
-    if raw[:1].isalpha() and b"\0" not in raw[:32] and not raw.startswith(b"PK"):
-        return raw
-    for magic, what in _OTHER_FORMATS.items():
-        if raw.startswith(magic):
-            raise InputError(f"{name} is not mail: it is {what}")
-    if b"\0" in raw[:32] and not raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError(f"{name} is not mail: it is a binary file")
-    return raw
+def _as_mail(raw: bytes, name: str) -> bytes:
+    if raw.startswith(COMPOUND_FILE):
+        from bayesift.inputs.mailboxes import outlook
+
+        return outlook.as_mail(raw, name)
+    return require_mail(raw, name)
 
 
 def _unreadable(path: str, error: OSError) -> InputError:

@@ -102,6 +102,10 @@ def named_role(name: str) -> str | None:
     return _ROLE_OF_NAME.get(name) or (IGNORED if is_doubtful(name) else None)
 
 
+def is_known(name: str) -> bool:
+    return _plain(name) in _ROLE_OF_NAME
+
+
 def is_doubtful(name: str) -> bool:
     return _DOUBTFUL.search(name.lower()) is not None
 

@@ -16,7 +16,7 @@ from bayesift.inputs.mailboxes.folders import ALL, FILED, INBOX, JUNK, SENT, TRA
 from bayesift.mail.framing import head_length
 
 KEPT_FOR = 7 * 86_400  # seconds in which people get round to junking what they have read
-CAUSES = ("APPEND", "COPY", "FLAG", "KEPT")
+CAUSES = ("APPEND", "COPY", "FLAG")
 OUR_VERDICT = flag.WE_JUNKED | flag.WE_MOVED
 IN_USE = flag.ANSWERED | flag.STARRED | flag.DRAFT
 
@@ -100,6 +100,8 @@ def after_flagging(role: str, flags: int, changed: int, taught: str = "") -> Lab
 
 def as_given(name: str, role: str, flags: int) -> Label:
     """A person has called a whole mailbox spam or ham, but not looked at each message in it."""
+    if name == "sent":
+        return WRITTEN
     if flags & flag.DELETED or (name == "ham" and role == TRASH):
         return DELETED
     if name == "ham" and (role == JUNK or flags & flag.SAYS_JUNK):
@@ -115,7 +117,6 @@ def as_given(name: str, role: str, flags: int) -> Label:
 class Event(NamedTuple):
     """What a mail program did, as an IMAPSieve script (RFC 6785) sees it.
 
-    `cause` is one of `CAUSES`, where KEPT is a message that has lain in `folder` for a week.
     `source` is the folder that a copy came from. Marks are such as `\\Junk`, and `changed` has
     the flags that were set or cleared; each is a list with spaces between.
     """
@@ -136,8 +137,6 @@ def after_event(event: Event, raw: bytes, taught: str = "") -> Label:
         raise InputError(f"a cause is one of {', '.join(CAUSES)}, not {event.cause[:40]!r}")
     role = _role(event.folder, event.folder_marks)
     flags = flag.flag_bits(event.flags) | flag.verdict_bits(raw[: head_length(raw)])
-    if cause == "KEPT":
-        return at_rest(role, flags | flag.READ)
     if cause == "FLAG":
         return after_flagging(role, flags, flag.flag_bits(event.changed), taught)
     if cause == "COPY":

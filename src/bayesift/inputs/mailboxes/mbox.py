@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Protocol
 
-MAX_MESSAGE = 32 << 20  # the rest of a longer message is not read
+from bayesift.mail.framing import MAX_MESSAGE, head_length
+
 _BLOCK = 1 << 18
 _LONGEST_SEPARATOR = 700
+_PADDING = b"\xef\xbb\xbf\r\n"
 
-# Not every writer quotes a body's "From " lines, so a separator must look like one: it has a
-# time of day or at most one word, and a header follows it.
-_SEPARATOR = (
-    rb"\nFrom (?:(?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+|[^\s]{0,400}+ ?\r?)\n(?=[!-9;-~]{1,100}:)"
-)
+# Not every writer quotes a body's "From " lines, so a separator must look like one: it ends in a
+# date with a year and a time, or has a sender alone, and a header follows it.
+_ZONE = rb"(?: ?(?:[A-Z]{1,5}|[-+]\d\d:?\d\d|\([A-Z]{1,5}\))){0,3}"
+_DATE = (
+    rb"\d:\d\d(?:(?::\d\d)?%b +\d{4}|:\d\d%b +\d\d)%b(?: remote from \S+)?"
+    rb"|\d{4}[^\n:]{1,12}\d:\d\d:\d\d(?:\.\d+)?%b"
+) % (_ZONE, _ZONE, _ZONE, _ZONE)
+_SENDER = rb"-|[^\s@]{1,200}+@\S{1,200}+|MAILER-DAEMON|"
+_SEPARATOR = rb"\nFrom (?:[^\n]{0,400}(?:%b)|%b) {0,20}\r?\n(?=[!-9;-~]{1,100}:)" % (_DATE, _SENDER)
 
 
 class Stream(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
-    def seek(self, offset: int, /) -> int: ...
+
+def is_mbox(start: bytes) -> bool:
+    return start[:100].lstrip(_PADDING).startswith(b"From ")
 
 
 def split_mbox(
@@ -28,32 +37,40 @@ def split_mbox(
 ) -> Iterator[tuple[int, bytes]]:
     """The offset and bytes of each message that starts from `start` up to `end`.
 
-    A stream that does not begin with "From " is one message.
+    A stream that does not begin with "From " is one message. For a `start` above 0, the stream
+    must stand at the byte before it.
     """
-    if start:
-        stream.seek(start - 1)
-    buffer = stream.read(_BLOCK)
+    block = stream.read(_BLOCK)
+    if not start and not is_mbox(block):
+        message = bytearray(block)
+        while block := stream.read(_BLOCK):
+            message += block[: MAX_MESSAGE - len(message)]
+        yield 0, bytes(message)
+        return
+    for offset, raw in _joined(_cut(stream, block, start, end)):
+        if end is not None and offset >= end:
+            return
+        yield offset, re.sub(rb"\n>(?=>*+From )", b"\n", raw) if b">From " in raw else raw
+
+
+def _cut(stream: Stream, buffer: bytes, start: int, end: int | None) -> Iterator[tuple[int, bytes]]:
+    """What stands between separators. It gives up only if none comes before `end`."""
+    separator = re.compile(_SEPARATOR)
     position = max(0, start - 1)  # of the buffer's first byte
-    is_mbox = start > 0 or buffer[:100].lstrip(b"\xef\xbb\xbf\r\n").startswith(b"From ")
-    began = None if start else 0
-    at = 0
+    at = 0 if start else len(buffer) - len(buffer.lstrip(_PADDING))
+    began = None if start else at
     message = bytearray()
     while True:
         more = stream.read(_BLOCK)
         # A separator that starts in the last stretch may be cut, so it waits for the next round.
         safe = max(at, len(buffer) - _LONGEST_SEPARATOR) if more else len(buffer)
-        for found in re.compile(_SEPARATOR).finditer(buffer, at) if is_mbox else ():
+        for found in separator.finditer(buffer, at):
             cut = found.start() + 1
             if cut > safe:
                 break
             if began is not None:
-                message += buffer[at:cut]
-                if message.strip(b"\xef\xbb\xbf\r\n"):
-                    yield began, _unquoted(message)
-            message.clear()
-            at, began = cut, position + cut
-            if end is not None and began >= end:
-                return
+                yield began, b"".join((message, buffer[at:cut]))[:MAX_MESSAGE]
+            message, at, began = bytearray(), cut, position + cut
         if began is not None and len(message) < MAX_MESSAGE:
             message += buffer[at:safe]
         if not more or (began is None and end is not None and position + safe >= end):
@@ -61,9 +78,35 @@ def split_mbox(
         position += safe
         buffer, at = buffer[safe:] + more, 0
     if began is not None:
-        yield began, _unquoted(message) if is_mbox else bytes(message[:MAX_MESSAGE])
+        yield began, bytes(message[:MAX_MESSAGE])
 
 
-def _unquoted(message: bytearray) -> bytes:
-    raw = bytes(message[:MAX_MESSAGE]).lstrip(b"\xef\xbb\xbf\r\n")
-    return re.sub(rb"\n>(?=>*+From )", b"\n", raw) if b">From " in raw else raw
+def _joined(stretches: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """Joins what a Content-Length header spans. It is believed if it ends where a message does."""
+    waiting: deque[tuple[int, bytes]] = deque()
+    ends: set[int] = set()
+    while first := (waiting.popleft() if waiting else next(stretches, None)):
+        offset, raw = first
+        ends.discard(offset + len(raw))
+        if len(raw) < (length := _stated_length(raw)) <= MAX_MESSAGE:
+            stated_end = offset + length
+            while (not waiting or waiting[-1][0] < stated_end) and (more := next(stretches, None)):
+                waiting.append(more)
+                ends.add(more[0] + len(more[1]))
+            # An empty line may follow the body.
+            if not ends.isdisjoint(range(stated_end, stated_end + len(b"\r\n") + 1)):
+                parts = [raw]
+                while waiting and waiting[0][0] < stated_end:
+                    ends.discard(waiting[0][0] + len(waiting[0][1]))
+                    parts.append(waiting.popleft()[1])
+                raw = b"".join(parts)
+        yield offset, raw
+
+
+def _stated_length(raw: bytes) -> int:
+    """Of the whole message by its Content-Length header, or 0."""
+    end = head_length(raw)
+    if raw.find(b"ength:", 0, end) < 0:  # far quicker than the pattern
+        return 0
+    found = re.search(rb"(?i)\ncontent-length: *(\d{1,10}) *\r?\n", raw[:end])
+    return raw.find(b"\n", end) + 1 + int(found[1]) if found else 0

@@ -1,6 +1,7 @@
-import gzip
 import io
+import os
 import tracemalloc
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import InputError
-from bayesift.inputs.mailboxes import mbox
+from bayesift.inputs.mailboxes import files, mbox
 from bayesift.inputs.mailboxes.files import find_pieces, read_messages
 from bayesift.inputs.mailboxes.mbox import split_mbox
 
@@ -19,16 +20,45 @@ def entry(body, separator=SEPARATOR):
     return separator + b"Subject: s\n\n" + body + b"\n\n"
 
 
-def split(data, *span):
-    return [raw for _, raw in split_mbox(io.BytesIO(data), *span)]
+def split(data, start=0, end=None):
+    return [raw for _, raw in split_mbox(io.BytesIO(data[max(0, start - 1) :]), start, end)]
 
 
-@pytest.mark.parametrize("separator", [SEPARATOR, b"From \n", b"From - Mon Jan 04 9:00:00 2027\n"])
+@pytest.mark.parametrize(
+    "sender_and_date",
+    [
+        "a@example.com Mon Jan  4 09:00:00 2027",
+        "",
+        "a@example.com",
+        "- Mon Jan 04 9:00:00 2027",
+        "1789@xxx Mon Jan 04 09:00:00 +0000 2027",
+        "a Mon Jan  4 09:00 PST 2027 remote from b",
+        "a@example.com Mon Jan  4 09:00:00 27",
+        "a@example.com Mon, 4 Jan 2027 09:00:00 +0800 (CST)",
+        "MAILER-DAEMON 2027-01-04T09:00:00Z",
+        "- 周一 1月 04 09:00:00 2027",
+    ],
+)
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
-def test_an_mbox_is_split_at_separators_only(separator, newline):
-    entries = [entry(body, separator) for body in (b"a\n\nFrom the team\nNote: b", b"c")]
+def test_an_mbox_is_split_at_separators_only(sender_and_date, newline):
+    lines = (b"the team", b"9:30 to 11:00 we sort", b"Monday", b"4 May 2027 at 9:30 onwards")
+    bodies = [b"a\n\nFrom %b\nRoom: 4" % line for line in lines]
+    entries = [entry(body, f"From {sender_and_date}\n".encode()) for body in bodies]
     entries = [raw.replace(b"\n", newline) for raw in entries]
     assert split(b"".join(entries)) == entries
+
+
+def with_length(body, error=0):
+    return SEPARATOR + b"Content-Length: %d\n\n%b\n" % (len(body) + error, body)
+
+
+@pytest.mark.parametrize("piece_bytes", [100, 1 << 20])
+def test_a_content_length_is_believed_where_it_fits(tmp_path, piece_bytes):
+    quoting = with_length(b"See:\n\n" + entry(b"quoted") * 3 + b"That was all.\n")
+    entries = [quoting, with_length(b"a\n", 9), quoting, with_length(b"b\n", 10**6), quoting]
+    (tmp_path / "box").write_bytes(b"".join(entries))
+    with patch.object(files, "PIECE_BYTES", piece_bytes):
+        assert [raw for _, raw in read_messages(str(tmp_path / "box"))] == entries
 
 
 def test_quoted_from_lines_lose_one_quote():
@@ -90,8 +120,39 @@ def test_a_folder_is_read_by_name_without_what_mail_programs_keep_there(tmp_path
     assert names_read(tmp_path) == ["a/z.eml", "b.eml", "c"]
 
 
+def test_nested_folders_are_read_where_a_listing_has_no_inodes(tmp_path, monkeypatch):
+    """As on Windows."""
+
+    class Entry:
+        def __init__(self, entry):
+            self._entry = entry
+
+        def __getattr__(self, name):
+            return getattr(self._entry, name)
+
+        def stat(self):
+            mode, _, _, *rest = self._entry.stat()
+            return os.stat_result((mode, 0, 0, *rest))
+
+    @contextmanager
+    def scandir(path, real=os.scandir):
+        with real(path) as listing:
+            yield map(Entry, listing)
+
+    make(tmp_path, ["a/b/c/1.eml"])
+    with monkeypatch.context() as changes:
+        changes.setattr(os, "scandir", scandir)
+        assert names_read(tmp_path) == ["a/b/c/1.eml"]
+
+
 @pytest.mark.parametrize(
-    ("content", "cause"), [(gzip.compress(entry(b"a")), "unpack"), (b"\x89PNG\0\0", "binary")]
+    ("content", "cause"),
+    [
+        (b"!BDN\0\0", "readpst"),
+        (b"%PDF-1.7\n", "a PDF"),
+        (b"\xd0\xcf\x11\xe0 and no more", "Office file"),
+        (b"\x7fELF\0\0", "binary"),
+    ],
 )
 def test_a_file_that_is_no_mail_is_named(tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)

@@ -1,0 +1,37 @@
+"""Tells a colleague's report of spam from a spam that has a message attached."""
+
+from __future__ import annotations
+
+from bayesift.inputs.mailboxes.stored import head_of
+from bayesift.mail.addresses import addresses
+from bayesift.mail.enclosed import enclosed_messages
+from bayesift.mail.fields import header_values
+
+_RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to")
+
+
+def reported(raw: bytes, *, in_junk: bool = False) -> list[bytes]:
+    """The messages that a report encloses, or none if `raw` is itself the spam.
+
+    What is in a Junk folder is spam, unless its sender is shown to be a colleague: one who
+    received what is enclosed, or who writes within one domain.
+    """
+    enclosed = enclosed_messages(raw)
+    if not (enclosed and in_junk):
+        return enclosed
+    senders, recipients = _addresses(raw, "from"), _addresses(raw, *_RECIPIENTS)
+    if senders & recipients:
+        return []  # spam often claims to come from its victim
+    has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
+    return enclosed if has_received or _domains(senders) & _domains(recipients) else []
+
+
+def _addresses(raw: bytes, *names: str) -> set[str]:
+    head = head_of(raw)
+    return {
+        each for name in names for value in header_values(head, name) for each in addresses(value)
+    }
+
+
+def _domains(found: set[str]) -> set[str]:
+    return {address.rpartition("@")[2] for address in found}
