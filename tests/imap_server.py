@@ -248,12 +248,16 @@ class Person:
 
 
 class Proxy:
-    """Notes each command. `before(line)` may return a reply to give in the server's place."""
+    """Notes each command. `before(line)` may return a reply to give in the server's place.
+
+    `rewrite` changes the client's lines, and `rewrite_reply` the server's.
+    """
 
     def __init__(self, server):
         self.commands = []
         self.before = lambda line: None
         self.rewrite = lambda line: line
+        self.rewrite_reply = None
         self._server = server
         self._sockets = []
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -283,8 +287,11 @@ class Proxy:
             far.shutdown(socket.SHUT_WR)
 
     def _down(self, near, far):
-        with contextlib.suppress(OSError):
-            while data := far.recv(1 << 16):
+        with contextlib.suppress(OSError), far.makefile("rb") as replies:
+            while data := replies.read1(1 << 16):
+                if self.rewrite_reply:
+                    data += b"" if data.endswith(b"\n") else replies.readline()
+                    data = b"".join(map(self.rewrite_reply, data.splitlines(keepends=True)))
                 near.sendall(data)
             near.shutdown(socket.SHUT_WR)
 

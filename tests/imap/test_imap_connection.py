@@ -117,7 +117,7 @@ def test_watching_survives_a_lost_connection(box, interval):
     ("table", "complaint"),
     [
         ('password = "x"', "not taken from arguments or settings"),
-        ("hots = 1", "unknown [imap] setting 'hots'"),
+        ("hots = 1", "unknown setting 'hots' in [imap]"),
         ('interval = "60"', "interval must be a whole number"),
         ('ignore = "Lists"', "ignore must be a list"),
         ('junk = "Nowhere"', "there is no folder 'Nowhere'"),

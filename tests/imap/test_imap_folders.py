@@ -2,8 +2,9 @@ import pytest
 
 from bayesift import InputError
 from bayesift.frontends.imap.account import Account
-from bayesift.frontends.imap.connection import Listed
-from bayesift.frontends.imap.folders import ALL, FILED, IGNORED, JUNK, OWN, TRASH, lay_out
+from bayesift.frontends.imap.folders import lay_out
+from bayesift.frontends.imap.replies import Listed
+from bayesift.inputs.mailboxes.folders import ALL, DRAFTS, FILED, IGNORED, JUNK, SENT, TRASH
 
 
 def layout(*folders, delimiter="/", **settings):
@@ -16,7 +17,8 @@ def layout(*folders, delimiter="/", **settings):
     [
         *((x, JUNK) for x in ("垃圾邮件", "垃圾郵件", "SPAM", "INBOX/Junk E-mail", "[Gmail]/Spam")),
         *((x, TRASH) for x in ("已删除", "Deleted Items", "[Gmail]/垃圾桶", "Spam|\\trash")),
-        *((x, OWN) for x in ("草稿箱", "已发送", "Sent Messages")),
+        *((x, SENT) for x in ("已发送", "Sent Messages", "Sent/2024")),
+        ("草稿箱", DRAFTS),
         *((x, ALL) for x in ("[Gmail]/所有邮件", "Todos|\\all")),
         *((x, IGNORED) for x in ("垃圾箱", "病毒文件夹", "广告邮件", "Work/Spam", "Junk/Mistakes")),
         *((x, IGNORED) for x in ("Markiert|\\flagged", "spam-unsure", "[Gmail]/Important")),

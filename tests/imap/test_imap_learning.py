@@ -83,10 +83,10 @@ def test_throwing_spam_away_is_no_rescue(box):
 
 @pytest.mark.parametrize("box", ["plain"], indirect=True)
 def test_an_unknown_folder_may_be_the_trash(box):
-    box.client.rename_folder(box.trash, "Roskakori")
+    box.client.rename_folder(box.trash, "Sorp")
     spam = box.new("spam", box.junk, SEEN)
     box.run()
-    box.move(spam, box.junk, "Roskakori")
+    box.move(spam, box.junk, "Sorp")
     box.run()
     assert box.learned(spam) == "spam"
 

@@ -76,7 +76,7 @@ def test_a_rescue_between_two_rounds_is_not_undone(box):
     box.run()
     raw = box.new("spam", "Junk")
     box.move(raw, "Junk", "INBOX")
-    assert "left 1 new message unjudged" in box.run()
+    assert "left 1 spam in the inbox" in box.run()
     later = box.new("spam")
     box.run()
     assert (box.where(raw), box.where(later)) == ((1, 0), (0, 1))
@@ -285,8 +285,8 @@ def test_verdicts_are_recorded_once(box):
     box.new("ham")
     for flags in (["--dry-run"], [], []):
         box.run(*flags)
-    with Filter(box.store) as spam_filter, spam_filter.store.ledger.database.reading() as database:
-        assert database.execute("SELECT sum(total) FROM tallies").fetchone() == (2,)
+    with Filter(box.store) as spam_filter:
+        assert sorted(past.label for past in spam_filter.history()) == ["ham", "spam"]
 
 
 def test_the_state_is_private_versioned_and_free_of_mail(box):
@@ -298,8 +298,8 @@ def test_the_state_is_private_versioned_and_free_of_mail(box):
         for value in re.findall(rb"(?m)^(?:From|Subject|Message-ID): (.*)", raw):
             assert value[-12:] not in path.read_bytes()
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert "has format 2" in box.run(status=1)
+        database.execute("PRAGMA user_version = 99")
+    assert "has format 99" in box.run(status=1)
     path.write_bytes(b"damaged" * 1000)
     assert "delete it to start afresh" in box.run(status=1)
 

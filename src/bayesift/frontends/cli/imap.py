@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import signal
 import sys
+from collections import Counter
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from bayesift.frontends.imap.account import (
 from bayesift.system.terminal import printable
 
 if TYPE_CHECKING:
-    from bayesift.frontends.imap.visit import Report
+    from bayesift.frontends.imap.round import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--interval", "SECONDS", "the longest wait between rounds (default: 60)"),
         ("--timeout", "SECONDS", "how long the server may stay silent (default: 60)"),
         ("--history", "N", "learn at most the newest N old messages of a label (default: 10000)"),
+        ("--daily-megabytes", "N", "download no more a day for learning (default: 250)"),
     ):
         parser.add_argument(flag, type=int, metavar=metavar, help=text)
     for flag, value, text in (
@@ -66,7 +68,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from bayesift.frontends.imap.state import open_state
     from bayesift.frontends.imap.watcher import Watcher
-    from bayesift.review import Recorder
 
     if args.secret is not None:
         raise InputError(NO_SECRETS)
@@ -76,13 +77,13 @@ def run(args: argparse.Namespace) -> int:
         account = Account.configured(spam_filter.settings.imap, vars(args))
         user = account.user or None
         owner = spam_filter.owner(user)
-        state = stack.enter_context(
-            open_state(spam_filter.store.folder, account, owner, args.dry_run)
-        )
-        recorder = Recorder(spam_filter)
+        state = stack.enter_context(open_state(spam_filter.folder, account, owner, args.dry_run))
+        recorder = spam_filter.recorder()
         stack.callback(recorder.close)
 
         def tell(report: Report) -> None:
+            # A message that a server never gives would otherwise fill a watcher's log.
+            new_problems = [x for x in dict.fromkeys(report.problems) if x not in problems]
             problems[:] = report.problems
             lines = _lines(report, args.dry_run)
             if report.layout and not account.watch and not lines:
@@ -91,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
                 lines += spam_filter.status(user=user).problems
             for line in lines:
                 print(printable(line), flush=True)
-            for problem in problems:
+            for problem in new_problems:
                 print(f"bayesift: {printable(problem)}", file=sys.stderr)
 
         record = (lambda *_: None) if args.dry_run else recorder.record
@@ -115,22 +116,31 @@ def _lines(report: Report, dry_run: bool) -> list[str]:
         lines.append(
             f"first run: mail that is here stays; new spam will go to {report.layout.junk}"
         )
+    if report.provider is not None:
+        server = report.provider or "the provider, which gives no id"
+        lines.append(f"believing the Authentication-Results of {server}")
     learned, moved = ("would learn", "would move") if dry_run else ("learned", "moved")
     for label in ("spam", "ham"):
         counts = {why: count for (name, why), count in report.learned.items() if name == label}
         if counts:
             reasons = ", ".join(f"{count:,} {why}" for why, count in sorted(counts.items()))
             lines.append(f"{learned} {sum(counts.values()):,} as {label}: {reasons}")
-    if report.judged:
-        verdicts = ", ".join(f"{count:,} {label}" for label, count in sorted(report.judged.items()))
-        lines.append(f"new mail: {verdicts}")
-    if report.held:
+    if sent := sum(count for (name, _), count in report.learned.items() if name == "sent"):
         lines.append(
-            f"left {common.plural(report.held, 'new message')} unjudged: "
-            "mail passed through Junk unseen, and may have been rescued"
+            f"{'would note' if dry_run else 'noted'} {common.plural(sent, 'sent message')}"
         )
+    if report.put_off:
+        lines.append(f"{report.put_off:,} more wait for another day's downloads")
+    if report.judged:
+        verdicts = Counter(label for label, _ in report.judged.elements())
+        lines.append("new mail: " + ", ".join(f"{n:,} {x}" for x, n in sorted(verdicts.items())))
+        lines += (f"  {n:,} {x}: {why}" for (x, why), n in sorted(report.judged.items()) if why)
+    if report.left:
+        lines.append(f"left {report.left:,} spam in the inbox, as it may have been rescued")
     if report.moved:
         lines.append(f"{moved} {common.plural(len(report.moved))} to {report.layout.junk}")
     if dry_run:  # a real run's output may go to a log, which must hold no mail text
-        lines += (f"  {verdict.probability:.4f}  {subject}" for verdict, subject in report.moved)
+        for verdict, subject in report.moved:
+            reason = f" ({verdict.reason})" if verdict.reason else ""
+            lines.append(f"  {verdict.probability:.4f}  {subject}{reason}")
     return lines

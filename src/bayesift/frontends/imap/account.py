@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bayesift.errors import BayesiftError, InputError
+from bayesift.system.validation import SWITCH, one_of, text, texts, validated, whole_number
 
 PASSWORD_VARIABLE = "BAYESIFT_IMAP_PASSWORD"
 TOKEN_VARIABLE = "BAYESIFT_IMAP_TOKEN"
@@ -19,7 +20,18 @@ NO_SECRETS = (
 )
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _COMMAND_SECONDS = 120
-_RANGES = {"port": (1, 65535), "interval": (1, 1500), "timeout": (1, 3600), "history": (0, 10**7)}
+_RULES = {
+    **dict.fromkeys(("host", "login", "ca_file", "password_command", "token_command"), text()),
+    **dict.fromkeys(("junk", "trash", "user"), text()),
+    "port": whole_number(1, 65535),
+    "security": one_of(*SECURITIES),
+    "ignore": texts("Lists"),
+    "watch": SWITCH,
+    "interval": whole_number(1, 1500),  # servers may drop a connection after 30 idle minutes
+    "timeout": whole_number(1, 3600),
+    "history": whole_number(0),
+    "daily_megabytes": whole_number(1),
+}
 
 
 class AccessError(BayesiftError):
@@ -49,18 +61,18 @@ class Account(NamedTuple):
     interval: int = 60
     timeout: int = 60
     history: int = 10_000
+    daily_megabytes: int = 250  # a tenth of what Gmail allows
 
     @classmethod
     def configured(cls, table: Mapping[str, Any], flags: Mapping[str, Any]) -> Account:
         """From the settings file's table, and the flags that are not None."""
-        values = {name.lower().replace("-", "_"): value for name, value in table.items()}
-        given = {name: flags[name] for name in cls._fields if flags.get(name) is not None}
+        if {"password", "token"} & {name.lower() for name in table}:
+            raise InputError(NO_SECRETS)
+        values = validated(table, _RULES, "imap")
+        given = validated({name: flags.get(name) for name in _RULES}, _RULES)
         if "password_command" in given or "token_command" in given:
             values.update(password_command="", token_command="")
-        values.update(given)
-        for name, value in values.items():
-            _check(name, value)
-        account = cls(**values)
+        account = cls(**values | given)
         for name in ("host", "login"):
             if not getattr(account, name):
                 raise InputError(f"give --{name}, or {name} in the settings' [imap] table")
@@ -83,28 +95,6 @@ class Account(NamedTuple):
             f"there is no password: set {PASSWORD_VARIABLE} or {TOKEN_VARIABLE}, "
             "or give --password-command or --token-command"
         )
-
-
-def _check(name: str, value: Any) -> None:
-    if name in ("password", "token"):
-        raise InputError(NO_SECRETS)
-    if name not in Account._fields:
-        raise InputError(f"unknown [imap] setting {name!r}; there are {', '.join(Account._fields)}")
-    if name in _RANGES:
-        least, most = _RANGES[name]
-        fits = type(value) is int and least <= value <= most
-        expected = f"a whole number from {least} to {most}"
-    elif name == "security":
-        fits, expected = value in SECURITIES, f"one of {', '.join(SECURITIES)}"
-    elif name == "watch":
-        fits, expected = isinstance(value, bool), "true or false"
-    elif name == "ignore":
-        fits = isinstance(value, list) and all(isinstance(folder, str) for folder in value)
-        expected = 'a list such as ["Lists"]'
-    else:
-        fits, expected = isinstance(value, str) and not set(value) & set("\r\n\0"), "a line of text"
-    if not fits:
-        raise InputError(f"the imap setting {name} must be {expected}, not {value!r}")
 
 
 def _first_line_of(command: str) -> str:

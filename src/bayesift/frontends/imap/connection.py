@@ -13,13 +13,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient
-from imapclient.datetime_util import parse_to_datetime
 from imapclient.exceptions import LoginError
 
 from bayesift.errors import InputError
+from bayesift.frontends.imap import replies
 from bayesift.frontends.imap.account import AccessError, Account, Secret
-from bayesift.frontends.imap.flags import DELETED, MOVED_KEYWORD, flag_bits
-from bayesift.inputs.mailboxes.mbox import MAX_MESSAGE
+from bayesift.frontends.imap.replies import Fetched, Listed, Summary
+from bayesift.inputs.mailboxes.flags import MOVED_KEYWORD
+from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.system.version import VERSION
 
 Refused = imaplib.IMAP4.error
@@ -28,11 +29,11 @@ Broken = (imaplib.IMAP4.abort, OSError)  # the first is a kind of `Refused`
 _FIELDS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT RECEIVED X-BAYESIFT)]<0.16384>"
 _UIDS_A_COMMAND = 500  # RFC 7162 advises command lines under 8,192 bytes
 _BYTES_A_COMMAND = 8 << 20
-_UID = re.compile(rb"[( ]UID (\d+)", re.I)
-_FLAGS = re.compile(rb"FLAGS \(([^)]*)\)", re.I)
-_SIZE = re.compile(rb"RFC822\.SIZE (\d+)", re.I)
-_DATE = re.compile(rb'INTERNALDATE "([^"]*)"', re.I)
-_QUOTED_BODY = re.compile(rb'\](?:<\d+>)? "(.*)"')
+_HEAD = "(UID BODY.PEEK[HEADER]<0.65536>)"
+_MOST_SKIPPED = 100  # in one folder and round; beyond that the fault is not in the messages
+# RFC 5530's codes for a trouble of the server's, which say nothing against the password.
+_PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]", re.I)
+_GONE = re.compile("expunge|no longer exist", re.I)
 
 
 class Status(NamedTuple):
@@ -44,25 +45,17 @@ class Status(NamedTuple):
     modseq: int
 
 
-class Summary(NamedTuple):
-    uid: int
-    size: int
-    arrived: float
-    fields: bytes
-
-
-class Listed(NamedTuple):
-    name: str
-    delimiter: str
-    attributes: frozenset[str]
-
-
 class Connection:
+    """`skipped` has the open folder's messages that the server would not give, with its reason."""
+
     def __init__(self, account: Account) -> None:
         secret = account.secret()
         context = None if account.security == "none" else _verifying_context(account.ca_file)
         self._client: Any = None
         self._takes_keywords = False
+        self._size = 0
+        self.skipped: dict[int, str] = {}
+        self.downloaded = 0
         try:
             self._open(account, context, secret)
         except BaseException as error:
@@ -87,6 +80,7 @@ class Connection:
             timeout=account.timeout,
         )
         client._imap.debug = 0  # or each line of mail is formatted for a log that nobody keeps
+        _stop_when_throttled(client._imap)
         if account.security == "starttls":
             if not self.can("STARTTLS"):
                 raise AccessError(f"{account.host} offers no STARTTLS; try --security tls")
@@ -97,6 +91,8 @@ class Connection:
             if isinstance(error.__context__, Broken):
                 raise error.__context__ from None
             reply = str(error).replace(secret.value, "...")
+            if _PASSING_TROUBLE.search(reply):
+                raise Refused(f"it cannot take a login now ({reply})") from None
             raise AccessError(
                 f"{account.host} refused the login of {account.login} ({reply}); "
                 "many providers want an app password or authorisation code"
@@ -142,69 +138,86 @@ class Connection:
         """The person's own folders, without shared ones."""
         client = self._client
         is_old = self.can("XLIST") and not self.can("SPECIAL-USE")
-        listing = (is_old and self._try(client.xlist_folders)) or client.list_folders()
+        listing = (is_old and self._try(self._list, "XLIST")) or self._list("LIST")
         spaces = self._try(client.namespace) if self.can("NAMESPACE") else None
         foreign = [*(spaces.other or ()), *(spaces.shared or ())] if spaces else []
         prefixes = tuple(prefix for prefix, _ in foreign if prefix)
-        folders = []
-        for attributes, delimiter, name in listing:
-            marks = frozenset(mark.decode(errors="replace").lower() for mark in attributes)
-            delimiter = (delimiter or b"").decode(errors="replace")
-            if not (name + delimiter).startswith(prefixes):
-                folders.append(Listed(name, delimiter, marks))
-        return folders
+        return [x for x in listing if not (x.name + x.delimiter).startswith(prefixes)]
+
+    def _list(self, command: str) -> list[Listed]:
+        status, reply = self._client._imap._simple_command(command, '""', '"*"')
+        if status != "OK":
+            raise Refused(f"cannot list the folders: {reply[-1].decode(errors='replace')}")
+        return list(replies.listed(self._client._imap.response(command)[1]))
+
+    def next_uid(self, folder: str) -> int:
+        """For a server that does not tell on opening a folder. 0 if it does not tell at all."""
+        name = self._client._normalise_folder(folder)
+        reply = self._try(self._client._imap.status, name, "(UIDNEXT)")
+        found = re.search(r"(?i)UIDNEXT (\d+)", str(reply))
+        return int(found[1]) if found else 0
 
     def open(self, folder: str, *, writing: bool = False) -> Status:
         reply = self._client.select_folder(folder, readonly=not writing)
         self._takes_keywords = b"\\*" in reply.get(b"PERMANENTFLAGS", ())
         names = (b"UIDVALIDITY", b"UIDNEXT", b"EXISTS", b"HIGHESTMODSEQ")
-        return Status(*(reply.get(name, 0) for name in names))
+        status = Status(*(reply.get(name, 0) for name in names))
+        self._size, self.skipped = status.size, {}
+        return status
 
     def flags(self, uids: Iterable[int] | None = None, changed_since: int = 0) -> dict[int, int]:
         """The flag bits of some messages in the open folder, or of all."""
-        items = f"(UID FLAGS) (CHANGEDSINCE {changed_since})" if changed_since else "(UID FLAGS)"
-        return {
-            uid: flag_bits(found[1])
-            for uid_set in (["1:*"] if uids is None else _uid_sets(uids))
-            for uid, text, _ in self._fetch(uid_set, items)
-            if (found := _FLAGS.search(text))
-        }
+        if uids is None:
+            since = f" (CHANGEDSINCE {changed_since})" if changed_since else ""
+            found, refusal = self._ask("1:*", f"(UID FLAGS){since}")
+            if refusal:
+                return self.flags(self._client.search())
+        else:
+            found = [x for batch in _batches(uids) for x in self._fetch(batch, "(UID FLAGS)")]
+        return {each.uid: flags for each in found if (flags := each.flags()) is not None}
 
     def summaries(self, uids: Iterable[int]) -> Iterator[Summary]:
-        for uid_set in _uid_sets(uids):
-            items = f"(UID RFC822.SIZE INTERNALDATE {_FIELDS})"
-            for uid, text, fields in self._fetch(uid_set, items):
-                if (size := _SIZE.search(text)) and (date := _DATE.search(text)):
-                    yield Summary(uid, int(size[1]), _seconds(date[1]), fields or b"")
+        for batch in _batches(uids):
+            found = self._fetch(batch, f"(UID RFC822.SIZE INTERNALDATE {_FIELDS})")
+            yield from filter(None, map(Fetched.summary, found))
 
-    def bodies(self, sizes: dict[int, int]) -> Iterator[tuple[int, bytes]]:
+    def contents(self, sizes: dict[int, int], *, heads: bool) -> Iterator[tuple[int, bytes]]:
         """The messages with these UIDs and sizes, but for any that have gone meanwhile."""
-        for batch in _by_size(sizes):
+        for batch in _batches(sizes) if heads else _by_size(sizes):
             is_cut = sizes[batch[0]] > MAX_MESSAGE
             items = f"(UID BODY.PEEK[]<0.{MAX_MESSAGE}>)" if is_cut else "(UID BODY.PEEK[])"
-            for uid, _, raw in self._fetch(next(_uid_sets(batch)), items):
+            for uid, _, raw in self._fetch(batch, _HEAD if heads else items):
                 if raw is not None and uid in sizes:
                     yield uid, raw
 
-    def _fetch(self, uid_set: str, items: str) -> Iterator[tuple[int, bytes, bytes | None]]:
-        """Each reply's UID, attributes and one string. IMAPClient's parser is far slower."""
-        status, pieces = self._client._imap.uid("FETCH", uid_set, items)
+    def _fetch(self, uids: list[int], items: str) -> Iterator[Fetched]:
+        """One message can make a server refuse the whole command, so halving singles it out."""
+        found, refusal = self._ask(",".join(map(str, uids)), items)
+        if not refusal:
+            yield from found
+            return
+        found = [each for each in found if each.content or "BODY" not in items]
+        yield from found
+        missing = sorted(set(uids).difference(each.uid for each in found))
+        if len(uids) > 1:
+            middle = len(missing) // 2
+            for half in filter(None, (missing[:middle], missing[middle:])):
+                yield from self._fetch(half, items)
+        elif missing:
+            self.skipped[uids[0]] = refusal
+            if len(self.skipped) > _MOST_SKIPPED:
+                raise Refused(f"fetch failed: {refusal}")
+
+    def _ask(self, uid_set: str, items: str) -> tuple[list[Fetched], str]:
+        """What came, and the reason if the server refused the rest."""
+        status, lines = self._client._imap.uid("FETCH", uid_set, items)
+        refusal = ""
         if status != "OK":
-            # A NO may mean only that one message has gone; the others have come all the same.
-            reason, pieces = pieces, self._client._imap.response("FETCH")[1]
-            if pieces == [None] and not re.search(rb"(?i)expunge|no longer exist", reason[-1]):
-                raise Refused(f"fetch failed: {reason[-1].decode(errors='replace')}")
-        text, string = b"", None
-        for piece in pieces:
-            if isinstance(piece, tuple):
-                text, string = text + piece[0], piece[1]
-            elif piece:
-                text += piece
-                if string is None and b"] " in text and (quoted := _QUOTED_BODY.search(text)):
-                    string = quoted[1]
-                if uid := _UID.search(text):
-                    yield int(uid[1]), text, string
-                text, string = b"", None
+            refusal = lines[-1].decode(errors="replace") or status
+            lines = self._client._imap.response("FETCH")[1]
+        found = list(replies.fetched(lines))
+        self.downloaded += sum(len(each.attributes) + len(each.content or b"") for each in found)
+        return found, "" if _GONE.search(refusal) else refusal
 
     def send(self, uids: Sequence[int], folder: str) -> None:
         """Moves messages, or copies them where the server cannot move."""
@@ -216,7 +229,7 @@ class Connection:
     def remove(self, uids: Sequence[int]) -> None:
         """Without UIDPLUS they stay flagged as deleted, since EXPUNGE would take other mail too."""
         for batch in _batches(uids):
-            self._client.add_flags(batch, [DELETED], silent=True)
+            self._client.add_flags(batch, ["\\Deleted"], silent=True)
             if self.can("UIDPLUS"):
                 self._client.uid_expunge(batch)
 
@@ -225,10 +238,33 @@ class Connection:
         if not self.can("IDLE"):
             time.sleep(seconds)
             return
-        client = self._client
-        client.idle()
-        select.select([client.socket()], [], [], seconds)
-        client.idle_done()
+        imap = self._client._imap
+        tag = imap._command("IDLE")
+        has_news = False
+        # Untagged lines may come before the `+`, which IMAPClient takes for an error.
+        while (line := imap._get_response()) is not None:
+            if imap.tagged_commands[tag]:
+                self._try(imap._command_complete, "IDLE", tag)
+                time.sleep(seconds)
+                return
+            has_news |= line.upper().endswith(b" EXISTS") and line.split()[1] != b"%d" % self._size
+        if not has_news:
+            select.select([self._client.socket()], [], [], seconds)
+        imap.send(b"DONE\r\n")
+        imap._command_complete("IDLE", tag)
+
+
+def _stop_when_throttled(imap: Any) -> None:
+    """Makes a request to back off break the connection, so that no further command is tried."""
+    await_reply = imap._get_tagged_response
+
+    def checked(*arguments: Any, **options: Any) -> Any:
+        status, lines = await_reply(*arguments, **options)
+        if status != "OK" and replies.back_off(lines):
+            raise imaplib.IMAP4.abort(lines[-1].decode(errors="replace"))
+        return status, lines
+
+    imap._get_tagged_response = checked
 
 
 def _verifying_context(ca_file: str) -> ssl.SSLContext:
@@ -238,21 +274,10 @@ def _verifying_context(ca_file: str) -> ssl.SSLContext:
         raise InputError(f"cannot use the certificates in {ca_file}: {error}") from None
 
 
-def _seconds(date: bytes) -> float:
-    try:
-        return float(parse_to_datetime(date, normalise=False).timestamp())
-    except (ValueError, OverflowError):
-        return 0.0  # counts as old, so it is never moved
-
-
 def _batches(uids: Iterable[int]) -> Iterator[list[int]]:
     ordered = sorted(uids)
     for start in range(0, len(ordered), _UIDS_A_COMMAND):
         yield ordered[start : start + _UIDS_A_COMMAND]
-
-
-def _uid_sets(uids: Iterable[int]) -> Iterator[str]:
-    return (",".join(map(str, batch)) for batch in _batches(uids))
 
 
 def _by_size(sizes: dict[int, int]) -> Iterator[list[int]]:

@@ -1,48 +1,34 @@
-"""Reads a label from where a message is, where it was, and its flags."""
+"""Follows each message from folder to folder, so that the mailbox rules know its past."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-from bayesift.frontends.imap.flags import (
-    HANDS_OFF,
-    IS_ANSWERED,
-    IS_DELETED,
-    IS_DRAFT,
-    IS_READ,
-    WAS_MOVED,
-)
-from bayesift.frontends.imap.folders import ALL, FILED, INBOX, JUNK, TRASH
-from bayesift.frontends.imap.state import (
-    DAY,
-    WAS_IN_JUNK,
-    WAS_OWN,
-    WAS_STAMPED_SPAM,
-    History,
-    Place,
-)
+from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, WAS_STAMPED_SPAM, History, Place
+from bayesift.inputs.mailboxes import flags as flag
+from bayesift.inputs.mailboxes import labels
+from bayesift.inputs.mailboxes.folders import ALL, FILED, INBOX, JUNK, SENT, TRASH
+from bayesift.inputs.mailboxes.labels import Label
 
-KEPT_FOR = 7 * DAY
 OUTSIDE = "outside"
 
 
-class Label(NamedTuple):
-    name: str
-    by_person: bool
-    reason: str
-    place: Place
-    not_before: float = 0.0
+def follow_flags(history: History, role: str, before: int, now: int) -> None:
+    """Notes a person's marking a message as junk, or as not junk."""
+    changed = 0 if before & flag.UNRECORDED else before ^ now
+    label = labels.after_flagging(role, now | _our_part(history), changed, _label_so_far(history))
+    if label == labels.RESCUED or (label == labels.MARKED_JUNK and role != JUNK):
+        history.said = label.name
 
 
-class Rules:
+class Follower:
     def __init__(self, roles: Mapping[str, str]) -> None:
         self._roles = roles
         # Where no Trash is known, any folder might be it, and spam put there is not rescued.
-        self._havens = (INBOX, FILED) if TRASH in roles.values() else (INBOX,)
+        self._rescuing_roles = (INBOX, FILED) if TRASH in roles.values() else (INBOX,)
 
     def _among(self, places: Sequence[Place], *roles: str) -> list[Place]:
-        return [x for x in places if self._roles[x.folder] in roles and not x.flags & IS_DELETED]
+        return [x for x in places if self._roles[x.folder] in roles and not x.flags & flag.DELETED]
 
     def is_on_both_sides(self, places: Sequence[Place]) -> bool:
         return bool(self._among(places, JUNK) and self._among(places, INBOX, FILED))
@@ -51,53 +37,65 @@ class Rules:
         """Notes a move into or out of Junk. A message on both sides is still on its way."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and not outside:
-            # Once it is learned as ham, only a person would junk it.
-            is_by_person = "ham" in (history.said, history.taught) or not _is_ours(history, junk)
-            if history.side == OUTSIDE and not history.moved and is_by_person:
-                history.said = "spam"
+            if history.side == OUTSIDE and not history.moved:
+                flags = junk[0].flags | _our_part(history)
+                label = labels.after_move(INBOX, JUNK, flags, _label_so_far(history))
+                history.said = label.name or history.said
             history.side = JUNK
         elif outside and not junk:
-            havens = self._among(outside, *self._havens)
-            if history.side == JUNK:
-                is_rescued = any(x.found for x in havens)
-            else:  # it may have been moved and moved back between two looks
-                is_rescued = any(0 < history.moved < x.found for x in havens)
-            if is_rescued:
-                history.said, history.moved = "ham", 0
-            if is_rescued or history.side != JUNK:
+            # It may also have been moved, and moved back, between two looks.
+            left_junk = [
+                place
+                for place in self._among(outside, *self._rescuing_roles)
+                if (place.found if history.side == JUNK else 0 < history.moved < place.found)
+            ]
+            if left_junk:
+                role, flags = self._roles[left_junk[0].folder], left_junk[0].flags
+                history.said, history.moved = labels.after_move(JUNK, role, flags).name, 0
+                history.was_in |= WAS_IN_JUNK
+            if left_junk or history.side != JUNK:
                 history.side = OUTSIDE
 
-    def label(self, history: History, places: Sequence[Place]) -> Label | None:
+    def label(self, history: History, places: Sequence[Place]) -> tuple[Label, Place] | None:
+        """The label, and the copy that has it."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and outside:
             return None
-        if history.said == "spam" and junk:
-            return Label("spam", True, "moved to Junk", junk[0])
-        if history.said == "ham" and outside:
-            return Label("ham", True, "rescued", outside[0])
-        if junk:
-            if _is_ours(history, junk) or history.said or any(x.flags & HANDS_OFF for x in junk):
-                return None
-            return Label("spam", False, "found in Junk", junk[0])
-        if history.was_in & WAS_OWN or history.said:
-            return None
-        # What is in no folder but the one for all mail is archived, unless it was thrown out.
-        kept = outside or ([] if history.was_in or history.moved else self._among(places, ALL))
-        return self._ham([x for x in kept if not x.flags & IS_DRAFT], history)
-
-    def _ham(self, kept: list[Place], history: History) -> Label | None:
-        for place in kept:
-            if place.flags & IS_ANSWERED:
-                return Label("ham", True, "answered", place)
-        read = [place for place in kept if place.flags & IS_READ]
-        if not read or history.moved or history.was_in & WAS_IN_JUNK:
-            return None
-        if filed := self._among(read, FILED):
-            return Label("ham", True, "filed", filed[0])
-        return Label("ham", False, "read and kept", read[0], read[0].read_at + KEPT_FOR)
+        if history.said:
+            return _as_said(history.said, junk, outside)
+        if history.was_in & WAS_OWN and not junk:
+            copies = self._among(places, SENT)
+        else:
+            # What is in no folder but the one for all mail is archived, unless it was thrown out.
+            was_thrown_out = history.was_in or history.moved
+            copies = junk or outside or ([] if was_thrown_out else self._among(places, ALL))
+        found = [
+            (labels.at_rest(self._roles[place.folder], place.flags | _our_part(history)), place)
+            for place in copies
+        ]
+        if not junk and (history.moved or history.was_in & WAS_IN_JUNK):
+            found = [each for each in found if each[0] == labels.ANSWERED]
+        if any(place.flags & flag.SAYS_JUNK for place in copies):
+            found = [(label, place) for label, place in found if label.name != "ham"]
+        found = [(label, place) for label, place in found if label.name]
+        return max(found, key=lambda each: each[0].by_person, default=None)
 
 
-def _is_ours(history: History, junk: Sequence[Place]) -> bool:
-    """Whether bayesift's verdict put it in Junk: here, elsewhere, or by a rule on its header."""
+def _as_said(said: str, junk: list[Place], outside: list[Place]) -> tuple[Label, Place] | None:
+    for place in junk or outside:
+        is_marked = flag.junk_keyword(place.flags) == flag.SAYS_JUNK
+        if said == "ham" and not is_marked:
+            return labels.RESCUED, place
+        if said == "spam" and (junk or is_marked):
+            return labels.JUNKED if junk else labels.MARKED_JUNK, place
+    return None
+
+
+def _our_part(history: History) -> int:
+    """The flags for bayesift's own verdict on a message: here, or by its header on delivery."""
     is_stamped = history.was_in & WAS_STAMPED_SPAM
-    return bool(history.moved or is_stamped or any(place.flags & WAS_MOVED for place in junk))
+    return (flag.WE_MOVED if history.moved else 0) | (flag.WE_JUNKED if is_stamped else 0)
+
+
+def _label_so_far(history: History) -> str:
+    return history.said or history.taught

@@ -9,69 +9,81 @@ from __future__ import annotations
 
 from collections import Counter
 
-from bayesift.frontends.imap.connection import Broken, Refused
-from bayesift.frontends.imap.flags import HANDS_OFF, IS_DELETED, WAS_MOVED
-from bayesift.frontends.imap.folders import INBOX, JUNK
+from bayesift import Verdict
+from bayesift.frontends.imap.rescues import is_not_junk_routine, possible_rescues
+from bayesift.frontends.imap.round import Round, parse
 from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, Place
-from bayesift.frontends.imap.visit import Visit, parse
-from bayesift.model.verdict import Verdict
+from bayesift.inputs.mailboxes import flags as flag
+from bayesift.inputs.mailboxes.labels import IN_USE
 
 
-def sort(visit: Visit) -> None:
-    try:
-        _finish_moves(visit)
-        if spam := _judge(visit):
-            _move(visit, spam)
-    except Broken:
-        raise
-    except Refused as error:
-        visit.report.problems.append(f"cannot move spam to {visit.layout.junk}: {error}")
+def sort(this_round: Round) -> None:
+    with this_round.despite_refusal(f"cannot move spam to {this_round.layout.junk}"):
+        _finish_moves(this_round)
+        if spam := _judge(this_round):
+            _move(this_round, spam)
 
 
-def _judge(visit: Visit) -> dict[Place, tuple[Verdict, str]]:
-    new = visit.state.places("is_new")
-    settled = {place for place in new if not _may_move(visit, place)}
+def _judge(this_round: Round) -> dict[Place, tuple[Verdict, str]]:
+    state = this_round.state
+    new = state.places("is_new")
+    staying = {place for place in new if not _may_move(this_round, place)}
     spam = {}
     try:
-        for place, raw in visit.download(place for place in new if place not in settled):
+        for place, raw in this_round.download(place for place in new if place not in staying):
             if (message := parse(raw)) is None:
-                visit.pass_over(place)
+                this_round.pass_over(place)
             else:
-                verdict = visit.filter.check(message, user=visit.user)
+                verdict = this_round.filter.check(message, user=this_round.user)
                 if not place.copy_from:  # or it was counted before its move failed
-                    visit.record(message, verdict, visit.user)
-                    visit.report.judged[verdict.label] += 1
+                    this_round.record(message, verdict, this_round.user)
+                    this_round.report.judged[verdict.label, verdict.reason] += 1
                 if verdict.label == "spam":
                     spam[place] = verdict, message.subject[:200]
                     continue
-            settled.add(place)
+            staying.add(place)
+        scores = {place: spam[place][0].log_odds for place in spam if not place.copy_from}
+        for place in possible_rescues(this_round, scores, len(new)):
+            del spam[place]
+            staying.add(place)
+            this_round.report.left += 1
     finally:
-        _settle(visit, list(settled))
+        _mark_done(this_round, list(staying))
+    if state.note("missed_junk") != this_round.tracker.missed_after_inbox:
+        with state.database:
+            state.put_notes(missed_junk=this_round.tracker.missed_after_inbox)
     return spam
 
 
-def _may_move(visit: Visit, place: Place) -> bool:
-    history = visit.state.history(place.key)
+def _may_move(this_round: Round, place: Place) -> bool:
+    history = this_round.state.history(place.key)
     if history is None or history.said or history.was_in & (WAS_IN_JUNK | WAS_OWN):
         return False
-    return not _is_spoken_for(place, place.flags)
+    if _is_in_use(place, place.flags):
+        return False
+    return flag.junk_keyword(place.flags) != flag.SAYS_NOT_JUNK or is_not_junk_routine(
+        this_round.state
+    )
 
 
-def _is_spoken_for(place: Place, flags: int) -> bool:
+def _is_in_use(place: Place, flags: int) -> bool:
+    """`flags` are those that it has now."""
+    if flags & ~place.flags & flag.SAYS_NOT_JUNK:
+        return True
     # The keyword on a message that this watcher never set out to move shows a rescue.
-    return bool(flags & (HANDS_OFF | IS_DELETED | (0 if place.copy_from else WAS_MOVED)))
+    return bool(flags & (IN_USE | flag.DELETED | (0 if place.copy_from else flag.WE_MOVED)))
 
 
-def _move(visit: Visit, spam: dict[Place, tuple[Verdict, str]]) -> None:
-    state, junk = visit.state, visit.layout.junk
-    if visit.dry_run:
-        visit.report.moved += spam.values()
-        _settle(visit, list(spam))
+def _move(this_round: Round, spam: dict[Place, tuple[Verdict, str]]) -> None:
+    state, junk = this_round.state, this_round.layout.junk
+    if this_round.dry_run:
+        this_round.report.moved += spam.values()
+        _mark_done(this_round, list(spam))
         return
-    if not visit.open("INBOX", writing=True):
+    if not this_round.open("INBOX", writing=True):
         return
-    flags = visit.connection.flags(place.uid for place in spam)
-    moving = [x for x in spam if x.uid in flags and not _is_spoken_for(x, flags[x.uid])]
+    flags = this_round.connection.flags(place.uid for place in spam)
+    moving = [x for x in spam if x.uid in flags and not _is_in_use(x, flags[x.uid])]
     query = "SELECT coalesce(max(uid), 0) + 1 FROM places WHERE folder = ?"
     with state.database as database:
         (copy_from,) = state.execute(query, (junk,)).fetchone()
@@ -80,46 +92,46 @@ def _move(visit: Visit, spam: dict[Place, tuple[Verdict, str]]) -> None:
         database.executemany(
             "UPDATE messages SET moved = ? WHERE key = ?", ((clock, x.key) for x in moving)
         )
-    visit.connection.send([place.uid for place in moving], junk)
-    visit.report.moved += (spam[place] for place in moving)
+    this_round.connection.send([place.uid for place in moving], junk)
+    this_round.report.moved += (spam[place] for place in moving)
     with state.database:
         state.put_places(place._replace(copy_from=copy_from, is_new=False) for place in moving)
-    visit.survey.look(junk, JUNK)
-    visit.survey.look("INBOX", INBOX)
-    _finish_moves(visit)
+    this_round.look(junk)
+    this_round.look("INBOX")
+    _finish_moves(this_round)
 
 
-def _finish_moves(visit: Visit) -> None:
+def _finish_moves(this_round: Round) -> None:
     """Removes the originals whose copies are in Junk. Any other stays where it is."""
     copied, abandoned = [], []
     claimed: Counter[tuple[bytes, int]] = Counter()
-    for place in visit.state.places("copy_from > 0"):
-        if _copies(visit, place) > claimed[place.key, place.size]:
+    for place in this_round.state.places("copy_from > 0"):
+        if _copies(this_round, place) > claimed[place.key, place.size]:
             claimed[place.key, place.size] += 1
             copied.append(place)
         elif not place.is_new:
             abandoned.append(place)
-    if copied and not visit.dry_run:
-        if not visit.open("INBOX", writing=True):
+    if copied and not this_round.dry_run:
+        if not this_round.open("INBOX", writing=True):
             return
-        flags = visit.connection.flags(place.uid for place in copied)
-        uids = [x.uid for x in copied if x.uid in flags and not flags[x.uid] & HANDS_OFF]
-        visit.connection.remove(uids)
-    _settle(visit, copied + abandoned)
+        flags = this_round.connection.flags(place.uid for place in copied)
+        uids = [x.uid for x in copied if x.uid in flags and not flags[x.uid] & IN_USE]
+        this_round.connection.remove(uids)
+    _mark_done(this_round, copied + abandoned)
     if copied:
-        visit.survey.look("INBOX", INBOX)
+        this_round.look("INBOX")
 
 
-def _copies(visit: Visit, original: Place) -> int:
+def _copies(this_round: Round, original: Place) -> int:
     return sum(
-        place.folder == visit.layout.junk
+        place.folder == this_round.layout.junk
         and place.uid >= original.copy_from
         and place.size == original.size
-        and not place.flags & IS_DELETED
-        for place in visit.state.places("key = ?", original.key)
+        and not place.flags & flag.DELETED
+        for place in this_round.state.places("key = ?", original.key)
     )
 
 
-def _settle(visit: Visit, places: list[Place]) -> None:
-    with visit.state.database:
-        visit.state.put_places(place._replace(is_new=False, copy_from=0) for place in places)
+def _mark_done(this_round: Round, places: list[Place]) -> None:
+    with this_round.state.database:
+        this_round.state.put_places(place._replace(is_new=False, copy_from=0) for place in places)

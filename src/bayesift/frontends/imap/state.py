@@ -10,18 +10,19 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bayesift.errors import BayesiftError, StoreError
 from bayesift.frontends.imap.account import Account
 from bayesift.frontends.imap.connection import Status
-from bayesift.ledger.sqlite import file_lock
+from bayesift.inputs.mailboxes.flags import UNRECORDED
+from bayesift.system.locks import file_lock
 
-FORMAT = 1
+FORMAT = 2
 DAY = 86_400
 _REMEMBERED = 400 * DAY  # after a message was last in any folder
 
-_SCHEMA = f"""
+_FORMAT_1 = """
 BEGIN;
 CREATE TABLE mailbox (began REAL, clock INTEGER, missed_junk INTEGER);
 CREATE TABLE folders (
@@ -40,7 +41,20 @@ CREATE TABLE messages (
 CREATE INDEX due_messages ON messages (due) WHERE due IS NOT NULL;
 CREATE INDEX gone_messages ON messages (gone) WHERE gone IS NOT NULL;
 INSERT INTO mailbox VALUES (NULL, 0, 0);
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+# Format 1 kept no junk keywords, so all flags are read anew, and none is taken for a change.
+_FORMAT_2 = f"""
+BEGIN;
+CREATE TABLE notes (name TEXT PRIMARY KEY, value);
+INSERT INTO notes SELECT 'began', began FROM mailbox WHERE began IS NOT NULL;
+INSERT INTO notes SELECT 'clock', clock FROM mailbox;
+INSERT INTO notes SELECT 'missed_junk', missed_junk FROM mailbox;
+DROP TABLE mailbox;
+UPDATE places SET flags = flags | {UNRECORDED};
+UPDATE folders SET size = -1, modseq = 0;
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -72,7 +86,7 @@ class History:
     side: str  # "junk" or "outside": where it last was without also being on the other side
     was_in: int
     moved: int  # when bayesift set out to move it, by the state's clock
-    said: str  # the label that a person's last move gave it
+    said: str  # the label that a person's last move or mark gave it
     taught: str
     taught_by_person: bool
     due: float | None  # when to look at it again
@@ -84,15 +98,24 @@ class State:
         self.database = database
         self.execute = database.execute
 
+    def note(self, name: str, default: Any = 0) -> Any:
+        """A value about the whole mailbox."""
+        found = self.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return found[0] if found else default
+
+    def put_notes(self, **values: object) -> None:
+        self.database.executemany("REPLACE INTO notes VALUES (?, ?)", values.items())
+
     def begin(self) -> float:
         """The time of the first run, in the whole seconds that servers count."""
-        with self.database:
-            self.execute("UPDATE mailbox SET began = ? WHERE began IS NULL", (int(time.time()),))
-        return float(self.execute("SELECT began FROM mailbox").fetchone()[0])
+        if not self.note("began"):
+            with self.database:
+                self.put_notes(began=int(time.time()))
+        return float(self.note("began"))
 
     def tick(self) -> int:
-        self.execute("UPDATE mailbox SET clock = clock + 1")
-        return int(self.execute("SELECT clock FROM mailbox").fetchone()[0])
+        self.put_notes(clock=self.note("clock") + 1)
+        return int(self.note("clock"))
 
     def roles(self) -> dict[str, str]:
         return dict(self.execute("SELECT name, role FROM folders"))
@@ -150,7 +173,7 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
     )
     try:
         with ExitStack() as stack:
-            if not dry_run and not stack.enter_context(file_lock(_private(lock), wait=False)):
+            if not dry_run and not stack.enter_context(file_lock(_private(lock), wait=0)):
                 raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
             address = ":memory:" if dry_run else _private(path)
             database = stack.enter_context(closing(sqlite3.connect(address, 60)))
@@ -158,10 +181,10 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
                 with closing(sqlite3.connect(path, 60)) as stored:
                     stored.backup(database)
             found = database.execute("PRAGMA user_version").fetchone()[0]
-            if not found:
-                database.executescript(_SCHEMA)
-            elif found != FORMAT:
+            if found > FORMAT:
                 raise StoreError(f"{path} has format {found}, not {FORMAT}; upgrade bayesift")
+            for script in (_FORMAT_1, _FORMAT_2)[found:]:
+                database.executescript(script)
             yield State(database)
     except sqlite3.OperationalError as error:
         raise StoreError(f"cannot use {path}: {error}") from error

@@ -5,99 +5,164 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from bayesift.frontends.imap.connection import Broken
-from bayesift.frontends.imap.labels import Label, Rules
-from bayesift.frontends.imap.visit import Visit, parse
+from bayesift.frontends.imap.labels import Follower
+from bayesift.frontends.imap.round import Round, parse
+from bayesift.frontends.imap.state import DAY, Place
+from bayesift.inputs.mailboxes import labels
 from bayesift.inputs.mailboxes.files import Piece
-from bayesift.inputs.parallel import bulk
-from bayesift.live.lesson import Lesson, prepare
-from bayesift.tokens import Tokenizer
+from bayesift.inputs.mailboxes.labels import Label
+from bayesift.inputs.parallel.workers import cores, spread
+from bayesift.mail.framing import MAX_MESSAGE
+
+if TYPE_CHECKING:
+    from bayesift.live.lesson import Lesson, Preparer
 
 _MOST_JOBS = 3  # one connection keeps no more busy
 _LESSONS_A_STEP = 10_000  # each step may cost a refit, and is held in memory
+_RESCUES_A_STEP = 10  # the filter takes a few at a time for rescues, which protect their senders
+_LARGE = 1 << 20  # such a message is mostly attachments, which teach little
+_USUAL_HEAD = 2000
 
 
-def teach(visit: Visit) -> None:
-    labels = _review(visit)
-    if visit.dry_run:
-        _mark_taught(visit, labels)
-    else:
-        for start in range(0, len(labels), _LESSONS_A_STEP):
-            _learn(visit, labels[start : start + _LESSONS_A_STEP])
+class Due(NamedTuple):
+    label: Label
+    place: Place
+    is_old: bool  # it was there at the first look, and no person has moved it since
+
+    @property
+    def is_rescue(self) -> bool:
+        return self.label in (labels.RESCUED, labels.ANSWERED) and not self.is_old
 
 
-def _review(visit: Visit) -> list[Label]:
-    """Follows what has changed, and returns the labels to teach. They stay due until taught."""
-    state, now = visit.state, time.time()
-    rules = Rules(state.roles())
-    labels = []
+def teach(this_round: Round) -> None:
+    due = _within_budget(this_round, _follow(this_round))
+    if this_round.dry_run:
+        _mark_taught(this_round, due)
+        return
+    sent = [each for each in due if each.label == labels.WRITTEN]
+    rescues = [each for each in due if each.is_rescue]
+    others = [each for each in due if each.label != labels.WRITTEN and not each.is_rescue]
+    for step, some, size in (
+        (_learn, rescues, _RESCUES_A_STEP),
+        (_note_sent, sent, _LESSONS_A_STEP),
+        (_learn, others, _LESSONS_A_STEP),
+    ):
+        for start in range(0, len(some), size):
+            step(this_round, some[start : start + size])
+
+
+def _follow(this_round: Round) -> list[Due]:
+    """Follows what has changed, and returns what to teach. It stays due until it is taught."""
+    state, now = this_round.state, time.time()
+    follower = Follower(state.roles())
+    due = []
     histories = {history.key: history for history in state.due(now)}
     places = defaultdict(list)
     for place in state.places("key IN (SELECT key FROM messages WHERE due <= ?)", now):
         places[place.key].append(place)
     for key, history in histories.items():
-        rules.follow(history, places[key])
-        visit.report.saw_half_a_move |= len(places[key]) > 1 and rules.is_on_both_sides(places[key])
-        history.due, history.gone = None, None if places[key] else now
-        label = rules.label(history, places[key])
-        if label and (label.name != history.taught or label.by_person > history.taught_by_person):
-            history.due = label.not_before
-            if label.not_before <= now:
-                labels.append(label)
-    labels.sort(key=lambda label: label.place.arrived, reverse=True)
-    old: Counter[str] = Counter()
-    for label in labels:
-        if not label.place.found and not histories[label.place.key].said:
-            old[label.name] += 1
-            if old[label.name] > visit.account.history:
-                histories[label.place.key].due = None
+        copies = places[key]
+        follower.follow(history, copies)
+        this_round.report.saw_half_a_move |= len(copies) > 1 and follower.is_on_both_sides(copies)
+        history.due, history.gone = None, None if copies else now
+        if found := follower.label(history, copies):
+            label, place = found
+            if label.name != history.taught or label.by_person > history.taught_by_person:
+                history.due = place.read_at + labels.KEPT_FOR if label == labels.KEPT else 0
+                if history.due <= now:
+                    due.append(Due(label, place, not place.found and not history.said))
+    # The labels take turns, newest first, so that a budget that ends leaves the filter with both.
+    turns: dict[Due, int] = {}
+    counts: Counter[tuple[str, bool]] = Counter()
+    for each in sorted(due, key=lambda each: each.place.arrived, reverse=True):
+        counts[each.label.name, each.is_old] += 1
+        turn = counts[each.label.name, each.is_old]
+        if each.is_old and turn > this_round.account.history:
+            histories[each.place.key].due = None
+        else:
+            turns[each] = turn
     with state.database:
         state.put_histories(histories.values())
         state.prune(now)
-    return [label for label in labels if histories[label.place.key].due is not None]
+    return sorted(turns, key=lambda each: (each.is_old, each.place.size > _LARGE, turns[each]))
 
 
-def _learn(visit: Visit, labels: list[Label]) -> None:
+def _within_budget(this_round: Round, due: list[Due]) -> list[Due]:
+    """Providers lock an account that downloads too much in a day. Corrections never wait."""
+    state, now = this_round.state, time.time()
+    with state.database:
+        if now >= state.note("day_ends"):
+            state.put_notes(day_ends=now + DAY, downloaded=0)
+        budget = this_round.account.daily_megabytes * 1_000_000
+        room = budget - state.note("downloaded") - this_round.connection.downloaded
+        chosen, put_off = [], []
+        for each in due:
+            size = (
+                _USUAL_HEAD if each.label == labels.WRITTEN else min(each.place.size, MAX_MESSAGE)
+            )
+            is_correction = each.label in (labels.RESCUED, labels.JUNKED, labels.MARKED_JUNK)
+            is_urgent = is_correction or (each.label == labels.WRITTEN and not each.is_old)
+            if is_urgent or size <= room:
+                room -= size
+                chosen.append(each)
+            else:
+                put_off.append((state.note("day_ends") if size <= budget else None, each.place.key))
+        state.database.executemany("UPDATE messages SET due = ? WHERE key = ?", put_off)
+    this_round.report.put_off = sum(until is not None for until, _ in put_off)
+    return chosen
+
+
+def _note_sent(this_round: Round, due: list[Due]) -> None:
+    by_place = {each.place: each for each in due}
+    heads = dict(this_round.download(by_place, heads=True))
+    this_round.filter.senders.note_sent(
+        filter(None, map(parse, heads.values())), user=this_round.user
+    )
+    _mark_taught(this_round, [by_place[place] for place in heads])
+
+
+def _learn(this_round: Round, due: list[Due]) -> None:
     """Workers parse while this process downloads."""
-    recipe = visit.filter.recipe
-    numbers = {label.place: number for number, label in enumerate(labels)}
+    numbers = {each.place: number for number, each in enumerate(due)}
     breaks: list[Exception] = []
 
     def pieces() -> Iterator[Piece]:
         try:
-            for place, raw in visit.download(numbers):
-                yield Piece(str(numbers[place]), labels[numbers[place]].name, raw, len(raw))
+            for place, raw in this_round.download(numbers):
+                yield Piece(str(numbers[place]), due[numbers[place]].label.name, raw, len(raw))
         except Broken as error:  # what has come is learned, so a poor line still gets through
             breaks.append(error)
 
-    done: list[Label] = []
-    lessons: dict[bool, list[Lesson]] = defaultdict(list)
-    jobs = min(bulk.cores(), _MOST_JOBS)
-    for results, _ in bulk.spread(_lesson, pieces(), recipe.tokenizer, jobs):
+    done: list[Due] = []
+    lessons: list[Lesson] = []
+    work = partial(_lesson, this_round.filter.preparer(user=this_round.user))
+    for results, _ in spread(work, pieces(), min(cores(), _MOST_JOBS)):
         for number, lesson in results:
-            done.append(label := labels[int(number)])
+            done.append(each := due[int(number)])
             if lesson is None:
-                visit.pass_over(label.place)
+                this_round.pass_over(each.place)
             else:
-                lessons[label.by_person].append(lesson)
-    for by_person, batch in lessons.items():
-        visit.filter.learn_prepared(batch, recipe, visit.user, by_person)
-    _mark_taught(visit, done)
+                lessons.append(lesson._replace(by_person=each.label.by_person))
+    if lessons:
+        this_round.filter.learn_lessons(lessons)
+    _mark_taught(this_round, done)
     if breaks:
         raise breaks[0]
 
 
-def _lesson(item: bytes | str, label: str, tokenizer: Tokenizer) -> Lesson | None:
-    assert isinstance(item, bytes)
-    message = parse(item)
-    return None if message is None else prepare(message, label, tokenizer)
+def _lesson(preparer: Preparer, raw: bytes, piece: Piece) -> Lesson | None:
+    message = parse(raw)
+    return None if message is None else preparer.lesson(message, piece.label)
 
 
-def _mark_taught(visit: Visit, labels: list[Label]) -> None:
-    with visit.state.database as database:
+def _mark_taught(this_round: Round, done: list[Due]) -> None:
+    with this_round.state.database as database:
         database.executemany(
             "UPDATE messages SET taught = ?, taught_by_person = ?, due = NULL WHERE key = ?",
-            ((label.name, label.by_person, label.place.key) for label in labels),
+            ((label.name, label.by_person, place.key) for label, place, _ in done),
         )
-    visit.report.learned.update((label.name, label.reason) for label in labels)
+    this_round.report.learned.update((each.label.name, each.label.reason) for each in done)

@@ -6,21 +6,24 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from bayesift import Filter
 from bayesift.errors import BayesiftError, InputError, StoreError
-from bayesift.filter import Filter
-from bayesift.frontends.imap import folders
 from bayesift.frontends.imap.account import AccessError, Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused, Status
+from bayesift.frontends.imap.folders import lay_out
+from bayesift.frontends.imap.provider import trust_provider
+from bayesift.frontends.imap.replies import back_off
+from bayesift.frontends.imap.round import Record, Report, Round
 from bayesift.frontends.imap.sorting import sort
 from bayesift.frontends.imap.state import State
-from bayesift.frontends.imap.survey import Survey
 from bayesift.frontends.imap.teaching import teach
-from bayesift.frontends.imap.visit import Report, Visit
-from bayesift.mail.message import Message
-from bayesift.model.verdict import Verdict
+from bayesift.frontends.imap.tracking import Tracker
+from bayesift.inputs.mailboxes import folders
 
 _LONGEST_PAUSE = 300
 _PAUSE_AFTER_REFUSAL = 300  # frequent failed logins get an account locked
+_LONGEST_WAIT_ONCE = 60  # a single round waits no longer for a server that asked it to
+_TRIES_ONCE = 3
 _LEAST_ROUND = 0.2  # seconds, should a server have news without end
 _REST_OF_A_MOVE = 3
 _CLOSE_LOOK_EVERY = 3600
@@ -35,7 +38,7 @@ class Watcher:
         account: Account,
         state: State,
         *,
-        record: Callable[[Message, Verdict, str | None], None],
+        record: Record,
         tell: Callable[[Report], None],
         dry_run: bool = False,
     ) -> None:
@@ -49,11 +52,19 @@ class Watcher:
         self._last_inbox: Status | None = None
 
     def once(self) -> None:
-        try:
-            with self._connected() as connection:
-                self._round(connection)
-        except (Refused, OSError) as error:
-            raise BayesiftError(self._describe(error)) from error
+        for tries_left in reversed(range(_TRIES_ONCE)):
+            if self._back_off_left() > _LONGEST_WAIT_ONCE:
+                raise BayesiftError(
+                    f"{self._account.host} has asked for a pause; "
+                    f"try again in {self._back_off_left():.0f} s"
+                )
+            try:
+                with self._connected() as connection:
+                    self._round(connection)
+                return
+            except (Refused, OSError) as error:
+                if not (tries_left and back_off(error)):
+                    raise BayesiftError(self._describe(error)) from error
 
     def watch(self) -> None:
         """Never returns. Faults that need a person end it only before the first whole round."""
@@ -75,23 +86,33 @@ class Watcher:
                     pause = _PAUSE_AFTER_REFUSAL
             except (Refused, OSError) as error:
                 problem = self._describe(error)
-            self._tell(Report(problems=[f"{problem}; trying again in {pause} s"]))
+            seconds = max(pause, self._back_off_left())
+            self._tell(Report(problems=[f"{problem}; trying again in {seconds:.0f} s"]))
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _describe(self, error: Exception) -> str:
+        is_lost = isinstance(error, Broken) and not back_off(error)
         where = f"{self._account.host} port {self._account.port}"
-        return (
-            f"{'no connection to' if isinstance(error, Broken) else 'refused by'} {where}: {error}"
-        )
+        return f"{'no connection to' if is_lost else 'refused by'} {where}: {error}"
+
+    def _back_off_left(self) -> float:
+        return float(max(0, self._state.note("back_off_ends") - time.time()))
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
-        connection = Connection(self._account)
+        if seconds := self._back_off_left():
+            time.sleep(seconds)
+        connection = None
         try:
+            connection = Connection(self._account)
             yield connection
-        except BaseException:
-            connection.close(politely=False)
+        except BaseException as error:
+            if connection:
+                connection.close(politely=False)
+            if seconds := back_off(error):
+                with self._state.database:  # so that the next run from cron honours it too
+                    self._state.put_notes(back_off_ends=time.time() + seconds)
             raise
         connection.close(politely=True)
 
@@ -106,47 +127,47 @@ class Watcher:
 
     def _round(self, connection: Connection) -> Report:
         state = self._state
-        layout = folders.lay_out(connection.folders(), self._account)
+        layout = lay_out(connection.folders(), self._account)
         report = Report(layout, is_first=state.status("INBOX") is None)
-        visit = Visit(
-            *(self._filter, self._account, connection, state, Survey(connection, state)),
+        this_round = Round(
+            *(self._filter, self._account, connection, state, Tracker(connection, state)),
             *(layout, self._record, self._dry_run, report),
         )
         try:
-            self._survey(visit)
-            teach(visit)
-            sort(visit)
+            self._look_round(this_round)
+            trust_provider(this_round)
+            teach(this_round)
+            sort(this_round)
         except BaseException:
             report.layout = layout if report.learned or report.moved else None
             raise
         finally:
-            report.held = visit.survey.held
             self._tell(report)
+            if connection.downloaded:
+                with state.database:
+                    state.put_notes(downloaded=state.note("downloaded") + connection.downloaded)
+                connection.downloaded = 0
         return report
 
-    def _survey(self, visit: Visit) -> None:
-        layout, survey = visit.layout, visit.survey
+    def _look_round(self, this_round: Round) -> None:
+        layout = this_round.layout
         junk = layout.named(folders.JUNK)
-        others = layout.named(folders.FILED, folders.TRASH)
+        others = layout.named(folders.SENT, folders.FILED, folders.TRASH)
         if everything := layout.named(folders.ALL):
-            # What that folder holds is archived only if it is in none of these.
-            others = [*everything, *layout.named(folders.OWN), *others]
-        with visit.state.database:
-            for name, role in visit.state.roles().items():
+            # What that folder holds is archived only if it is in none of the others.
+            others = [*everything, *layout.named(folders.DRAFTS), *others]
+        with this_round.state.database:
+            for name, role in this_round.state.roles().items():
                 if layout.roles.get(name) != role or name not in ("INBOX", *junk, *others):
-                    visit.state.drop_folder(name)
+                    this_round.state.drop_folder(name)
         # Junk comes before and after the inbox, so that no rescue slips between the looks.
-        has_gained = [survey.look(name, folders.JUNK) for name in junk]
-        survey.look("INBOX", folders.INBOX)
+        has_gained = [this_round.look(name) for name in junk]
+        this_round.look("INBOX")
         closely = any(has_gained) or time.monotonic() >= self._next_close_look
         for name in others:
-            try:
-                survey.look(name, layout.roles[name], closely=closely)
-            except Broken:
-                raise
-            except Refused as error:
-                visit.report.problems.append(f"cannot read {name}: {error}; try --ignore")
+            with this_round.despite_refusal(f"cannot read {name} (--ignore leaves it out)"):
+                this_round.look(name, closely=closely)
         for name in junk:
-            survey.look(name, folders.JUNK, closely=False)
+            this_round.look(name, closely=False)
         if closely:
             self._next_close_look = time.monotonic() + _CLOSE_LOOK_EVERY

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterable
 from hashlib import sha256
 
-from bayesift.frontends.imap import folders
-from bayesift.frontends.imap.connection import Connection, Status, Summary
-from bayesift.frontends.imap.flags import IS_DELETED, IS_READ
+from bayesift.frontends.imap.connection import Connection, Status
+from bayesift.frontends.imap.labels import follow_flags
+from bayesift.frontends.imap.replies import Summary
 from bayesift.frontends.imap.state import (
     DAY,
     WAS_IN_JUNK,
@@ -19,10 +18,16 @@ from bayesift.frontends.imap.state import (
     Place,
     State,
 )
+from bayesift.inputs.mailboxes import flags as flag
+from bayesift.inputs.mailboxes import folders
 
 NEW_FOR = 30 * DAY
-_WAS_IN = {folders.JUNK: WAS_IN_JUNK, folders.TRASH: WAS_IN_TRASH, folders.OWN: WAS_OWN}
-_STAMPED_SPAM = re.compile(rb"(?im)^x-bayesift:\s*spam")
+_WAS_IN = {
+    folders.JUNK: WAS_IN_JUNK,
+    folders.TRASH: WAS_IN_TRASH,
+    folders.SENT: WAS_OWN,
+    folders.DRAFTS: WAS_OWN,
+}
 
 
 def message_key(summary: Summary) -> bytes:
@@ -32,12 +37,19 @@ def message_key(summary: Summary) -> bytes:
     return sha256(size + fields.translate(None, b" \t\r\n")).digest()[:16]
 
 
-class Survey:
+class Tracker:
+    """Looks at folders for one round.
+
+    It counts in the state's `missed_junk` the UIDs that Junk used up between two looks: each may
+    be a message that the provider junked and the person rescued, which in the inbox looks new.
+    """
+
     def __init__(self, connection: Connection, state: State) -> None:
         self._connection = connection
         self._state = state
         self._began = state.begin()
-        self.held = 0  # new messages that stay, as one of them may be a rescue
+        self.missed_after_inbox = 0  # these may turn up in the inbox only in the next round
+        self.inbox_skips_uids = False
 
     def look(self, folder: str, role: str, *, closely: bool = True) -> bool:
         """Returns whether the folder has gained messages.
@@ -46,11 +58,10 @@ class Survey:
         """
         state = self._state
         before = state.status(folder)
-        status = self._connection.open(folder)
+        status = self._open(folder, role)
+        if role == folders.INBOX:
+            self.missed_after_inbox = 0
         if status == before and (status.modseq or (status.next_uid and not closely)):
-            if role == folders.INBOX:
-                with state.database:
-                    self._take_missed_junk()
             return False
         known = dict(state.execute("SELECT uid, flags FROM places WHERE folder = ?", (folder,)))
         is_renumbered = before is not None and before.validity != status.validity
@@ -64,18 +75,27 @@ class Survey:
                 state.drop_folder(folder)
                 if role == folders.JUNK:
                     state.execute("UPDATE places SET copy_from = 0, is_new = 0 WHERE copy_from > 0")
-            self._update(folder, known, flags)
+            self._update(folder, role, known, flags)
             is_first = before is None or _is_unrecognised(earlier, added)
             self._add(added, role, earlier, is_first)
             state.touch(stamped, WAS_STAMPED_SPAM)
-            if role == folders.JUNK and before and not is_renumbered:
-                self._note_missed_junk(before, status, added)
+            if before and not is_renumbered:
+                self._count_unseen(role, before, status, flags)
             if status.next_uid:
                 status = status._replace(next_uid=max(status.next_uid, max(flags, default=0) + 1))
-            if len(known.keys() & flags.keys()) + len(added) < len(flags):
+            if len(known.keys() & flags.keys()) + len(added) < max(len(flags), status.size):
                 status = status._replace(size=-1, modseq=0)  # some were not shown; ask again
             state.execute("REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?)", (folder, role, *status))
         return bool(added)
+
+    def _open(self, folder: str, role: str) -> Status:
+        status = self._connection.open(folder)
+        if role == folders.JUNK and not status.next_uid:
+            next_uid = self._connection.next_uid(folder)
+            status = (
+                self._connection.open(folder)._replace(next_uid=next_uid) if next_uid else status
+            )
+        return status
 
     def _flags(
         self, status: Status, before: Status | None, known: dict[int, int]
@@ -86,7 +106,8 @@ class Survey:
             flags = known | self._connection.flags(changed_since=before.modseq)
             if len(flags) == status.size:  # so none has left
                 return flags
-        return self._connection.flags()
+        flags = self._connection.flags()
+        return flags | {uid: known[uid] for uid in self._connection.skipped.keys() & known.keys()}
 
     def _read_added(
         self, folder: str, flags: dict[int, int], uids: set[int]
@@ -100,11 +121,11 @@ class Survey:
                 added[uid] = Place(
                     folder, uid, key, size, arrived, flags[uid], arrived, 0, False, 0
                 )
-                if _STAMPED_SPAM.search(fields):
+                if flag.verdict_bits(fields) == flag.WE_JUNKED:
                     stamped.append(key)
         return list(added.values()), stamped
 
-    def _update(self, folder: str, known: dict[int, int], flags: dict[int, int]) -> None:
+    def _update(self, folder: str, role: str, known: dict[int, int], flags: dict[int, int]) -> None:
         state = self._state
         for uid in [uid for uid, bits in known.items() if flags.get(uid) != bits]:
             (place,) = state.places("folder = ? AND uid = ?", folder, uid)
@@ -113,15 +134,17 @@ class Survey:
                 state.execute("DELETE FROM places WHERE folder = ? AND uid = ?", (folder, uid))
             else:
                 state.put_places([place._replace(flags=flags[uid], read_at=_read_at(place))])
+                if history := state.history(place.key):
+                    follow_flags(history, role, place.flags, flags[uid])
+                    state.put_histories([history])
 
     def _add(self, added: list[Place], role: str, earlier: list[Place], is_first: bool) -> None:
         state = self._state
         is_inbox = role == folders.INBOX
-        is_held = is_inbox and self._take_missed_junk()
         if not is_first:
             clock = state.tick()
             oldest = max(self._began, time.time() - NEW_FOR)
-            renumbered = {place.key: place for place in earlier if not place.flags & IS_DELETED}
+            renumbered = {place.key: place for place in earlier if not place.flags & flag.DELETED}
             for index, place in enumerate(added):
                 if old := renumbered.get(place.key):
                     added[index] = place._replace(
@@ -131,8 +154,7 @@ class Survey:
                     )
                 else:
                     is_new = is_inbox and place.arrived >= oldest and self._is_unknown(place.key)
-                    added[index] = place._replace(found=clock, is_new=is_new and not is_held)
-                    self.held += is_new and is_held
+                    added[index] = place._replace(found=clock, is_new=is_new)
         state.put_places(added)
         state.touch((place.key for place in added), _WAS_IN.get(role, 0))
 
@@ -140,22 +162,20 @@ class Survey:
         history = self._state.history(key)
         return history is None or not (history.side or history.was_in or history.moved)
 
-    def _note_missed_junk(self, before: Status, status: Status, added: Iterable[Place]) -> None:
-        """A message that came and went between two looks may be a rescue that looks new."""
-        shown = sum(before.next_uid <= place.uid < status.next_uid for place in added)
-        if before.next_uid and shown < status.next_uid - before.next_uid:
-            self._state.execute("UPDATE mailbox SET missed_junk = 1")
-            self.held += self._state.execute("UPDATE places SET is_new = 0 WHERE is_new").rowcount
-
-    def _take_missed_junk(self) -> bool:
-        if missed := self._state.execute("SELECT missed_junk FROM mailbox").fetchone()[0]:
-            self._state.execute("UPDATE mailbox SET missed_junk = 0")
-        return bool(missed)
+    def _count_unseen(
+        self, role: str, before: Status, status: Status, shown: Iterable[int]
+    ) -> None:
+        new = range(before.next_uid, status.next_uid) if before.next_uid else range(0)
+        unseen = len(new) - sum(uid in new for uid in shown)
+        if unseen and role == folders.JUNK:
+            self._state.put_notes(missed_junk=self._state.note("missed_junk") + unseen)
+            self.missed_after_inbox += unseen
+        self.inbox_skips_uids |= unseen > 0 and role == folders.INBOX
 
 
 def _read_at(last_seen: Place) -> float:
     """Mail that was unread at the last look has been read just now, if at all."""
-    return last_seen.read_at if last_seen.flags & IS_READ else time.time()
+    return last_seen.read_at if last_seen.flags & flag.READ else time.time()
 
 
 def _is_unrecognised(earlier: list[Place], added: list[Place]) -> bool:

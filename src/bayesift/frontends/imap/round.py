@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from bayesift.filter import Filter
+from bayesift import Filter, Message, Verdict
 from bayesift.frontends.imap.account import Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused
 from bayesift.frontends.imap.folders import Layout
 from bayesift.frontends.imap.state import Place, State
-from bayesift.frontends.imap.survey import Survey
-from bayesift.mail.message import Message
-from bayesift.model.verdict import Verdict
+from bayesift.frontends.imap.tracking import Tracker
+
+Record = Callable[[Message, Verdict, str | None], None]
 
 
 @dataclass
@@ -23,22 +24,24 @@ class Report:
     layout: Layout | None = None
     is_first: bool = False
     saw_half_a_move: bool = False
+    provider: str | None = None  # whose Authentication-Results are believed from now on
     learned: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
-    held: int = 0
-    judged: Counter[str] = field(default_factory=Counter)
+    put_off: int = 0  # lessons that the day's budget had no room for
+    judged: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
+    left: int = 0  # spam that may be a rescue
     moved: list[tuple[Verdict, str]] = field(default_factory=list)  # with the subject
     problems: list[str] = field(default_factory=list)
 
 
 @dataclass
-class Visit:
+class Round:
     filter: Filter
     account: Account
     connection: Connection
     state: State
-    survey: Survey
+    tracker: Tracker
     layout: Layout
-    record: Callable[[Message, Verdict, str | None], None]
+    record: Record
     dry_run: bool
     report: Report
 
@@ -47,26 +50,44 @@ class Visit:
         return self.account.user or None
 
     def open(self, folder: str, *, writing: bool = False) -> bool:
-        """False if the folder was renumbered since the survey, so that no UID can be trusted."""
+        """False if the folder was renumbered since the last look, so that no UID can be trusted."""
         known = self.state.status(folder)
         status = self.connection.open(folder, writing=writing)
         return known is not None and known.validity == status.validity
 
-    def download(self, places: Iterable[Place]) -> Iterator[tuple[Place, bytes]]:
+    def look(self, folder: str, *, closely: bool = True) -> bool:
+        has_gained = self.tracker.look(folder, self.layout.roles[folder], closely=closely)
+        self._report_skipped(folder)
+        return has_gained
+
+    def download(
+        self, places: Iterable[Place], *, heads: bool = False
+    ) -> Iterator[tuple[Place, bytes]]:
         """Yields those that are still there."""
         by_folder: dict[str, dict[int, Place]] = defaultdict(dict)
         for place in places:
             by_folder[place.folder][place.uid] = place
         for folder, wanted in by_folder.items():
-            try:
+            with self.despite_refusal(f"cannot read {folder}"):
                 if self.open(folder):
                     sizes = {uid: place.size for uid, place in wanted.items()}
-                    for uid, raw in self.connection.bodies(sizes):
+                    for uid, raw in self.connection.contents(sizes, heads=heads):
                         yield wanted[uid], raw
-            except Broken:
-                raise
-            except Refused as error:
-                self.report.problems.append(f"cannot read {folder}: {error}")
+                    self._report_skipped(folder)
+
+    @contextmanager
+    def despite_refusal(self, what: str) -> Iterator[None]:
+        """Reports a refused command, and lets the round go on."""
+        try:
+            yield
+        except Broken:
+            raise
+        except Refused as error:
+            self.report.problems.append(f"{what}: {error}")
+
+    def _report_skipped(self, folder: str) -> None:
+        for uid, reason in self.connection.skipped.items():
+            self.report.problems.append(f"cannot read UID {uid} in {folder}: {reason}; skipped")
 
     def pass_over(self, place: Place) -> None:
         self.report.problems.append(f"cannot parse UID {place.uid} in {place.folder}; passed over")

@@ -1,0 +1,56 @@
+"""Finds the id under which the provider writes Authentication-Results.
+
+Nothing in one message shows it: where a provider writes no such header, the topmost is the
+sender's. But only the provider can put the same id on top of everybody's mail.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+
+from bayesift.frontends.imap.round import Round, parse
+from bayesift.frontends.imap.state import DAY
+from bayesift.inputs.mailboxes.flags import READ
+from bayesift.inputs.mailboxes.folders import FILED, INBOX
+from bayesift.senders.authentication import _split
+
+_SAMPLE = 60  # messages
+_LEAST_DOMAINS = 5
+_LEAST_SHARE = 0.9  # of the senders' domains; mail from within a provider may go unchecked
+
+
+def trust_provider(this_round: Round) -> None:
+    state = this_round.state
+    if time.time() >= state.note("provider_due"):
+        _find_provider(this_round)
+    if (provider := state.note("provider", None)) is not None:
+        this_round.filter.senders.trust(provider)
+
+
+def _find_provider(this_round: Round) -> None:
+    state = this_round.state
+    # Anybody can fill an inbox with unread mail, so that has no vote.
+    sample = state.places(
+        "folder IN (SELECT name FROM folders WHERE role IN (?, ?)) AND (flags & ? OR found = 0) "
+        "ORDER BY arrived DESC LIMIT ?",
+        *(INBOX, FILED, READ, _SAMPLE),
+    )
+    if len(sample) < _LEAST_DOMAINS:
+        return
+    servers: dict[str, set[str | None]] = {}
+    for _, head in this_round.download(sample, heads=True):
+        message = parse(head)
+        if message and (message.header("received") or message.header("authentication-results")):
+            domain = message.extract.field("address").rpartition("@")[2]
+            top = next((_split(x)[0] for x in message.header("authentication-results")), None)
+            servers.setdefault(domain, set()).add(top)
+    votes = Counter(found.pop() for found in servers.values() if len(found) == 1)
+    least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(servers))
+    provider = next((server for server, count in votes.items() if count >= least), None)
+    with state.database:
+        # A few days of mail from few senders take nothing back.
+        if len(servers) >= _LEAST_DOMAINS and provider != state.note("provider", None):
+            state.put_notes(provider=provider)
+            this_round.report.provider = provider
+        state.put_notes(provider_due=time.time() + DAY)
