@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from bayesift import Filter, Message, Verdict
+from bayesift.filter import Filter
 from bayesift.frontends.imap.account import Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused
 from bayesift.frontends.imap.folders import Layout
 from bayesift.frontends.imap.state import Place, State
 from bayesift.frontends.imap.tracking import Tracker
+from bayesift.mail.message import Message
+from bayesift.model.verdict import Verdict
 
 Record = Callable[[Message, Verdict, str | None], None]
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections import Counter
 
-from bayesift import Verdict
 from bayesift.frontends.imap.rescues import is_not_junk_routine, possible_rescues
 from bayesift.frontends.imap.round import Round, parse
 from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, Place
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes.labels import IN_USE
+from bayesift.model.verdict import Verdict
 
 
 def sort(this_round: Round) -> None:

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bayesift import Filter
 from bayesift.errors import BayesiftError, InputError, StoreError
+from bayesift.filter import Filter
 from bayesift.frontends.imap.account import AccessError, Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused, Status
 from bayesift.frontends.imap.folders import lay_out
