@@ -52,7 +52,7 @@ class LiveModel:
         self._inline_limit = inline_limit
         self._replica = Replica(store, self.scans)
         self._guard = forks.ForkLock(forks.MODEL)
-        self._turns: weakref.WeakValueDictionary[tuple[int, str], Any]
+        self._turns: weakref.WeakValueDictionary[tuple[int, str], threading.RLock]
         self._turns = weakref.WeakValueDictionary()
         self._has_written = False
 
@@ -81,7 +81,8 @@ class LiveModel:
 
     @property
     def recipe(self) -> Recipe:
-        return self.read(None, lambda stack, recipe: recipe)
+        recipe: Recipe = self.read(None, lambda stack, recipe: recipe)
+        return recipe
 
     def owner(self, user: str | None) -> str:
         """The name that a user's rows are kept under."""
@@ -123,7 +124,7 @@ class LiveModel:
                 self.refitter.start_if_overdue(replica.head)
             return function(replica.stack(owner, fitted), replica.recipe, *arguments)
 
-    def _turn(self, owner: str) -> AbstractContextManager[Any]:
+    def _turn(self, owner: str) -> threading.RLock:
         """Lets one thread fit an owner's layer, while others that need it wait for the result."""
         with self._guard.lock:
             # By process, as a forked child lacks the thread that would release it.
@@ -199,7 +200,8 @@ class LiveModel:
 
     def counts(self, user: str | None) -> tuple[int, int]:
         """The ham and spam that a user's verdicts rest on, the site's included."""
-        return self.read(user, lambda stack, _: stack.messages())
+        counts: tuple[int, int] = self.read(user, lambda stack, _: stack.messages())
+        return counts
 
     def held_out_score(self, user: str | None, row: Row, extract: Extract) -> float:
         """The log odds of a learned message, with what it taught the model subtracted."""

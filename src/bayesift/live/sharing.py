@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby, islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
@@ -29,6 +29,7 @@ _JUDGED_BY_USERS_ROWS = 4000
 _JUDGED_BY_SITE_ROWS = 2000
 _MOST_OF_ONE_USER = 100  # of each class, so that no user is the judge of all others
 
+_Source = tuple[str, int]  # one owner's labels of one class
 _identity = attrgetter("identity")
 
 
@@ -41,6 +42,12 @@ class Offer(NamedTuple):
     label: int
 
 
+class _Example(NamedTuple):
+    owner: str
+    label: int
+    tokens: Tokens
+
+
 def with_shared(
     ledger: Ledger,
     boundary: int,
@@ -49,38 +56,41 @@ def with_shared(
     progress: Progress,
 ) -> Iterator[Row]:
     """The site's rows and the trusted ones of users: each message once, in order of identity."""
-    by_user: dict[str, dict[int, list[Offer]]] = defaultdict(lambda: {HAM: [], SPAM: []})
+    piles: dict[_Source, list[Offer]] = defaultdict(list)
     for offer in map(Offer._make, sorted(shared)):
-        by_user[offer.owner][offer.label].append(offer)
+        piles[offer.owner, offer.label].append(offer)
     own = islice(ledger.rows(SITE, boundary), _JUDGED_BY_SITE_ROWS)
-    panel = _Panel(heapq.merge(own, ledger.rows_at(_fair_sample(by_user)), key=_identity), scan)
+    rows = heapq.merge(own, ledger.rows_at(_fair_sample(piles.values())), key=_identity)
+    sample = [_Example(row.owner, row.label, scan(row)) for row in rows]
+    panel = _Panel(sample)
+    # One bad user among the others makes honest users look wrong too, though less so.
+    if worst := panel.worst():
+        panel = _Panel([each for each in sample if (each.owner, each.label) not in worst])
     trusted: list[Offer] = []
-    for owner, classes in by_user.items():
-        others = panel.without(owner)
-        for offers in classes.values():
-            rows = ledger.rows_at([offer.seq for offer in offers])
-            contradicted = set()
-            for row in rows if min(others.messages()) >= LEAST_KNOWN else ():
-                progress("weighing users' lessons", len(trusted), len(shared))
-                if _contradicts(panel.recipe.log_odds(scan(row), others), row.label):
-                    contradicted.add(row.seq)
-            if len(contradicted) <= SLIPS + MOST_CONTRADICTED * len(offers):
-                trusted += [offer for offer in offers if offer.seq not in contradicted]
+    for (owner, label), offers in piles.items():
+        contradicts = panel.critic(owner, label)
+        doubted = set()
+        for row in ledger.rows_at([offer.seq for offer in offers]):
+            progress("weighing users' lessons", len(trusted), len(shared))
+            if contradicts(scan(row)):
+                doubted.add(row.seq)
+        if not _is_often(len(doubted), len(offers)):
+            trusted += [offer for offer in offers if offer.seq not in doubted]
     users = ledger.rows_at(list(_by_majority(trusted)))
     # Of equal identities `merge` gives the site's row first, so the administrator's label stands.
     merged = heapq.merge(ledger.rows(SITE, boundary), users, key=_identity)
     return (next(copies) for _, copies in groupby(merged, _identity))
 
 
-def _fair_sample(by_user: dict[str, dict[int, list[Offer]]]) -> list[int]:
+def _fair_sample(piles: Iterable[list[Offer]]) -> list[int]:
     """Rows that users give in turn, in order of identity."""
-    piles = [offers[:_MOST_OF_ONE_USER] for each in by_user.values() for offers in each.values()]
-    in_turn = filter(None, chain.from_iterable(zip_longest(*piles)))
+    rounds = zip_longest(*(offers[:_MOST_OF_ONE_USER] for offers in piles))
+    in_turn = filter(None, chain.from_iterable(rounds))
     return [offer.seq for offer in sorted(islice(in_turn, _JUDGED_BY_USERS_ROWS))]
 
 
-def _contradicts(log_odds: float, label: int) -> bool:
-    return log_odds < -FIRM if label == SPAM else log_odds > FIRM
+def _is_often(contradicted: int, labels: int) -> bool:
+    return contradicted > SLIPS + MOST_CONTRADICTED * labels
 
 
 def _by_majority(offers: list[Offer]) -> Iterator[int]:
@@ -96,21 +106,36 @@ def _by_majority(offers: list[Offer]) -> Iterator[int]:
 class _Panel:
     """A model of a sample of everybody's lessons, from which any one user's can be taken out."""
 
-    def __init__(self, rows: Iterator[Row], scan: Callable[[Row], Tokens]) -> None:
-        self.recipe = (
-            Recipe()
-        )  # whatever the store's method, as only this one's odds are calibrated
+    def __init__(self, sample: list[_Example]) -> None:
+        self._recipe = Recipe()  # whatever the store's method, as this one's odds are calibrated
         self._layer = Layer()
-        self._taught: dict[str, list[tuple[Tokens, int, int]]] = defaultdict(list)
+        self._taught: dict[_Source, list[tuple[Tokens, int]]] = defaultdict(list)
         stack = Stack([self._layer])
-        for row in rows:
-            tokens = scan(row)
-            step = self.recipe.step(tokens, stack, row.label)
-            self._layer.add(tokens, row.label, step, False)
-            self._taught[row.owner].append((tokens, row.label, step))
+        for owner, label, tokens in sample:
+            step = self._recipe.step(tokens, stack, label)
+            self._layer.add(tokens, label, step, False)
+            self._taught[owner, label].append((tokens, step))
 
-    def without(self, owner: str) -> Stack:
+    def critic(self, owner: str, label: int) -> Callable[[Tokens], bool]:
+        """Tells whether all but `owner` firmly contradict that a message has `label`."""
         minus = Layer()
-        for tokens, label, step in self._taught[owner]:
-            minus.add(tokens, label, step, False, sign=-1)
-        return Stack([self._layer, minus])
+        for given in (HAM, SPAM):
+            for tokens, step in self._taught.get((owner, given), ()):
+                minus.add(tokens, given, step, False, sign=-1)
+        others = Stack([self._layer, minus])
+        if min(others.messages()) < LEAST_KNOWN:
+            return lambda tokens: False
+        against = -1 if label == SPAM else 1
+        return lambda tokens: against * self._recipe.log_odds(tokens, others) > FIRM
+
+    def worst(self) -> set[_Source]:
+        """Those who are often contradicted, and at least half as often as anybody."""
+        shares = {}
+        for (owner, label), taught in self._taught.items():
+            if owner != SITE:
+                contradicts = self.critic(owner, label)
+                count = sum(contradicts(tokens) for tokens, _ in taught)
+                if _is_often(count, len(taught)):
+                    shares[owner, label] = count / len(taught)
+        greatest = max(shares.values(), default=0)
+        return {source for source, share in shares.items() if 2 * share >= greatest}
