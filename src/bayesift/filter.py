@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bayesift.errors import InputError
 from bayesift.ledger import Address, open_store
-from bayesift.ledger.rows import Outcome
+from bayesift.ledger.rows import Outcome, Progress
 from bayesift.live.model import LiveModel
 from bayesift.live.policy import INLINE_REFIT_LIMIT
 from bayesift.live.waiting import WouldWait as WouldWait
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     from bayesift.inputs.mailboxes.files import Piece
     from bayesift.inputs.parallel.workers import Batch
-    from bayesift.live.fitting import Progress
     from bayesift.live.lesson import Id, Label, Lesson, Preparer
     from bayesift.live.saved import SavedFilter
     from bayesift.live.status import Status

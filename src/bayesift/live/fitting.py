@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.rows import Row, State
+from bayesift.ledger.rows import Progress, Row, State
 from bayesift.ledger.schema import SITE
 from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import HAM
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
 from bayesift.tokens import Tokens
-
-# Called with the name of a stage, how many messages it has done, and how many it has if known.
-Progress = Callable[[str, int, int | None], None]
 
 GOOD_SAMPLE = 200
 _REPORTED_EVERY = 256

@@ -8,17 +8,16 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from bayesift.ledger.change import Change
-from bayesift.ledger.rows import Outcome, Row
+from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.live import policy
 from bayesift.live.lesson import Lesson
 from bayesift.model.layer import LABELS, SPAM, Stack
 from bayesift.model.recipe import Recipe
 
 if TYPE_CHECKING:
-    from bayesift.live.fitting import Progress
     from bayesift.live.model import LiveModel
 
-BATCH = 500  # rows in one transaction
+BATCH = 2000  # rows in one transaction
 _STEPPED_BATCH = 16  # messages whose steps may be worked out against the same model
 
 _Thing = TypeVar("_Thing")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayesift.errors import InputError, StoreError
 from bayesift.ledger import Store
-from bayesift.ledger.rows import Outcome, Row
+from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.ledger.schema import SITE
 from bayesift.live.replica import Replica
 from bayesift.live.scans import Scans, recipe_key, stored_extract
@@ -30,7 +30,6 @@ from bayesift.system import forks
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
     from bayesift.ledger.users import Users
-    from bayesift.live.fitting import Progress
     from bayesift.live.lesson import Lesson, Preparer, Scan
     from bayesift.live.personal import UserLayer
     from bayesift.live.refitter import Refitter
@@ -88,11 +87,13 @@ class LiveModel:
         """The name that a user's rows are kept under."""
         return SITE if user is None else self.users.owner(user)
 
-    def read(
-        self, user: str | None, function: Callable[..., _Result], *arguments: Any, wait: bool = True
-    ) -> _Result:
+    def read(self, user: str | None, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Calls `function(stack, recipe, *arguments)`. Checks wait meanwhile, so keep it short."""
-        owner = self.owner(user)
+        return self._read_as(self.owner(user), function, arguments, wait=True)
+
+    def _read_as(
+        self, owner: str, function: Callable[..., _Result], arguments: tuple[Any, ...], wait: bool
+    ) -> _Result:
         try:
             return self._read(owner, None, function, arguments)
         except (Unfitted, SnapshotError):
@@ -155,11 +156,12 @@ class LiveModel:
     def check(
         self, extract: Extract, user: str | None, recipients: Sequence[str] = (), wait: bool = True
     ) -> Verdict:
-        owners = self._readers(user, recipients)
-        return self.read(user, self._judge, extract, owners, wait=wait)
+        owner = self.owner(user)
+        readers = self._readers(owner, recipients) if recipients else [owner]
+        return self._read_as(owner, self._judge, (extract, readers), wait)
 
     def check_scanned(self, scan: Scan, user: str | None) -> Verdict:
-        return self.read(user, self._judge_scanned, scan, self._readers(user, ()))
+        return self.read(user, self._judge_scanned, scan, [self.owner(user)])
 
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
@@ -167,10 +169,10 @@ class LiveModel:
         def work(stack: Stack, recipe: Recipe, owners: list[str]) -> Explanation:
             return explain(stack, recipe, extract, self.settings, self._standing(extract, owners))
 
-        return self.read(user, work, self._readers(user, ()))
+        return self.read(user, work, [self.owner(user)])
 
-    def _readers(self, user: str | None, recipients: Sequence[str]) -> list[str]:
-        owners = [] if user is None else [self.owner(user)]
+    def _readers(self, owner: str, recipients: Sequence[str]) -> list[str]:
+        owners = [] if owner == SITE else [owner]
         for recipient in recipients:
             with suppress(InputError):  # whatever a mail server accepts, a user's name or not
                 owners.append(self.owner(recipient))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from bayesift.errors import BayesiftError, StoreError
 from bayesift.ledger import Store
-from bayesift.ledger.rows import Head
+from bayesift.ledger.rows import Head, Progress
 from bayesift.ledger.schema import SITE
 from bayesift.live import policy
 from bayesift.live.scans import Scans, pins
@@ -22,7 +22,7 @@ from bayesift.model.snapshot import _to_bytes
 
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
-    from bayesift.live.fitting import Fit, Progress
+    from bayesift.live.fitting import Fit
 
 CLAIM_SECONDS = 20.0  # a claim that is not renewed for this long is of a dead or stopped process
 _RENEWAL_SECONDS = 5.0

@@ -130,7 +130,7 @@ class Replica:
         with suppress(SnapshotError):
             saved = self._store.load_snapshot(f"{state.snapshot}-recent")
             assert isinstance(saved, Snapshot)
-            counter, revision = saved.notes["position"]
+            counter, revision = int(saved.notes["counter"]), saved.notes["revision"]
             if self._store.local.has_passed(counter, revision):
                 self._site.layers.insert(1, saved)
                 self._rows_after = self._removals_after = counter
@@ -181,4 +181,5 @@ class Replica:
         for layer in self._site.layers[1:]:
             merged.absorb(layer)
         self._next_save = started + max(1.0, (time.monotonic() - started) / _SAVING_SHARE)
-        return f"{self._state.snapshot}-recent", merged, {"position": self.position}
+        counter, revision = self.position
+        return f"{self._state.snapshot}-recent", merged, {"counter": counter, "revision": revision}

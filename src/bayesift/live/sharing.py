@@ -14,9 +14,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.rows import Row
+from bayesift.ledger.rows import Progress, Row
 from bayesift.ledger.schema import SITE
-from bayesift.live.fitting import Progress
 from bayesift.model.layer import HAM, SPAM, Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.tokens import Tokens

@@ -1,10 +1,9 @@
-"""A layer as a file: a line of JSON, the table, a checksum for each block of slots, and a
+"""A layer as a file: a header line, the table, a checksum for each block of slots, and a
 sample of good mail. It is copied and never mapped, as cutting a mapped file kills its readers.
 """
 
 from __future__ import annotations
 
-import json
 import mmap
 import os
 import sys
@@ -55,15 +54,19 @@ def snapshot_parts(name: str, layer: Layer, notes: dict[str, Any]) -> list[memor
     """The bytes of the file, without a copy of the table."""
     table = layer.table
     blocks = table.capacity // BLOCK_SLOTS
-    header: dict[str, Any] = {
-        "blocks": blocks,
-        "used": table.used,
-        "totals": [layer.messages, layer.tokens],
-    }
     good = [_to_bytes(each) for each in layer.good_mail()] if isinstance(layer, SiteLayer) else []
     sample = b"".join(len(each).to_bytes(_LENGTH_BYTES) + each for each in good)
-    header["sample"] = {"bytes": len(sample), "checksum": zlib.crc32(sample)}
-    line = json.dumps({"signature": SIGNATURE, "name": name, **header, "notes": notes}).encode()
+    header = {
+        **notes,
+        "signature": SIGNATURE,
+        "name": name,
+        "table": f"{blocks} {table.used}",
+        "messages": " ".join(map(str, layer.messages)),
+        "tokens": " ".join(map(str, layer.tokens)),
+        "sample": f"{len(sample)} {zlib.crc32(sample)}",
+    }
+    # Not JSON, whose import would slow every start.
+    line = ";".join(f"{key}={value}" for key, value in header.items()).encode()
     first = (b"%08x%s\n" % (zlib.crc32(line), line)).ljust(_HEADER_BYTES)
     parts = (first, table.memory, table.checksums(0, blocks).tobytes(), sample)
     return [memoryview(part) for part in parts]
@@ -76,21 +79,21 @@ class Snapshot(SiteLayer):
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
             header = _header(self._file.read(_HEADER_BYTES), name)
-            self._blocks: int = header["blocks"]
+            self._blocks, used = map(int, header["table"].split())
+            self._sample_bytes, self._sample_checksum = map(int, header["sample"].split())
             self._size = self._blocks * _BLOCK_BYTES
             self._file.seek(_HEADER_BYTES + self._size)
             checksums = self._file.read(_CHECKSUM_BYTES * self._blocks)
             rest = os.fstat(self._file.fileno()).st_size - self._file.tell()
         except OSError as error:
             raise SnapshotError(str(error)) from error
-        if len(checksums) != _CHECKSUM_BYTES * self._blocks or rest != header["sample"]["bytes"]:
+        if len(checksums) != _CHECKSUM_BYTES * self._blocks or rest != self._sample_bytes:
             raise SnapshotError("the file has the wrong length")
         self._checksums = array("q", checksums)
         self._memory = blank_memory(self._size)
-        super().__init__(Table(self._memory, header["used"]), *header["totals"])
-        self.notes: dict[str, Any] = header["notes"]
-        self._sample_bytes = rest
-        self._sample_checksum: int = header["sample"]["checksum"]
+        messages, tokens = ([*map(int, header[key].split())] for key in ("messages", "tokens"))
+        super().__init__(Table(self._memory, used), messages, tokens)
+        self.notes = header
         self._sample: bytes | None = None
         self.is_whole = False
         self._loaded: set[int] = set()
@@ -166,12 +169,12 @@ class Snapshot(SiteLayer):
             slot = self.table.spill(slot)
 
 
-def _header(data: bytes, name: str) -> dict[str, Any]:
+def _header(data: bytes, name: str) -> dict[str, str]:
     line = data[8:].partition(b"\n")[0]
     if not line or data[:8] != b"%08x" % zlib.crc32(line):
         raise SnapshotError("the header is damaged")
-    header: dict[str, Any] = json.loads(line)
-    if header["signature"] != SIGNATURE:
+    header = dict(field.partition("=")[::2] for field in line.decode().split(";"))
+    if header.get("signature") != SIGNATURE:
         raise SnapshotError("another version wrote it")
     if header.get("name") != name:
         raise SnapshotError("it is another snapshot")
