@@ -4,9 +4,10 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from store.tools import counts, eventually, mail, pairs, query, scores, text
+from store.tools import counts, eventually, mail, pairs, query, scores, stored_bytes, text
 
-from bayesift import Filter, InputError
+from bayesift import Filter, InputError, StoreError
+from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.schema import TABLES
 from bayesift.ledger.users import normalise_user, without_suffix
 from bayesift.mail.message import as_message
@@ -57,6 +58,8 @@ def test_no_owners_queue_keeps_a_forgotten_message(queuing, id):
     queuing.learn(mail(1, hop="c"), "spam", id=id)
     assert queuing.forget(None if id else mail(1), id=id)
     assert owners(queuing, "queue") == {"zhao"}
+    left = stored_bytes(queuing.folder)
+    assert not any(as_message(mail(1, hop=hop)).extract.pack()[-40:] in left for hop in "abc")
 
 
 def test_a_relabel_leaves_other_peoples_queues_alone(queuing):
@@ -88,6 +91,14 @@ def test_a_forgotten_user_is_in_no_table_of_any_node(queuing, address, node):
     eventually(lambda: set(mirrored.query("SELECT owner FROM senders")) == {("wang",)})
 
 
+def test_a_sender_taken_off_a_list_is_erased_from_each_node(queuing, address, node):
+    queuing.senders.block("someone-private@example.com")
+    other = node(address, "other")
+    assert b"someone-private" in stored_bytes(other.folder)
+    queuing.senders.remove("someone-private@example.com")
+    eventually(lambda: b"someone-private" not in stored_bytes(other.folder))
+
+
 def test_a_lessons_facts_go_with_it_and_only_the_lists_outlive_expiry(queuing):
     fill(queuing, "li")
     queuing.learn(mail(1), "ham")
@@ -108,6 +119,15 @@ def test_rows_still_apply_once_their_domain_is_named_as_local(queuing, address, 
     assert expected != scores(queuing)
     later = node(address, "later", **LOCAL)
     assert scores(later, "li@example.org") == scores(later, "li") == expected
+
+
+def test_such_rows_apply_in_a_store_that_cannot_be_written(queuing, address, node, monkeypatch):
+    def refuse(*_, **__):
+        raise StoreError("read-only")
+
+    queuing.learn(text(1), "ham", user="li@example.org")
+    monkeypatch.setattr(Ledger, "change", refuse)
+    assert node(address, "later", **LOCAL).check(text(1), user="li").rule == "labelled"
 
 
 def test_the_rows_of_both_spellings_become_one_users(queuing, address, node):

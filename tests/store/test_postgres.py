@@ -193,9 +193,10 @@ def test_a_deleted_or_damaged_cache_is_made_again(first, url, node):
     expected = both(first)
     first.close()
     (mirror,) = Path(first.folder).rglob("mirror.sqlite")
-    mirror.write_bytes(b"damaged" * 1000)
-    with node(url, "first") as reopened:
-        assert both(reopened) == expected
+    for damage in (b"damaged" * 1000, b""):
+        mirror.write_bytes(damage)
+        with node(url, "first") as reopened:
+            assert both(reopened) == expected
     shutil.rmtree(first.folder)
     running = node(url, "first")
     assert both(running) == expected

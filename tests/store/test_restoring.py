@@ -17,6 +17,7 @@ from store.tools import (
     output,
     pairs,
     python,
+    query,
     scores,
     stored_bytes,
     text,
@@ -25,6 +26,7 @@ from support import run
 
 from bayesift import Filter, InputError, StoreError
 from bayesift.errors import MissingStoreError
+from bayesift.ledger import revisions
 from bayesift.model.layer import Layer
 
 
@@ -117,6 +119,22 @@ def test_an_outdated_fit_is_not_published(spam_filter, tmp_path, event):
     assert not store.publish(fitted, Layer(), start)
     assert scores(spam_filter) == fresh_scores(pairs(60))
     assert not list(Path(spam_filter.folder).rglob("model-0000*"))
+
+
+def test_a_reader_that_is_further_behind_than_is_remembered_starts_afresh(
+    spam_filter, address, node, monkeypatch
+):
+    monkeypatch.setattr(revisions, "REMEMBERED", 10)
+    spam_filter.learn(mail(1), "ham", user="li")
+    spam_filter.senders.block("wang@example.com")
+    node(address, "idle").close()
+    spam_filter.senders.remove("wang@example.com")
+    spam_filter.forget_user("li")
+    learn_each(spam_filter, range(20))
+    assert len(query(spam_filter, "SELECT 1 FROM revisions")) < 10
+    idle = node(address, "idle")
+    eventually(lambda: views(idle) == views(spam_filter))
+    assert not idle.senders.list()
 
 
 def test_a_database_is_dropped_and_reloaded_under_running_nodes(postgres, node, tmp_path):

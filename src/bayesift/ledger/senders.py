@@ -136,13 +136,14 @@ def apart_from_lessons(database: Database) -> Iterator[Fact]:
             yield from from_source(database, owner, source)
 
 
-def copy_changes(source: Connection, mirror: Connection, after: int) -> None:
-    """Brings a mirror up to date that has the changes up to `after`."""
-    if after:
-        dropped = source.execute("SELECT target FROM senders_dropped WHERE seq > ?", (after,))
-        mirror.executemany("DELETE FROM senders WHERE seq = ?", dropped.fetchall())
+def copy_changes(source: Connection, mirror: Connection, after: int) -> bool:
+    """Updates a mirror that has the changes up to `after`. Returns whether it lost rows."""
+    listing = "SELECT target FROM senders_dropped WHERE seq > ?"
+    dropped = source.execute(listing, (after,)).fetchall() if after else []
+    mirror.executemany("DELETE FROM senders WHERE seq = ?", dropped)
     while page := source.execute(
         f"SELECT seq, {_COLUMNS} FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (after,)
     ).fetchall():
         mirror.executemany(INSERT, page)
         after = page[-1][0]
+    return bool(dropped)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bayesift.errors import InputError, StoreError
@@ -80,12 +81,13 @@ class Users:
             return owner
         from bayesift.ledger.renaming import rename
 
-        try:
-            with self._store.ledger.change(erase=False) as change:
-                for name in stranded:
-                    rename(change, name, owner)
-            self._store.sync()
-        except StoreError:  # a store that cannot be written still scores
-            return owner if any(self._store.local.state(owner)[1].counts) else stranded[0]
-        self._on_merge()
-        return owner
+        if not self._store.trouble:
+            with suppress(StoreError):
+                with self._store.ledger.change(erase=False) as change:
+                    for name in stranded:
+                        rename(change, name, owner)
+                self._store.sync()
+                self._on_merge()
+                return owner
+        # A store that cannot be written still scores.
+        return owner if any(self._store.local.state(owner)[1].counts) else stranded[0]

@@ -3,7 +3,7 @@
 import argparse
 
 from bayesift.frontends.cli import common, reading
-from bayesift.frontends.cli.learn import describe
+from bayesift.frontends.cli.teaching import describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,11 +14,7 @@ from bayesift.errors import StoreError
 from bayesift.ledger.postgres import tables
 from bayesift.ledger.postgres.session import Session
 from bayesift.ledger.postgres.url import malformed
-from bayesift.ledger.schema import (
-    FORMAT,
-    WAIT_SECONDS,
-    Database,
-)
+from bayesift.ledger.schema import FORMAT, WAIT_SECONDS, Database
 
 _MOST_IDLE = 4
 

@@ -13,9 +13,7 @@ from typing import Any
 
 import psycopg
 
-from bayesift.ledger.schema import (
-    WAIT_SECONDS,
-)
+from bayesift.ledger.schema import WAIT_SECONDS
 
 
 class Session:

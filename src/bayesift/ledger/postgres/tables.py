@@ -6,13 +6,7 @@ import psycopg
 
 from bayesift.errors import StoreError
 from bayesift.ledger.postgres.session import Session
-from bayesift.ledger.schema import (
-    FORMAT,
-    TABLES,
-    Dialect,
-    check_format,
-    missing_store,
-)
+from bayesift.ledger.schema import FORMAT, TABLES, Dialect, check_format, missing_store
 
 _SCHEMA_LOCK, _WRITING_LOCK = (0x42595346 << 8 | number for number in range(2))
 TAKE_TURN = f"SELECT pg_advisory_xact_lock({_WRITING_LOCK})"

@@ -1,3 +1,1 @@
 """The ledger's database, in SQLite."""
-
-from bayesift.system.locks import file_lock as file_lock

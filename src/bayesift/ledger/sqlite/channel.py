@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bayesift.errors import MissingStoreError, StoreError
-from bayesift.ledger.schema import (
-    WAIT_SECONDS,
-)
+from bayesift.ledger.schema import WAIT_SECONDS
 from bayesift.ledger.sqlite import tables
 from bayesift.ledger.sqlite.tables import MEMORY
 from bayesift.system import forks
+
+
+class DamagedFileError(StoreError):
+    """SQLite cannot make sense of the file."""
 
 
 class Channel:
@@ -99,8 +101,11 @@ class Channel:
                     connection.execute(begin)
                 yield connection
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith("SQLITE_BUSY"):
                 raise self._busy() from error
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise _damaged(self._path, str(error)) from error
             raise StoreError(f"cannot use the ledger {self._path}: {error}") from error
         finally:
             try:
@@ -118,6 +123,13 @@ class Channel:
         )
 
 
+def _damaged(path: str, cause: str) -> DamagedFileError:
+    return DamagedFileError(
+        f"the ledger {path} is damaged: {cause}. Move it away, and then restore a backup with "
+        "`bayesift import`"
+    )
+
+
 def _set_wait(connection: sqlite3.Connection, seconds: float) -> None:
     connection.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
 
@@ -130,10 +142,7 @@ def _file_id(path: str) -> tuple[int, int]:
     except OSError as error:
         raise StoreError(f"cannot use the ledger {path}: {error.strerror}") from error
     if not status.st_size:  # SQLite would take it for a new database, and delete its log
-        raise StoreError(
-            f"the ledger {path} is damaged: the file is empty. Delete it, and then restore a "
-            "backup with `bayesift import`"
-        )
+        raise _damaged(path, "the file is empty")
     return status.st_dev, status.st_ino
 
 

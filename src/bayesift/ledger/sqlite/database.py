@@ -9,11 +9,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from bayesift.errors import StoreError
-from bayesift.ledger.schema import (
-    WAIT_SECONDS,
-    Connection,
-    Database,
-)
+from bayesift.ledger.schema import WAIT_SECONDS, Connection, Database
 from bayesift.ledger.sqlite.channel import Channel
 from bayesift.ledger.sqlite.tables import MEMORY, PAGE_BYTES
 from bayesift.system import forks

@@ -6,13 +6,7 @@ import sqlite3
 from contextlib import closing
 
 from bayesift.errors import StoreError
-from bayesift.ledger.schema import (
-    FORMAT,
-    TABLES,
-    Connection,
-    Dialect,
-    check_format,
-)
+from bayesift.ledger.schema import FORMAT, TABLES, Connection, Dialect, check_format
 
 _APPLICATION_ID = 0x42595346
 MEMORY = ":memory:"

@@ -9,6 +9,7 @@ from bayesift.ledger import revisions, senders
 from bayesift.ledger.records import COLUMNS, INSERT_ROW, PLAN_COLUMNS, SAVE_PLAN, read_state
 from bayesift.ledger.rows import State
 from bayesift.ledger.schema import SITE, Connection
+from bayesift.ledger.sqlite.database import wasted_bytes
 
 _STATE = ("counter", "snapshot", "boundary", "seen", "due", "claimed", "failure")
 # Enough to tell whether a mirror is up to date.
@@ -17,10 +18,10 @@ _COPIED = ("layers", "messages", "removals", "revisions", "senders")
 _PAGE = 2000
 
 
-def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
-    """Makes the mirror show `state`, which `source` shows."""
-    old = read_state(mirror)
-    if not revisions.has_passed(source, old.counter, old.revision):
+def copy_changes(source: Connection, mirror: Connection, state: State) -> bool:
+    """Makes the mirror show `state`, which `source` shows. True if that leaves words to erase."""
+    old, waste = read_state(mirror), wasted_bytes(mirror)
+    if is_other := not revisions.has_passed(source, old.counter, old.revision):
         for table in _COPIED:
             mirror.execute(f"DELETE FROM {table}")
         old = State(0, "", "", 0, 0)
@@ -35,12 +36,13 @@ def copy_changes(source: Connection, mirror: Connection, state: State) -> None:
         mirror.execute("DELETE FROM messages WHERE seq = ?", (target,))
     _copy_rows(source, mirror, "owner = '' AND step IS NOT NULL", rows_after)
     _copy_users(source, mirror, old.counter)
-    senders.copy_changes(source, mirror, old.counter)
+    has_dropped = senders.copy_changes(source, mirror, old.counter)
     columns = ", ".join(("recipe", *_STATE))
     values = source.execute(f"SELECT {columns} FROM state").fetchone()
     mirror.execute(f"UPDATE state SET ({columns}) = ({', '.join('?' * len(values))})", values)
     mirror.execute("INSERT OR IGNORE INTO revisions VALUES (?, ?)", (state.counter, state.revision))
     revisions.drop_old(mirror, old.counter, state.counter)
+    return is_other or has_dropped or wasted_bytes(mirror) != waste
 
 
 def _copy_rows(source: Connection, mirror: Connection, condition: str, after: int) -> None:

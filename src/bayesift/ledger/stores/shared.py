@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +15,8 @@ from bayesift.ledger.postgres.url import database_key, without_secrets
 from bayesift.ledger.records import is_outdated, read_state, write_state
 from bayesift.ledger.rows import State
 from bayesift.ledger.schema import Connection
-from bayesift.ledger.sqlite.database import SqliteDatabase, wasted_bytes
+from bayesift.ledger.sqlite.channel import DamagedFileError
+from bayesift.ledger.sqlite.database import SqliteDatabase
 from bayesift.ledger.stores.folder import (
     SnapshotFiles,
     create_ledger,
@@ -60,12 +60,10 @@ class SharedStore(SnapshotFiles):
         self._create = create and not self._is_filled()
         try:
             self.local = Ledger(self._open_mirror())
-        except StoreError as error:
-            if type(error.__cause__) is not sqlite3.DatabaseError:
-                raise
+        except DamagedFileError:
             import shutil
 
-            shutil.rmtree(self._files, ignore_errors=True)  # damaged, and only a copy
+            shutil.rmtree(self._files, ignore_errors=True)  # it is only a copy
             self.local = Ledger(self._open_mirror())
         try:
             self.follow()
@@ -178,9 +176,7 @@ class SharedStore(SnapshotFiles):
             is_refitted = state.snapshot != read_state(mirror).snapshot
             if is_refitted and state.snapshot:
                 self._download(source, state.snapshot)
-            waste = wasted_bytes(mirror)
-            copy_changes(source, mirror, state)
-            has_deleted = wasted_bytes(mirror) != waste
+            has_deleted = copy_changes(source, mirror, state)
         if is_refitted:
             with database.writing() as mirror:  # so that no download is under way
                 self.drop_snapshots(but=read_state(mirror).snapshot)

@@ -36,7 +36,7 @@ class Contents(NamedTuple):
 def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> int:
     path = os.fspath(path)
     earlier = _contents(path)
-    recipe = json.loads(ledger.state()[0].recipe)
+    start = ledger.state()[0]
     digest = sha256()
     messages = damaged = 0
     with saving(path) as file:
@@ -46,7 +46,7 @@ def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> in
             digest.update(line)
             file.write(line + b"\n")
 
-        write({"format": FORMAT, "version": VERSION, "recipe": recipe})
+        write({"format": FORMAT, "version": VERSION, "recipe": json.loads(start.recipe)})
         for records, left_out in _lessons(ledger):
             for record in records:
                 write(record)
@@ -57,6 +57,8 @@ def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> in
         for fact in senders.apart_from_lessons(ledger.database):
             write(lines.of_fact(fact))
         with ledger.database.reading() as connection:
+            if not revisions.has_passed(connection, start.counter, start.revision):
+                raise StoreError("the store was replaced or much changed meanwhile; run it again")
             contents = Contents(messages, damaged, revisions.origin(connection))
         write({**contents._asdict(), "sha256": digest.hexdigest()})
         _spare(path, earlier, contents)

@@ -1,1 +1,0 @@
-from bayesift.system.files import touch as touch
