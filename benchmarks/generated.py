@@ -49,11 +49,22 @@ class Writer:
     def plain(self):
         return (self.head("text/plain; charset=utf-8") + self.text(150) + "\n").encode()
 
-    def newsletter(self):
+    def styled_newsletter(self):
+        """A newsletter with 20 kB of rules, of which it uses a few, as mailing services write."""
+        rules = [
+            f".{self.text(1)} {tag},#{self.text(1)} .{self.text(1)}{{padding:0 {number}px;"
+            f"font-family:Helvetica,Arial,sans-serif;color:#{self.chance.randrange(0x999):03x}}}"
+            for number, tag in enumerate(["td", "p", "a", "img"] * 45)
+        ]
+        used = "a{color:#007c89}table,td{mso-table-lspace:0}.wide td a{font-weight:normal}"
+        narrow = f"@media only screen and (max-width:480px){{{''.join(rules[120:])}table.wide{{width:100%}}}}"
+        return self.newsletter(f"/* template */{used}{''.join(rules[:120])}{narrow}")
+
+    def newsletter(self, sheet=""):
         """50 to 200 kB of nested tables with inline styles, and a plain alternative."""
         size = self.chance.randint(50_000, 190_000)
         page = (
-            "<!doctype html><html><head><style>.wide{width:100%}"
+            f"<!doctype html><html><head><style>{sheet}.wide{{width:100%}}"
             "@media(max-width:480px){.side{display:none}}</style></head>"
             f'<body><div style="display:none;max-height:0">{self.text(12)}</div>'
         )

@@ -49,7 +49,7 @@ class Race:
         speeds = [f"{count / seconds:,.0f} /s" for seconds in (ours, theirs)]
         self.rows.append([work, *speeds, f"{theirs / ours:.2f}x", target])
 
-    def learn(self, folder, target=None):
+    def learn(self, folder, target):
         entries = [line.split() for line in (folder / "index").read_text().splitlines()]
         listings = {
             flag: self._listing(label, [folder / path for said, path in entries if said == label])
@@ -66,7 +66,7 @@ class Race:
             command = [BOGOFILTER, "-C", "-d", self.theirs, "-b"]
             return sum(timed([*command, flag], listing) for flag, listing in listings.items())
 
-        self._note(f"`learn`, {folder.name}", len(entries), *best(ours, theirs), target or "")
+        self._note(f"`learn`, {folder.name}", len(entries), *best(ours, theirs), target)
 
     def check(self, title, folder, targets):
         paths = sorted(folder.iterdir())
@@ -133,11 +133,13 @@ def run(corpora):
     writer = Writer()
     with tempfile.TemporaryDirectory() as name:
         race = Race(Path(name))
-        race.learn(corpora / "ccert")
-        race.check("ccert", corpora / "ccert/data", {2: "1.5x"})
-        race.learn(corpora / "spamassassin", "1.5x")
-        race.check("spamassassin", corpora / "spamassassin/data", {1: "2x", 2: "3x"})
+        race.learn(corpora / "ccert", "1x")
+        race.check("ccert", corpora / "ccert/data", {2: "2x"})
+        race.learn(corpora / "spamassassin", "2x")
+        race.check("spamassassin", corpora / "spamassassin/data", {1: "2x", 2: "3.5x"})
         race.check("HTML of 50 to 200 kB", race.generated(writer.newsletter, 1000), {2: "4x"})
+        styled = race.generated(writer.styled_newsletter, 500)
+        race.check("the same with a 20 kB style sheet", styled, {2: ""})
         race.check("1 to 3 MB attached", race.generated(writer.with_attachment, 150), {2: "10x"})
         print_table(["Work", "bayesift", "bogofilter", "Ratio", "Target"], race.rows)
         one_message(Path(name), writer)

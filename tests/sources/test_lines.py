@@ -52,7 +52,8 @@ def test_encodings_and_endings(tmp_path, encoding, texts, ending):
         ("big5", ["代開發票", "明天開會", "標籤,內容", "恭喜中獎"]),
         ("cp1252", ["café", "£500", "don’t", "Müller", "Größe", "“hi” – ok…", "I’m ok, it’s ok"]),
         ("utf-8", ["a stray \0 in a line of 中文"]),
-        ("gbk", ["a stray \0 in a line of 中文"]),
+        ("gbk", ["Please call me about the order before noon, 张三"]),
+        ("cp950", ["a price of 5 at 恒生銀行"]),
     ],
 )
 def test_a_file_of_a_few_characters(tmp_path, encoding, texts):
@@ -61,10 +62,13 @@ def test_a_file_of_a_few_characters(tmp_path, encoding, texts):
         assert read_text(str(tmp_path / "texts")) == f"spam,{text}\n"
 
 
-def test_a_damaged_line_of_gbk_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("good", "cause"), [(2, "damaged"), (99, "texts:100: this line is not gb18030")]
+)
+def test_a_damaged_line_of_gbk_is_refused(tmp_path, good, cause):
     line = f"{SIMPLIFIED[0]}\n".encode("gbk")
-    (tmp_path / "texts").write_bytes(line * 2 + line[:3] + b"\n" + line)
-    with pytest.raises(InputError, match="texts:3: this line is not gb18030"):
+    (tmp_path / "texts").write_bytes(line * good + line[:3] + b"\n" + line)
+    with pytest.raises(InputError, match=cause):
         read_text(str(tmp_path / "texts"))
 
 

@@ -13,9 +13,12 @@ from bayesift.errors import InputError
 MAX_LINE = 1 << 25  # characters
 _BLOCK = 1 << 18
 # What Chinese and English systems save. Every further candidate is one more way to guess wrong.
-_ENCODINGS = {"gbk": "gb18030", "gb18030": "gb18030", "big5": "cp950", "windows-1252": "cp1252"}
-_DETECTED = 1 << 16  # bytes of the lines that are not ASCII
-_ASCII = bytes(range(128))
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = (*_UNICODE, "gb18030", "big5", "cp1252")
+# Plain words say nothing about the encoding, and would outweigh a few Chinese names.
+_TELLING_WORDS = rb"(?<!\S)[!-~]*+[\x80-\xff]\S*+(?: \S++)?"
+_SAMPLE = 1000  # bytes
+_NO_EVIDENCE = 0.0005  # the confidence in an encoding that merely allows the bytes
 
 
 def read_lines(path: str) -> Iterator[tuple[str, str]]:
@@ -73,14 +76,14 @@ def _decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
             elif block.isascii() and b"\0" not in block:
                 text = block.decode("ascii")
             else:
-                block, sample = _with_sample(block, stream)
-                encoding = _encoding_of(sample)
+                block += b"" if block.endswith(b"\n") else stream.readline(MAX_LINE)
+                encoding = _encoding_of(block)
                 decoder = codecs.getincrementaldecoder(encoding)()
                 text = decoder.decode(block).removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
             raise InputError(
-                f"{name}:{line}: this line is not {encoding.replace('_', '-')} text; the file is "
+                f"{name}:{line}: this line is not {encoding} text; the file is "
                 "damaged, mixes encodings or is not text. Save it again as UTF-8"
             ) from error
         text = newlines.decode(text, final=not block)
@@ -90,58 +93,16 @@ def _decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
             return
 
 
-def _with_sample(block: bytes, stream: io.BufferedReader) -> tuple[bytes, bytes]:
-    """Reads on, and returns all that is read and the part of it that shows the encoding."""
-    data = bytearray(block)
-    more = block
-    wanted = 2 * _BLOCK if stream.seekable() else 0  # a pipe is not kept waiting for more lines
-    while more and len(data) < MAX_LINE and (len(data) < wanted or not _ends_a_line(more)):
-        data += (more := stream.read1(_BLOCK))
-    block = bytes(data)
-    # Ending at a line break cuts no character in two.
-    end = max(block.rfind(b"\n"), block.rfind(b"\r")) if more else len(block)
-    if _is_wide(block):
-        return block, block[: end - end % 2 if more else end]
-    return block, b"\n".join(line for line in block[:end].splitlines() if not line.isascii())
+def _encoding_of(block: bytes) -> str:
+    """A file that fits none is read as UTF-8, which names its first bad line."""
+    import chardet
 
-
-def _ends_a_line(data: bytes) -> bool:
-    """Whether a line ends in `data`, other than ASCII lines before an unfinished one."""
-    end = max(data.rfind(b"\n"), data.rfind(b"\r"))
-    return end >= 0 and (data[end:].isascii() or not data[:end].isascii())
-
-
-def _is_wide(data: bytes) -> bool:
-    return b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-
-
-def _encoding_of(sample: bytes) -> str:
-    if _is_wide(sample) and (wide := _wide_encoding(sample)):
-        return wide
-    # What is UTF-8 but for a few bytes is not put to a guess, so that the damage gets named.
-    lost = len(sample) - len(sample.decode(errors="ignore").encode())
-    if not lost or 8 * lost < len(sample.translate(None, _ASCII)):
-        return "utf_8"
-    from chardetng_py import EncodingDetector
-
-    sample = sample[:_DETECTED]
-    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
-    is_chinese = 2 * in_runs > len(sample.translate(None, _ASCII))
-    detector = EncodingDetector()
-    detector.feed(sample, last=False)
-    # The hint favours GBK and Big5 alike, as both are in use under that domain.
-    guess = detector.guess(tld=b"sg" if is_chinese else None, allow_utf8=False)
-    return _ENCODINGS.get(guess.lower(), "gb18030" if is_chinese else "cp1252")
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    """UTF-16 and UTF-32, which chardetng leaves out, show in a mark or in their white space."""
-    if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf_32"
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf_16"
-    spaces, encoding = max(
-        (sum(map(sample.decode(name, "ignore").count, " \r\n")), name)
-        for name in ("utf_16_le", "utf_16_be")
+    found = chardet.detect(
+        block if b"\0" in block else b" ".join([*re.findall(_TELLING_WORDS, block), b""]),
+        max_bytes=_SAMPLE,
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
     )
-    return encoding if 4 * spaces > sum(map(sample.count, b" \r\n")) else None
+    name = found["encoding"] if found["confidence"] > _NO_EVIDENCE else None
+    return "cp950" if name == "big5hkscs" else name or "utf-8"  # Windows has its own Big5

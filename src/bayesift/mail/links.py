@@ -37,35 +37,28 @@ class Links:
     hosts: dict[str, bool]
     domains: dict[str, bool]
     named: dict[str, bool]  # by the text of links that lead elsewhere
-    seen: dict[str, str]
+    count: cython.int
 
     def __init__(self) -> None:
-        self.hosts, self.domains, self.named, self.seen = {}, {}, {}, {}
+        self.hosts, self.domains, self.named = {}, {}, {}
+        self.count = 0
 
     @cython.ccall
-    def add(self, link: str) -> str:
-        """Notes a link. Returns the domain that it leads to first, past any wrapper."""
-        first = self.seen.get(link)
-        if first is not None:
-            return first
-        if len(self.seen) >= MAX_LINKS:
-            return ""
-        first = ""
-        for host, domain in _destinations(link[:_LONGEST_LINK]):
-            first = first or domain
+    def add(self, link: str) -> None:
+        self.count += 1
+        if len(self.domains) >= MAX_DOMAINS or self.count > MAX_LINKS:
+            return
+        for host, domain in _destinations(link):
             if len(self.hosts) < MAX_HOSTS:
                 self.hosts[host] = True
-            if len(self.domains) < MAX_DOMAINS:
-                self.domains[domain] = True
-        self.seen[link] = first
-        return first
+            self.domains[domain] = True
 
     def add_all_in(self, text: str) -> None:
         """Notes the links that are written out in a text."""
         start: cython.Py_ssize_t = text.find("://")
         end: cython.Py_ssize_t
-        while start >= 0 and len(self.seen) < MAX_LINKS:
-            end = start
+        while start >= 0 and self.count < MAX_LINKS:
+            end = start + len("://")
             while end < len(text) and " " < text[end] < "\x7f" and text[end] not in "<>\"'":
                 end += 1
             self.add("http" + text[start:end].rstrip(".,;:!?)]*"))
@@ -78,9 +71,9 @@ class Links:
         dot: cython.Py_ssize_t = text.find(".")
         if dot < 0 or dot == len(text) - 1 or not (named := re.search(_NAMED_HOST, text)):
             return
-        if (named[1] or has_known_ending(named[2].lower())) and (real := self.add(link)):
+        if (named[1] or has_known_ending(named[2].lower())) and (real := _destinations(link)):
             for host, domain in _destinations(f"http://{named[0].rpartition('/')[2]}"):
-                if domain != real:
+                if domain != real[0][1]:
                     self.named[host] = True
 
     def notes(self) -> list[str]:
@@ -99,6 +92,7 @@ class Links:
 def _destinations(link: str) -> list[tuple[str, str]]:
     """Each host that a browser would be sent to in turn, with its registered domain."""
     found: list[tuple[str, str]] = []
+    link = link[:_LONGEST_LINK]
     for _ in range(_MOST_WRAPPERS):
         end: cython.Py_ssize_t = _site_end(link)
         site = _short_site(link[:end]) if end < _LONGEST_HOST else _site(link[:end])

@@ -6,7 +6,6 @@ import re
 from functools import lru_cache
 from itertools import islice
 
-import webencodings
 from fast_mail_parser import ParseError, parse_email_tree
 
 from bayesift.mail.parts.part import (
@@ -29,21 +28,23 @@ _SURELY_HEADERS = 3  # of the common ones, together
 _LONGEST_NAME = 2000
 _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 
-# Senders use the supersets of the Chinese encodings that they name.
-_CODECS = {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
+# Senders use the supersets of the encodings that they name. The commonest spare an import.
+_CODECS = {"": "", "utf-8": "utf-8", "us-ascii": "cp1252", "iso-8859-1": "cp1252"}
+_CODECS |= {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_WORD_LABEL = re.compile(rb"=\?([\w-]{1,40})\?")
+_WORD_LABEL = rb"=\?([\w-]{1,40})\?"
 _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
 _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
 _CHINESE = ("gb18030", "big5hkscs")
 _WIDE = ("utf-16-le", "utf-16-be")
 _HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
-_PAGE = re.compile(rb"<(?i:html|body|div|table|font)[\s>]")
+_PAGE = rb"<(?i:html|body|div|table|font)[\s>]"
 _OWN_CHARSET = (
     rb"""(?i)<(?:meta|\?xml)\s[^<>]{0,200}?(?:charset|encoding)\s*=[\s"']*+([\w-]{1,40})"""
 )
 # A word may have lost its end to a cut line.
 _ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*?)(?:\?=|\??$|\??\s(?==\?))"
+_compiled = lru_cache(re.compile)  # at first use, and quicker to find again than by `re` itself
 
 
 def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b"") -> str:
@@ -120,7 +121,7 @@ def _has_double_bytes(data: bytes) -> bool:
 
 def charset_hint(raw: bytes, from_content_type: bool = False) -> str:
     """A guess at the charset of unlabelled text: what the message says of its other text."""
-    word = _WORD_LABEL.search(raw, 0, _HINT_RANGE)
+    word = _compiled(_WORD_LABEL).search(raw, 0, _HINT_RANGE)
     if not word and from_content_type:
         word = re.search(rb'(?i)charset="?([\w-]+)', raw[:_HINT_RANGE])
     return word[1].decode().lower() if word else ""
@@ -130,6 +131,8 @@ def charset_hint(raw: bytes, from_content_type: bool = False) -> str:
 def _codec(label: str) -> str:
     if label in _CODECS:
         return _CODECS[label]
+    import webencodings
+
     known = webencodings.lookup(label)
     if known is None or known.name in ("replacement", "x-user-defined"):
         return ""
@@ -197,14 +200,16 @@ def _fields_length(data: bytes) -> int:
 
 def salvage(content_type: str, encoding: str, disposition: str, body: bytes) -> Part:
     """Every part that can be found in a message with broken structure or transfer encoding."""
-    fields = f"Content-Type: {content_type}\nContent-Disposition: {disposition}\n"
-    root, _ = _part(fields.encode(errors="replace"))
-    if not root.kind.startswith("multipart/") and "multipart" not in content_type[:20].lower():
-        return _filled(root, encoding, body)
+    kind = content_type.lower().partition(";")[0].strip()
+    if "multipart" not in kind:
+        fields = f"Content-Type: {content_type}\nContent-Disposition: {disposition}\n"
+        return _filled(_part(fields.encode(errors="replace"))[0], encoding, body)
+    if b"--" not in body:
+        return _filled(Part("text/plain", content_type), encoding, body)
     body = b"\n" + body
-    root = Part(root.kind if root.kind.startswith("multipart/") else "multipart/mixed")
+    root = Part(kind if kind.startswith("multipart/") else "multipart/mixed")
     # A boundary counts whatever its depth, if it was declared or is followed by headers.
-    owners = dict.fromkeys(_boundaries(fields.encode(errors="replace")), (root, 1))
+    owners = dict.fromkeys(_boundaries(content_type.encode(errors="replace")), (root, 1))
     owner = newest = root, 1
     part: Part | None = None
     start = count = 0
@@ -329,7 +334,12 @@ def transfer_decoded(content: bytes, encoding: str) -> bytes:
 
 def looks_like_html(part: Part) -> bool:
     """Whether a part that does not say it is plain text starts as a page does."""
-    return "text/plain" not in part.content_type and bool(_PAGE.search(part.content, 0, 200))
+    start: bytes = part.content[:200]
+    return (
+        b"<" in start
+        and "text/plain" not in part.content_type
+        and bool(_compiled(_PAGE).search(start))
+    )
 
 
 def looks_like_parts(body: bytes) -> bool:

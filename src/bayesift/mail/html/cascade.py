@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import cython
@@ -14,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from bayesift.mail.html import syntax, views
 from bayesift.mail.html.look import Look
 from bayesift.mail.html.properties import PROPERTIES, parse_declaration
-from bayesift.mail.html.sheet import Rule
+from bayesift.mail.html.sheet import Block
 
 _DOCTYPE = re.compile(rb"(?is)(?:\s|\xef\xbb\xbf|<!--.*?-->|<\?[^>]*+>)*+(<!doctype[^>]*+>)")
 _DOCTYPE_RANGE = 2000
@@ -33,21 +32,21 @@ def _is_old(doctype: bytes) -> bool:
 
 
 def cascade(
-    parents: list[Look], tag: str, default: str, rules: list[Rule], inline: str, is_quirky: bool
+    parents: list[Look], tag: str, default: str, rules: list[Block], inline: str, is_quirky: bool
 ) -> tuple[list[Look], str]:
     """The element's looks, and the text of its `content`. One look stands for all views alike."""
     count = len(parents)
     for rule in rules:
         if rule.views != views.EVERY:
             count = views.COUNT
-    ranked = sorted(rules, key=attrgetter("rank")) if len(rules) > 1 else rules
+    ranked = sorted(rules)
     looks: list[Look] = []
     content = ""
     blocks: list[str]
     before: list[str] | None = None
     style: dict[str, Any] = {}
     for view in range(count):
-        blocks = [default, *[rule.block for rule in ranked if rule.views >> view & 1], inline]
+        blocks = [default, *[rule.text for rule in ranked if rule.views >> view & 1], inline]
         parent = parents[view % len(parents)]
         if blocks == before and parent is parents[(view - 1) % len(parents)]:
             looks.append(looks[-1])

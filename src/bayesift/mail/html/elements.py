@@ -1,5 +1,8 @@
 """What browsers make of each element before a page's own styles apply."""
 
+import re
+from functools import lru_cache
+
 from bayesift.mail.html.values import OF_BODY, attribute_colour
 
 _UNSHOWN = """script style title template noframes iframe noembed datalist rp desc metadata"""
@@ -23,6 +26,7 @@ _TRAITS = """a address article aside b blockquote br button caption center dd di
 UNSHOWN = frozenset(_UNSHOWN.split())
 TRAITS = frozenset([*_TRAITS.split(), "-comment"])  # the elements whose use is evidence
 _HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
+_UNLABELLED = ("hidden", "checkbox", "radio")
 STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")
 
 
@@ -32,14 +36,15 @@ def default_style(tag: str, is_quirky: bool) -> str:
     return _STYLES.get(tag, "")
 
 
+@lru_cache(maxsize=1024)
 def attribute_style(tag: str, name: str, value: str) -> str:
     """The CSS that one of the `STYLING` attributes stands for."""
     if name == "hidden":
         return ";display:none"
     if (tag, name) in (("font", "color"), ("body", "text")):
-        return f";color:{attribute_colour(value[:128])}"
+        return f";color:{attribute_colour(value)}"
     if name == "bgcolor" and tag in _HAVE_PAPER:
-        return f";background-color:{attribute_colour(value[:128])}"
+        return f";background-color:{attribute_colour(value)}"
     if name == "background" and tag in _HAVE_PAPER and value.strip():
         return ";background-image:url(a)"
     if name == "size" and tag == "font" and value.strip(" +-")[:1].isdigit():
@@ -47,3 +52,19 @@ def attribute_style(tag: str, name: str, value: str) -> str:
     if name == "dir" and value.lower() in ("ltr", "rtl"):
         return f";direction:{value}"
     return ""
+
+
+def label_of(tag: str, attributes: dict[str, str | None]) -> str | None:
+    """The text that an element shows of its attributes."""
+    if tag == "img":
+        is_dot = attributes.get("width") in ("0", "1") or attributes.get("height") in ("0", "1")
+        return None if is_dot else attributes.get("alt")
+    if tag == "input" and (attributes.get("type") or "").lower() not in _UNLABELLED:
+        return attributes.get("value") or attributes.get("placeholder")
+    return None
+
+
+def text_for_outlook(comment: str) -> str:
+    """The words in a conditional comment, which no other program shows."""
+    markup = r"(?is)\A[^>]*+>|<(xml|style)\b.*?(?:</\1>|\Z)|<[^<>]*+>?|&#?\w+;"
+    return re.sub(markup, " ", comment)

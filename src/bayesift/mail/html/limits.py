@@ -43,7 +43,7 @@ def bounded_pieces(page: bytes, allowed: int) -> tuple[list[tuple[bytes, int]], 
 
 def _without_open_comment(page: bytes) -> bytes:
     """A comment that never ends would take the rest of the text with it."""
-    opened = page.rfind(b"<!--")
+    opened = page.rfind(b"<!--", 0, page.rfind(b"!") + len(b"!--"))  # one byte is sought faster
     if opened < 0 or page.find(b"-->", opened) >= 0:
         return page
     closed = page.rfind(b"-->") + 1

@@ -77,6 +77,15 @@ class Look:
         look.is_seen = look.is_seen and look.contrast() >= FAINTEST
         return look
 
+    def inherited(self) -> tuple[Any, ...]:
+        """All that `child` depends on."""
+        return (
+            *(self.is_removed, self.is_invisible, self.is_indented_away, self.is_line_away),
+            *(self.is_outlined, self.opacity, self.size, self.direction),
+            *(self.ink, self.body_ink, self.fill, self.paper, self.box_paper),
+            *self.variables.items(),
+        )
+
     @cython.cfunc
     def place(self, parent: Look, style: dict[str, Any]) -> None:
         position: str = style.get("position", "static")

@@ -3,18 +3,18 @@
 
 from __future__ import annotations
 
-import re
+from itertools import count
 from typing import Any
 
 import cython
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from bayesift.mail import direction
 from bayesift.mail.html import elements
-from bayesift.mail.html.cascade import cascade, has_quirks
+from bayesift.mail.html.cascade import has_quirks
 from bayesift.mail.html.limits import MESSAGE_EFFORT, bounded_pieces
-from bayesift.mail.html.look import Look
 from bayesift.mail.html.sheet import STYLE_ALLOWANCE, Sheet
+from bayesift.mail.html.spacing import BLOCK_END, collapsed
+from bayesift.mail.html.styles import Styled, known_styles
 from bayesift.mail.links import Links
 
 # What an attribute is good for.
@@ -32,8 +32,13 @@ _USES.update(dict.fromkeys(("alt", "value", "placeholder", "http-equiv"), _LABEL
 
 _KNOWN_TAGS = cython.declare(cython.Py_ssize_t, 1000)  # the parser numbers other names afresh
 _MOST_LINK_PIECES = cython.declare(cython.Py_ssize_t, 40)
+_PAGE_NUMBERS = count(1)
+_LONGEST_COLOUR = 128
 _LINK_INK = ";color:linktext"
-_BLOCK_END = "\0"
+
+# Once glibc has freed a block this large, it keeps the parser's memory from one page to the next.
+# Handing that back and faulting it in again took as long as the parsing.
+bytes(8 << 20)
 
 
 @cython.final
@@ -42,10 +47,14 @@ class _Tag:
     name: str
     is_text: cython.bint
     is_shown: cython.bint
+    is_trait: cython.bint
+    page: cython.longlong  # the last that noted it
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_text = name == "-text"
+        self.is_trait = name in elements.TRAITS
+        self.page = 0
         self.is_shown = not name.startswith("-") and name not in elements.UNSHOWN
 
 
@@ -55,30 +64,28 @@ _TAGS = cython.declare(list, [None] * _KNOWN_TAGS)
 @cython.final
 @cython.cclass
 class _Style:
-    """What all elements have in common that are styled alike and have alike ancestors."""
+    """A `Styled` in the form that is quickest to consult, as every node does."""
 
-    looks: list[Look]
+    looks: list[Any]
+    children: dict[Any, _Style]
+    opening: str
+    closing: str
+    cost: cython.Py_ssize_t
+    page: cython.longlong  # the last that was charged for it
     is_present: cython.bint
     is_seen: cython.bint
     takes_room: cython.bint
-    opening: str  # what the element adds before its text, and after it
-    closing: str
     is_block: cython.bint
-    children: dict[Any, _Style]
 
-    def __init__(self, looks: list[Look]) -> None:
-        self.looks = looks
+    def __init__(self, styled: Styled) -> None:
+        self.looks, self.children, self.opening, self.closing, self.cost = styled
         self.is_present = self.is_seen = self.takes_room = self.is_block = False
-        self.opening = self.closing = ""
-        self.children = {}
-        for look in looks:
+        self.page = 0
+        for look in self.looks:
             self.is_present |= look.is_present
             self.is_seen |= look.is_seen
             self.takes_room |= look.takes_room
             self.is_block |= look.is_present and look.is_block
-            if look.forced_direction:
-                self.opening = direction.OVERRIDES[look.forced_direction]
-                self.closing = direction.END_OVERRIDE
 
 
 @cython.final
@@ -90,14 +97,17 @@ class Reader:
     links: Any
     effort: cython.longlong
     allowance: cython.longlong
-    tags: set[_Tag]
+    page: cython.longlong
     shown: list[str]
     hidden: list[str]
     line_open: cython.bint
     sheet: Any
-    has_rules: cython.bint
-    is_quirky: cython.bint
-    target: str  # of the element that was entered last
+    settled: dict[Any, Any] | None  # None if there are no rules
+    styles: Any
+    is_spent: cython.bint
+    link: Any  # the last `a` element, where it leads, and where its text starts
+    target: str
+    link_start: cython.Py_ssize_t
 
     def __init__(self, links: Links) -> None:
         self.links = links
@@ -107,55 +117,53 @@ class Reader:
     def read(self, page: str) -> tuple[str, str]:
         """The text that is shown, and the text that is hidden."""
         data = page.encode("utf-8", "replace")
-        self.shown, self.hidden, self.tags = [], [], set()
+        self.shown, self.hidden = [], []
+        self.page = next(_PAGE_NUMBERS)
+        self.is_spent = self.allowance < 0
         self.line_open = False
-        self.is_quirky = has_quirks(data)
-        self.sheet = Sheet(self.allowance, self.is_quirky)
+        is_quirky = has_quirks(data)
+        self.styles = known_styles(is_quirky)
+        self.sheet = Sheet(self.allowance, is_quirky)
         pieces, self.effort = bounded_pieces(data, self.effort)
         for piece, tags in pieces:
             tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
             self.sheet.begin(tree, tags)
-            self.has_rules = bool(self.sheet.rules)
+            self.settled = self.sheet.settled if self.sheet.count else None
             self.walk(tree.root)
         self.allowance = self.sheet.allowance
-        tag: _Tag
-        for tag in self.tags:
-            if tag.name in elements.TRAITS:
-                self.traits.add(tag.name)
-        hidden = _tidy("".join(self.hidden)) if self.hidden else ""
+        hidden = collapsed("".join(self.hidden)) if self.hidden else ""
         if hidden:
             self.traits.add("hidden")
-        return _tidy("".join(self.shown)), hidden
+        return collapsed("".join(self.shown)), hidden
 
     @cython.cfunc
     def walk(self, node: Any) -> None:
-        style: _Style = _Style([Look()])
+        style: _Style = _Style(self.styles.blank)
         inner: _Style
         tag: _Tag
-        above: list[tuple[Any, _Style, str, int]] = []
+        parents: list[Any] = []
+        styles: list[_Style] = []
+        self.link = None
         while node is not None:
             tag = _tag_of(node)
             if tag.is_text:
                 self.add_text(node, style)
             elif not tag.is_shown:
-                self.tags.add(tag)
-                self.pass_over(node, tag.name)
+                self.pass_over(node, tag)
             else:
-                self.tags.add(tag)
-                inner = self.enter(node, tag.name, style)
+                inner = self.enter(node, tag, style)
                 child = node.first_child
                 if child is not None:
-                    above.append((node, style, self.target, len(self.shown)))
+                    parents.append(node)
+                    styles.append(style)
                     node, style = child, inner
                     continue
-                self.leave(inner)
+                self.leave(node, inner)
             node = node.next
-            while node is None and above:
-                self.leave(style)
-                node, style, target, start = above.pop()
-                if target and len(self.shown) - start < _MOST_LINK_PIECES:
-                    self.links.add_text("".join(self.shown[start:]), target)
-                node = node.next
+            while node is None and parents:
+                node = parents.pop()
+                self.leave(node, style)
+                node, style = node.next, styles.pop()
 
     @cython.cfunc
     def add_text(self, node: Any, style: _Style) -> None:
@@ -180,16 +188,25 @@ class Reader:
                 self.shown.append(" ")
 
     @cython.cfunc
-    def pass_over(self, node: Any, name: str) -> None:
-        if name == "script":
+    def pass_over(self, node: Any, tag: _Tag) -> None:
+        self.note(tag)
+        if tag.name == "script":
             self.links.add_all_in(node.text())  # an attached page runs it, to send its reader on
-        elif name == "-comment" and (comment := node.comment_content).startswith("[if"):
-            # Only Outlook shows this.
-            words = re.sub(r"(?is)<(xml|style)\b.*?(?:</\1>|\Z)|<[^<>]*+>?|&#?\w+;", " ", comment)
-            self.hidden.append(f" {words.partition('>')[2]}")
+        elif tag.name == "-comment" and (comment := node.comment_content).startswith("[if"):
+            self.hidden.append(elements.text_for_outlook(comment))
 
     @cython.cfunc
-    def leave(self, style: _Style) -> None:
+    def note(self, tag: _Tag) -> None:
+        if tag.page != self.page and tag.is_trait:
+            tag.page = self.page
+            self.traits.add(tag.name)
+
+    @cython.cfunc
+    def leave(self, node: Any, style: _Style) -> None:
+        if node is self.link and len(self.shown) - self.link_start < _MOST_LINK_PIECES:
+            text: str = "".join(self.shown[self.link_start :])
+            if "." in text:
+                self.links.add_text(text, self.target)
         if style.closing:
             self.shown.append(style.closing)
             self.line_open = True
@@ -199,11 +216,11 @@ class Reader:
     @cython.cfunc
     def end_line(self) -> None:
         if self.line_open:
-            self.shown.append(_BLOCK_END)
+            self.shown.append(BLOCK_END)
             self.line_open = False
 
     @cython.cfunc
-    def enter(self, node: Any, tag: str, parent: _Style) -> _Style:
+    def enter(self, node: Any, tag: _Tag, parent: _Style) -> _Style:
         """Writes what an element shows of itself, notes its link, and returns its style."""
         attributes: dict[str, Any] = node.attributes
         inline: str = ""
@@ -211,16 +228,20 @@ class Reader:
         classes: str = ""
         id: str = ""
         source: str = ""
-        has_label: cython.bint = False
+        has_label: cython.bint = tag.name == "input"
         use: cython.int
-        self.target = ""
-        for name, value in attributes.items():
-            found = _USES.get(name)
+        target: str = ""
+        name: str = tag.name
+        self.note(tag)
+        for attribute, value in attributes.items():
+            found = _USES.get(attribute)
             if found is None:
                 continue
             use = found
             if use == _STYLING:
-                styling += elements.attribute_style(tag, name, value or "")
+                styling += elements.attribute_style(
+                    name, attribute, (value or "")[:_LONGEST_COLOUR]
+                )
             elif not value:
                 continue
             elif use == _STYLE:
@@ -230,71 +251,60 @@ class Reader:
             elif use == _ID:
                 id = value
             elif use == _TARGET:
-                self.target = value
-                styling += _LINK_INK if tag == "a" else ""
+                target = value
+                styling += _LINK_INK if name == "a" else ""
             elif use == _SOURCE:
                 source = value
             else:
                 has_label = True
-        rules = self.sheet.matching(node, tag, classes, id) if self.has_rules else ()
-        key = (tag, styling, inline, rules) if styling or inline or rules else tag
-        style: _Style | None = parent.children.get(key)
-        if style is None:
-            style = parent.children[key] = self.style_of(parent, tag, styling, rules, inline)
+        blocks: Any = ()
+        if self.settled is not None:
+            blocks = self.settled.get((name, classes, id) if classes or id else name)
+            if blocks is None:
+                blocks = self.sheet.matching(node, name, classes, id)
+                self.is_spent |= self.sheet.allowance < 0
+        style: _Style = self.style_of(parent, name, styling, blocks, inline)
         if style.is_block:
             self.end_line()
         if style.opening:
             self.shown.append(style.opening)
             self.line_open = True
         if has_label:
-            self.add_label(tag, attributes, style)
-        if not style.is_present:
-            self.target = ""
-        elif self.target:
-            self.links.add(self.target)
-        elif source:
-            self.links.add(source)
+            self.add_label(name, attributes, style)
+        if style.is_present and (target or source):
+            self.links.add(target or source)
+            if name == "a":
+                self.link, self.target, self.link_start = node, target, len(self.shown)
         return style
 
     @cython.cfunc
-    def style_of(
-        self, parent: _Style, tag: str, styling: str, rules: tuple[Any, ...], inline: str
-    ) -> _Style:
-        self.sheet.allowance -= 10 + len(inline) + sum([len(rule.block) for rule in rules])
-        default = elements.default_style(tag, self.is_quirky)
-        if self.sheet.allowance < 0:
-            return _Style(cascade([Look()], tag, default, [], "", self.is_quirky)[0])
-        own = [rule for rule in rules if not rule.side]
-        looks, _ = cascade(parent.looks, tag, default + styling, own, inline, self.is_quirky)
-        style: _Style = _Style(looks)
-        if len(own) < len(rules):
-            style.opening += self.added_text(looks, rules, "before")
-            style.closing = self.added_text(looks, rules, "after") + style.closing
+    def style_of(self, parent: _Style, tag: str, styling: str, blocks: Any, inline: str) -> _Style:
+        if self.is_spent:
+            # Past the allowance, styles hide nothing.
+            parent, styling, blocks, inline = _Style(self.styles.blank), "", (), ""
+        key = (tag, styling, inline, blocks) if styling or inline or blocks else tag
+        style: _Style | None = parent.children.get(key)
+        if style is None:
+            if len(inline) + sum([len(block.text) for block in blocks]) > STYLE_ALLOWANCE:
+                self.is_spent = True
+                return self.style_of(parent, tag, "", (), "")
+            style = _Style(self.styles.child(parent.looks, tag, styling, blocks, inline))
+            parent.children[key] = style
+        # The charge is the same if the style was remembered, and so the result is too.
+        if style.page != self.page:
+            style.page = self.page
+            self.sheet.allowance -= style.cost
+            self.is_spent = self.sheet.allowance < 0
         return style
-
-    @cython.cfunc
-    def added_text(self, parents: list[Look], rules: tuple[Any, ...], side: str) -> str:
-        own = [rule for rule in rules if rule.side == side]
-        looks, content = cascade(parents, side, "", own, "", self.is_quirky)
-        return str(content) if _Style(looks).is_seen else ""
 
     @cython.cfunc
     def add_label(self, tag: str, attributes: dict[str, Any], style: _Style) -> None:
-        """Text that stands in an attribute."""
-        label = None
-        if tag == "img":
-            is_dot = attributes.get("width") in ("0", "1") or attributes.get("height") in ("0", "1")
-            label = None if is_dot else attributes.get("alt")
-        elif tag == "input":
-            kind = (attributes.get("type") or "").lower()
-            if kind == "password":
-                self.traits.add(kind)
-            if kind not in ("hidden", "checkbox", "radio"):
-                label = attributes.get("value") or attributes.get("placeholder")
+        if label := elements.label_of(tag, attributes):
+            self.write(f" {label} ", style)
+        if tag == "input" and (attributes.get("type") or "").lower() == "password":
+            self.traits.add("password")
         elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":
             self.links.add_all_in(attributes.get("content") or "")
-        if label:
-            self.write(f" {label} ", style)
 
 
 @cython.cfunc
@@ -307,23 +317,3 @@ def _tag_of(node: Any) -> _Tag:
     if tag is None:
         tag = _TAGS[number] = _Tag((node.tag or "-").lower())
     return tag
-
-
-def _tidy(text: str) -> str:
-    """One space for a run of them, and a line end where a block ended."""
-    buffer = bytearray(text.replace("\xa0", " ").encode("utf-8", "replace"))
-    data: cython.p_uchar = buffer
-    size: cython.Py_ssize_t = 0
-    gap: cython.int = 0
-    at: cython.Py_ssize_t
-    for at in range(len(buffer)):
-        if data[at] <= ord(" "):
-            gap = ord("\n") if data[at] == 0 else gap or ord(" ")
-            continue
-        if gap and size:
-            data[size] = gap
-            size += 1
-        gap = 0
-        data[size] = data[at]
-        size += 1
-    return buffer[:size].decode()

@@ -1,10 +1,10 @@
 # cython: language_level=3
 """A page's style rules, and which of them apply to an element."""
 
-from __future__ import annotations
-
 import re
-from typing import Any
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import cython
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
@@ -14,43 +14,54 @@ from bayesift.mail.html import syntax, views
 # Work on a message's styles is counted in characters parsed, of about a microsecond each.
 STYLE_ALLOWANCE = 1_000_000
 _PAIRS_IN_A_STEP = cython.declare(cython.int, 1000)  # of elements that a selector may compare
+_TESTS_IN_A_STEP = cython.declare(cython.int, 10)
+_RULE_COST = cython.declare(cython.int, 10)
 _LONGEST_SELECTOR = 300
+_LONGEST_LIST = 10_000
+_MOST_BLOCKS = 100  # for one element
 _DEEPEST_RULE = 4
 _MARK = "bayesift>"  # no attribute in a page can have this name
 _BRACKETS = r"\[[^\]]*+\]"
 _PSEUDO_ELEMENT = r"(?i)::?(before|after)$"
 
 
+class Block(NamedTuple):
+    """A rule's declarations, as they apply to an element."""
+
+    rank: int  # the greater wins
+    text: str
+    views: int
+    side: str  # "before" or "after", if it adds text to the element
+
+
 @cython.final
 @cython.cclass
-class Rule:
-    """One selector of a rule. `side` is "before" or "after" if it adds text to an element."""
+class _Rule:
+    """One selector of a rule. Most are never needed, so they are worked out in stages."""
 
-    block = cython.declare(str, visibility="readonly")
-    views = cython.declare(cython.int, visibility="readonly")
-    side = cython.declare(str, visibility="readonly")
-    rank = cython.declare(object, visibility="readonly")  # the greater wins
     selector: str
     siblings: str  # the whole list, of which one bad selector spoils all
+    key: str
+    text: str
+    views: cython.int
     place: cython.int
-    names: Any  # the classes and ids that must have come up before it can match
-    matched: Any  # the elements that it matches, once it has been run; None if its key decides
-    tree: Any
-
-    def __init__(self, selector: str, siblings: str, block: str, views: int, place: int) -> None:
-        self.selector, self.siblings, self.block = selector, siblings, block
-        self.views, self.place = views, place
-        self.side = ""
-        self.rank = self.names = self.matched = self.tree = None
+    block: Any
+    needs_running: cython.bint  # unless its key is all that it asks for
+    tree: Any  # on which it was run
+    matched: Any  # the elements that it matched there; None if it could not be run
 
 
 @cython.final
 @cython.cclass
 class Sheet:
     allowance = cython.declare(cython.longlong, visibility="public")
-    rules = cython.declare(dict, visibility="readonly")  # by what their element needs
+    count = cython.declare(cython.int, visibility="readonly")
+    # The answers of `matching` that hold for any element with the same tag, classes and id.
+    settled = cython.declare(dict, visibility="readonly")
+    is_settled: cython.bint
     is_quirky: cython.bint
-    count: cython.int
+    rules: dict[str, list[_Rule]]  # by what their element needs
+    waiting: dict[str, list[_Rule]]  # by a class or id that has not come up yet
     names: set[str]
     tree: Any
     query_cost: cython.longlong
@@ -58,13 +69,14 @@ class Sheet:
     def __init__(self, allowance: int, is_quirky: bool) -> None:
         self.allowance = allowance
         self.is_quirky = is_quirky
-        self.rules = {}
+        self.rules, self.waiting, self.settled = {}, {}, {}
         self.count = 0
         self.names = set()
 
     def begin(self, tree: Any, tags: cython.longlong) -> None:
         """Takes in the rules of a page, or of its next piece."""
         self.tree = tree
+        self.settled.clear()
         self.query_cost = tags + tags * tags // _PAIRS_IN_A_STEP
         for style in tree.tags("style"):
             attributes = style.attributes
@@ -84,19 +96,26 @@ class Sheet:
                 continue
             for selector in syntax.split(prelude, ord(",")) if "," in prelude else [prelude]:
                 self.count += 1
-                self.allowance -= 10
+                self.allowance -= _RULE_COST
                 if self.allowance < 0:
                     return
                 selector = selector.strip()
-                key: str = syntax.subject_key(selector)
-                if self.is_quirky or not key.startswith((".", "#")):
-                    key = key.lower()
-                rule = Rule(selector, prelude, block, shown_in, self.count)
-                self.rules.setdefault(key, []).append(rule)
+                key, earlier = syntax.needs(selector.lower() if self.is_quirky else selector)
+                rule: _Rule = _Rule.__new__(_Rule)
+                rule.selector, rule.siblings, rule.text = selector, prelude, block
+                rule.views, rule.place = shown_in, self.count
+                rule.key = key if key.startswith((".", "#")) else key.lower()
+                rule.block = rule.tree = rule.matched = None
+                # Ancestors and earlier siblings come up before the element does.
+                if earlier and earlier not in self.names:
+                    self.waiting.setdefault(earlier, []).append(rule)
+                else:
+                    self.rules.setdefault(rule.key, []).append(rule)
 
-    def matching(self, node: Any, tag: str, classes: str, id: str) -> tuple[Rule, ...]:
-        """The rules for an element. Elements must come in the order of the page."""
-        found: list[Rule] = []
+    def matching(self, node: Any, tag: str, classes: str, id: str) -> tuple[Block, ...]:
+        """The blocks for an element. Elements must come in the order of the page."""
+        found: list[Block] = []
+        self.is_settled = True
         self._gather(node, "*", found)
         self._gather(node, tag, found)
         if classes:
@@ -104,73 +123,82 @@ class Sheet:
                 self._gather(node, f".{name}", found)
         if id:
             self._gather(node, f"#{id.lower() if self.is_quirky else id}", found)
+        if len(found) > _MOST_BLOCKS:
+            self.allowance = -1
+        if self.is_settled and self.allowance >= 0:
+            self.settled[(tag, classes, id) if classes or id else tag] = tuple(found)
         return tuple(found)
 
     @cython.cfunc
-    def _gather(self, node: Any, key: str, found: list[Rule]) -> None:
-        rule: Rule
-        self.names.add(key)
-        candidates: list[Rule] | None = self.rules.get(key)
+    def _gather(self, node: Any, key: str, found: list[Block]) -> None:
+        rule: _Rule
+        if key not in self.names:
+            self.names.add(key)
+            for rule in self.waiting.pop(key, ()):
+                self.rules.setdefault(rule.key, []).append(rule)
+                self.settled.clear()
+                self.is_settled = False
+        candidates: list[_Rule] | None = self.rules.get(key)
         if candidates is None or self.allowance < 0:
             return
-        self.allowance -= len(candidates) // 10
+        self.allowance -= len(candidates) // _TESTS_IN_A_STEP
         for rule in candidates:
-            if rule.rank is None:
+            if rule.block is None:
                 self._prepare(rule)
-            if rule.names is not None:
-                if rule.tree is not self.tree:
-                    # Ancestors and earlier siblings have all come up by now.
-                    if not rule.names <= self.names:
-                        continue
-                    self._run(rule)
-                if rule.matched is not None and node.mem_id not in rule.matched:
+            if rule.needs_running and rule.tree is not self.tree:
+                self._run(rule)
+            if rule.matched is not None:
+                self.is_settled &= not rule.matched
+                if node.mem_id not in rule.matched:
                     continue
-            found.append(rule)
+            found.append(rule.block)
 
     @cython.cfunc
-    def _prepare(self, rule: Rule) -> None:
-        self.allowance -= len(rule.siblings) + 10
-        if self.allowance < 0 or len(rule.selector) > _LONGEST_SELECTOR:
-            rule.rank, rule.views = (0, 0, 0, rule.place), rule.views & views.DOUBTFUL
+    def _prepare(self, rule: _Rule) -> None:
+        side, rule.needs_running = "", False
+        self.allowance -= len(rule.siblings) + _RULE_COST
+        if (
+            self.allowance < 0
+            or len(rule.selector) > _LONGEST_SELECTOR
+            or len(rule.siblings) > _LONGEST_LIST
+        ):
+            rule.block = Block(rule.place, rule.text, views.DOUBTFUL, side)
             return
-        if ":" in rule.selector and (side := re.search(_PSEUDO_ELEMENT, rule.selector)):
-            rule.side, rule.selector = side[1].lower(), rule.selector[: side.start()] or "*"
+        if ":" in rule.selector and (pseudo := re.search(_PSEUDO_ELEMENT, rule.selector)):
+            side, rule.selector = pseudo[1].lower(), rule.selector[: pseudo.start()] or "*"
         elif rule.siblings != rule.selector and not _is_understood(rule.siblings):
-            rule.views = _doubted(rule.views)
-        # Of a list in brackets, the first stands for all.
-        bare = re.sub(rf"\\.|{_BRACKETS}|:where\([^()]*+\)|,[^()]*+", _placeholder, rule.selector)
-        ids = bare.count("#")
-        classes = len(re.findall(r"[.\[]|:(?!not\(|is\(|has\()", bare))
-        rule.rank = (ids, classes, len(re.findall(r"(?:^|[\s>+~(])[a-zA-Z]", bare)), rule.place)
-        if not re.fullmatch(r"[.#]?-?[^\W\d][\w-]*|\*", rule.selector):
-            outside = "" if "\\" in rule.selector else bare.partition("(")[0]
-            # The last compound's own classes may not have come up yet.
-            outside = re.sub(r"[^\s>+~]*+$", "", outside.lower() if self.is_quirky else outside)
-            rule.names = frozenset(re.findall(r"[.#][\w-]+", outside))
+            rule.views = views.DOUBTFUL
+        specificity, rule.needs_running = _analysed(rule.selector)
+        rule.block = Block(specificity + rule.place, rule.text, rule.views, side)
 
     @cython.cfunc
-    def _run(self, rule: Rule) -> None:
+    def _run(self, rule: _Rule) -> None:
         rule.tree, rule.matched = self.tree, None
         steps = _steps(rule.selector)
         self.allowance -= self.query_cost * (len(steps) + rule.selector.count(":nth"))
-        try:
-            if self.allowance >= 0 and steps:
+        if self.allowance >= 0 and steps:
+            with suppress(SelectolaxError):
                 rule.matched = {node.mem_id for node in _select(self.tree, steps)}
-                return
-        except SelectolaxError:
-            pass
-        rule.views = _doubted(rule.views)
+        if rule.matched is None:
+            rule.block = rule.block._replace(views=views.DOUBTFUL)
 
 
-@cython.cfunc
-def _doubted(shown_in: cython.int) -> cython.int:
-    return int(views.DOUBTFUL if shown_in else 0)
+@lru_cache(maxsize=2048)
+def _analysed(selector: str) -> tuple[int, bool]:
+    """A selector's specificity, and whether it is more than a single name."""
+    # Of a list in brackets, the first stands for all.
+    bare = re.sub(rf"\\.|{_BRACKETS}|:where\([^()]*+\)|,[^()]*+", _placeholder, selector)
+    specificity = 0
+    for pattern in ("#", r"[.\[]|:(?!not\(|is\(|has\()", r"(?:^|[\s>+~(])[a-zA-Z]"):
+        specificity = (specificity + len(re.findall(pattern, bare))) * STYLE_ALLOWANCE
+    return specificity, not re.fullmatch(r"[.#]?-?[^\W\d][\w-]*|\*", selector)
 
 
 def _placeholder(found: re.Match[str]) -> str:
     return "[]" if found[0].startswith("[") else ""
 
 
+@lru_cache(maxsize=256)
 def _is_understood(selectors: str) -> bool:
     try:
         LexborHTMLParser("").css(selectors)
@@ -179,6 +207,7 @@ def _is_understood(selectors: str) -> bool:
     return True
 
 
+@lru_cache(maxsize=2048)
 def _steps(selector: str) -> list[str]:
     """The selector, cut before each combinator that searches. Empty if it has an inner search."""
     # Blanks count only within an attribute's test and as a combinator.

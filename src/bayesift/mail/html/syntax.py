@@ -65,9 +65,10 @@ def split(css: str, separator: cython.uint) -> list[str]:
     return pieces
 
 
-def subject_key(selector: str) -> str:
-    """The `.class`, `#id` or tag that an element needs if it is to match, or else `*`."""
+def needs(selector: str) -> tuple[str, str]:
+    """What a match needs: a `.class`, `#id`, tag or `*` of its own, and any name before it."""
     key: str = "*"
+    earlier: str = ""
     at: cython.Py_ssize_t = 0
     start: cython.Py_ssize_t
     char: cython.uint
@@ -77,6 +78,7 @@ def subject_key(selector: str) -> str:
         char = ord(selector[at])
         at += 1
         if char <= ord(" ") or char in (ord(">"), ord("+"), ord("~")):
+            earlier = earlier or (key if key.startswith((".", "#")) else "")
             key, begins_compound = "*", True
             continue
         if char in (ord("("), ord("[")):
@@ -88,8 +90,8 @@ def subject_key(selector: str) -> str:
                 key = selector[start:at]
         begins_compound = False
     if "\\" in selector:
-        return "*" if re.search(r"\\[0-9a-fA-F]", selector) else key.replace("\\", "")
-    return key
+        return "*" if re.search(r"\\[0-9a-fA-F]", selector) else key.replace("\\", ""), ""
+    return key, earlier
 
 
 @cython.cfunc

@@ -6,7 +6,6 @@ out here, it gives a value that leaves the text shown.
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tinycss2.color4 import parse_color
@@ -220,7 +219,6 @@ def content(tokens: list[Token]) -> str:
     return "".join(token.value for token in tokens if token.type == "string")
 
 
-@lru_cache(maxsize=256)
 def attribute_colour(value: str) -> str:
     """HTML makes a colour of any attribute, by rules of its own. Returns it as CSS."""
     value = value.strip().lower()
