@@ -57,7 +57,8 @@ class Writer:
             for number, tag in enumerate(["td", "p", "a", "img"] * 45)
         ]
         used = "a{color:#007c89}table,td{mso-table-lspace:0}.wide td a{font-weight:normal}"
-        narrow = f"@media only screen and (max-width:480px){{{''.join(rules[120:])}table.wide{{width:100%}}}}"
+        narrow = "@media only screen and (max-width:480px){table.wide{width:100%}"
+        narrow += "".join(rules[120:]) + "}"
         return self.newsletter(f"/* template */{used}{''.join(rules[:120])}{narrow}")
 
     def newsletter(self, sheet=""):

@@ -15,8 +15,20 @@ HEAD = b"From: a@example.com\nSubject: hello\n"
 MIXED = b"Content-Type: multipart/mixed; boundary=b%d\n\n--b%d\n"
 
 
+def _typed(kind, content):
+    return HEAD + b"Content-Type: %s\n\n" % kind + content
+
+
 def _page(html):
-    return HEAD + b"Content-Type: text/html\n\n" + html + b"hello"
+    return _typed(b"text/html", html + b"hello")
+
+
+def _styled(sheet, html):
+    return _page(b"<style>" + sheet + b"</style>" + html)
+
+
+def _parts(part, count):
+    return HEAD + MIXED % (0, 0) + (part + b"\n--b0\n") * count
 
 
 def _many(pattern, count):
@@ -44,6 +56,28 @@ HOSTILE = {
     "unclosed formatting": lambda: _page(b"<p>" + _many(b"<b id=%d>", 2400) + b"<p>x" * 2400),
     "100,000 options": lambda: _page(b"<select>" + b"<option>a" * 100_000),
     "4 MB of style": lambda: _page(b"<style>" + b".a,.b{color:red}" * 250_000 + b"</style>"),
+    "selectors that backtrack": lambda: _styled(
+        _many(b"i%d div div div div div{color:red}", 2000), b"<div>" * 10_000
+    ),
+    "50,000 rules for every element": lambda: _styled(b"*{top:0}" * 50_000, b"<i>a</i>" * 50_000),
+    "100,000 styles": lambda: _page(
+        _many(b"<p style='color:rgb(%d,0,0);--a%d:var(--b)'>", 100_000)
+    ),
+    "attributes for the body": lambda: _page(_many(b"<body a%d b%d c%d d%d>", 100_000)),
+    "100,000 links": lambda: _page(_many(b"<a href=//a.example/?u=http://b/%d>a.com</a>", 100_000)),
+    "2,000 pages of unclosed formatting": lambda: _parts(
+        b"Content-Type: text/html\n\n<p>" + _many(b"<b id=%d>", 100) + b"<p>x" * 300, 2000
+    ),
+    "2,000 enclosed pages": lambda: _parts(
+        b"Content-Type: message/global\n\nContent-Type: text/html\n\n" + b"<p>hello" * 1000, 2000
+    ),
+    "4 MB of rich text": lambda: _typed(b"text/rtf", b"{\\'e9 a" * 600_000),
+    "4 MB of overrides": lambda: _typed(b"text/plain", "\u202ea\u202c".encode() * 600_000),
+    "4 MB of invitation": lambda: _typed(b"text/calendar", b'SUMMARY;a="\n' * 300_000),
+    "20 MB of empty attributes in winmail.dat": lambda: _typed(
+        b"application/ms-tnef", b"\x78\x9f\x3e\x22" + bytes(20_000_000)
+    ),
+    "500,000 senders": lambda: b"From: a@example.com (a)\nReferences: <a>\n" * 500_000,
 }
 
 

@@ -30,7 +30,9 @@ def in_unicode(host: str) -> str:
 def _in_unicode(label: str) -> str:
     from can_ada import idna_decode
 
-    return idna_decode(label.encode()) if label.startswith("xn--") else label
+    if not label.startswith("xn--"):
+        return label
+    return idna_decode(label.encode())  # type: ignore[arg-type]  # its stub is wrong
 
 
 @cache

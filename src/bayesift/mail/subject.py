@@ -9,7 +9,7 @@ _DEGREE = r"(?:possibl[ey]|probabl[ey]|suspected|likely|maybe|definitely)[ -]"
 _CHINESE = r"垃圾(?:邮件|郵件|信件|信)?"
 _VERDICT = rf"(?:{_DEGREE})?(?:spam|junk|bulk|unsure|phishing|(?:疑似)?{_CHINESE})"
 _ENCLOSED = (
-    rf"(?:[\[({{<【]|\*+|\?{{2,}})[* ]*+{_VERDICT}(?:[ :=-]+(?:score|test|low|medium|high))?"
+    rf"(?:[\[({{<【]|\*++|\?{{2,}}+)[* ]*+{_VERDICT}(?:[ :=-]+(?:score|test|low|medium|high))?"
     rf"(?:[ :=?!\d./%-]|\([\d./]+\))*+[* ]*?"
     rf"(?:[\])}}>】]|\*+|(?<=\?\?)|(?<=\?\? )):?\s*"
 )
