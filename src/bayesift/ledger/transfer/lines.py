@@ -52,17 +52,19 @@ def parse(record: Record) -> Row | Fact:
     owner = SITE if record["user"] is None else _name(record["user"])
     time = float(_typed(record["time"], int | float))
     if not math.isfinite(time):
-        raise ValueError("time")
+        raise ValueError("its time is not finite")
     if "sender" in record:
         key, source = bytes.fromhex(record["sender"]), _SOURCES[record["source"]]
         return Fact(owner, key, _name(record["fact"]), source, time, _name(record["who"]))
     identity = bytes.fromhex(record["identity"])
     if len(identity) != _IDENTITY_BYTES:
-        raise ValueError("identity")
+        raise ValueError("its identity has the wrong length")
     packed = Extract(_typed(record["head"], str), _typed(record["text"], str)).pack()
     Extract.unpack(packed)  # which refuses one that is too large
     facts = [(bytes.fromhex(key), _name(fact)) for key, fact in record.get("senders", ())]
     id = None if record["id"] is None else _name(record["id"])
+    if record["label"] not in LABELS:
+        raise ValueError("its label is neither spam nor ham")
     label, by_person = LABELS.index(record["label"]), int(_typed(record["by_person"], bool))
     return Row(0, owner, identity, id, label, by_person, time, None, packed, facts)
 

@@ -95,7 +95,7 @@ class Export:
                 "for mail or tables use `bayesift learn`"
             )
         if (version := header.get("version")) not in range(1, VERSION + 1):
-            raise InputError(f"{name} has version {version}; upgrade bayesift to read it")
+            raise InputError(f"{name} has version {version!r}; upgrade bayesift to read it")
         try:
             return Recipe(**header["recipe"]), version
         except (KeyError, TypeError, InputError) as error:
