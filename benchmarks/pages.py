@@ -1,4 +1,4 @@
-"""How long each page takes with 100,000 messages learned, over HTTP from `bayesift ui`."""
+"""How long each page takes over HTTP, with 100,000 messages learned and as many verdicts."""
 
 import random
 import re
@@ -13,9 +13,7 @@ from pathlib import Path
 import httpx
 
 from bayesift import Filter, Message
-from bayesift.live.lesson import Lesson, label_number
 from bayesift.mail.extract import Extract
-from bayesift.review import Recorder
 
 LEARNED = 100_000
 REPEATS = 9
@@ -31,20 +29,25 @@ def labelled_mail(corpora):
 def build_store(folder, mail):
     """Learns the mail over and over. Made-up words make each copy new and grow the model."""
     chance = random.Random(1)
-    extracts = [(Message.parse(raw).extract, label_number(label)) for raw, label in mail]
-    with Filter(folder, review={"queue": True}) as spam_filter:
-        recipe = spam_filter.recipe
+    extracts = [(Message.parse(raw).extract.kept(), label) for raw, label in mail]
+    with Filter(folder, create=True, review={"queue": True}) as spam_filter:
+        preparer = spam_filter.preparer()
 
         def lessons():
             for _ in range(LEARNED):
                 original, label = chance.choice(extracts)
                 words = " ".join("".join(chance.choices("aeiobdklmnrst", k=7)) for _ in range(8))
-                extract = Extract.bounded(original.head, f"{original.text}\n{words}")
-                tokens = recipe.tokenizer.scan(extract)
-                yield Lesson(label, chance.randbytes(16), None, extract.pack(), tokens)
+                extract = Extract(original.head, f"{original.text}\n{words}")
+                yield preparer.from_extract(extract, chance.randbytes(16), label)
 
-        spam_filter.learn_prepared(lessons(), recipe)
-        recorder = Recorder(spam_filter)
+        spam_filter.learn_lessons(lessons())
+        recorder = spam_filter.recorder()
+        judged = [(x, spam_filter.check(x)) for x in (Message.parse(raw) for raw, _ in mail[:1000])]
+        for number in range(LEARNED):
+            message, verdict = chance.choice(judged)
+            recorder.record(
+                message, verdict._replace(label="ham", rule="allowed"), f"u{number % 500}"
+            )
         for raw, _ in chance.sample(mail, 200):
             message = Message.parse(raw)
             recorder.record(message, spam_filter.check(message)._replace(label="unsure"))
@@ -72,6 +75,7 @@ def measure(client, long_message):
 
     for _ in range(REPEATS):
         timed("Try a long message", "POST", "try", files={"file": long_message})
+        timed("History, no match", "GET", "history?q=quetzalcoatl")
         timed("Overview", "GET", "overview")
         timed("Search, a common word", "GET", "learned?q=發票")
         listing = timed("Learned", "GET", "learned")
@@ -86,11 +90,10 @@ def measure(client, long_message):
     for _ in range(REPEATS):
         waiting = found('name="id" value="(.*?)"', timed("Review, 200 waiting", "GET", "review"))
         form = {"id": waiting, "choice": "spam"}
-        labelled = timed("Label, and show the next", "POST", "review", data=form)
-        form = {"history": found('name="history" value="(.*?)"', labelled), "choice": "undo"}
-        timed("Undo", "POST", "review", data=form)
+        timed("Label, and show the next", "POST", "review", data=form)
+        timed("Undo", "POST", "review", data={"choice": "undo"})
     for act in re.findall(r'name="act" value="(\w*am\..*?)"', listing.text)[:REPEATS]:
-        timed("Relabel, while a refit runs", "POST", "learned", data={"act": act})
+        timed("Relabel", "POST", "learned", data={"act": act})
     return times, totals
 
 
@@ -117,8 +120,8 @@ def report(folder, mail):
                 times, totals = measure(client, long_message)
         finally:
             server.terminate()
-    with Filter(folder) as spam_filter, spam_filter.store.refit_lock(wait=True):
-        pass  # the refit in the background must end before its folder goes
+    with Filter(folder) as spam_filter:
+        spam_filter.rebuild()  # the refit in the background must end before its folder goes
     print("| Page | Median, ms | Slowest, ms | All steps, s |\n|---|--:|--:|--:|")
     for name, values in times.items():
         total = f"{totals[name]:.1f}" if name in totals else ""

@@ -104,6 +104,14 @@ def test_forgetting_a_user_leaves_no_trace_on_disk_or_in_a_recorder(
     assert len(spam_filter.history(limit=1000)) == 300
 
 
+def test_mail_to_a_suffix_is_forgotten_with_the_user_but_not_shown_to_them(spam_filter):
+    names = ["li+shop@example.org", "li+shop@example.net", "lin@example.org"]
+    record(spam_filter, mail(), recipients=names)
+    assert not spam_filter.history(user="li")
+    spam_filter.forget_user("li")
+    assert [x.recipient for x in spam_filter.history()] == names[1:]
+
+
 def test_it_is_bounded_in_size_and_age(tmp_path, monkeypatch):
     with Filter(tmp_path, review={"history_size": 3}) as spam_filter:
         for number in range(5):

@@ -136,7 +136,7 @@ def test_bad_requests_name_their_cause_and_change_nothing(site):
         (client.get("learned?q=" + "x" * 201), "at most 200"),
         (client.get("review?notice=undone&about=x"), "damaged"),
         (client.get("review?notice=x"), "notice must be"),
-        (client.post("learned", data={"act": f"junk.{LEARNED}"}), "a label is"),
+        (client.post("learned", data={"act": f"junk.{LEARNED}"}), "act must"),
         (client.post("try", files={"file": b"\0\1\2\3"}), "not a mail message"),
         (client.post("try", data={"choice": "ham", "id": LEARNED, "extract": "中"}), "damaged"),
         (client.post("try", data={"choice": "spam", "id": LEARNED, "extract": huge}), "more text"),

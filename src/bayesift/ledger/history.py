@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bayesift.ledger import queue
 from bayesift.ledger.schema import Connection, Database
+from bayesift.ledger.users import without_suffix
 
 ERASURE_SECONDS = 3600  # for which an erasure is remembered
 _ROWS_AT_ONCE = 100  # PostgreSQL takes many rows in one statement far faster than one by one
@@ -94,9 +95,17 @@ def with_digests(database: Database, digests: Collection[bytes]) -> list[History
 
 
 def forget_owner(connection: Connection, owner: str) -> None:
-    """Deletes all that recorders have written of an owner, and what they still hold."""
+    """Deletes all that recorders have written of an owner, and what they still hold.
+
+    That includes mail to the owner's address with a `+suffix`.
+    """
+    mailbox, at, domain = _literal(owner).partition("@")
+    suffixed = "owner LIKE ? ESCAPE '!'" + ("" if at else " AND owner NOT LIKE '%@%'")
     for table in ("history", "queue", "tallies"):
-        connection.execute(f"DELETE FROM {table} WHERE owner = ?", (owner,))
+        connection.execute(
+            f"DELETE FROM {table} WHERE owner = ? OR ({suffixed})",
+            (owner, f"{mailbox}+%{at}{domain}"),
+        )
     queue.note_erasure(connection, erasure_subject(owner))
 
 
@@ -108,7 +117,7 @@ def expire(connection: Connection, before: float) -> None:
 
 def erasure_subject(owner: str) -> bytes:
     """Too short to give the name away."""
-    return blake2b(owner.encode(), digest_size=3).digest()
+    return blake2b(without_suffix(owner).encode(), digest_size=3).digest()
 
 
 def erasures(connection: Connection) -> dict[bytes, float]:

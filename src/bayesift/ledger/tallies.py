@@ -25,7 +25,7 @@ class Tallies(NamedTuple):
 
 
 def band_of(log_odds: float) -> int:
-    return floor(max(BANDS.start, min(BANDS.stop - 1, log_odds)))
+    return floor(log_odds) if abs(log_odds) < BANDS.stop else BANDS[-1 if log_odds > 0 else 0]
 
 
 def add(connection: Connection, counts: Mapping[Key, int]) -> None:

@@ -1,5 +1,1 @@
-"""What the review page shows: doubtful mail, tallies of verdicts, and views of the ledger."""
-
-from bayesift.review.recorder import Recorder
-
-__all__ = ["Recorder"]
+"""Looking back at the filter's work: past verdicts, doubtful mail and what is learned."""

@@ -13,22 +13,21 @@ from typing import NamedTuple
 
 from bayesift.errors import InputError, StoreError
 from bayesift.ledger import history, queue, tallies
-from bayesift.ledger.digests import text_digest
 from bayesift.ledger.history import HistoryRow
 from bayesift.ledger.schema import SITE, Connection
+from bayesift.ledger.users import normalise_user
 from bayesift.live.model import LiveModel
 from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
+from bayesift.review.noting import history_rows
 from bayesift.review.options import Options
-from bayesift.system.terminal import printable
 
 FLUSH_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
 MARGIN = 2.0  # in log odds: how near to a mistake a verdict counts as doubtful
 MOST_RECIPIENTS = 1000  # of one message, as Postfix takes by default
-_LONGEST_VALUE = 320
 _MOST_TEXTS_HELD = 1000
 _MOST_ROWS_HELD = 50_000
 _CLOCK_SKEW = 5.0  # seconds, between the machines that share a store
@@ -65,7 +64,6 @@ class Recorder:
     """
 
     def __init__(self, live: LiveModel) -> None:
-        live = getattr(live, "_live", live)  # until the last caller uses `Filter.recorder`
         self._live = live
         self._options = Options.read(live.settings)
         self._owner = lru_cache(_NAMES_REMEMBERED)(self._owner_if_any)
@@ -109,23 +107,9 @@ class Recorder:
         queue_id: str,
     ) -> None:
         now, extract = time.time(), message.extract
-        same_for_all = (
-            _stored(extract.field("address") or extract.field("from")),
-            _stored(_bracketed(extract.field("list-id"))),
-            _stored(_bracketed(extract.field("message-id"))),
-            _stored(queue_id),
-            verdict.label,
-            verdict.log_odds,
-            verdict.cutoff,
-            verdict.rule,
-            text_digest(extract),
-        )
         names = recipients or ([user] if user else addresses(extract.field("to"))) or [""]
         by_owner = {self._owner(user or name): name for name in names[:MOST_RECIPIENTS]}
-        rows = [
-            HistoryRow(now, owner, _stored(name.strip("<>").lower()), *same_for_all)
-            for owner, name in by_owner.items()
-        ]
+        rows = history_rows(now, extract, verdict, by_owner, queue_id)
         is_kept = (
             self._options.queue
             and is_doubtful(verdict)
@@ -143,7 +127,7 @@ class Recorder:
 
     def _owner_if_any(self, name: str | None) -> str:
         try:
-            return self._live.owner(name)
+            return normalise_user(name, self._live.settings.local_domains) if name else SITE
         except InputError:
             return SITE  # nobody can sign in under such a name
 
@@ -223,13 +207,3 @@ class Recorder:
             self._thread.join()
             self._next_sweep = 0.0
             self.flush()
-
-
-def _bracketed(value: str) -> str:
-    """What stands in angle brackets, or all if there are none."""
-    return value.rpartition("<")[2].partition(">")[0].strip()
-
-
-def _stored(value: str) -> str:
-    """A sender must neither bloat the history nor write what a database refuses."""
-    return printable(value)[:_LONGEST_VALUE]

@@ -62,7 +62,7 @@ def submit(visit: Visit) -> Response:
         undone = notices.act_from(visit.get("undo"))
         told = notices.of_undoing(undone, learned.undo(undone))
         return redirect_back(visit.get("back"), "learned", **told)
-    choice, _, name = visit.get("act").partition(".")
+    choice, name = visit.act(*LABELS, "confirm", "forget")
     identity = identity_from(name)
     if choice == "forget":
         was_learned = visit.filter.forget_identities([identity], user=visit.user) > 0

@@ -25,9 +25,7 @@ def show(visit: Visit, refused: str | None = None) -> Response:
 
 def submit(visit: Visit) -> Response:
     """`act` is a choice, and after a dot whom it is for, unless `who` says that."""
-    choice, _, who = visit.get("act").partition(".")
-    if choice not in _CHOICES:
-        raise InputError(f"act must start with one of {', '.join(_CHOICES)}")
+    choice, who = visit.act(*_CHOICES)
     who = who or visit.get("who")
     senders = visit.filter.senders
     try:

@@ -14,8 +14,7 @@ from starlette.responses import Response
 from bayesift.errors import InputError
 from bayesift.frontends.web import advice, evidence
 from bayesift.frontends.web.visit import Visit, identity_from
-from bayesift.inputs.mailboxes.files import require_mail
-from bayesift.inputs.mailboxes.mbox import split_mbox
+from bayesift.inputs.mailboxes.files import read_stream
 from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
 from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.mail.message import Message
@@ -40,10 +39,10 @@ def submit(visit: Visit) -> Response:
         message = _pasted(_text(visit))
     else:
         try:
-            raws = [raw for _, raw in islice(split_mbox(BytesIO(visit.upload)), 2)]
-            message = Message.parse(require_mail(raws[0], "the file"))
+            raws = [raw for _, raw in islice(read_stream(BytesIO(visit.upload), "the file"), 2)]
         except InputError:
             return _page(visit, 400, refusal="not_mail")
+        message = Message.parse(raws[0] if raws else b"")
         notice = "first_of_several" if len(raws) > 1 else ""
     if not (message.extract.head or message.extract.text.strip()):
         return _page(visit, refusal="nothing_to_read")

@@ -107,6 +107,13 @@ class Visit:
             raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}")
         return self.get(name)
 
+    def act(self, *allowed: str) -> tuple[str, str]:
+        """A button in a list sends a choice and, after a dot, what it is for."""
+        choice, _, subject = self.get("act").partition(".")
+        if choice not in allowed:
+            raise InputError(f"act must start with one of {', '.join(allowed)}")
+        return choice, subject
+
     def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
         html = render(name, self.texts, visitor=self.caller, **values)
         return HTMLResponse(html.encode(errors="replace"), status)

@@ -62,9 +62,8 @@ def strongest_reasons(
 ) -> tuple[list[Reason], list[Reason]]:
     """The strongest reasons for spam, and for ham."""
     totals: defaultdict[Reason, float] = defaultdict(float)
-    sender = next((x.text for x in explanation.passages if x.field == "from"), "")
     for passage in explanation.passages:
-        for reason, weight in _reasons_in(passage, texts, sender):
+        for reason, weight in _reasons_in(passage, texts):
             totals[reason] += weight
     form = sum(item.weight for item in explanation.evidence if item.field == "form")
     totals[_about("form", texts)] += form
@@ -82,7 +81,7 @@ def rule_sentence(verdict: Verdict, texts: Texts) -> str:
     return texts(f"rule_{verdict.rule}") if verdict.reason else ""
 
 
-def _reasons_in(passage: Passage, texts: Texts, sender: str) -> Iterator[tuple[Reason, float]]:
+def _reasons_in(passage: Passage, texts: Texts) -> Iterator[tuple[Reason, float]]:
     field, value = passage.field, passage.text
     for start, end, weight in passage.spans:
         if field in _PROSE or field.startswith(GIVEN_FIELD):
@@ -95,7 +94,7 @@ def _reasons_in(passage: Passage, texts: Texts, sender: str) -> Iterator[tuple[R
         elif field in ("content-type", "part"):
             yield _about(_layout(value.lower()), texts), weight
         elif topic := _TOPICS.get(field):
-            yield _about(topic, texts, (topic == "sender" and sender) or value), weight
+            yield _about(topic, texts, value), weight
         else:
             yield _about("header", texts, field.title()), weight
 
