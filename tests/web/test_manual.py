@@ -15,7 +15,7 @@ from bayesift import Filter
 from bayesift.samples import sample_mail
 
 MANUAL = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
-UI, UI_ON_MAIL, SERVE, ADMIN_TOKEN, USER_TOKEN = re.findall(r"(?m)^bayesift (.*)", MANUAL)
+UI, UI_ON_MAIL, SERVE, ADMIN_TOKEN, USER_TOKEN, HISTORY = re.findall(r"(?m)^bayesift (.*)", MANUAL)
 
 
 @contextmanager
@@ -89,13 +89,14 @@ def test_the_daemons_doubtful_mail_reaches_its_page(open_page, tmp_path):
         line_with("ready", process)
         admin, user = (run(*x.split()).stdout.decode().strip() for x in (ADMIN_TOKEN, USER_TOKEN))
         headers = {"authorization": f"Bearer {user}", "content-type": "message/rfc822"}
-        raw = sample_mail("new")[0]
+        raw = b"From: ann@supplier.example\nSubject: Invoice\n\nPlease remit\n"
         httpx.post(f"{url}/v1/check", content=raw, headers=headers, trust_env=False)
         page = open_page(f"{url}/sign-in?token={user}")
         deadline = time.monotonic() + 20
         while not page.locator(".mail").count():
             assert time.monotonic() < deadline
             page.reload()
+        assert b"from ann@supplier.example to li" in run(*HISTORY.split()).stdout
         administrator = open_page(f"{url}/sign-in?token={admin}")
         assert "Nothing to review" in administrator.content()
         with page.expect_navigation():
