@@ -13,7 +13,7 @@ import cython
 from bayesift.mail import recovery
 from bayesift.mail.extract import PASSAGE_BREAK
 from bayesift.mail.fields import split_message
-from bayesift.mail.links import Links
+from bayesift.mail.links import Links, may_conceal, written_links
 from bayesift.mail.parts import part as forms
 from bayesift.mail.parts.part import MAX_PARTS, MAX_TEXT, PAGE, PLAIN, Part
 from bayesift.mail.parts.tree import read_parts
@@ -175,8 +175,9 @@ class Body:
     def add_plain(self, text: str) -> None:
         if text.startswith("-----BEGIN PGP MESSAGE-----"):
             self.unread = _ENCRYPTED
-        if ":" in text and "://" in text:
-            self.link_list().add_all_in(text)
+        for link in written_links(text) if ":" in text else ():
+            if may_conceal(link):  # any other is evidence as part of the text
+                self.link_list().add(link)
         self.texts.append(text.replace("\r\n", "\n") if "\r" in text else text)
 
     @cython.cfunc

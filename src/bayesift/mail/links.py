@@ -54,15 +54,8 @@ class Links:
             self.domains[domain] = True
 
     def add_all_in(self, text: str) -> None:
-        """Notes the links that are written out in a text."""
-        start: cython.Py_ssize_t = text.find("://")
-        end: cython.Py_ssize_t
-        while start >= 0 and self.count < MAX_LINKS:
-            end = start + len("://")
-            while end < len(text) and " " < text[end] < "\x7f" and text[end] not in "<>\"'":
-                end += 1
-            self.add("http" + text[start:end].rstrip(".,;:!?)]*"))
-            start = text.find("://", end)
+        for link in written_links(text):
+            self.add(link)
 
     def add_text(self, text: str, link: str) -> None:
         """Notes a link's text if it names another domain than the link leads to."""
@@ -86,6 +79,27 @@ class Links:
             *[f"domain:{domain}" for domain in self.domains],
             *[f"link-text:{host}" for host in self.named],
         ]
+
+
+def written_links(text: str) -> list[str]:
+    """The links that are written out in a text."""
+    found: list[str] = []
+    start: cython.Py_ssize_t = text.find("://")
+    end: cython.Py_ssize_t
+    while start >= 0 and len(found) < MAX_LINKS:
+        end = start + len("://")
+        while end < len(text) and " " < text[end] < "\x7f" and text[end] not in "<>\"'":
+            end += 1
+        found.append("http" + text[start:end].rstrip(".,;:!?)]*"))
+        start = text.find("://", end)
+    return found
+
+
+def may_conceal(link: str) -> bool:
+    """Whether a link's own words may not tell where it leads."""
+    return (
+        "%" in link or "xn--" in link or "/amp/" in link or "/ck/" in link or link.rfind("http") > 0
+    )
 
 
 @cython.cfunc

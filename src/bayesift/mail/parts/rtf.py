@@ -56,5 +56,5 @@ def rich_text(data: bytes) -> tuple[str, bool]:
 
 def _unescaped(run: bytes) -> bytes:
     """Each `\\'xx` becomes its byte, and line ends go, as they mean nothing."""
-    run = run.translate(None, b"\r\n").replace(b"\\'", b"\\x")
+    run = run.translate(None, b"\r\n\0").replace(b"\\'", b"\\x")
     return run.decode("unicode_escape").encode("latin-1")
