@@ -108,7 +108,7 @@ def until(condition, seconds=30):
 class Dovecot:
     """Any login works with PASSWORD, and has a mailbox of its own."""
 
-    def __init__(self, capabilities="", marks=True, all_mail=False):
+    def __init__(self, capabilities="", marks=True, all_mail=False, more=""):
         self.root = root = Path(tempfile.mkdtemp(prefix="dovecot-"))
         self.port, self.tls_port = free_port(), free_port()
         self.certificate = root / "cert.pem"
@@ -138,7 +138,7 @@ class Dovecot:
                 tls_port=self.tls_port,
                 capabilities=f"imap_capability = {capabilities}" if capabilities else "",
                 marks="".join(_MARK.format(name, name) for name in special),
-                more=_ALL_MAIL.format(root=root) if all_mail else "",
+                more=_ALL_MAIL.format(root=root) if all_mail else more,
             )
         )
 

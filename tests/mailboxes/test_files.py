@@ -61,6 +61,12 @@ def test_a_content_length_is_believed_where_it_fits(tmp_path, piece_bytes):
         assert [raw for _, raw in read_messages(str(tmp_path / "box"))] == entries
 
 
+def test_an_mbox_with_old_mac_line_ends_is_not_taken_for_one_message(tmp_path):
+    (tmp_path / "box").write_bytes((entry(b"a") * 2).replace(b"\n", b"\r"))
+    with pytest.raises(InputError, match="CR alone"):
+        names_read(tmp_path)
+
+
 def test_quoted_from_lines_lose_one_quote():
     assert split(entry(b">From a\n>>From b")) == [entry(b"From a\n>From b")]
 

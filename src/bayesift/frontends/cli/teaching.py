@@ -19,8 +19,8 @@ from bayesift.mail.message import as_message
 if TYPE_CHECKING:
     from bayesift.filter import Filter
     from bayesift.inputs.parallel.workers import Batch
+    from bayesift.ledger.rows import Progress
     from bayesift.live.lesson import Lesson, Preparer
-    from bayesift.live.refit import Progress
 
 _ENCLOSED = "enclosed in a forward"
 _SENT_HELD = 5000
@@ -63,9 +63,11 @@ def _labelled(is_automatic: bool, pieces: list[Piece], problems: list[str]) -> I
                     label = Label(name, False, "") if name else label._replace(by_person=False)
                 found = Found(source, piece.user, folder or piece.source, label, piece.id, item)
                 # In a mailbox, what was junked is the message itself.
-                may_be_report = piece.label == label.name == "spam" and piece.id is None
+                may_be_report = piece.label == label.name == "spam"
                 in_junk = piece.role == folders.JUNK
                 if may_be_report and (enclosed := reported(item, in_junk=in_junk)):
+                    if piece.id and len(enclosed) > 1:
+                        raise InputError(f"--id names one message, and {source} encloses several")
                     label = label._replace(reason=_ENCLOSED)
                     yield from (found._replace(label=label, item=raw) for raw in enclosed)
                 else:

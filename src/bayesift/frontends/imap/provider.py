@@ -13,7 +13,7 @@ from bayesift.frontends.imap.round import Round, parse
 from bayesift.frontends.imap.state import DAY
 from bayesift.inputs.mailboxes.flags import READ
 from bayesift.inputs.mailboxes.folders import FILED, INBOX
-from bayesift.senders.authentication import _split
+from bayesift.senders.authentication import server_of
 
 _SAMPLE = 60  # messages
 _LEAST_DOMAINS = 5
@@ -43,7 +43,7 @@ def _find_provider(this_round: Round) -> None:
         message = parse(head)
         if message and (message.header("received") or message.header("authentication-results")):
             domain = message.extract.field("address").rpartition("@")[2]
-            top = next((_split(x)[0] for x in message.header("authentication-results")), None)
+            top = next(map(server_of, message.header("authentication-results")), None)
             servers.setdefault(domain, set()).add(top)
     votes = Counter(found.pop() for found in servers.values() if len(found) == 1)
     least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(servers))

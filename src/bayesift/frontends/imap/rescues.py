@@ -13,7 +13,7 @@ from bayesift.frontends.imap.round import Round
 from bayesift.frontends.imap.state import Place, State
 from bayesift.inputs.mailboxes import flags as flag
 
-_RECENT = 20  # messages that show what the provider does to all mail
+_RECENT = 20  # messages of the inbox that a new one is compared with
 
 
 def possible_rescues(
@@ -37,13 +37,11 @@ def possible_rescues(
 
 def _shows_a_hand(state: State, place: Place) -> bool:
     """It is read, or it came to the inbox after mail that arrived later than it did."""
-    return bool(
-        place.flags & flag.READ
-        or state.places(
-            "folder = ? AND uid < ? AND arrived > ? AND arrived <= ? ORDER BY uid DESC LIMIT 1",
-            *(place.folder, place.uid, place.arrived, time.time()),
-        )
+    before = state.places(
+        "folder = ? AND uid < ? ORDER BY uid DESC LIMIT ?", place.folder, place.uid, _RECENT
     )
+    is_late = any(place.arrived < other.arrived <= time.time() for other in before)
+    return is_late or bool(place.flags & flag.READ)
 
 
 def is_not_junk_routine(state: State) -> bool:

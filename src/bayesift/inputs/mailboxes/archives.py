@@ -20,6 +20,7 @@ ALWAYS_UNPACKED = 64 << 20
 MOST_GROWTH = 200  # beyond that; mail grows by 3 to 30 times
 MOST_LAYERS = 3  # a compressed Maildir in a compressed tar has three
 _LZ4_CHUNK = 1 << 20  # the most that Dovecot allows
+_ZSTD_STEP = 1024  # bytes, which can unpack to 32 MB
 _OFFICE_FILES = {"[Content_Types].xml", "mimetype"}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -135,14 +136,21 @@ class _Chunks:
         return self._chunk.read(size)
 
 
-def _zstd_chunks(content: Any) -> Iterator[bytes]:
+def _zstd_chunks(content: Stream) -> Iterator[bytes]:
+    """The library's own reader takes a file that is cut short for a whole one."""
     import zstandard
 
-    reader = zstandard.ZstdDecompressor().stream_reader(content, read_across_frames=True)
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
     try:
-        yield from iter(lambda: reader.read(1 << 16), b"")
+        while packed := frame.unused_data or content.read(_ZSTD_STEP):
+            frame = decompressor.decompressobj() if frame.eof else frame
+            if chunk := frame.decompress(packed):
+                yield chunk
     except zstandard.ZstdError as error:
         raise OSError(error) from error
+    if not frame.eof:
+        raise EOFError("it is cut short")
 
 
 def _lz4_chunks(content: Stream) -> Iterator[bytes]:

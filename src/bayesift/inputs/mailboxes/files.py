@@ -139,7 +139,12 @@ class Finder:
             file.seek(0)
             if packing(start[:TELLING_LENGTH]):
                 yield from self.in_stream(file, piece.source)
-            elif piece.size <= PIECE_BYTES or piece.is_single or not is_mbox(start):
+            elif (
+                piece.size <= PIECE_BYTES
+                or piece.is_single
+                or not is_mbox(start)
+                or b"\n" not in start
+            ):
                 yield piece
             else:
                 starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
@@ -197,7 +202,7 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, Held]]:
     if packing(raw):
         yield from read_stream(io.BytesIO(raw), source)
     elif is_mbox(raw) and not piece.is_single:
-        yield from _named(source, split_mbox(io.BytesIO(raw)))
+        yield from _named(source, split_mbox(io.BytesIO(require_mail(raw, source))))
     else:
         yield source, _as_mail(raw, source)
 

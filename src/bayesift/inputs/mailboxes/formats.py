@@ -26,6 +26,7 @@ _OTHERS = {
     b"Rar!\x1a": "a RAR archive; unpack it first",
     b"CRYPTED\x03\x07": "encrypted by Dovecot; copy it out with `doveadm backup` first",
 }
+_LONG_LINE = 1000
 _KNOWN_STARTS = (*_PACKINGS, *_OTHERS)
 _TAR_MARK, _TAR_MARK_AT = b"ustar", 257
 
@@ -43,6 +44,8 @@ def require_mail(raw: bytes, name: str) -> bytes:
     if raw.startswith(_KNOWN_STARTS):
         what = next(what for magic, what in _OTHERS.items() if raw.startswith(magic))
         raise InputError(f"{name} is not mail: it is {what}")
+    if raw.startswith(b"From ") and b"\r" in raw[:_LONG_LINE] and b"\n" not in raw[:_LONG_LINE]:
+        raise InputError(f"{name} ends its lines with CR alone; convert it with `mac2unix` first")
     if b"\0" in raw[:32] and not raw.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(f"{name} is not mail: it is a binary file")
     return raw

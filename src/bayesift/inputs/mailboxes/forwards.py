@@ -16,6 +16,9 @@ def reported(raw: bytes, *, in_junk: bool = False) -> list[bytes]:
     What is in a Junk folder is spam, unless its sender is shown to be a colleague: one who
     received what is enclosed, or who writes within one domain.
     """
+    head = head_of(raw).lower()
+    if b"message/" not in head and not (b"multipart/" in head and _may_have_attachment(raw)):
+        return []  # this spares most spam a second parse
     enclosed = enclosed_messages(raw)
     if not (enclosed and in_junk):
         return enclosed
@@ -24,6 +27,11 @@ def reported(raw: bytes, *, in_junk: bool = False) -> list[bytes]:
         return []  # spam often claims to come from its victim
     has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
     return enclosed if has_received or _domains(senders) & _domains(recipients) else []
+
+
+def _may_have_attachment(raw: bytes) -> bool:
+    lowered = raw.lower()
+    return any(sign in lowered for sign in (b"message/", b"multipart/digest", b"name=", b"name*"))
 
 
 def _addresses(raw: bytes, *names: str) -> set[str]:

@@ -81,13 +81,11 @@ def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
         return piece.folder, _stated(raw, piece)
     folder, role, flags = piece.folder, piece.role, piece.flags
     if flags is None:
-        stored = read_stored(raw)
-        flags = stored.flags
+        flags, gmail = read_stored(raw)
         # A sender can write such labels too, and must not pass for the owner by them.
-        if stored.is_takeout or (
-            stored.role and role == folders.ALL and stored.role != folders.SENT
-        ):
-            folder, role = stored.folder, stored.role
+        if gmail and (gmail.is_on_top or (role == folders.ALL and gmail.role != folders.SENT)):
+            folder, role = gmail.folder, gmail.role
+            flags = flags & ~(flag.UNRECORDED | flag.READ) | flag.READ * gmail.is_read
     head = head_of(raw)
     label = labels.at_rest(role, flags | flag.verdict_bits(head))
     if label == labels.KEPT and -_CLOCK_ERROR < time.time() - arrival(head) < labels.KEPT_FOR:
@@ -100,6 +98,6 @@ def _stated(raw: bytes, piece: Piece) -> Label:
         return labels.as_given(
             piece.label, piece.role, piece.flags | flag.verdict_bits(head_of(raw))
         )
-    stored = read_stored(raw)
-    role = stored.role if stored.role in (folders.JUNK, folders.TRASH) else piece.role
-    return labels.as_given(piece.label, role, stored.flags | flag.UNRECORDED)
+    flags, gmail = read_stored(raw)
+    role = gmail.role if gmail and gmail.role in (folders.JUNK, folders.TRASH) else piece.role
+    return labels.as_given(piece.label, role, flags | flag.UNRECORDED)

@@ -33,11 +33,16 @@ _UNREAD = frozenset(
 )
 
 
+class GmailLabels(NamedTuple):
+    role: str
+    folder: str
+    is_read: bool
+    is_on_top: bool  # above all that a sender could have written, as Takeout puts them
+
+
 class Stored(NamedTuple):
     flags: int
-    role: str = ""  # by Gmail's labels
-    folder: str = ""
-    is_takeout: bool = False  # the labels stand above all that a sender could have written
+    gmail: GmailLabels | None = None
 
 
 def head_of(raw: bytes) -> bytes:
@@ -58,8 +63,8 @@ def read_stored(raw: bytes) -> Stored:
         for name, value in reversed(found)
     }
     if "x-gmail-labels" in values:
-        is_takeout = b"\nreceived:" not in head.lower().partition(b"\nx-gmail-labels:")[0]
-        return _by_gmail_labels(values["x-gmail-labels"], _flags(values), is_takeout)
+        is_on_top = b"\nreceived:" not in head.lower().partition(b"\nx-gmail-labels:")[0]
+        return Stored(_flags(values), _gmail_labels(values["x-gmail-labels"], is_on_top))
     return Stored(_flags(values))
 
 
@@ -78,7 +83,7 @@ def _flags(values: dict[str, str]) -> int:
     return flags | flag.READ * ("R" in status)
 
 
-def _by_gmail_labels(value: str, flags: int, is_takeout: bool) -> Stored:
+def _gmail_labels(value: str, is_on_top: bool) -> GmailLabels:
     if "=?" in value:
         from bayesift.mail.recovery import decode_field
 
@@ -92,9 +97,7 @@ def _by_gmail_labels(value: str, flags: int, is_takeout: bool) -> Stored:
     lowered = {name.lower() for name in names}
     if "chat" in lowered:
         role = folders.IGNORED
-    is_read = lowered.isdisjoint(_UNREAD)
-    flags = flags & ~(flag.UNRECORDED | flag.READ) | flag.READ * is_read
-    return Stored(flags, role, roles.get(role, role), is_takeout)
+    return GmailLabels(role, roles.get(role, role), lowered.isdisjoint(_UNREAD), is_on_top)
 
 
 def _hexadecimal(text: str) -> int:
