@@ -69,6 +69,11 @@ def test_long_routes_crowd_out_nothing_about_the_sender():
     assert {name: found.field(name) for name in wanted} == wanted
 
 
+def test_results_after_a_line_that_ends_the_headers_for_a_server_do_not_count():
+    found = extract("From: li@x.example\nstray\nAuthentication-Results: mx.example; dmarc=pass")
+    assert "dmarc" not in found.head
+
+
 def test_any_header_can_be_had_as_written():
     message = Message.parse(b"X-A: =?utf-8?q?a?=\r\n b\r\nTo: c\r\nx-a : d\r\n\r\nX-A: body")
     assert message.header("x-a") == ["=?utf-8?q?a?= b", "d"]

@@ -83,6 +83,19 @@ def test_styles_and_attributes_change_the_text(page, text):
     assert read(page).text == text
 
 
+@pytest.mark.parametrize(
+    "costly",
+    ["<p>" * 120_000, "".join(f"<p style='width:{n}px'>" for n in range(15_000))],
+    ids=["tags", "styles"],
+)
+def test_text_past_the_limits_is_read_whatever_its_style(costly):
+    assert read(f"first{costly}<p hidden>middle</p>{costly}last").text.split() == [
+        "first",
+        "middle",
+        "last",
+    ]
+
+
 def test_what_only_outlook_shows_can_count_against_a_message():
     page = "a<!--[if mso]><xml>96</xml><p>pay now</p><![endif]--><!--[if mso]><td><![endif]-->"
     assert read(page).extract.hidden == "pay now"

@@ -200,6 +200,15 @@ def test_a_filters_report_is_read_as_its_original(raw):
     assert enclosed_messages(raw) == []
 
 
+def test_the_report_of_spamassassin_itself_is_read_as_its_original():
+    need(shutil.which("spamassassin"), "Debian's spamassassin")
+    options = ["required_score -100", "use_bayes 0", "rewrite_header Subject [SPAM _SCORE_]"]
+    command = ["spamassassin", "--local", "--nocreate-prefs", *(f"--cf={each}" for each in options)]
+    report = subprocess.run(command, input=ORIGINAL, capture_output=True, check=True).stdout
+    assert b"x-spam-type=original" in report
+    assert Message.parse(report).identity == Message.parse(ORIGINAL).identity
+
+
 @pytest.mark.parametrize(
     "raw",
     [

@@ -12,6 +12,7 @@ import cython
 from bayesift.mail.addresses import sole_address
 from bayesift.mail.direction import in_reading_order
 from bayesift.mail.framing import frame
+from bayesift.mail.raw_headers import short_references, short_results, unfolded
 from bayesift.mail.recovery import (
     charset_hint,
     decode_field,
@@ -48,8 +49,6 @@ _ARC = cython.declare(cython.int, _NAMES.index(_RESULTS[1]))
 _LONGEST_NAME = cython.declare(cython.int, max(map(len, _NAMES)))
 _MOST_RESULTS = cython.declare(cython.int, 8)
 _MOST_ARC_RESULTS = cython.declare(cython.int, 2)
-_RESULTS_LIMIT = cython.declare(cython.int, 1200)
-_LAST_REFERENCES = 4
 
 _KEY_MASK = cython.declare(cython.longlong, 0xFFFFFFFFFFFFF)
 _EQUALS = cython.declare(cython.int, ord("="))
@@ -102,6 +101,12 @@ class Head:
         return found
 
 
+def header_values(head: bytes, name: str) -> list[str]:
+    """The unfolded values of every header of that name."""
+    pattern = rb"(?im)^%s[ \t]*:(.*(?:\n[ \t].*)*+)" % re.escape(name.encode())
+    return [unfolded(value) for value in re.findall(pattern, head)]
+
+
 def split_message(raw: bytes) -> tuple[Head, bytes]:
     """The head and the body. A text without headers is all body."""
     data, start = frame(raw)
@@ -144,6 +149,7 @@ def _read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[Head, int]:
     about_sender: list[str] = []
     number: cython.int
     is_plain: cython.bint
+    is_unbroken: cython.bint
     encoded: bytes
     while at < length:
         line = at
@@ -167,22 +173,28 @@ def _read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[Head, int]:
                 break  # a text with no headers
             body = at if first and body == line else body
             continue
+        is_unbroken = body == line
         body = at
         if number in (_AUTHENTICATION, _ARC):
+            # The server removes forged results, but only those that it takes for such headers.
+            if not is_unbroken or raw[line:name_end].decode().lower() != _NAMES[number]:
+                continue
             results += number == _AUTHENTICATION
             arc_results += number == _ARC
             if arc_results <= _MOST_ARC_RESULTS if number == _ARC else results <= _MOST_RESULTS:
-                about_sender.append(f"{_NAMES[number]}:{_results(_unfolded(raw, first, at))}")
+                about_sender.append(f"{_NAMES[number]}:{short_results(raw[first:at])}")
             continue
         if number == _FROM:
-            is_sole = address is None and at - first < _READ_LIMIT
-            address = sole_address(_unfolded(raw, first, at)) if is_sole else ""
+            is_sole = (
+                address is None and at - first < _READ_LIMIT and name_end - line == len("from")
+            )
+            address = sole_address(unfolded(raw[first:at])) if is_sole else ""
         received += number == _RECEIVED
         if received > _MOST_RECEIVED if number == _RECEIVED else seen >> number & 1:
             continue
         seen |= cython.cast(cython.longlong, 1) << number
         if number == _REFERENCES:
-            about_sender.append(f"references:{_references(raw[first:at])}")
+            about_sender.append(f"references:{short_references(raw[first:at])}")
             continue
         if number >= _RECEIVED and size > _ROOM - limit - 30:
             continue
@@ -222,46 +234,6 @@ def _read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[Head, int]:
     head.lines, head.whole, head.written = "\n".join(about_sender), whole, written
     head.address = address or ""
     return head, body if about_sender else start
-
-
-def header_values(head: bytes, name: str) -> list[str]:
-    """The unfolded values of every header of that name, with their encoded words as written."""
-    pattern = rb"(?im)^%s[ \t]*:(.*(?:\n[ \t].*)*+)" % re.escape(name.encode())
-    return [_unfolded(value, 0, len(value)) for value in re.findall(pattern, head)]
-
-
-@cython.cfunc
-def _unfolded(raw: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
-    value: str = raw[start:end].decode("utf-8", "replace").strip()
-    return value.replace("\r", "").replace("\n", "") if "\n" in value or "\r" in value else value
-
-
-@cython.cfunc
-def _references(value: bytes) -> str:
-    """The id that began the thread, and the latest ones."""
-    ids: list[bytes] = value.replace(b">", b"> ").replace(b",", b" ").split()
-    del ids[1:-_LAST_REFERENCES]
-    return b" ".join([id[:VALUE_LIMIT] for id in ids]).decode("utf-8", "replace")
-
-
-@cython.cfunc
-def _results(value: str) -> str:
-    """A sender can lengthen these with signatures, which must not push out DMARC's result."""
-    if len(value) <= _RESULTS_LIMIT:
-        return value
-    bare = re.sub(
-        r'"(?:[^"\\]|\\.)*+"|\((?:[^()\\]|\\.|\([^()]*+\))*+\)', _unless_remark, value[:_READ_LIMIT]
-    )
-    server, *results = [" ".join(item.split())[:VALUE_LIMIT] for item in bare.split(";")]
-    results = [r for r in results if r[:4].lower() != "dkim"] + [
-        r for r in results if r[:4].lower() == "dkim"
-    ]
-    return "; ".join([server, *results, ""])[:_RESULTS_LIMIT].rpartition(";")[0]
-
-
-def _unless_remark(quoted: re.Match[str]) -> str:
-    """Drops a comment, and what in a quoted string would read as the end of a result."""
-    return " " if quoted[0].startswith("(") else quoted[0].replace(";", "")
 
 
 @cython.cfunc

@@ -23,10 +23,10 @@ _LONGEST_LINK_TEXT = cython.declare(cython.Py_ssize_t, 300)
 
 # These stand before other people's links, so they say nothing about the sender. Any other host
 # that passes its visitors on is evidence, beside the host that it passes them to.
-_WRAPPER = (
-    r"(?:[\w-]+\.)*(?:safelinks\.protection\.(?:outlook\.com|office365\.us|outlook\.cn)"
-    r"|urldefense\.(?:com|us|proofpoint\.com)|linkprotect\.cudasvc\.com|trendmicro\.com"
-    r"|google\.(?:com?\.)?[a-z]{2,3}|bing\.com|youtube\.com|facebook\.com|mail\.qq\.com)"
+_WRAPPERS = (
+    *(".safelinks.protection.outlook.com", ".protection.office365.us", ".protection.outlook.cn"),
+    *(".urldefense.com", ".urldefense.us", ".urldefense.proofpoint.com", ".trendmicro.com"),
+    *(".linkprotect.cudasvc.com", ".bing.com", ".youtube.com", ".facebook.com", ".mail.qq.com"),
 )
 _NAMED_HOST = r"(?i)(?<![\w@.-])(https?://|www\.|)((?:[\w-]++\.)++[\w-]{2,}+)(?!@)"
 
@@ -141,7 +141,9 @@ def _site(link: str) -> tuple[str, str, bool] | None:
     host = url.hostname.rstrip(".")[-_LONGEST_HOST:]
     if not host:
         return None
-    return host, registered_domain(host), bool(re.fullmatch(_WRAPPER, host))
+    domain: str = registered_domain(host)
+    is_google = domain.startswith("google.") and len(domain) <= len("google.com.hk")
+    return host, domain, is_google or f".{host}".endswith(_WRAPPERS)
 
 
 _short_site = lru_cache(maxsize=4096)(_site)

@@ -286,7 +286,7 @@ class Reader:
         style: _Style | None = parent.children.get(key)
         if style is None:
             if len(inline) + sum([len(block.text) for block in blocks]) > STYLE_ALLOWANCE:
-                self.is_spent = True
+                self.is_spent, self.sheet.allowance = True, -1
                 return self.style_of(parent, tag, "", (), "")
             style = _Style(self.styles.child(parent.looks, tag, styling, blocks, inline))
             parent.children[key] = style
