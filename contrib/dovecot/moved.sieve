@@ -6,7 +6,8 @@ if environment :matches "imap.cause" "*" { set "cause" "${1}"; }
 if environment :matches "imap.changedflags" "*" { set "changed" "${1}"; }
 
 # Reading a message changes a flag too, and is not worth a call.
-if allof (string :is "${cause}" "FLAG", not string :contains "${changed}" ["junk", "answered"]) {
+if allof (environment :is "imap.cause" "FLAG",
+          not string :comparator "i;ascii-casemap" :contains "${changed}" ["junk", "answered"]) {
     stop;
 }
 

@@ -223,7 +223,6 @@ class Site(ExitStack):
         for number, raw in enumerate(messages):
             name = f"{place}/1700000000.{place}{number}.old" + ":2,S" * (place == "cur")
             (self.maildir(user) / folder / name).write_bytes(raw)
-            os.utime(self.maildir(user) / folder / name, (1.7e9, 1.7e9))
 
     def make_mailboxes(self):
         for user in USERS:
@@ -267,8 +266,10 @@ class Site(ExitStack):
         wait_for(lambda: is_listening(("127.0.0.1", self._dkim_port)))
 
     def signed(self, raw):
-        command = "opendkim-testmsg -d example.net -s test -k test.private"
-        return self.shell(command, raw).encode() + raw
+        signing = "Mode s\nDomain example.net\nSelector test\nKeyFile test.private\n"
+        self.write("signing.conf", f"{signing}RequireSafeKeys no\n")
+        output = self.shell("cat >unsigned; opendkim -x signing.conf -t unsigned -vvv", raw)
+        return b"DKIM-Signature: %s\n%s" % (re.search(r"hvalue='([^']*)", output)[1].encode(), raw)
 
     def start(self, command):
         process = subprocess.Popen(command, env={"PATH": _PATH})

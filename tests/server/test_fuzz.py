@@ -1,9 +1,11 @@
-"""The spamd and milter parsers, fed arbitrary bytes in arbitrary pieces."""
+"""The three protocols, fed arbitrary bytes in arbitrary pieces."""
 
 import asyncio
 import logging
+import re
 import struct
 import zlib
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -17,9 +19,11 @@ from serving import (
     packet,
     spamd_request,
 )
+from starlette.responses import Response
 
 from bayesift import Filter
 from bayesift.frontends.daemon.connections import Connections
+from bayesift.frontends.daemon.http import HttpConnection
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.milter import MilterConnection
 from bayesift.frontends.daemon.options import Options, Setup
@@ -54,6 +58,9 @@ class Wire:
 
     def get_extra_info(self, name):
         return None
+
+    def get_write_buffer_size(self):
+        return 0
 
 
 @pytest.fixture(scope="module")
@@ -142,3 +149,28 @@ def test_the_milter_never_refuses_mail_however_it_arrives(converse, stream, cuts
         length, command = struct.unpack_from("!Ic", replies)
         assert command in b"Oachim" and len(replies) >= 4 + length
         replies = replies[4 + length :]
+
+
+async def echo(scope, receive, send):
+    await Response((await receive())["body"].hex())(scope, receive, send)
+
+
+def http_request(body, headers):
+    return b"POST / HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(body), body)
+
+
+_headers = st.sampled_from([b"", b"Connection: upgrade\r\nUpgrade: h2c\r\n"])
+
+
+@given(st.lists(st.tuples(messages, _headers), max_size=4), cuts)
+def test_http_carries_each_body_whole_however_it_arrives(converse, requests, cuts):
+    stream = b"".join(http_request(*request) for request in requests)
+    replies = converse(partial(HttpConnection, app=echo), stream, cuts)
+    bodies = re.findall(rb"\r\n\r\n([0-9a-f]*)", replies)
+    assert bodies == [body.hex().encode() for body, _ in requests]
+
+
+@given(damaged(st.builds(http_request, messages, _headers)), cuts)
+def test_http_answers_or_refuses_a_damaged_request(converse, stream, cuts):
+    replies = converse(partial(HttpConnection, app=echo), stream, cuts)
+    assert replies[:12] in (b"", b"HTTP/1.1 200", b"HTTP/1.1 400")

@@ -257,6 +257,8 @@ def test_requests_may_be_pipelined_chunked_or_wait_for_leave(daemon):
         assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
         client.sendall(chunks)
         assert b'"spam"' in client.makefile("rb").read()
+    upgrade = b"Connection: Upgrade\r\nUpgrade: h2c\r\n\r\n"
+    assert daemon.exchange("http", head + upgrade + chunks).count(b'"label": "spam"') == 1
     assert daemon.exchange("http", b"CHECK SPAMC/1.5\r\n\r\n").startswith(b"HTTP/1.1 400 ")
 
 

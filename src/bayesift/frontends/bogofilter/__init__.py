@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from bayesift.frontends.bogofilter import formats
-from bayesift.frontends.bogofilter.options import USAGE, parse
+from bayesift.frontends.bogofilter.options import USAGE, Options, parse
 
 
 def main(argv: list[str] | None = None) -> int:
-    options = parse(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        # All is written unbuffered, and taking the interpreter down would add a fifth.
+        os._exit(_run(parse(sys.argv[1:])))
+    return _run(parse(argv))
+
+
+def _run(options: Options) -> int:
     try:
         if options.has("p"):
             from bayesift.frontends.bogofilter.passing import pass_on

@@ -10,7 +10,7 @@ from bayesift.errors import InputError
 from bayesift.frontends.daemon.queries import Query
 from bayesift.frontends.daemon.service import SMALL, Service
 from bayesift.inputs.mailboxes.labels import Event, after_event
-from bayesift.mail.message import Item
+from bayesift.mail.message import Item, Message
 
 MAX_LISTED = 1000
 UNNEEDED = "unneeded"
@@ -59,8 +59,9 @@ async def sent(service: Service, query: Query) -> _Answer:
 async def moved(service: Service, query: Query) -> _Answer:
     raw, user = _message(query), query.user
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
-    verdict = await service.consult(partial(service.filter.check, raw, user=user))
-    label = after_event(event, raw, verdict.label if verdict.rule == "labelled" else "")
+    spam_filter = service.filter
+    taught = await service.ask(lambda: spam_filter.label_of(Message.parse(raw).identity, user=user))
+    label = after_event(event, raw, taught or "")
     if label.name == "sent":
         await service.learn_sent(raw, user)
     elif label.name == "ham" and not label.by_person:

@@ -92,7 +92,9 @@ class HttpConnection(Connection):
         self._unparsed += len(data)
         try:
             self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserUpgrade as upgrade:
+            self._decline_upgrade(data[upgrade.args[0] :])
+        except httptools.HttpParserError:
             self._refuse(HTTPStatus.BAD_REQUEST)
         if self._unparsed > MAX_REQUEST_HEAD:
             self._refuse(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
@@ -100,6 +102,17 @@ class HttpConnection(Connection):
     def eof_received(self) -> bool:
         self._is_closing = True
         return self.is_working
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Java's client offers HTTP/2 unasked. The parser stops there, so the request is reread."""
+        request = self._arriving
+        lines = [b"%s: %s" % header for header in request.headers if header[0] != b"upgrade"]
+        if len(lines) == len(request.headers):  # it is a CONNECT
+            self._refuse(HTTPStatus.BAD_REQUEST)
+            return
+        first = b"%s %s HTTP/1.1" % (self._parser.get_method(), request.url)
+        self._parser = httptools.HttpRequestParser(self)
+        self.data_received(b"\r\n".join((first, *lines, b"", rest)))
 
     def _refuse(self, status: HTTPStatus) -> None:
         if not (self._is_closing or self.is_working) and self.is_open:
@@ -123,8 +136,6 @@ class HttpConnection(Connection):
     def on_headers_complete(self) -> None:
         self._unparsed = 0
         self._is_in_body = True
-        if self._parser.should_upgrade():
-            raise httptools.HttpParserUpgrade  # the parser would skip the body
         exchange = self._arriving
         url = httptools.parse_url(exchange.url)
         place = self.transport.get_extra_info("sockname")
@@ -140,7 +151,7 @@ class HttpConnection(Connection):
             "query_string": url.query or b"",
             "headers": exchange.headers,
         }
-        if (b"expect", b"100-continue") in exchange.headers and not self.is_working:
+        if b"expect" in dict(exchange.headers) and not self.is_working:
             self.transport.write(_STATUS_LINES[HTTPStatus.CONTINUE] + b"\r\n")
 
     def on_body(self, piece: bytes) -> None:
@@ -154,7 +165,7 @@ class HttpConnection(Connection):
     def on_message_complete(self) -> None:
         self.began = None
         self._is_in_body = False
-        if self._is_closing or not self.is_open:
+        if self._is_closing or not self.is_open or self._parser.should_upgrade():
             return
         self._waiting.append(self._arriving)
         self._is_closing = (
