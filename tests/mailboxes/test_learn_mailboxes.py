@@ -257,6 +257,12 @@ def test_spam_with_a_message_attached_is_no_report(learn, maildir, way, sender):
     check(learn, {spam: "spam!" if way == "--spam" else "spam", stolen: None})
 
 
+def test_a_bounce_is_no_report(learn, tmp_path):
+    bounce = forward(own := letter(), sender="MAILER-DAEMON@example.org")
+    learn("--spam", write(tmp_path / "1.eml", bounce))
+    check(learn, {bounce: "spam!", own: None})
+
+
 def test_spamassassins_report_teaches_the_original(learn, maildir):
     original = letter()
     wrapped = forward(original).replace(b"rfc822", b"rfc822; x-spam-type=original")

@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import IO, NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, TELLING_LENGTH, packing, require_mail
+from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, packing, require_mail
 from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
 from bayesift.mail.framing import MAX_MESSAGE
 
@@ -20,7 +20,6 @@ PIECE_BYTES = 4 << 20
 MAILDIR = ("cur", "new")
 MESSAGE_SUFFIXES = (".eml", ".EML", ".emlx", ".msg", ".MSG")
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
-_IN_MAILDIR = tuple(os.sep + name for name in MAILDIR)
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 # What mail programs keep beside their mailboxes.
 _NOT_MAIL = re.compile(
@@ -82,7 +81,7 @@ class Finder:
             elif stat.S_ISDIR((status := os.stat(path)).st_mode):
                 yield from self._in_folder(path, {os.path.realpath(path)})
             elif stat.S_ISREG(status.st_mode):
-                yield from self._in_file(path, status.st_size, may_be_packed=True)
+                yield from self._in_file(path, status.st_size, may_be_packed=True, in_maildir=False)
             else:
                 with open(path, "rb") as stream:
                     yield from self.in_stream(stream, path)
@@ -98,13 +97,14 @@ class Finder:
             entries = own + others if self._with_subfolders else own
         else:
             entries = [entry for entry in entries if not self._is_beside_mail(entry)]
+        in_maildir = os.path.basename(os.path.normpath(path)) in MAILDIR
         for entry in entries:
             try:
                 if entry.is_symlink() and not self._follows_links:
                     continue
                 if entry.is_file():
-                    may_be_packed = entry.name.endswith(PACKED_SUFFIXES)
-                    yield from self._in_file(entry.path, entry.stat().st_size, may_be_packed)
+                    size, may_be_packed = entry.stat().st_size, entry.name.endswith(PACKED_SUFFIXES)
+                    yield from self._in_file(entry.path, size, may_be_packed, in_maildir)
                 # Loops are told by name, as Windows lists no inode numbers.
                 elif entry.is_dir() and (real := os.path.realpath(entry.path)) not in above:
                     yield from self._in_folder(entry.path, above | {real})
@@ -120,14 +120,14 @@ class Finder:
             return False
         return not (self._with_subfolders and os.path.isdir(os.path.join(entry.path, "cur")))
 
-    def _in_file(self, path: str, size: int, may_be_packed: bool) -> Iterable[Piece]:
+    def _in_file(
+        self, path: str, size: int, may_be_packed: bool, in_maildir: bool
+    ) -> Iterable[Piece]:
         if (piece := self._describe(path)) is None:
             return ()
         if piece.item is not None:
             return (piece,)
-        is_single = path.endswith(MESSAGE_SUFFIXES) or path.rpartition(os.sep)[0].endswith(
-            _IN_MAILDIR
-        )
+        is_single = in_maildir or path.endswith(MESSAGE_SUFFIXES)
         piece = piece._replace(size=size, is_single=is_single)
         if may_be_packed or (size > PIECE_BYTES and not is_single):
             return self._in_opened_file(piece)
@@ -137,14 +137,10 @@ class Finder:
         with open(piece.source, "rb") as file:
             start = file.read(1 << 16)
             file.seek(0)
-            if packing(start[:TELLING_LENGTH]):
+            can_be_split = is_mbox(start) and b"\n" in start and not piece.is_single
+            if packing(start):
                 yield from self.in_stream(file, piece.source)
-            elif (
-                piece.size <= PIECE_BYTES
-                or piece.is_single
-                or not is_mbox(start)
-                or b"\n" not in start
-            ):
+            elif piece.size <= PIECE_BYTES or not can_be_split:
                 yield piece
             else:
                 starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
@@ -198,6 +194,8 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, Held]]:
             return
         raw = _read_whole(source, piece.size)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and piece.flags is not None:
+            return  # in a Maildir that is in use, a change of flags renames the file
         raise _unreadable(source, error) from error
     if packing(raw):
         yield from read_stream(io.BytesIO(raw), source)

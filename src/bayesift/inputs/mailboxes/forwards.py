@@ -20,9 +20,14 @@ def reported(raw: bytes, *, in_junk: bool = False) -> list[bytes]:
     if b"message/" not in head and not (b"multipart/" in head and _may_have_attachment(raw)):
         return []  # this spares most spam a second parse
     enclosed = enclosed_messages(raw)
-    if not (enclosed and in_junk):
-        return enclosed
+    if not enclosed:
+        return []
     senders, recipients = _addresses(raw, "from"), _addresses(raw, *_RECIPIENTS)
+    is_from_a_server = "mailer-daemon" in "".join(header_values(head, "from"))
+    if is_from_a_server or header_values(head, "return-path") == ["<>"]:
+        return []  # a bounce, which may well enclose good mail
+    if not in_junk:
+        return enclosed
     if senders & recipients:
         return []  # spam often claims to come from its victim
     has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
