@@ -10,7 +10,7 @@ from benchmarks.limits import HOSTILE, cap_memory
 def test_filter_gives_a_verdict_and_passes_the_mail_whole(trained, name):
     raw = HOSTILE[name]()
     output = run("filter", "--db", trained, stdin=raw, preexec_fn=cap_memory, timeout=120).stdout
-    verdict, _, rest = output.split(b"\n", 2)
-    assert verdict.startswith(b"X-Bayesift: ")
-    is_whole = rest == raw
+    added = [line.partition(b":")[0] for line in output[: -len(raw)].splitlines()]
+    assert added == [b"X-Bayesift", b"X-Spam-Flag", b"X-Spam-Status"]
+    is_whole = output.endswith(raw)
     assert is_whole
