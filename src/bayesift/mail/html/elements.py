@@ -19,12 +19,7 @@ _STYLES = {
     "bdo": "unicode-bidi:bidi-override",
     "svg": "display:block;-webkit-text-fill-color:canvastext",  # painted by other properties
 }
-_TRAITS = """a address article aside b blockquote br button caption center dd div dl dt fieldset
-    figure font footer form h1 h2 h3 h4 h5 h6 header hr i iframe img input li main nav noembed
-    noframes ol option p pre script section span strong style svg table td template textarea th
-    title tr u ul"""
 UNSHOWN = frozenset(_UNSHOWN.split())
-TRAITS = frozenset([*_TRAITS.split(), "-comment"])  # the elements whose use is evidence
 _HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
 _UNLABELLED = ("hidden", "checkbox", "radio")
 STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")

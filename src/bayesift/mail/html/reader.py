@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False
-"""The text that pages show and hide, where they link to, and what they are built from."""
+"""The text that pages show and hide, and where they link to."""
 
 from __future__ import annotations
 
@@ -47,14 +47,10 @@ class _Tag:
     name: str
     is_text: cython.bint
     is_shown: cython.bint
-    is_trait: cython.bint
-    page: cython.longlong  # the last that noted it
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_text = name == "-text"
-        self.is_trait = name in elements.TRAITS
-        self.page = 0
         self.is_shown = not name.startswith("-") and name not in elements.UNSHOWN
 
 
@@ -93,7 +89,7 @@ class _Style:
 class Reader:
     """Reads the pages of one message, which share its limits."""
 
-    traits = cython.declare(set, visibility="readonly")
+    traits = cython.declare(set, visibility="readonly")  # any of hidden, img and password
     links: Any
     effort: cython.longlong
     allowance: cython.longlong
@@ -189,17 +185,10 @@ class Reader:
 
     @cython.cfunc
     def pass_over(self, node: Any, tag: _Tag) -> None:
-        self.note(tag)
         if tag.name == "script":
             self.links.add_all_in(node.text())  # an attached page runs it, to send its reader on
         elif tag.name == "-comment" and (comment := node.comment_content).startswith("[if"):
             self.hidden.append(elements.text_for_outlook(comment))
-
-    @cython.cfunc
-    def note(self, tag: _Tag) -> None:
-        if tag.page != self.page and tag.is_trait:
-            tag.page = self.page
-            self.traits.add(tag.name)
 
     @cython.cfunc
     def leave(self, node: Any, style: _Style) -> None:
@@ -232,7 +221,8 @@ class Reader:
         use: cython.int
         target: str = ""
         name: str = tag.name
-        self.note(tag)
+        if name == "img":
+            self.traits.add(name)
         for attribute, value in attributes.items():
             found = _USES.get(attribute)
             if found is None:
