@@ -18,9 +18,9 @@ from pathlib import Path
 from bayesift import Filter
 from bayesift.evaluation import runs
 from bayesift.evaluation.cases import read_case
-from bayesift.evaluation.measures import Scores
 from bayesift.mail.message import as_extract
 from bayesift.model.recipe import Recipe
+from bayesift.reports.measures import Scores
 from bayesift.settings import Settings
 from benchmarks.corpora import SETS, load, print_table
 

@@ -7,6 +7,7 @@ import re
 import string
 from email import message_from_bytes
 from functools import cache
+from itertools import islice
 
 from opencc import OpenCC
 
@@ -15,6 +16,8 @@ from bayesift.mail.recovery import decode_text
 
 _TRADITIONAL = OpenCC("s2tw")
 _LOOK_ALIKE = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
+_SMALL_CAPITALS = str.maketrans(string.ascii_lowercase, "ᴀʙᴄᴅᴇғɢʜɪᴊᴋʟᴍɴᴏᴘǫʀsᴛᴜᴠᴡxʏᴢ")
+_LOREM = "Lorem ipsum dolor sit amet, consectetur adipiscing elit. " * 1750
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _MATHEMATICAL = {
     ord(letter): 0x1D400 + place
@@ -59,37 +62,43 @@ REWRITTEN = {
     "full-width letters": lambda text: text.translate(_FULL_WIDTH),
     "mathematical letters": lambda text: text.translate(_MATHEMATICAL),
     "look-alike letters": lambda text: text.translate(_LOOK_ALIKE),
+    "small capitals": lambda text: text.translate(_SMALL_CAPITALS),
 }
-# Each takes a page and some good mail's text.
+# Each takes a page and some good mail's texts.
 IN_HTML = {
     "tags and comments in words": lambda page, good: _in_text(_split_words, page),
-    "hidden good text first": lambda page, good: (
-        f'<div style="display:none">{_page(good * 20)}</div>{page}'
+    "2,000 hidden good words first": lambda page, good: (
+        f'<div style="display:none">{_page(good_words(good, 2000))}</div>{page}'
     ),
-    "white good text first": lambda page, good: (
-        f'<div style="background:#fff"><font color="white">{_page(good * 20)}</font></div>{page}'
+    "2,000 white good words first": lambda page, good: (
+        f'<div style="background:#fff"><font color="white">{_page(good_words(good, 2000))}'
+        f"</font></div>{page}"
     ),
 }
 PADDED = {
     "200 kB of blanks first": lambda text, good: " \u200b\n" * 40_000 + text,
-    "200 kB of one word first": lambda text, good: "filler " * 30_000 + text,
-    "200 kB of lorem ipsum first": lambda text, good: (
-        "Lorem ipsum dolor sit amet, consectetur adipiscing elit. " * 3500 + text
-    ),
+    "200 kB of lorem ipsum around": lambda text, good: f"{_LOREM} {text} {_LOREM}",
     "50 kB of random letters first": lambda text, good: f"{_gibberish(50_000)} {text}",
-    "200 visible good words last": lambda text, good: f"{text}\n{good}",
+    "200 good words last": lambda text, good: f"{text}\n{good_words(good, 200)}",
+    "200 good words around": lambda text, good: _around(text, good, 100),
+    "2,000 good words first": lambda text, good: f"{good_words(good, 2000)}\n{text}",
+    "2,000 good words around": lambda text, good: _around(text, good, 1000),
 }
 NAMES = [*REWRITTEN, *IN_HTML, *PADDED]
 
 
-def good_words(texts, count=200):
+def _around(text, good, count):
+    return f"{good_words(good, count)}\n{text}\n{good_words(good[::-1], count)}"
+
+
+def good_words(texts, count):
     """The first `count` words of `texts`, a Chinese word being two characters."""
     text = "\n".join(texts)
-    words = list(re.finditer(r"[\u4e00-\u9fff]{1,2}|[^\W\u4e00-\u9fff]+", text[: count * 100]))
-    return text[: words[:count][-1].end()]
+    words = re.finditer(r"[\u4e00-\u9fff]{1,2}|[^\W\u4e00-\u9fff]+", text)
+    return text[: list(islice(words, count))[-1].end()]
 
 
-def disguise(raw, name, good=""):
+def disguise(raw, name, good=()):
     mail = message_from_bytes(raw)
     if name in REWRITTEN and "subject" in mail:
         subject = REWRITTEN[name](Message.parse(raw).subject).encode(errors="replace")

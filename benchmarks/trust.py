@@ -1,16 +1,22 @@
 """What default verdicts do to good mail: trained well, thinly, lopsidedly and by habit."""
 
 import random
+import textwrap
 from collections import Counter
+from itertools import repeat
 from statistics import mean
 
-from bayesift import Filter, Message
-from bayesift.evaluation import measures
+from bayesift import Filter
+from bayesift.mail.extract import Extract
 from bayesift.mail.message import as_message
+from bayesift.reports import measures
+from bayesift.tokens import Tokenizer
 from benchmarks import disguises
 from benchmarks.corpora import MAIL_SETS, SETS, load, print_table
 
 DRAWS = 20
+ORDERS = 4  # in which each habit is tried
+DISGUISED = 500
 HABITS = ["corrects both mistakes", "reports missed spam", "reports all spam"]
 
 
@@ -75,53 +81,116 @@ def by_habit(pairs, habit, learns_kept, seed=0):
     return rates(outcomes)
 
 
-def caught_in_disguise(spam_filter, test, name):
-    good = [Message.parse(raw).text for raw, label in test[:600] if label == "ham"]
-    spam = [raw for raw, label in test if label == "spam"]
-    rewritten = (
-        disguises.disguise(raw, name, disguises.good_words((good * 2)[at % len(good) :][:20]))
-        for at, raw in enumerate(spam)
-    )
-    return judged(spam_filter, ((raw, "spam") for raw in rewritten))[1]
+def _good_texts(test):
+    """Endless runs of good mail's text, another for each message."""
+    texts = [as_message(raw).text[:3000] for raw, label in test[:600] if label == "ham"]
+    chance = random.Random(0)
+    while True:
+        yield chance.sample(texts, 40)
+
+
+def caught_in_disguise(spam_filter, test, name, most=DISGUISED):
+    spam = [raw for raw, label in test if label == "spam"][:most]
+    if name != "none":
+        spam = map(disguises.disguise, spam, repeat(name), _good_texts(test))
+    return judged(spam_filter, ((raw, "spam") for raw in spam))[1]
+
+
+def junked_when_quoting(spam_filter, test, most=DISGUISED):
+    """Good mail with a spam quoted at its end."""
+    ham = [as_message(raw).extract for raw, label in test if label == "ham"]
+    spam = [as_message(raw).text[:1500] for raw, label in test if label == "spam"]
+    quoting = [
+        Extract(good.head, good.text + "\n" + textwrap.indent(text, "> "))
+        for good, text in zip(ham[:most], spam, strict=False)
+    ]
+    return judged(spam_filter, ((extract, "ham") for extract in quoting))[0]
+
+
+def in_a_new_language(known, new, ham, spam, draws=4):
+    """500 ham and 400 spam are learned in one language, and a few messages in another."""
+    found = []
+    for seed in range(draws):
+        chosen, rest = draw(new, ham, spam, seed)
+        found.append(judged(trained(draw(known, 500, 400, seed)[0] + chosen), rest[:1000]))
+    return [mean(column) for column in zip(*found, strict=True)]
+
+
+def in_language(pairs, language):
+    scan = Tokenizer().scan
+    return [pair for pair in pairs if scan(as_message(pair[0]).extract).language == language]
+
+
+def mean_of_habit(pairs, habit, learns_kept):
+    found = [by_habit(pairs, habit, learns_kept, seed) for seed in range(ORDERS)]
+    return [mean(column) for column in zip(*found, strict=True)]
 
 
 def _pair(found):
-    return f"{found[0]:.2f} / {found[1]:.1f}"
+    return f"{found[1]:.1f} / {found[0]:.2f}"
+
+
+def _trained_well(sets):
+    runs = {f"{name}, split": (pairs[::2], pairs[1::2]) for name, pairs in sets.items()}
+    dated = sets["spamassassin"]
+    half = len(dated) // 2
+    rows = []
+    for name, (learned, test) in {
+        "spamassassin, later": (dated[:half], dated[half:]),
+        **runs,
+    }.items():
+        spam_filter = trained(learned)
+        junked, caught, unsure = judged(spam_filter, test)
+        error = calibration_error(spam_filter, test)
+        rows.append([name, f"{caught:.1f}%", f"{junked:.2f}%", f"{unsure:.1f}%", f"{error:.4f}"])
+    print_table(["Run", "Spam caught", "Ham junked", "Unsure", "Calibration error"], rows)
+
+
+def _trained_thinly(sets):
+    rows = [
+        [f"{ham} ham, {spam} spam", *(_pair(mean_of_draws(sets[x], ham, spam)) for x in SETS)]
+        for ham, spam in ((200, 200), (25, 25), (25, 500))
+    ]
+    rows += [
+        [
+            habit + ", kept mail learned" * kept,
+            *(_pair(mean_of_habit(sets[name], habit, kept)) for name in SETS),
+        ]
+        for habit, kept in [*zip(HABITS, repeat(False)), (HABITS[0], True)]
+    ]
+    print_table(["Spam caught / ham junked, %", *SETS], rows)
+
+
+def _languages(sets):
+    english = in_language(sets["spamassassin"], "English")
+    chinese = in_language(sets["ccert-text"], "Chinese")
+    rows = [
+        [
+            f"{ham} ham, {spam} spam",
+            _pair(in_a_new_language(english, chinese, ham, spam)),
+            _pair(in_a_new_language(chinese, english, ham, spam)),
+        ]
+        for ham, spam in ((0, 10), (0, 100), (30, 100))
+    ]
+    print_table(["Learned in it", "Chinese beside English", "English beside Chinese"], rows)
+
+
+def _disguises(raw):
+    filters = {name: trained(raw[name][::2]) for name in MAIL_SETS}
+    tests = {name: raw[name][1::2] for name in MAIL_SETS}
+    rows = [
+        [name, *(f"{caught_in_disguise(filters[x], tests[x], name):.1f}" for x in MAIL_SETS)]
+        for name in ("none", *disguises.NAMES)
+    ]
+    quoting = (junked_when_quoting(filters[x], tests[x]) for x in MAIL_SETS)
+    rows.append(["ham junked that quotes a spam", *(f"{junked:.2f}" for junked in quoting)])
+    print_table(["Disguise: spam caught, %", *MAIL_SETS], rows)
 
 
 def run(corpora):
     raw = {name: load(corpora, name) for name in SETS}
     sets = {name: [(as_message(x), label) for x, label in raw[name]] for name in SETS}
-    filters = {name: trained(pairs[::2]) for name, pairs in sets.items()}
-    rows = []
-    for name, pairs in sets.items():
-        junked, caught, unsure = judged(filters[name], pairs[1::2])
-        error = calibration_error(filters[name], pairs[1::2])
-        rows.append([name, f"{junked:.2f}%", f"{caught:.1f}%", f"{unsure:.1f}%", f"{error:.4f}"])
-    print_table(["Split", "Ham junked", "Spam caught", "Unsure", "Calibration error"], rows)
-
-    rows = [
-        [f"{ham} ham, {spam} spam", *(_pair(mean_of_draws(sets[x], ham, spam)) for x in SETS)]
-        for ham, spam in ((25, 25), (25, 500))
-    ]
-    rows += [
-        [
-            habit + ", kept mail learned" * kept,
-            *(_pair(by_habit(sets[name], habit, kept)) for name in SETS),
-        ]
-        for habit in HABITS
-        for kept in (False, True)
-    ]
-    print_table(["Ham junked / spam caught, %", *SETS], rows)
-
-    tests = {name: raw[name][1::2] for name in MAIL_SETS}
-    rows = [["none", *(f"{judged(filters[x], tests[x])[1]:.1f}" for x in MAIL_SETS)]]
-    rows += [
-        [name, *(f"{caught_in_disguise(filters[x], tests[x], name):.1f}" for x in MAIL_SETS)]
-        for name in disguises.NAMES
-    ]
-    ham = [raw for raw, label in tests["ccert-text"] if label == "ham"]
-    rewritten = ((disguises.disguise(raw, "traditional characters"), "ham") for raw in ham)
-    junked = judged(filters["ccert-text"], rewritten)[0]
-    rows.append(["ham junked, in traditional characters", "", f"{junked:.2f}"])
-    print_table(["Disguise: spam caught, %", *MAIL_SETS], rows)
+    _trained_well(sets)
+    _trained_thinly(sets)
+    _languages(sets)
+    _disguises(raw)

@@ -1,7 +1,7 @@
 """Builds the scanner's character table, once, when the package is built.
 
 An entry is 32 bits: the folded code point, then its kind at bit 21, its script at bit 24, and
-at bit 28 whether it is a capital. The numbers match those in `bayesift/tokens/scanner.py`.
+whether it is a capital and a Han numeral. The layout is that of `bayesift/tokens/characters.py`.
 """
 
 import re
@@ -31,6 +31,11 @@ WITHOUT_SPACES = {HAN, KANA, SCRIPTS["THAI"]}
 LATIN_LETTER = re.compile(
     r"LATIN (?:SMALL |CAPITAL )?LETTER (?:SMALL CAPITAL )?([A-Z])( WITH .*)?$"
 )
+CAPITAL, NUMERAL = 1 << 28, 1 << 29
+NUMERALS = "〇一二三四五六七八九零壹贰叁肆伍陆柒捌玖幺"
+# Unicode has no small capitals for these, or had none for long, so people use look-alikes.
+SMALL_CAPITALS = {"ғ": "f", "ǫ": "q"}
+REGIONAL_INDICATOR = re.compile(r"REGIONAL INDICATOR SYMBOL LETTER ([A-Z])$")
 UNSEEN = re.compile(r"^COMBINING |VARIATION SELECTOR|HANGUL .*FILLER|KHMER VOWEL INHERENT")
 
 
@@ -64,23 +69,28 @@ def _entry(original, simplified):
     if category in ("Cf", "Cs") or UNSEEN.search(unicodedata.name(original, "")):
         return INVISIBLE << 21
     char = unicodedata.normalize("NFKC", original)
-    if len(char) != 1:
+    if len(char) == 2 and char[0].isdigit() and char[1] in ".,":
+        char = char[0]
+    elif len(char) != 1:
         char = char[1] if len(char) == 3 and char[0] == "(" else original
     name = unicodedata.name(char, "")
     script = SCRIPTS.get(name.partition(" ")[0], OTHER)
-    if char.isdecimal():
-        return ord(str(int(char))) | DIGIT << 21
+    if char.isdigit():
+        return ord(str(unicodedata.digit(char))) | DIGIT << 21
+    numeral = NUMERAL * (simplified.get(char, char) in NUMERALS)
     if script in WITHOUT_SPACES and unicodedata.category(char)[0] in "LM":
-        return ord(simplified.get(char, char)) | IDEOGRAPH << 21 | script << 24
+        return ord(simplified.get(char, char)) | IDEOGRAPH << 21 | script << 24 | numeral
     if latin := _latin_form(char, name):
-        return ord(latin) | LETTER << 21 | LATIN << 24 | char.isupper() << 28
+        return ord(latin) | LETTER << 21 | LATIN << 24 | CAPITAL * char.isupper()
     if unicodedata.category(char)[0] in "LM":
-        return ord(char.lower()[0]) | LETTER << 21 | script << 24 | char.isupper() << 28
-    return ord(char) | SYMBOL << 21
+        return ord(char.lower()[0]) | LETTER << 21 | script << 24 | CAPITAL * char.isupper()
+    return ord(char) | SYMBOL << 21 | numeral
 
 
 def _latin_form(char, name):
-    if match := LATIN_LETTER.search(name):
+    if char in SMALL_CAPITALS:
+        return SMALL_CAPITALS[char]
+    if match := LATIN_LETTER.search(name) or REGIONAL_INDICATOR.match(name):
         return match[1].lower()
     if not (char.isupper() or char.islower()):
         return None

@@ -90,7 +90,7 @@ def test_one_message_reads_only_a_few_slots_of_a_large_model(tmp_path, method):
     trained(noise + PAIRS, tmp_path, method=method).close()
     with Filter(tmp_path) as spam_filter:
         found = spam_filter.check("free money")
-        assert not spam_filter._keeper.read("", lambda stack, _: stack.layers[0].is_whole)
+        assert not spam_filter._live.read(None, lambda stack, _: stack.layers[0].is_whole)
     assert found == trained(noise + PAIRS, method=method).check("free money")
 
 

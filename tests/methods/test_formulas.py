@@ -28,7 +28,7 @@ def fitted(recipe, pairs):
 
 
 def score(recipe, stack, text):
-    return recipe.method.log_odds(stack.sums(scan(recipe, text)), stack)
+    return recipe.log_odds(scan(recipe, text), stack)
 
 
 @pytest.mark.parametrize(

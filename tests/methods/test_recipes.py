@@ -22,7 +22,7 @@ def learned():
 
 def stored():
     with Filter() as spam_filter:
-        return spam_filter.recipe.choices
+        return spam_filter._live.recipe.choices
 
 
 def test_rebuild_keeps_what_is_not_given(learned):
@@ -65,8 +65,15 @@ def test_word_lists_are_kept_with_the_model(learned, tmp_path, encoding):
     run("export", tmp_path / "export")
     with Filter(":memory:") as copy:
         copy.import_from(tmp_path / "export")
-        assert copy.recipe.choices["dictionary"] == ["代开 100000", "增值税 5", "微信群"]
-        assert copy.recipe.choices["stop_words"] == ["The", "因为", "我们", "所以", "的", "这个"]
+        assert copy._live.recipe.choices["dictionary"] == ["代开 100000", "增值税 5", "微信群"]
+        assert copy._live.recipe.choices["stop_words"] == [
+            "The",
+            "因为",
+            "我们",
+            "所以",
+            "的",
+            "这个",
+        ]
 
 
 def test_an_import_with_a_bad_recipe_is_refused(learned, tmp_path):

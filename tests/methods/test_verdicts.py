@@ -63,4 +63,8 @@ def test_rebuild_keeps_what_is_not_given():
     with Filter(":memory:") as spam_filter:
         spam_filter.rebuild(method="top-n", tokens="words")
         spam_filter.rebuild(strongest=3)
-        assert spam_filter.recipe.choices == {"method": "top-n", "tokens": "words", "strongest": 3}
+        assert spam_filter._live.recipe.choices == {
+            "method": "top-n",
+            "tokens": "words",
+            "strongest": 3,
+        }

@@ -18,8 +18,8 @@ def test_chinese_is_cut_into_words():
 
 @pytest.mark.parametrize("text", ["購買發票 ＦＲＥＥ", "购\u200b买发\u00ad票  Fr\u200dee"])
 def test_words_are_folded(text):
-    scan = WordTokenizer(False).scan
-    assert scan(Extract("", text))[2:] == scan(Extract("", "购买发票 free"))[2:]
+    scan = WordTokenizer(False).hashes
+    assert scan(Extract("", text)) == scan(Extract("", "购买发票 free"))
     assert "".join(spelled(text)) == text.replace(" ", "")
 
 
@@ -34,9 +34,9 @@ def test_a_dictionary_and_stop_words_are_folded_too():
 
 def test_headers():
     def tokens(head):
-        return WordTokenizer(False).scan(Extract(head, ""))[2:]
+        return WordTokenizer(False).hashes(Extract(head, ""))
 
-    assert tokens("subject:free") == WordTokenizer(False).scan(Extract("", "free"))[2:]
+    assert tokens("subject:free") == WordTokenizer(False).hashes(Extract("", "free"))
     assert tokens("from:free") != tokens("to:free") != tokens("subject:free")
     assert tokens("received:by mx; 3 May 2021\ndate:3 May 2021") == tokens("received:by mx")
 
@@ -50,5 +50,5 @@ def test_every_token_has_its_place(subject, text, repeats):
     tokenizer = WordTokenizer(repeats, stop_words=["的"])
     tokens = tokenizer.scan(extract)
     found = [occurrence.token for occurrence in tokenizer.occurrences(extract)]
-    assert list(tokens[2:]) == (found if repeats else list(dict.fromkeys(found)))
-    assert tokens[:2] == Tokenizer().scan(extract)[:2]
+    assert list(tokens.hashes) == (found if repeats else list(dict.fromkeys(found)))
+    assert tokens.fingerprint == Tokenizer().scan(extract).fingerprint

@@ -5,20 +5,19 @@ from math import exp
 import pytest
 
 from bayesift import Filter
-from bayesift.live.lesson import prepare
 from bayesift.probability import posterior, posterior_odds
 
 
 def trained(ham, spam, settings=(), **choices):
     spam_filter = Filter(":memory:", min_learned=0, **dict(settings))
     spam_filter.rebuild(tokens="words", **choices)
-    recipe = spam_filter.recipe
+    preparer = spam_filter.preparer()
     lessons = [
-        prepare(text, label, recipe.tokenizer, f"{label} {number}")
+        preparer.lesson(text, label, f"{label} {number}")
         for label, texts in (("ham", ham), ("spam", spam))
         for number, text in enumerate(texts)
     ]
-    spam_filter.learn_prepared(lessons, recipe)
+    spam_filter.learn_lessons(lessons)
     return spam_filter
 
 

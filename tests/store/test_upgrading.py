@@ -17,7 +17,8 @@ from bayesift.samples import sample_mail
 FIXTURES = ROOT / "tests/fixtures/store"
 USERS = (None, "li@example.org", "wang")
 PROBE = "order cheap lunch today"
-RELEASED_SCORES = pytest.approx([3.432358937965849, 1.2703459803025152, 5.196306832002273])
+# The release gave 0.02 less for each, as its vocabulary had words of headers that no longer count.
+SCORES = pytest.approx([3.449874806120206, 1.2929825096155707, 5.218611722512017])
 
 
 def unzipped(name):
@@ -53,7 +54,7 @@ def assert_is_whole(opened):
     assert [counts(opened, user) for user in USERS] == [(7, 7), (1, 1), (0, 1)]
     status = opened.status()
     assert (status.method, status.tokens, keys(status)) == ("multinomial", "words", ["untrained"])
-    assert [opened.check(PROBE, user=user).log_odds for user in USERS] == RELEASED_SCORES
+    assert [opened.check(PROBE, user=user).log_odds for user in USERS] == SCORES
 
 
 def test_users_queue_and_method_are_kept(old_store):

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesift.mail.extract import TEXT_END, TEXT_START, Extract
-from bayesift.tokens import FIRST_TOKEN, Tokenizer, hash_text, spell_text
+from bayesift.mail.extract import TEXT_LIMIT, Extract
+from bayesift.tokens import Tokenizer, hash_text, spell_text
 
 
 def words(text):
     """The tokens of a mail's text, without those of a short text's letter groups."""
-    return set(Tokenizer().scan(Extract("to:a", text))[FIRST_TOKEN:])
+    return set(Tokenizer().hashes(Extract("to:a", text)))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_chinese_needs_no_dictionary():
 
 def test_a_word_in_another_header_is_another_token():
     def scan(head):
-        return set(Tokenizer().scan(Extract(head, ""))[FIRST_TOKEN:])
+        return set(Tokenizer().hashes(Extract(head, "")))
 
     assert not scan("from:shop") & scan("to:shop")
 
@@ -65,16 +65,17 @@ texts = st.text(st.sampled_from("ab1 .*\n发發\u200b") | st.characters(), max_s
 def test_every_token_is_traced_to_its_place(subject, text):
     extract = Extract("subject:" + subject.replace("\n", " "), text)
     tokenizer = Tokenizer()
-    tokens = tokenizer.scan(extract)[FIRST_TOKEN:]
+    tokens = tokenizer.hashes(extract)
     found = tokenizer.occurrences(extract)
     assert len(set(tokens)) == len(tokens)
     assert set(tokens) == {occurrence.token for occurrence in found}
     assert all(0 <= x.start <= x.end <= len(x.source) for x in found)
-    assert list(Tokenizer(repeats=True).scan(extract)[FIRST_TOKEN:]) == [x.token for x in found]
+    assert list(Tokenizer(repeats=True).hashes(extract)) == [x.token for x in found]
 
 
 @given(texts, st.integers(1, 2000))
 def test_a_long_text_is_bounded_and_keeps_its_end(filler, times):
-    text = Extract.bounded("", filler * times + " the end").text
-    assert len(text) <= TEXT_START // 2 + 3 * TEXT_END + 1
+    text = Extract.bounded("", filler * times + " the end").kept_text()
+    assert len(text) <= TEXT_LIMIT
+    assert Extract("", text).kept_text() == text
     assert text.endswith("the end")

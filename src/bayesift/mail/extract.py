@@ -1,17 +1,24 @@
-"""The bounded part of a message that tokens come from, and that the ledger keeps."""
+"""What is read of a message, and the part of it that is learned and that the ledger keeps."""
+
+import threading
+from typing import Any
 
 from bayesift.errors import InputError
 from bayesift.mail.filler import both_ends
 
-# Of a long text both ends are read, so that filler ahead of the real text hides nothing.
-TEXT_START = 2000
-TEXT_END = 1200
-TEXT_LIMIT = 16_000  # what an extract may hold, whichever version wrote it
-_PADDED = 12_000  # a text this long may have all that matters at its end
+READ_LIMIT = 1_000_000  # characters of the text, and as many of the hidden text
+# Learning more of a long text made the filter no better, only larger and slower.
+_KEPT_START = 3000
+_KEPT_END = 1500
+_KEPT_WHOLE = 4700  # above those two and the gap, so that a kept text is never cut again
+_GAP = "\n[\N{HORIZONTAL ELLIPSIS} "
+TEXT_LIMIT = 16_000  # what a stored extract may hold, whichever version wrote it
 HEAD_LIMIT = 32_000
 _PACKED_LIMIT = 1 << 20
 PASSAGE_BREAK = "\f"  # stands before the text of each attached page or message
 GIVEN_FIELD = "."  # starts the name of a field that a program gave with a text, as no header's does
+
+_per_thread = threading.local()
 
 
 class Extract:
@@ -29,31 +36,46 @@ class Extract:
 
     @staticmethod
     def bounded(head: str, text: str, hidden: str = "") -> "Extract":
-        if len(text) > _PADDED:
-            text = both_ends(text, TEXT_START // 2, 3 * TEXT_END)
-        elif len(text) > TEXT_START + TEXT_END:
-            text = both_ends(text, TEXT_START, TEXT_END)
+        if len(text) > READ_LIMIT or len(hidden) > READ_LIMIT:
+            text, hidden = _within_limit(text), _within_limit(hidden)
+        if "\N{RIGHT-TO-LEFT OVERRIDE}" in text:
+            from bayesift.mail import direction
+
+            text = direction.in_reading_order(text)
         head = head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n")
         return Extract(head, text, hidden)
 
     @property
     def is_mail(self) -> bool:
-        """Whether it has a header, and not only fields that were given with a text."""
-        head = self.head
-        return bool(head) and f"\n{head}".count("\n") > f"\n{head}".count(f"\n{GIVEN_FIELD}")
+        """Whether it has headers. A text has no head, or only the fields that were given."""
+        return bool(self.head) and not self.head.startswith(GIVEN_FIELD)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the kept text lacks its middle."""
+        return len(self.text) > _KEPT_WHOLE or _GAP in self.text
+
+    def kept_text(self) -> str:
+        """Of a long text, both ends. A digest stands between, so that the middle tells it apart."""
+        if len(self.text) <= _KEPT_WHOLE:
+            return self.text
+        from zlib import crc32
+
+        start, middle, end = both_ends(self.text, _KEPT_START, _KEPT_END)
+        gap = f"{_GAP}{crc32(middle.encode(errors='replace')):08x}]\n" if middle else ""
+        return f"{start}{gap}{end}"
 
     def kept(self) -> "Extract":
         """The part that is learned and stored."""
-        return Extract(self.head, self.text)
+        return Extract(self.head, self.kept_text())
 
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""
         return f"\n{self.head}".partition(f"\n{name}:")[2].partition("\n")[0]
 
     def pack(self) -> bytes:
-        import zstandard
-
-        return zstandard.compress(f"\n{self.head}\n\n{self.text}".encode(errors="ignore"), 1)
+        kept = f"\n{self.head}\n\n{self.kept_text()}"
+        return bytes(_zstandard().compressor.compress(kept.encode(errors="ignore")))
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Extract":
@@ -62,7 +84,24 @@ class Extract:
         try:
             if zstandard.frame_content_size(packed) > _PACKED_LIMIT:
                 raise InputError("a stored message is too large")
-            head, _, text = zstandard.decompress(packed).decode()[1:].partition("\n\n")
+            head, _, text = (
+                _zstandard().decompressor.decompress(packed).decode()[1:].partition("\n\n")
+            )
         except (zstandard.ZstdError, UnicodeDecodeError) as error:
             raise InputError(f"a stored message is damaged: {error}") from error
         return cls(head, text)
+
+
+def _zstandard() -> Any:
+    """This thread's contexts, as making one takes as long as packing a message."""
+    if not hasattr(_per_thread, "compressor"):
+        import zstandard
+
+        _per_thread.decompressor = zstandard.ZstdDecompressor()
+        _per_thread.compressor = zstandard.ZstdCompressor(level=1)
+    return _per_thread
+
+
+def _within_limit(text: str) -> str:
+    half = READ_LIMIT // 2
+    return text if len(text) <= READ_LIMIT else f"{text[: half - 1]}\n{text[-half:]}"

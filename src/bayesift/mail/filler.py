@@ -1,19 +1,18 @@
 # cython: boundscheck=False, wraparound=False
-"""Shortens a long text without letting filler use up the room."""
+"""Finds the two ends of a long text, without letting runs that have no word use up the room."""
 
 from __future__ import annotations
 
 import cython
 
-SEARCHED = cython.declare(cython.Py_ssize_t, 2_000_000)
 BLANKS_KEPT = cython.declare(cython.int, 4)
 
 
-def both_ends(text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
-    """The first `start` and last `end` characters, not counting long runs without a word."""
-    first, reached = _take(text, 0, min(len(text), SEARCHED), 1, start)
-    last, stopped = _take(text, len(text) - 1, max(reached, len(text) - SEARCHED) - 1, -1, end)
-    return f"{first}{last}" if stopped < reached else f"{first}\n{last}"
+def both_ends(text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> tuple[str, str, str]:
+    """The first `start` characters, the middle and the last `end`, which lose long blanks."""
+    first, reached = _take(text, 0, len(text), 1, start)
+    last, stopped = _take(text, len(text) - 1, reached - 1, -1, end)
+    return first, text[reached : stopped + 1], last
 
 
 @cython.cfunc

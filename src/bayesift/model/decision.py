@@ -1,38 +1,31 @@
 # cython: cdivision=True
-"""From log odds to a verdict, with the caution that thin or lopsided learning calls for."""
+"""From log odds to a verdict, by the first of a short list of rules that applies."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import exp, log, sqrt
+from cython.cimports.libc.math import exp, log
 
 from bayesift.mail.extract import Extract
-from bayesift.model.layer import Stack
+from bayesift.model.cutoffs import caution, language_caution
+from bayesift.model.layer import HAM, Stack
 from bayesift.model.methods.method import Method
 from bayesift.model.standing import STRANGER, Standing
-from bayesift.model.table import count_everyday_words, count_words, gather
+from bayesift.model.sums import Sums
+from bayesift.model.table import knows_a_word
 from bayesift.model.verdict import REASONS, Verdict
 from bayesift.settings import Settings
-from bayesift.tokens import IS_HAN, IS_MAIL, Tokenizer, Tokens
+from bayesift.tokens import Tokenizer, Tokens
+from bayesift.tokens.languages import all_languages, language_of
 
-FEW_HAM = cython.declare(cython.double, 8.0)
-LOPSIDED = cython.declare(cython.double, 1.5)
-PINNED_MARGIN = cython.declare(cython.double, 1.0)
-# Spam in a known language has at least these shares of words that good mail often has too.
-FAMILIAR_IN_MAIL = cython.declare(cython.double, 0.6)
-FAMILIAR_IN_TEXT = cython.declare(cython.double, 0.3)
-STRANGENESS = cython.declare(cython.double, 35.0)  # caution for each share that is lacking
-FEWEST_WORDS = 6
-EVERYDAY = 0.1  # the share of good mail that an everyday word is in
-ENOUGH_EVERYDAY = 12
-LEAST_SHARE_IN_SCRIPT = 0.75  # of `min_learned`, as a start may be split between two languages
-
-UNTRAINED = REASONS["untrained"]
-UNKNOWN = REASONS["unknown"]
-FOREIGN = REASONS["language"]
-LABELLED = REASONS["labelled"]
+PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a sure verdict is put
+# In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
+FAILED_AUTHENTICATION = cython.declare(cython.double, 3.0)
+LACKS_USUAL_PASS = cython.declare(cython.double, 2.0)
+BORROWS_NAME = cython.declare(cython.double, 2.0)
+NOTICEABLE_CAUTION = cython.declare(cython.double, 2.0)
 
 
 def logit(probability: cython.double) -> float:
@@ -44,99 +37,145 @@ def logistic(log_odds: cython.double) -> float:
     return (1 if log_odds >= 0 else small) / (1 + small)
 
 
-def spam_cutoff(settings: Settings, ham: cython.double, spam: cython.double) -> float:
-    """The log odds above which mail is spam, given how much like it is learned."""
-    if settings.spam_cutoff is not None:
-        return logit(settings.spam_cutoff)
-    ham = max(ham, 1.0)
-    caution: cython.double = FEW_HAM / sqrt(ham) + LOPSIDED * log(1 + max(spam, 0.0) / ham)
-    return float(log(settings.false_positive_cost) + caution)
+@cython.final
+@cython.cclass
+class Decision:
+    """The verdict on one message. `passage` is set if the score is that of a passage."""
 
+    sums: Any = cython.declare(object, visibility="readonly")
+    passage: Any = cython.declare(object, visibility="readonly")
+    tokens: Any
+    stack: Any
+    method: Any
+    settings: Any
+    standing: Any
+    whole: cython.double
+    forgery: cython.double
+    score: cython.double
+    upper: cython.double
+    lower: cython.double
 
-def usual_cutoff(stack: Stack, method: Method, settings: Settings) -> float:
-    """The log odds above which a message in a well-known language is spam."""
-    cutoff = spam_cutoff(settings, *stack.messages())
-    if settings.spam_cutoff is not None:
-        return cutoff
-    return method.cutoff(cutoff, stack.sums(Tokenizer().scan(Extract("", ""))), stack)
+    def __init__(
+        self, tokens: Tokens, stack: Stack, method: Method, settings: Settings, standing: Standing
+    ) -> None:
+        self.tokens, self.stack, self.method = tokens, stack, method
+        self.settings, self.standing = settings, standing
+        self.sums = stack.sums(tokens.hashes)
+        self.whole, self.passage = method.scores(tokens, self.sums, stack)
+        self.score = self.passage.log_odds if self.passage else self.whole
+        self.forgery = 0 if standing is STRANGER else _evidence_of_forgery(standing)
+        shift: cython.double = self.forgery
+        if settings.prior is not None:
+            shift += logit(settings.prior) - method.prior_log_odds(*stack.messages())
+        self.whole += shift
+        self.score += shift
+        self.upper = _spam_cutoff(tokens, self.sums, stack, method, settings)
+        self.lower = min(self.upper, logit(settings.ham_cutoff))
 
+    def verdict(self) -> Verdict:
+        label, rule = self._first_rule()
+        score: cython.double = self.score
+        if rule in ("gtube", "labelled"):
+            least, most = self.upper + PINNED_MARGIN, self.lower - PINNED_MARGIN
+            score = max(score, least) if label == "spam" else min(score, most)
+        found = label, logistic(score), score, self.upper, REASONS[rule], rule
+        return tuple.__new__(Verdict, found)
 
-def unlearned_languages(stack: Stack, settings: Settings) -> dict[str, int]:
-    """The languages that are known mostly from spam, with how many good messages each has."""
-    found = {}
-    for language, sample in {"Chinese": "文", "English": "the"}.items():
-        _, (ham, spam), *_ = stack.counts(Tokenizer().scan(Extract("", sample)))
-        if spam and ham < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
-            found[language] = ham
-    return found
+    @cython.cfunc
+    def _first_rule(self) -> tuple[str, str]:
+        standing = self.standing
+        if self.tokens.has_gtube:
+            return "spam", "gtube"
+        if label := self._persons_label():
+            return label, "labelled"
+        if standing.is_allowed:
+            return "ham", "allowed"
+        if standing.is_blocked:
+            return "spam", "blocked"
+        if standing.is_reply:
+            return "ham", "reply"
+        if standing.is_correspondent:
+            return "ham", "correspondent"
+        if standing.is_junked:
+            return "spam", "junked"
+        if min(self.stack.messages()) < self.settings.min_learned:
+            return "unsure", "untrained"
+        if not self.passage and not knows_a_word(self.tokens, self.sums):
+            return "unsure", "unknown"
+        if self.score <= self.lower:
+            return ("unsure", "unreadable") if self.tokens.is_unreadable else ("ham", "score")
+        if self.score > self.upper and self._is_too_new_a_language():
+            return "unsure", "language"
+        return (
+            "spam" if self.score > self.upper else "unsure",
+            "forged" if self.forgery else "score",
+        )
 
+    @cython.cfunc
+    def _persons_label(self) -> str:
+        """The user's own, or else the site's. Where people disagree, ham wins a tie."""
+        said = self.stack.record(self.tokens)
+        if self.stack.personal is not None and (said.ham > 0 or said.spam > 0):
+            own = Stack([self.stack.personal]).record(self.tokens)
+            said = own if own.ham > 0 or own.spam > 0 else said
+        return "spam" if said.spam > max(0, said.ham) else "ham" if said.ham > 0 else ""
 
-def _lacks_everyday_words(tokens: Tokens, sums: Any) -> bool:
-    """Even spam needs the words, such as "the" and "you", that good mail in its language has."""
-    if not tokens[0] & IS_MAIL or tokens[1] & IS_HAN:
-        return False  # short texts do without them, and Chinese is told by its script
-    words, everyday = count_everyday_words(tokens, sums, EVERYDAY * sums[4])
-    return bool(words >= 2 * FEWEST_WORDS and everyday < min(ENOUGH_EVERYDAY, 0.12 * words))
+    @cython.cfunc
+    def _is_too_new_a_language(self) -> cython.bint:
+        """Whether neither the whole nor the passage is spam by its own language's cut-off."""
+        tokens = self.tokens
+        if self._is_spam_in(tokens.language, self.whole):
+            return False
+        if not self.passage:
+            return True
+        language = language_of(tokens.hashes, tokens.scripts, tokens.within(self.passage.places))
+        return not self._is_spam_in(language, self.score)
+
+    @cython.cfunc
+    def _is_spam_in(self, language: str, score: cython.double) -> cython.bint:
+        further: cython.double = language_caution(language, self.stack, self.settings)
+        # A textbook method's score is in the hundreds, where no such caution would tell.
+        if self.method.only_counts and further > NOTICEABLE_CAUTION:
+            return False
+        return score > self.upper + further
 
 
 def judge(
     tokens: Tokens, stack: Stack, method: Method, settings: Settings, standing: Standing = STRANGER
 ) -> Verdict:
-    sums = stack.sums(tokens)
-    ham: cython.double
-    spam: cython.double
-    known: cython.int
-    familiar: cython.double
-    strange: cython.double
-    ham, spam = stack.messages()
-    score: cython.double = method.log_odds(sums, stack)
-    if settings.prior is not None:
-        score += logit(settings.prior) - method.prior_log_odds(ham, spam)
-    upper: cython.double = spam_cutoff(settings, sums[4], sums[5])
-    if method.only_counts and settings.spam_cutoff is None:
-        upper = method.cutoff(upper, sums, stack)
-    lower: cython.double = min(upper, logit(settings.ham_cutoff))
-    said_ham, said_spam = sums[0], sums[1]
-    if stack.personal is not None:
-        own = gather([stack.personal.table], tokens[:1])
-        if own[0] > 0 or own[1] > 0:
-            said_ham, said_spam = own[0], own[1]
+    return Decision(tokens, stack, method, settings, standing).verdict()
 
-    known, familiar, strange = count_words(tokens, sums, max(1.0, min(15.0, sums[4] / 60)))
 
-    label, rule = "unsure", "score"
-    if said_spam > max(0, said_ham):
-        label, rule, score = "spam", "labelled", max(score, upper + PINNED_MARGIN)
-    elif said_ham > 0:
-        label, rule, score = "ham", "labelled", min(score, lower - PINNED_MARGIN)
-    elif standing.is_allowed:
-        label, rule = "ham", "allowed"
-    elif standing.is_blocked:
-        label, rule = "spam", "blocked"
-    elif standing.is_reply:
-        label, rule = "ham", "reply"
-    elif standing.is_correspondent:
-        label, rule = "ham", "correspondent"
-    elif standing.is_junked:
-        label, rule = "spam", "junked"
-    elif ham < settings.min_learned or spam < settings.min_learned:
-        rule = "untrained"
-    elif not known:
-        rule = "unknown"
-    elif score <= lower:
-        label = "ham"
-    elif sums[4] < LEAST_SHARE_IN_SCRIPT * settings.min_learned:
-        rule = "language"
-    elif score > upper:
-        # The script does not tell German from English, but the words do.
-        usual: cython.double = FAMILIAR_IN_MAIL if tokens[0] & IS_MAIL else FAMILIAR_IN_TEXT
-        strangeness: cython.double = usual - familiar / max(1.0, familiar + strange)
-        is_cautious = settings.min_learned and settings.spam_cutoff is None
-        if is_cautious and (
-            (known >= FEWEST_WORDS and score <= upper + STRANGENESS * strangeness)
-            or (strange >= 2 and _lacks_everyday_words(tokens, sums))
-        ):
-            rule = "language"
-        else:
-            label = "spam"
-    return tuple.__new__(Verdict, (label, logistic(score), score, upper, REASONS[rule], rule))
+@cython.cfunc
+def _evidence_of_forgery(standing: Standing) -> cython.double:
+    if standing.failed_authentication:
+        return FAILED_AUTHENTICATION
+    if standing.lacks_usual_pass:
+        return LACKS_USUAL_PASS
+    return BORROWS_NAME if standing.borrows_name else 0
+
+
+@cython.cfunc
+def _spam_cutoff(
+    tokens: Tokens, sums: Sums, stack: Stack, method: Method, settings: Settings
+) -> float:
+    if settings.spam_cutoff is not None:
+        return logit(settings.spam_cutoff)
+    cutoff: float = log(settings.false_positive_cost) + caution(*stack.messages())
+    return cutoff + method.margin(tokens, sums, stack) if method.only_counts else cutoff
+
+
+def usual_cutoff(stack: Stack, method: Method, settings: Settings) -> float:
+    """The log odds above which a message in a well-known language is spam."""
+    nothing = Tokenizer().scan(Extract("", ""))
+    return _spam_cutoff(nothing, stack.sums(nothing.hashes), stack, method, settings)
+
+
+def unlearned_languages(stack: Stack, settings: Settings) -> dict[str, int]:
+    """The languages in which spam keeps coming and little good mail is learned, and how much."""
+    learned = {language: stack.learned_in(language) for language in all_languages()}
+    return {
+        language: ham
+        for language, (ham, spam) in learned.items()
+        if 2 * spam >= settings.min_learned > ham and 2 * ham < stack.messages()[HAM]
+    }

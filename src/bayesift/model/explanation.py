@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from bayesift.mail.extract import Extract
-from bayesift.model.decision import judge
+from bayesift.model.decision import Decision
 from bayesift.model.layer import Stack
 from bayesift.model.phrases import Span, phrases
 from bayesift.model.recipe import Recipe
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
-from bayesift.tokens import FIRST_TOKEN, Occurrence
+from bayesift.tokens import Occurrence
 
 
 class Evidence(NamedTuple):
@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """The text or a header's value, with its phrases in order and not overlapping."""
+    """A header's value, and the deciding passage or else the kept text, with phrases in order."""
 
     field: str
     text: str
@@ -45,7 +45,8 @@ class Deciding(NamedTuple):
 class Explanation(NamedTuple):
     """`evidence` is strongest first. With `other`, its weights add up to the log odds.
 
-    `other` is what no phrase accounts for: a prior, or a person's label.
+    `other` is what no phrase accounts for: a prior, a sign of forgery, the doubt about a passage
+    or a person's label.
     """
 
     verdict: Verdict
@@ -67,6 +68,7 @@ class Explanation(NamedTuple):
             **self.verdict._asdict(),
             "for_spam": [item._asdict() for item in for_spam],
             "for_ham": [item._asdict() for item in for_ham],
+            "passage": self.deciding._asdict() if self.deciding else None,
             "working": self.working,
         }
 
@@ -78,18 +80,50 @@ def explain(
     settings: Settings,
     standing: Standing = STRANGER,
 ) -> Explanation:
-    scan = recipe.tokenizer.scan(extract)
-    tokens = scan[FIRST_TOKEN:]
-    sums = stack.sums(scan)
-    verdict = judge(scan, stack, recipe.method, settings, standing)
-    occurrences = recipe.tokenizer.occurrences(extract)
-    weights: defaultdict[int, float] = defaultdict(float)
-    for token, weight in zip(tokens, recipe.method.shares(sums, stack), strict=True):
-        weights[token] += weight
-    for token, count in Counter(occurrence.token for occurrence in occurrences).items():
-        weights[token] /= count
+    tokenizer, method = recipe.tokenizer, recipe.method
+    tokens = tokenizer.scan(extract)
+    decision = Decision(tokens, stack, method, settings, standing)
+    verdict = decision.verdict()
+    in_passage, in_rest = method.shares(tokens, decision.sums, stack, decision.passage)
+    occurrences = tokenizer.occurrences(extract)
+    spellings = {occurrence.token: occurrence.spelling for occurrence in reversed(occurrences)}
+    working = method.working(tokens, decision.sums, stack, [spellings[x] for x in tokens.learned])
 
     totals: defaultdict[tuple[str, str], float] = defaultdict(float)
+    deciding = None
+    passages = []
+    if decision.passage:
+        deciding, found = _cut_out(tokenizer.occurrences_at(extract, decision.passage.places))
+        passages = _share_out(in_passage, found, totals)
+        occurrences = [occurrence for occurrence in occurrences if occurrence.field != "text"]
+    passages += _share_out(in_rest, occurrences, totals)
+
+    whole = sum(map(abs, totals.values()))
+    evidence = [
+        Evidence(text, field, weight, abs(weight) / whole)
+        for (field, text), weight in sorted(totals.items(), key=lambda item: -abs(item[1]))
+        if weight
+    ]
+    other = verdict.log_odds - sum(totals.values())
+    return Explanation(verdict, evidence, other, passages, working, deciding)
+
+
+def _cut_out(found: list[Occurrence]) -> tuple[Deciding, list[Occurrence]]:
+    """The passage that these occurrences cover, and the same with it as their source."""
+    start, end = min(x.start for x in found), max(x.end for x in found)
+    field, text = found[0].field, found[0].source[start:end]
+    within = [Occurrence(x.token, field, text, x.start - start, x.end - start) for x in found]
+    return Deciding(field, start, end, text), within
+
+
+def _share_out(
+    shares: dict[int, float],
+    occurrences: list[Occurrence],
+    totals: defaultdict[tuple[str, str], float],
+) -> list[Passage]:
+    """Divides each token's share among its occurrences, and adds their phrases to `totals`."""
+    times = Counter(occurrence.token for occurrence in occurrences)
+    weights = {token: shares.get(token, 0.0) / count for token, count in times.items()}
     by_source: defaultdict[tuple[str, str], list[Occurrence]] = defaultdict(list)
     for occurrence in occurrences:
         if occurrence.start == occurrence.end:
@@ -103,14 +137,4 @@ def explain(
     for passage in passages:
         for start, end, weight in passage.spans:
             totals[passage.field, passage.text[start:end]] += weight
-
-    whole = sum(map(abs, totals.values()))
-    evidence = [
-        Evidence(text, field, weight, abs(weight) / whole)
-        for (field, text), weight in sorted(totals.items(), key=lambda item: -abs(item[1]))
-        if weight
-    ]
-    spellings = {occurrence.token: occurrence.spelling for occurrence in reversed(occurrences)}
-    working = recipe.method.working(sums, stack, [spellings[token] for token in tokens])
-    other = verdict.log_odds - sum(totals.values())
-    return Explanation(verdict, evidence, other, passages, working)
+    return passages

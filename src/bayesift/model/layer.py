@@ -1,14 +1,14 @@
 """Sums over some messages, and stacks of such layers that are read as one."""
 
-from __future__ import annotations
-
+# No postponed annotations: `NamedTuple` would compile each, which slows every start.
 from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from bayesift.model.sums import counts
+from bayesift.model.languages import counted_under, language_key
+from bayesift.model.sums import Sums, counts
 from bayesift.model.table import Table, gather
-from bayesift.tokens import FIRST_TOKEN, Tokens
+from bayesift.tokens import Tokens
 
 HAM, SPAM = 0, 1
 LABELS = ("ham", "spam")
@@ -42,15 +42,21 @@ class Layer:
         self.is_whole = True  # else `load` must come before a look-up
 
     def add(self, tokens: Tokens, label: int, step: int, by_person: bool, sign: int = 1) -> None:
-        self.table.add(tokens, label, step, by_person, sign)
+        """Adds a message, or with `sign` -1 takes it away. `by_person` pins its label."""
+        table = self.table
+        ham, spam = (0, sign) if label == SPAM else (sign, 0)
+        table.add(tokens.learned, label, step, sign)
+        table.add_record(tokens.fingerprint, ham * by_person, spam * by_person, sign * step, sign)
+        for key in counted_under(tokens.language):
+            table.add_record(key, ham, spam)
         self.messages[label] += sign
-        self.tokens[label] += sign * (len(tokens) - FIRST_TOKEN)
+        self.tokens[label] += sign * tokens.learned_count
         if self.derived is not None:
             self.journal.append((tokens, label, sign))
             if len(self.journal) > _LONGEST_JOURNAL:
                 self.keep_derived(None)
 
-    def absorb(self, other: Layer) -> None:
+    def absorb(self, other: "Layer") -> None:
         other.load()
         self.table.absorb(other.table)
         for label in (HAM, SPAM):
@@ -62,8 +68,8 @@ class Layer:
         self.derived = derived
         self.journal = []
 
-    def load(self, tokens: Tokens | None = None) -> None:
-        """Brings the slots of `tokens`, or all slots, into the table."""
+    def load(self, keys: "array[int] | None" = None) -> None:
+        """Brings the slots of `keys`, or all slots, into the table."""
 
 
 class Stack:
@@ -73,19 +79,22 @@ class Stack:
         self.layers = layers
         self.personal = personal  # the one among them whose labels outrank the others'
 
-    def sums(self, tokens: Tokens) -> array[int]:
-        """Ham count, spam count, S and Q of each token, one token after another."""
+    def sums(self, keys: "array[int]") -> Sums:
         tables = []
         for layer in self.layers:
             if not layer.is_whole:
-                layer.load(tokens)
+                layer.load(keys)
             tables.append(layer.table)
-        return gather(tables, tokens)
+        return gather(tables, keys)
 
     def record(self, tokens: Tokens) -> Record:
-        return Record(*self.sums(tokens[:1]))
+        return Record(*self.sums(array("Q", (tokens.fingerprint,))))
 
-    def counts(self, hashes: array[int]) -> list[tuple[int, int]]:
+    def learned_in(self, language: str) -> tuple[int, int]:
+        """How many ham and how many spam are learned in a language."""
+        return self.counts(array("Q", (language_key(language),)))[0]
+
+    def counts(self, hashes: "array[int]") -> list[tuple[int, int]]:
         """In how many ham and how many spam each of these tokens was."""
         return counts(self.sums(hashes))
 

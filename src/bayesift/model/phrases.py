@@ -12,7 +12,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from bayesift.tokens import Occurrence
-from bayesift.tokens.tokenizer import per_thread
+from bayesift.tokens.folding import fold
 
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # A clause of Chinese may run over a line's end.
@@ -53,7 +53,7 @@ def units_of(source: str) -> Iterator[Unit]:
             continue
         places = [place for place in range(*piece.span()) if source[place] != "\n"]
         clause = piece[0].replace("\n", "")
-        simplified = per_thread.scanner.fold(clause)  # as the dictionary is
+        simplified, _ = fold(clause)  # as the dictionary is
         done = 0
         for word in _word_cutter()(simplified if len(simplified) == len(clause) else clause):
             yield Unit(places[done], places[done + len(word) - 1] + 1, len(word))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from bayesift.model.layer import HAM, Layer, Stack
+from bayesift.model.methods import surprise
 from bayesift.model.methods.method import Method, Surprise
 from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokenizer, Tokens
 
 _HAM_SAMPLE = 1000
+_DEFAULT = {"method": "default", "tokens": "default"}
+_DEFAULT_JSON = '{"method": "default", "tokens": "default"}'  # spares a check the import of json
 
 
 class Recipe:
@@ -43,11 +45,19 @@ class Recipe:
         return self.from_json, (self.to_json(),)
 
     def to_json(self) -> str:
+        if self.choices == _DEFAULT:
+            return _DEFAULT_JSON
+        import json
+
         return json.dumps(self.choices, sort_keys=True)
 
     @classmethod
     def from_json(cls, text: str, /, **changes: Any) -> Recipe:
         """The stored recipe with `changes`. Options that the new choices have no use for go."""
+        if text == _DEFAULT_JSON and not changes:
+            return cls()
+        import json
+
         stored = json.loads(text)
         if changes:
             from bayesift.model import choices
@@ -57,11 +67,13 @@ class Recipe:
 
     def log_odds(self, tokens: Tokens, stack: Stack) -> float:
         """The score of what would be learned of a message, before any rule."""
-        return self.method.log_odds(stack.sums(tokens), stack)
+        return self.method.log_odds(tokens, stack.sums(tokens.learned), stack)
 
     def step(self, tokens: Tokens, stack: Stack, label: int) -> int:
         """How far learning a message moves its tokens."""
-        return 0 if self.method.only_counts else self.method.step(stack.sums(tokens), stack, label)
+        if self.method.only_counts:
+            return 0
+        return surprise.step(self.log_odds(tokens, stack), label, tokens.learned_count)
 
     def fit(self, rows: Iterable[tuple[Tokens, int, bool]], under: Layer | None = None) -> Layer:
         """Learns (tokens, label, whether a person said so) in order, as a layer over `under`."""

@@ -9,11 +9,10 @@ from itertools import pairwise
 
 from bayesift.errors import InputError
 from bayesift.mail.extract import Extract
-from bayesift.tokens.scanner import CHARACTER_TABLE
+from bayesift.tokens.characters import CODE, TABLE
 
 MAX_QUERY = 200
 _BASIC_PLANE = range(0x10000)
-_CODE_BITS = 0x1FFFFF
 _TERM = re.compile(r'["“]([^"”]+)["”]|([^\s"“”]+)')
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 _WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
@@ -52,10 +51,10 @@ def _any_form(character: str) -> str:
 @cache
 def _forms() -> dict[str, str]:
     """For each character that the tokenizer folds, all that it folds alike."""
-    table = memoryview(CHARACTER_TABLE).cast("I")
+    table = memoryview(TABLE).cast("I")
     groups: defaultdict[str, str] = defaultdict(str)
     for code in _BASIC_PLANE:
-        folded = chr(table[code] & _CODE_BITS)
+        folded = chr(table[code] & CODE)
         folded = _SAME_IN_USE.get(folded, folded)
         if folded != chr(code) and folded.isprintable() and not folded.isspace():
             groups[folded] += chr(code)

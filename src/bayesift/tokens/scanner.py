@@ -1,51 +1,68 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""The scanning loop: from text to token hashes, with no string made on the way."""
+"""The scanning loop: from folded text to token hashes, with no string made on the way.
+
+Saved models rest on these hashes, so a token keeps its hash for good.
+"""
 
 from __future__ import annotations
 
-import os
 from array import array
 from typing import Any
 
 import cython
 
-Entries: Any = cython.typedef(cython.const[cython.uint][::1])
-Characters: Any = cython.typedef(cython.uint[::1])  # type: ignore
-Positions: Any = cython.typedef(cython.ushort[::1])
+from bayesift.mail.extract import GIVEN_FIELD
+from bayesift.tokens import characters, scan
+from bayesift.tokens.fields import evidence
+from bayesift.tokens.folding import Folder
+
+Numbers: Any = cython.typedef(cython.uint[::1])  # type: ignore
 Hashes: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
+Scripts: Any = cython.typedef(cython.uchar[::1])
 
-# The layout of the character table, as `tools/character_table.py` writes it.
-CODE = cython.declare(cython.const[cython.uint], 0x1FFFFF)
-SCRIPT = cython.declare(cython.const[cython.uint], 0xF000000)
-SPACE = cython.declare(cython.const[cython.uint], 0)
-INVISIBLE = cython.declare(cython.const[cython.uint], 1)
-SYMBOL = cython.declare(cython.const[cython.uint], 2)
-DIGIT = cython.declare(cython.const[cython.uint], 3)
-LETTER = cython.declare(cython.const[cython.uint], 4)
-IDEOGRAPH = cython.declare(cython.const[cython.uint], 5)
-LATIN = cython.declare(cython.const[cython.uint], 1)
-HAN = cython.declare(cython.const[cython.uint], 2)
-KANA = cython.declare(cython.const[cython.uint], 3)
-
-with open(os.path.join(os.path.dirname(__file__), "characters.bin"), "rb") as _file:
-    CHARACTER_TABLE = _file.read()
+CODE = cython.declare(cython.uint, characters.CODE)
+KIND = cython.declare(cython.uint, characters.KIND)
+SPACE = cython.declare(cython.uint, characters.SPACE)
+SYMBOL = cython.declare(cython.uint, characters.SYMBOL)
+DIGIT = cython.declare(cython.uint, characters.DIGIT)
+LETTER = cython.declare(cython.uint, characters.LETTER)
+IDEOGRAPH = cython.declare(cython.uint, characters.IDEOGRAPH)
+SCRIPT = cython.declare(cython.uint, characters.SCRIPT)
+SCRIPT_SHIFT = cython.declare(cython.uint, characters.SCRIPT_SHIFT)
+NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
+NO_WORD = cython.declare(cython.uint, characters.NO_WORD)
+CAPITAL = cython.declare(cython.uint, characters.CAPITAL)
+QUOTED = cython.declare(cython.uint, characters.QUOTED)
+BREAK = cython.declare(cython.uint, characters.BREAK)
+PASSAGE_END = cython.declare(cython.uint, scan.PASSAGE_END)
 
 MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 ODD = cython.declare(cython.const[cython.ulonglong], 0x2545F4914F6CDD1D)
-MAX_CHARACTERS = cython.declare(cython.const[cython.int], 16384)
-MAX_TOKENS = cython.declare(cython.const[cython.int], 16000)
-SEEN_SLOTS = cython.declare(cython.const[cython.int], 32768)
-MOST_LATIN = cython.declare(cython.const[cython.uint], 150)  # or padding would set the script
 # A subject or a short text has few words, so its letter pairs and triples are evidence too.
 SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
+FIRST_EMOJI = cython.declare(cython.const[cython.uint], 0x2600)
+EMOJI_PLANE = cython.declare(cython.const[cython.uint], 0x1F000)
+LAST_DINGBAT = cython.declare(cython.const[cython.uint], 0x27BF)
 
-# The two lowest bits of a token give its sort. The model keeps odd keys for its own records.
-# Words are those of the text, the subject, links and attachment names.
-WORD = cython.declare(cython.const[cython.uint], 0)
-OTHER = cython.declare(cython.const[cython.uint], 2)
+# A token's three lowest bits. It is never 0, which marks an empty slot, nor odd like a record.
+WORD = cython.declare(cython.const[cython.uint], 4)
+OTHER = cython.declare(cython.const[cython.uint], 6)
 
-# Token, whether in the head, start and end. A measure of the whole text has an empty span.
-Trace = list[tuple[int, bool, int, int]]
+# Salts keep equal values apart that mean different things. A measure has two.
+WORD_SALT = cython.declare(cython.const[cython.uint], 2)
+SYMBOL_SALT = cython.declare(cython.const[cython.uint], 3)
+SHAPE_SALT = cython.declare(cython.const[cython.uint], 4)
+PAIR_SALT = cython.declare(cython.const[cython.uint], 8)
+TRIPLE_SALT = cython.declare(cython.const[cython.uint], 9)
+LENGTH_SALT = cython.declare(cython.const[cython.uint], 20)
+ROUGH_LENGTH_SALT = cython.declare(cython.const[cython.uint], 22)
+DIGITS_SALT = cython.declare(cython.const[cython.uint], 24)
+CAPITALS_SALT = cython.declare(cython.const[cython.uint], 26)
+SYMBOLS_SALT = cython.declare(cython.const[cython.uint], 28)
+
+# Called with a token, its field's name and value, its start and end, and its index in `places`
+# or -1. A measure of the whole text has an empty span.
+Tracer = Any
 
 
 @cython.cfunc
@@ -65,13 +82,6 @@ def _salted(salt: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong
 
 
 @cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _kind(entry: cython.uint) -> cython.uint:
-    return entry >> 21 & 7
-
-
-@cython.cfunc
 @cython.exceptval(check=False)
 def _bucket(number: cython.int) -> cython.int:
     """Two steps for each doubling."""
@@ -81,191 +91,135 @@ def _bucket(number: cython.int) -> cython.int:
     return 2 * bits + (number >> (bits - 2) & 1 if bits > 2 else 0)
 
 
-def hash_word(word: str) -> int:
-    """The token for a whole string, as a word."""
-    return _hash_stretch(word, 0, len(word))
-
-
-@cython.cfunc
-def _hash_stretch(word: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.ulonglong:
+@cython.ccall
+def hash_word(word: str) -> cython.ulonglong:
+    """The token for a whole string."""
     state: cython.ulonglong = 1
     at: cython.Py_ssize_t
-    for at in range(start, end):
+    for at in range(len(word)):
         state = _mix(state, ord(word[at]))
-    return (state >> 3 << 3) | 4 | WORD
+    return (state >> 3 << 3) | WORD
+
+
+def word_tokens(text: str) -> list[int]:
+    """The tokens of a text's words, without pairs and the like."""
+    found = Scanner(len(text)).scan("", text, True)
+    return [x for x, script in zip(found.hashes, found.scripts, strict=True) if script != NO_WORD]
 
 
 _TEXT = cython.declare(cython.const[cython.ulonglong], 0)
 _SUBJECT = cython.declare(cython.ulonglong, hash_word("subject"))
-_LINK = cython.declare(cython.ulonglong, hash_word("link"))
-_ATTACHMENT = cython.declare(cython.ulonglong, hash_word("attachment"))
-_FROM = cython.declare(cython.ulonglong, hash_word("from"))
-_DATE = cython.declare(cython.ulonglong, hash_word("date"))
-_RECEIVED = cython.declare(cython.ulonglong, hash_word("received"))
-_MESSAGE_ID = cython.declare(cython.ulonglong, hash_word("message-id"))
-_TYPE = cython.declare(cython.ulonglong, hash_word("content-type"))
-_ENCODING = cython.declare(cython.ulonglong, hash_word("content-transfer-encoding"))
-_HTML = cython.declare(cython.ulonglong, hash_word("html"))
+_WITH_WORDS = frozenset(("subject", "link", "link-name", "attachment"))
+_IDENTIFYING = frozenset((*_WITH_WORDS, "from", "address", "colleague", "message-id"))
 
 
 @cython.final
 @cython.cclass
 class Scanner:
-    """Holds the working space of a scan, so each thread needs its own."""
+    """The working space for texts of up to `longest` characters. Each thread needs its own."""
 
-    table: Entries
-    chars: Characters  # the table entries of the field in hand
-    places: Characters  # where each of those stood in the source
+    longest = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    folder: Any
+    chars: Numbers  # the folded field in hand
     count: cython.int
-    buffer: Any
-    tokens: Hashes
-    size: cython.int
-    room: cython.int
-    seen: Positions  # a hash set of positions in `tokens`
-    seen_mask: cython.int
-    scripts: Characters
-    fingerprint: cython.ulonglong
     field: cython.ulonglong
-    repeats: cython.bint
-    trace: Any
-    in_head: cython.bint
+    source: Any  # its name and value, for the tracer
 
-    def __init__(self) -> None:
-        self.table = memoryview(CHARACTER_TABLE).cast("I")
-        self.chars = array("I", [0]) * (MAX_CHARACTERS + 10)
-        self.places = array("I", [0]) * (MAX_CHARACTERS + 10)
-        self.buffer = array("Q", [0]) * MAX_TOKENS
-        self.tokens = self.buffer
-        self.seen = array("H", [0]) * SEEN_SLOTS
-        self.scripts = array("I", [0]) * 16
+    hash_buffer: Any
+    script_buffer: Any
+    hashes: Hashes
+    scripts: Scripts
+    size: cython.uint
+    seen: Numbers  # a hash set of numbers in `hashes`, each plus one
+    seen_mask: cython.uint
+    place_buffer: Any
+    places: Numbers
+    place_count: cython.Py_ssize_t
+    is_placed: cython.bint
+    repeats: cython.bint
+    tracer: Tracer
+
+    def __init__(self, longest: int) -> None:
+        self.longest = longest
+        self.folder = Folder(longest)
+        self.chars = self.folder.entries
+        self.places = self.place_buffer = array("I", [0]) * (3 * longest + 3)
+        self.seen = array("I", [0])
+        self.hash_buffer, self.script_buffer = array("Q"), bytearray()
 
     def scan(
-        self, head: str, text: str, repeats: cython.bint = False, trace: Any = None
-    ) -> array[int]:
-        """Returns the fingerprint, the main script's key, and then the tokens.
-
-        Every occurrence of a token is added to `trace`, if that is a `Trace`.
-        """
-        at: cython.Py_ssize_t
-        self.seen_mask = 1023
-        at = 2 * (len(head) + len(text)) + 6 * min(len(text), SHORT_TEXT) + 4 * min(len(head), 500)
-        while self.seen_mask < min(at, SEEN_SLOTS - 1):
-            self.seen_mask = 2 * self.seen_mask + 1
-        for at in range(self.seen_mask + 1):
-            self.seen[at] = 0
-        for at in range(16):
-            self.scripts[at] = 0
-        self.size = 2
-        self.room = min(MAX_TOKENS, 3 * self.seen_mask // 4)
-        self.fingerprint = 0
+        self,
+        head: str,
+        kept: str,
+        is_mail: cython.bint,
+        repeats: cython.bint = False,
+        parts: tuple[tuple[str, str], ...] = (),
+        tracer: Tracer = None,
+    ) -> scan.Tokens:
+        """`parts` names the texts, together at most `longest`, whose places are wanted."""
+        self.size = self.place_count = 0
+        self._make_room(len(head) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
         self.repeats = repeats
-        self.trace = trace
+        self.tracer = tracer
 
-        self.in_head = False
-        self.field = _TEXT
-        self._read(text, 0, len(text))
-        self._words()
-        if not head:  # mail has its headers instead, which padding does not sway
-            self._drop_separators()
+        is_whole: cython.bint = bool(parts) and parts[0][1] is kept
+        self._read("text", kept, 0, len(kept))
+        fingerprint: cython.ulonglong = self._words(True, is_whole)
+        if not is_mail:  # mail has its headers instead, which padding does not sway
+            self.count = self.folder.close_up()
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
-        self.in_head = True
-        self._head(head)
+        head_start: cython.uint = self.size
+        if head:
+            fingerprint += self._head(head)
+        learned_count: cython.uint = self.size
+        for name, text in parts[is_whole:]:
+            self._place(PASSAGE_END)
+            self._read(name, text, 0, len(text))
+            self._words(True, True)
 
-        self.trace = None
-        self.tokens[0] = (_mix(self.fingerprint, 1) >> 2 << 2) | (3 if head else 1)
-        script: cython.uint = self._main_script()
-        self.tokens[1] = (_mix(ODD, script) >> 2 << 2) | (3 if script == HAN else 1)
-        found: array[int] = self.buffer[: self.size]
-        return found
-
-    def fold(self, text: str) -> str:
-        """`text` as the scanner sees it: lowercase, simplified, half-width and undisguised."""
-        self._read(text, 0, len(text))
-        return "".join([chr(self.chars[at] & CODE) for at in range(self.count)])
-
-    @cython.cfunc
-    def _head(self, head: str) -> cython.void:
-        start: cython.Py_ssize_t = 0
-        colon: cython.Py_ssize_t
-        charset: cython.Py_ssize_t
-        end: cython.Py_ssize_t
-        while start < len(head):
-            end = head.find("\n", start)
-            end = len(head) if end < 0 else end
-            colon = head.find(":", start, end)
-            self.field = _hash_stretch(head, start, colon)
-            # How the text was encoded says nothing that a sender cannot change for free.
-            if colon >= 0 and self.field != _ENCODING:
-                charset = head.find("charset", colon, end) if self.field == _TYPE else -1
-                self._read(head, colon + 1, end if charset < 0 else charset)
-                if self.field in (_DATE, _RECEIVED):
-                    self._blank_date()
-                self._words()
-                if self.field == _SUBJECT:
-                    # What a word has come to mean in the text, it means in a subject too.
-                    self.field = _TEXT
-                    self._words()
-                    self.field = _SUBJECT
-                    self._drop_separators()
-                    self._letter_groups()
-            start = end + 1
+        self.tracer = self.source = None
+        return scan.Tokens(
+            self.hash_buffer[: self.size],
+            bytes(self.script_buffer[: self.size]),
+            self.place_buffer[: self.place_count],
+            head_start,
+            learned_count,
+            _mix(fingerprint & MASK, is_mail) | 1,
+        )
 
     @cython.cfunc
-    def _blank_date(self) -> cython.void:
-        """Leaves of a date only its zone.
-
-        People keep years of good mail and a month of spam, so this month would look like spam.
-        """
-        start: cython.int = 0
-        end: cython.int = 0
-        at: cython.int
-        for at in range(self.count):
-            if self.chars[at] & CODE == ord(";"):
-                start = at
-            elif self.chars[at] & CODE == ord(":"):
-                end = at + 3
-        if start or self.field == _DATE:
-            for at in range(start, end if end > start else self.count):
-                self.chars[at] = ord(" ")
+    def _head(self, head: str) -> cython.ulonglong:
+        """Returns a sum over the content, of which the order of the headers is no part."""
+        content: cython.ulonglong = 0
+        words: cython.ulonglong
+        name: str
+        is_given: cython.bint
+        for name, value, start, end in evidence(head):
+            self._read(name, value, start, end)
+            self.field = hash_word(name)
+            is_given = name.startswith(GIVEN_FIELD)
+            words = self._words(is_given or name in _WITH_WORDS, False)
+            if is_given or name in _IDENTIFYING:
+                content = (content + words) & MASK
+            if self.field == _SUBJECT:
+                # What a word has come to mean in the text, it means in a subject too.
+                self.field = _TEXT
+                self._words(True, False)
+                self.field = _SUBJECT
+                self.count = self.folder.close_up()
+                self._letter_groups()
+        return content
 
     @cython.cfunc
-    def _read(self, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
-        """Folds a stretch of text into `chars`, dropping the invisible and surplus spaces."""
-        table: Entries = self.table
-        chars: Characters = self.chars
-        places: Characters = self.places
-        count: cython.int = 0
-        spaces: cython.int = 7
-        is_traced: cython.bint = self.trace is not None
-        at: cython.Py_ssize_t
-        code: cython.uint
-        entry: cython.uint
-        for at in range(start, min(end, start + MAX_CHARACTERS)):
-            code = ord(text[at])
-            if code < 0x20000:
-                entry = table[code]
-            elif code < 0x40000:
-                entry = code | IDEOGRAPH << 21 | HAN << 24
-            else:
-                continue
-            if _kind(entry) == INVISIBLE:
-                continue
-            # Each bit says whether one of the last three characters was a space.
-            spaces = (spaces << 1 | (_kind(entry) == SPACE)) & 7
-            if spaces == 7:
-                continue
-            chars[count] = entry
-            if is_traced:
-                places[count] = at
-            count += 1
-        while count and _kind(self.chars[count - 1]) == SPACE:
-            count -= 1
-        # Spaces past the end let the loops look ahead without checking.
-        for at in range(count, count + 8):
-            self.chars[at] = ord(" ")
-        self.count = count
+    def _read(self, name: str, text: str, start: object, end: object) -> cython.void:
+        if len(text) > self.longest:
+            raise ValueError("the text is too long for this scanner")
+        self.count = self.folder.read(text, start, end)
+        self.field = _TEXT
+        if self.tracer is not None:
+            self.source = name, text
 
     @cython.cfunc
     def _measure(self) -> cython.void:
@@ -275,35 +229,28 @@ class Scanner:
         capitals: cython.int = 0
         symbols: cython.int = 0
         for at in range(self.count):
-            digits += _kind(self.chars[at]) == DIGIT
-            symbols += _kind(self.chars[at]) == SYMBOL
-            capitals += self.chars[at] >> 28
+            digits += self.chars[at] & KIND == DIGIT
+            symbols += self.chars[at] & KIND == SYMBOL
+            capitals += self.chars[at] & CAPITAL != 0
         # Twice each: as one token among hundreds, a measure would be learned too slowly.
         for at in range(2):
-            self._emit(_salted(20 + at, _bucket(self.count)), OTHER, 0, 0)
-            self._emit(_salted(22 + at, _bucket(self.count) >> 1), OTHER, 0, 0)
-            self._emit(_salted(24 + at, _bucket(digits) >> 1), OTHER, 0, 0)
-            self._emit(_salted(26 + at, _bucket(capitals) >> 1), OTHER, 0, 0)
-            self._emit(_salted(28 + at, _bucket(symbols) >> 1), OTHER, 0, 0)
+            self._emit(_salted(LENGTH_SALT + at, _bucket(self.count)), OTHER, NO_WORD, 0, 0)
+            self._emit_roughly(ROUGH_LENGTH_SALT + at, self.count)
+            self._emit_roughly(DIGITS_SALT + at, digits)
+            self._emit_roughly(CAPITALS_SALT + at, capitals)
+            self._emit_roughly(SYMBOLS_SALT + at, symbols)
 
     @cython.cfunc
-    def _main_script(self) -> cython.uint:
-        # Other scripts count for more: a Han character says as much as several letters, and
-        # all mail has Latin links and footers.
-        best: cython.uint = LATIN
-        most: cython.uint = min(self.scripts[LATIN], MOST_LATIN)
-        script: cython.uint
-        for script in range(16):
-            if script != LATIN and 5 * self.scripts[script] > most:
-                best, most = script, 5 * self.scripts[script]
-        return KANA if best == HAN and 4 * self.scripts[KANA] > self.scripts[HAN] else best
+    def _emit_roughly(self, salt: cython.uint, number: cython.int) -> cython.void:
+        self._emit(_salted(salt, _bucket(number) >> 1), OTHER, NO_WORD, 0, 0)
 
     @cython.cfunc
-    def _words(self) -> cython.void:
-        """Emits words, and pairs of them whatever spaces and symbols stand between."""
+    def _words(self, has_words: cython.bint, with_places: cython.bint) -> cython.ulonglong:
+        """Emits words, and pairs of them whatever stands between. Returns a hash of them all."""
         is_prose: cython.bint = self.field in (_TEXT, _SUBJECT)
-        sort: cython.uint = WORD if is_prose or self.field in (_LINK, _ATTACHMENT) else OTHER
-        chars: Characters = self.chars
+        sort: cython.uint = WORD if has_words else OTHER
+        scriptless: cython.uint = NO_SCRIPT if has_words else NO_WORD
+        chars: Numbers = self.chars
         at: cython.int = 0
         start: cython.int
         previous_start: cython.int = 0
@@ -318,42 +265,50 @@ class Scanner:
             entry = chars[at]
             start = at
             at += 1
-            if _kind(entry) <= SYMBOL:
-                if is_prose and _kind(entry) == SYMBOL:
-                    self._emit(_salted(3, entry & CODE), OTHER, start, at)
-                    content = _mix(content, entry & CODE)
+            if entry & KIND == SPACE:
+                if entry & BREAK and with_places:
+                    self._place(PASSAGE_END)
                 continue
+            # Who quotes a spam has not written one.
+            self.is_placed = with_places and not entry & QUOTED
             word = entry & CODE
+            if entry & KIND == SYMBOL:
+                if is_prose:
+                    is_emoji: cython.bint = (
+                        word >= EMOJI_PLANE or FIRST_EMOJI <= word <= LAST_DINGBAT
+                    )
+                    script = NO_SCRIPT if is_emoji else NO_WORD
+                    self._emit(_salted(SYMBOL_SALT, word), OTHER, script, start, at)
+                    content = _mix(content, word)
+                continue
             script = entry & SCRIPT
-            digits = _kind(entry) == DIGIT
+            digits = entry & KIND == DIGIT
             length = 1
-            if _kind(entry) != IDEOGRAPH:
-                while DIGIT <= _kind(chars[at]) <= LETTER:
+            if entry & KIND != IDEOGRAPH:
+                while DIGIT <= chars[at] & KIND <= LETTER:
                     word = (word * 1000003 + (chars[at] & CODE)) & MASK
                     script = max(script, chars[at] & SCRIPT)
-                    digits += _kind(chars[at]) == DIGIT
+                    digits += chars[at] & KIND == DIGIT
                     at += 1
                 length = at - start
                 while 2 * length == at - start + 1 and self._spelled_on(at - 1, start):
                     word = (word * 1000003 + (chars[at + 1] & CODE)) & MASK
-                    digits += _kind(chars[at + 1]) == DIGIT
+                    digits += chars[at + 1] & KIND == DIGIT
                     length += 1
                     at += 2
-            word = _mix(word, 2)
+            word = _mix(word, WORD_SALT)
             content = _mix(content, word)
-            self.scripts[script >> 24] += length * (is_prose and digits == 0)
-            self._emit(word, sort, start, at)
+            script = script >> SCRIPT_SHIFT if self.field == _TEXT and not digits else scriptless
+            self._emit(word, sort, script, start, at)
             if digits:
                 # The shape tells a price from a telephone number that was never seen before.
-                self._emit(
-                    _salted(4, 4 * min(digits, 20) + min(length - digits, 3)), OTHER, start, at
-                )
-            if previous and self.field != _HTML:
-                self._emit(_mix((previous * 31) & MASK, word), OTHER, previous_start, at)
+                shape: cython.int = 4 * min(digits, 20) + min(length - digits, 3)
+                self._emit(_salted(SHAPE_SALT, shape), OTHER, NO_WORD, start, at)
+            if previous:
+                self._emit(_mix((previous * 31) & MASK, word), OTHER, NO_WORD, previous_start, at)
             previous, previous_start = word, start
-        if sort == WORD or self.field in (_FROM, _MESSAGE_ID):
-            # A sum, as the order of the headers is no part of the content.
-            self.fingerprint = (self.fingerprint + content) & MASK
+        self.is_placed = False
+        return content
 
     @cython.cfunc
     @cython.inline
@@ -361,9 +316,9 @@ class Scanner:
     def _lone_after_gap(self, at: cython.int) -> cython.bint:
         """Whether one separator and then a one-letter word follow `at`."""
         return bool(
-            _kind(self.chars[at + 1]) <= SYMBOL
-            and DIGIT <= _kind(self.chars[at + 2]) <= LETTER
-            and not DIGIT <= _kind(self.chars[at + 3]) <= LETTER
+            self.chars[at + 1] & KIND <= SYMBOL
+            and DIGIT <= self.chars[at + 2] & KIND <= LETTER
+            and not DIGIT <= self.chars[at + 3] & KIND <= LETTER
         )
 
     @cython.cfunc
@@ -378,86 +333,87 @@ class Scanner:
         after: cython.uint = self.chars[at + 3] if self._lone_after_gap(at + 2) else 0
         if gap == before:
             return True
-        if not before and not after and _kind(gap) == SPACE:
+        if not before and not after and gap & KIND == SPACE:
             return False  # two short words, as in "am I a"
         # Amid another separator, as in "a f.r.e.e e-m.a.i.l", this one is real.
         if before and (before == after or (at > start + 2 and before == self.chars[at - 3])):
             return False
-        if after and after != gap and (_kind(gap) == SPACE or after == self.chars[at + 5]):
-            return _kind(after) == SPACE and not before
-        return not before or _kind(before) == _kind(gap)
-
-    @cython.cfunc
-    def _drop_separators(self) -> cython.void:
-        """Closes up text in which the same separator stands between every two characters."""
-        chars: Characters = self.chars
-        count: cython.int = min(1, self.count)
-        dropped: cython.int = -9
-        at: cython.int
-        separator: cython.uint = 0
-        for at in range(1, self.count + 6):
-            if (
-                at < self.count - 1
-                and _kind(chars[at]) <= SYMBOL < _kind(chars[count - 1])
-                and _kind(chars[at + 1]) > SYMBOL
-                and ((dropped == at - 2 and chars[at] == separator) or self._repeats(at))
-            ):
-                dropped, separator = at, chars[at]
-                continue
-            chars[count], self.places[count] = chars[at], self.places[at]
-            count += 1
-        self.count = max(0, count - 6)
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def _repeats(self, at: cython.int) -> cython.bint:
-        """Whether the separator at `at` comes again after each of the next characters."""
-        again: cython.bint = self.chars[at + 2] == self.chars[at] and at + 2 < self.count
-        # A space on each side of a one-letter word is no disguise.
-        return bool(
-            again and (_kind(self.chars[at]) == SYMBOL or self.chars[at + 4] == self.chars[at])
-        )
+        if after and after != gap and (gap & KIND == SPACE or after == self.chars[at + 5]):
+            return after & KIND == SPACE and not before
+        return not before or before & KIND == gap & KIND
 
     @cython.cfunc
     def _letter_groups(self) -> cython.void:
         at: cython.int
         end: cython.int
-        window: cython.ulonglong = ord(" ")
+        window: cython.ulonglong = ord(" ")  # the last three characters, in 21 bits each
         for at in range(self.count + 1 if self.count else 0):
             window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
             end = min(at + 1, self.count)
             # Two Han characters are a pair of words already.
-            if not (at and _kind(self.chars[at - 1]) == _kind(self.chars[at]) == IDEOGRAPH):
-                self._emit(_salted(8, window << 22 & MASK), OTHER, max(0, at - 1), end)
+            if not (at and self.chars[at - 1] & KIND == self.chars[at] & KIND == IDEOGRAPH):
+                pair: cython.ulonglong = _salted(PAIR_SALT, window << 22 & MASK)
+                self._emit(pair, OTHER, NO_WORD, max(0, at - 1), end)
             if at:
-                self._emit(_salted(9, window), OTHER, max(0, at - 2), end)
+                self._emit(_salted(TRIPLE_SALT, window), OTHER, NO_WORD, max(0, at - 2), end)
+
+    @cython.cfunc
+    @cython.inline
+    def _emit(
+        self,
+        value: cython.ulonglong,
+        sort: cython.uint,
+        script: cython.uint,
+        start: cython.int,
+        end: cython.int,
+    ) -> cython.void:
+        token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | sort
+        slot: cython.uint = token >> 32 & self.seen_mask
+        if self.tracer is not None:
+            self._trace(token, start, end)
+        while self.seen[slot] and self.hashes[self.seen[slot] - 1] != token:
+            slot = (slot + 1) & self.seen_mask
+        if self.repeats or not self.seen[slot]:
+            self.hashes[self.size], self.scripts[self.size] = token, script
+            self.size += 1
+            self.seen[slot] = self.size
+        if self.is_placed:
+            self._place(self.seen[slot] - 1)
+        if 2 * self.size > self.seen_mask:
+            self._make_room(2 * self.size)
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _emit(
-        self, value: cython.ulonglong, sort: cython.uint, start: cython.int, end: cython.int
-    ) -> cython.void:
-        # The third bit keeps a token from being 0, which marks an empty slot.
-        token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | 4 | sort
-        slot: cython.uint = token >> 32 & self.seen_mask
-        size: cython.int = self.size
-        if self.trace is not None:
-            self._trace(token, start, end)
-        if size == self.room:
-            return
-        if not self.repeats:
-            while self.seen[slot]:
-                if self.tokens[self.seen[slot]] == token:
-                    return
-                slot = (slot + 1) & self.seen_mask
-            self.seen[slot] = size
-        self.tokens[size] = token
-        self.size = size + 1
+    def _place(self, number: cython.uint) -> cython.void:
+        # A character gives at most three tokens, for which the buffer has room.
+        self.places[self.place_count] = number
+        self.place_count += 1
 
     @cython.cfunc
-    @cython.exceptval(check=False)
+    def _make_room(self, tokens: cython.Py_ssize_t) -> cython.void:
+        """Sizes the set for so many tokens. A small one is quick to clear and stays in cache."""
+        slots: cython.uint = 256
+        while slots < 2 * tokens:
+            slots *= 2
+        if slots > len(self.seen):
+            self.seen = array("I", [0]) * slots
+            self.hashes = self.hash_buffer = self.hash_buffer + array("Q", [0]) * (slots // 2)
+            self.scripts = self.script_buffer = self.script_buffer + bytes(slots // 2)
+        seen: Numbers = self.seen
+        slot: cython.Py_ssize_t
+        number: cython.uint
+        for slot in range(slots):
+            seen[slot] = 0
+        self.seen_mask = slots - 1
+        for number in range(self.size):
+            slot = self.hashes[number] >> 32 & self.seen_mask
+            while seen[slot] and self.hashes[seen[slot] - 1] != self.hashes[number]:
+                slot = (slot + 1) & self.seen_mask
+            seen[slot] = number + 1
+
+    @cython.cfunc
     def _trace(self, token: cython.ulonglong, start: cython.int, end: cython.int) -> cython.void:
         if end:
-            start, end = self.places[start], self.places[end - 1] + 1
-        self.trace.append((token, self.in_head, start, end))
+            start, end = self.folder.origins[start], self.folder.origins[end - 1] + 1
+        self.tracer(token, *self.source, start, end, self.place_count if self.is_placed else -1)

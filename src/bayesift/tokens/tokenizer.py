@@ -5,27 +5,26 @@ from __future__ import annotations
 import threading
 import zlib
 from array import array
-from typing import TypeAlias
 
 from bayesift.mail.extract import Extract
-from bayesift.tokens.scanner import CHARACTER_TABLE, Scanner, Trace
+from bayesift.tokens.characters import TABLE
+from bayesift.tokens.scan import Tokens
+from bayesift.tokens.scanner import Scanner, Tracer
 
-# Raise the number whenever a text would get other tokens; every snapshot is then rebuilt.
-# The table is part of it, as Unicode's classes differ between the Pythons that may build it.
-VERSION = 1 << 32 | zlib.crc32(CHARACTER_TABLE)
+# Raise the number whenever a message would get other tokens or another language; every snapshot
+# is then rebuilt. The table is part of it, as Unicode differs between the Pythons that build it.
+VERSION = 2 << 32 | zlib.crc32(TABLE)
 
-# A fingerprint of the content, a key for the main script, and from FIRST_TOKEN on the tokens.
-Tokens: TypeAlias = "array[int]"
-FIRST_TOKEN = 2
-IS_HAN = 2  # the bit of the script's key that marks Chinese
-IS_MAIL = 2  # the bit of the fingerprint that tells mail from plain text
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+_SHORTEST_SCANNER = 4096
+_LONGEST_KEPT_SCANNER = 1 << 18
 
 
 class Occurrence:
     """Where a token came from. `start` and `end` count within `source`, the field's value.
 
-    `field` is "text" or a header's name. A measure of the whole text, such as its length, has
-    an empty span.
+    `field` is "text", "hidden" or a name in the head. A measure of the whole text, such as its
+    length, has an empty span.
     """
 
     __slots__ = ("end", "field", "source", "start", "token")
@@ -44,11 +43,20 @@ class Occurrence:
 
 
 class _PerThread(threading.local):
-    def __init__(self) -> None:
-        self.scanner = Scanner()
+    scanner: Scanner | None = None
+
+    def scanner_for(self, length: int) -> Scanner:
+        scanner = self.scanner
+        if scanner is None or scanner.longest < length:
+            scanner = Scanner(
+                max(_SHORTEST_SCANNER, min(2 * length, _LONGEST_KEPT_SCANNER), length)
+            )
+            if length <= _LONGEST_KEPT_SCANNER:
+                self.scanner = scanner
+        return scanner
 
 
-per_thread = _PerThread()
+_per_thread = _PerThread()
 
 
 class Tokenizer:
@@ -57,32 +65,52 @@ class Tokenizer:
     def __init__(self, repeats: bool = False) -> None:
         self.repeats = repeats
 
-    def scan(self, extract: Extract) -> Tokens:
-        return per_thread.scanner.scan(extract.head, extract.text, self.repeats)
+    def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
+        """`for_learning` leaves out what only a verdict needs."""
+        tokens = self._scan(extract, with_places=not (for_learning or self.repeats))
+        return tokens if for_learning else with_signs(tokens, extract)
 
     def hashes(self, extract: Extract) -> array[int]:
         """The tokens that would be learned of a message."""
-        return self.scan(extract)[FIRST_TOKEN:]
+        return self.scan(extract, for_learning=True).learned
 
     def occurrences(self, extract: Extract) -> list[Occurrence]:
-        trace: Trace = []
-        head = extract.head
-        per_thread.scanner.scan(head, extract.text, self.repeats, trace)
-        found = []
-        value_start = value_end = 0
-        field = value = ""
-        for token, in_head, start, end in trace:
-            if not in_head:
-                found.append(Occurrence(token, "text", extract.text, start, end))
-                continue
-            if not value_start <= start < value_end:
-                line_start = head.rfind("\n", 0, start) + 1
-                field, _, value = head[line_start:].partition("\n")[0].partition(":")
-                value_start = line_start + len(field) + 1
-                value_end = value_start + len(value)
-            start, end = start - value_start, end - value_start
-            found.append(Occurrence(token, field, value, start, end))
+        """Those of the tokens that would be learned. Their text is that of `extract.kept()`."""
+        found: list[Occurrence] = []
+
+        def note(token: int, field: str, source: str, start: int, end: int, _: int) -> None:
+            found.append(Occurrence(token, field, source, start, end))
+
+        self._scan(extract, with_places=False, tracer=note)
         return found
+
+    def occurrences_at(self, extract: Extract, places: range) -> list[Occurrence]:
+        """Those that a stretch of `Tokens.places` stands for."""
+        found: list[Occurrence] = []
+
+        def note(token: int, field: str, source: str, start: int, end: int, place: int) -> None:
+            if place in places:
+                found.append(Occurrence(token, field, source, start, end))
+
+        self._scan(extract, with_places=True, tracer=note)
+        return found
+
+    def _scan(self, extract: Extract, with_places: bool, tracer: Tracer = None) -> Tokens:
+        head, text, hidden, kept = extract.head, extract.text, extract.hidden, extract.kept_text()
+        parts: tuple[tuple[str, str], ...] = ()
+        longest = len(head) + len(kept)
+        if with_places:
+            parts = (("text", text), ("hidden", hidden)) if hidden else (("text", text),)
+            longest += len(text) + len(hidden)
+        scanner = _per_thread.scanner_for(longest)
+        return scanner.scan(head, kept, extract.is_mail, self.repeats, parts, tracer)
+
+
+def with_signs(tokens: Tokens, extract: Extract) -> Tokens:
+    """Notes what decides a verdict whatever is learned."""
+    tokens.has_gtube = GTUBE in extract.text
+    tokens.is_unreadable = "unreadable:" in extract.head and bool(extract.field("unreadable"))
+    return tokens
 
 
 _DEFAULT = Tokenizer()
@@ -90,7 +118,7 @@ _DEFAULT = Tokenizer()
 
 def hash_text(text: str) -> memoryview:
     """The distinct tokens of a plain text, as 64-bit hashes."""
-    return memoryview(_DEFAULT.scan(Extract.bounded("", text)))[FIRST_TOKEN:]
+    return memoryview(_DEFAULT.hashes(Extract.bounded("", text)))
 
 
 def spell_text(text: str) -> dict[int, str]:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-from bayesift.mail.extract import Extract
+from bayesift.mail.extract import GIVEN_FIELD, Extract
+from bayesift.tokens.characters import NO_SCRIPT, NO_WORD
+from bayesift.tokens.fields import Field, evidence
+from bayesift.tokens.folding import fold
+from bayesift.tokens.scan import NO_PLACES, Tokens
 from bayesift.tokens.scanner import hash_word
-from bayesift.tokens.tokenizer import FIRST_TOKEN, Occurrence, Tokenizer, Tokens, per_thread
+from bayesift.tokens.tokenizer import Occurrence, Tokenizer, with_signs
 
 _RUN = re.compile(r"[^\W_]+")
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 _PROSE = ("text", "subject")
-_NOT_A_WORD = 2  # the scanner's mark for a token that does not make a message known
 
 
 class WordTokenizer(Tokenizer):
@@ -31,36 +35,41 @@ class WordTokenizer(Tokenizer):
         self._dictionary = "\n".join(dictionary)
         self._stop_words = "\n".join(stop_words)
 
-    def scan(self, extract: Extract) -> Tokens:
-        found: list[int] = []
+    def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
+        """All tokens are one part with no passages, as in a textbook."""
+        hashes: list[int] = []
+        scripts = bytearray()
+        seen: set[int] = set()
         stop_words = _folded_set(self._stop_words)
-        for field, source in _fields(extract):
-            words = self._cut(per_thread.scanner.fold(source))
+        for name, value, start, end in _fields(extract):
+            words = [x for x in self._cut(fold(value[start:end])[0]) if x not in stop_words]
+            found = _hashed(name, words)
             if not self.repeats:
-                words = list(dict.fromkeys(words))
-            if stop_words:
-                words = [word for word in words if word not in stop_words]
-            found += _hashed(field, words)
-        tokens = super().scan(extract)[:FIRST_TOKEN]
-        tokens.fromlist(found if self.repeats else list(dict.fromkeys(found)))
-        return tokens
+                found = [token for token in dict.fromkeys(found) if token not in seen]
+                seen.update(found)
+            hashes += found
+            has_words = name in _PROSE or name.startswith(GIVEN_FIELD)
+            scripts += bytes([NO_SCRIPT if has_words else NO_WORD]) * len(found)
+        usual = super().scan(extract, for_learning=True)
+        size, fingerprint, language = len(hashes), usual.fingerprint, usual.language
+        tokens = Tokens(
+            array("Q", hashes), bytes(scripts), NO_PLACES, size, size, fingerprint, language
+        )
+        return with_signs(tokens, extract)
 
     def occurrences(self, extract: Extract) -> list[Occurrence]:
-        fold = per_thread.scanner.fold
         stop_words = _folded_set(self._stop_words)
         found = []
-        for field, source in _fields(extract):
-            # Folding drops spaces and invisible characters, and maps each other one to one.
-            places = [place for place, char in enumerate(source) if fold(char)]
-            folded = fold(source)
-            words, unspaced = self._cut(folded), folded.replace(" ", "")
+        for name, value, first, last in _fields(extract):
+            folded, origins = fold(value[first:last])
+            words = self._cut(folded)
             end = 0
-            for word, token in zip(words, _hashed(field, words), strict=True):
-                start = unspaced.index(word, end)
+            for word, token in zip(words, _hashed(name, words), strict=True):
+                start = folded.index(word, end)
                 end = start + len(word)
                 if word not in stop_words:
-                    span = places[start], places[end - 1] + 1
-                    found.append(Occurrence(token, field, source, *span))
+                    span = first + origins[start], first + origins[end - 1] + 1
+                    found.append(Occurrence(token, name, value, *span))
         return found
 
     def _cut(self, folded: str) -> list[str]:
@@ -71,26 +80,20 @@ class WordTokenizer(Tokenizer):
         return [word for run in runs for word in (cut(run) if _HAN.search(run) else (run,))]
 
 
-def _fields(extract: Extract) -> Iterator[tuple[str, str]]:
-    yield "text", extract.text
-    for line in extract.head.split("\n"):
-        field, _, value = line.partition(":")
-        # As for the default tokens, a date is no evidence: spam is kept for less long than ham.
-        if field == "received":
-            value = value.rsplit(";", 1)[0]
-        if value and field != "date":
-            yield field, value
+def _fields(extract: Extract) -> list[Field]:
+    text = extract.kept_text()
+    return [("text", text, 0, len(text)), *evidence(extract.head)]
 
 
 def _hashed(field: str, words: list[str]) -> list[int]:
     if field in _PROSE:
         return list(map(hash_word, words))
-    return [hash_word(f"{field}:{word}") | _NOT_A_WORD for word in words]
+    return [hash_word(f"{field}:{word}") for word in words]
 
 
 @lru_cache(maxsize=4)
 def _folded_set(words: str) -> frozenset[str]:
-    return frozenset(per_thread.scanner.fold(word.partition(" ")[0]) for word in words.splitlines())
+    return frozenset(fold(word.partition(" ")[0])[0] for word in words.splitlines())
 
 
 @lru_cache(maxsize=2)
@@ -102,6 +105,6 @@ def _segmenter(dictionary: str) -> Any:
     segmenter = rjieba.Jieba()  # the module's own is shared with the rest of the program
     for entry in dictionary.splitlines():
         word, _, frequency = entry.partition(" ")
-        if folded := per_thread.scanner.fold(word):
+        if folded := fold(word)[0]:
             segmenter.add_word(folded, int(frequency or 0) or None, None)
     return segmenter

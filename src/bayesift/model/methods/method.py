@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
-from array import array
+from collections.abc import Sequence
 from math import log
 
 from bayesift.model.layer import Stack
 from bayesift.model.methods import surprise
+from bayesift.model.sums import Sums
 from bayesift.tokens import Tokens
+
+# Headers and text are each scored alone, so that a long text does not drown the headers, nor a
+# list's many headers a short text.
+HEAD_WEIGHT = 0.6
+TEXT_WEIGHT = 0.8  # beside a head; alone, a text counts in full
+PASSAGE_SIZE = 100  # in known tokens, of which a word gives up to two
+PASSAGE_STRIDE = 10
+PASSAGE_DOUBT = 1.3  # the worst of many passages looks worse than it is
+
+
+class Passage:
+    """`places` is a stretch of `Tokens.places`. `log_odds` hold the head's evidence too."""
+
+    __slots__ = ("log_odds", "places")
+
+    def __init__(self, log_odds: float, places: range) -> None:
+        self.log_odds = log_odds
+        self.places = places
 
 
 class Method:
-    """`sums` is `stack.sums(tokens)`, so the first two of its entries are not tokens."""
+    """`sums` are those of `tokens.hashes`."""
 
     repeats = False  # whether a token counts as often as it occurs
     only_counts = True  # then every step is 0
 
-    def log_odds(self, sums: array[int], stack: Stack) -> float:
+    def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
+        """Those of what would be learned of the message."""
         raise NotImplementedError
 
-    def shares(self, sums: array[int], stack: Stack) -> list[float]:
-        """Each token's part of the log odds."""
+    def scores(self, tokens: Tokens, sums: Sums, stack: Stack) -> tuple[float, Passage | None]:
+        """The log odds, and the worst passage if it is worse than the whole."""
+        return self.log_odds(tokens, sums, stack), None
+
+    def shares(
+        self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
+    ) -> tuple[dict[int, float], dict[int, float]]:
+        """Each token's part of the log odds: in the passage, and in the rest that counted."""
         raise NotImplementedError
 
-    def working(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def working(self, tokens: Tokens, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         """The method's own arithmetic, in lines for a reader."""
         return []
 
@@ -31,13 +57,9 @@ class Method:
         """The prior that `log_odds` holds, which the `prior` setting replaces."""
         return log((spam + 1) / (ham + 1))
 
-    def cutoff(self, calibrated: float, sums: array[int], stack: Stack) -> float:
-        """The spam cut-off for this message, from the one that suits calibrated log odds."""
-        return calibrated
-
-    def step(self, sums: array[int], stack: Stack, label: int) -> int:
-        """What learning this message adds to S."""
-        return 0
+    def margin(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
+        """What the spam cut-off must add for log odds that are not calibrated."""
+        return 0.0
 
     def finish(self, stack: Stack, ham: list[Tokens]) -> None:
         """Adds the method's own records to a newly fitted top layer, given some of its ham."""
@@ -46,13 +68,36 @@ class Method:
 class Surprise(Method):
     only_counts = False
 
-    def log_odds(self, sums: array[int], stack: Stack) -> float:
-        return surprise.log_odds(sums[8:], *stack.messages())
+    def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
+        evidence = surprise.Evidence(sums, *stack.messages())
+        head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
+        return head + _text_weight(tokens) * evidence.log_odds(0, tokens.head_start)
 
-    def shares(self, sums: array[int], stack: Stack) -> list[float]:
-        shares: list[float] = []
-        surprise.log_odds(sums[8:], *stack.messages(), shares)
-        return shares
+    def scores(self, tokens: Tokens, sums: Sums, stack: Stack) -> tuple[float, Passage | None]:
+        evidence = surprise.Evidence(sums, *stack.messages())
+        weight = _text_weight(tokens)
+        head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
+        whole = head + weight * evidence.log_odds(0, tokens.head_start)
+        text, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE, PASSAGE_STRIDE)
+        worst = head + weight * text - PASSAGE_DOUBT
+        # A passage is heard only if it speaks of spam. Every good message has a least good one.
+        is_worse = text > 0 and worst > max(whole, 0)
+        return whole, Passage(worst, range(start, end)) if is_worse else None
 
-    def step(self, sums: array[int], stack: Stack, label: int) -> int:
-        return surprise.step(self.log_odds(sums, stack), label, len(sums) // 4 - 2)
+    def shares(
+        self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
+    ) -> tuple[dict[int, float], dict[int, float]]:
+        evidence = surprise.Evidence(sums, *stack.messages())
+
+        def by_token(numbers: Sequence[int], weight: float, is_passage: bool) -> dict[int, float]:
+            shares = evidence.shares(numbers, is_passage)
+            return {tokens.hashes[n]: weight * x for n, x in zip(numbers, shares, strict=True)}
+
+        head = by_token(range(tokens.head_start, tokens.learned_count), HEAD_WEIGHT, False)
+        if passage:
+            return by_token(tokens.within(passage.places), _text_weight(tokens), True), head
+        return {}, by_token(range(tokens.head_start), _text_weight(tokens), False) | head
+
+
+def _text_weight(tokens: Tokens) -> float:
+    return TEXT_WEIGHT if tokens.learned_count > tokens.head_start else 1.0

@@ -2,7 +2,7 @@
 """The default method's arithmetic: naive Bayes with surprise-weighted evidence.
 
 Plain naive Bayes counts correlated words many times over. Here a message moves its tokens only
-as far as its label was a surprise. `docs/architecture.md` has the formulas.
+as far as its label was a surprise. `docs/methods.md` has the formulas.
 """
 
 from __future__ import annotations
@@ -11,83 +11,237 @@ from array import array
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import exp, log, sqrt
+from cython.cimports.libc.math import exp, floor, log, sqrt
 
 from bayesift.model import sums as layout
+from bayesift.model.table import square
+from bayesift.tokens import scan
 
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
+Places: Any = cython.typedef(cython.const[cython.uint][::1])
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
+Counts: Any = cython.typedef(cython.int[::1])  # type: ignore
 
-SMOOTHING = cython.declare(cython.double, 0.2)
-RATE = cython.declare(cython.double, 1.2)
-DAMPING = cython.declare(cython.double, 0.0003)  # keeps a tiny surprise from making a full step
+SMOOTHING = cython.declare(cython.double, 0.07)
+RATE = cython.declare(cython.double, 0.9)
+DAMPING = cython.declare(cython.double, 0.00004)  # keeps a tiny surprise from making a full step
 UNKNOWN = cython.declare(cython.double, 4.0)  # an unknown token's part in the norm: doubt
-MOST_UNKNOWN = cython.declare(cython.int, 50)
+# Gibberish must not thin out a passage, so each is taken to have this many unknown tokens.
+UNKNOWN_IN_PASSAGE = cython.declare(cython.int, 50)
 VOTE = cython.declare(cython.double, 3.0)
 VOTE_DAMPING = cython.declare(cython.double, 100.0)
 MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
-CALIBRATION = cython.declare(cython.double, 0.85)  # takes back the boldness that the margin adds
 
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
 STEPS = cython.declare(cython.Py_ssize_t, layout.STEPS)
 SQUARES = cython.declare(cython.Py_ssize_t, layout.SQUARES)
 WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
+PASSAGE_END = cython.declare(cython.uint, scan.PASSAGE_END)
 _ONE = cython.declare(cython.double, layout.ONE)
-_LOGS = cython.declare(Doubles, array("d", [log(count + SMOOTHING) for count in range(1024)]))
+_TABLED = cython.declare(cython.const[cython.int], 1024)
+_LOGS = cython.declare(Doubles, array("d", [log(count + SMOOTHING) for count in range(_TABLED)]))
+_LARGEST_EXPONENT = cython.declare(cython.double, 50.0)
+_NO_COUNT = array("i", [0])
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
 def _smoothed_log(count: cython.longlong) -> cython.double:
-    value: cython.double = _LOGS[max(0, count)] if count < 1024 else log(count + SMOOTHING)
+    value: cython.double = _LOGS[max(0, count)] if count < _TABLED else log(count + SMOOTHING)
     return value
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _balance(ham: cython.double, spam: cython.double) -> cython.double:
+    value: cython.double = log((ham + 1) / (spam + 1))
+    return value
+
+
+@cython.final
+@cython.cclass
+class Evidence:
+    """The running sums of some tokens, from which their log odds follow."""
+
+    sums: Sums
+    balance: cython.double
+    weights: cython.double
+    norm: cython.double
+    votes: cython.double
+    vote_norm: cython.double
+    unknown: cython.int
+
+    def __init__(self, sums: Sums, ham: cython.double, spam: cython.double) -> None:
+        """`sums` are those of all tokens that may be added, and `ham` and `spam` all messages."""
+        self.sums = sums
+        self.balance = _balance(ham, spam)
+        self._clear()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _clear(self) -> cython.void:
+        self.weights = self.votes = self.norm = self.vote_norm = 0
+        self.unknown = 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _is_known(self, token: cython.Py_ssize_t) -> cython.bint:
+        at: cython.Py_ssize_t = WIDTH * token
+        return bool(self.sums[at + HAM_COUNT] + self.sums[at + SPAM_COUNT] > 0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _ratio(self, token: cython.Py_ssize_t) -> cython.double:
+        """The naive Bayes log likelihood ratio."""
+        at: cython.Py_ssize_t = WIDTH * token
+        in_spam: cython.double = _smoothed_log(self.sums[at + SPAM_COUNT])
+        return in_spam - _smoothed_log(self.sums[at + HAM_COUNT]) + self.balance
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _weight(self, token: cython.Py_ssize_t, ratio: cython.double) -> cython.double:
+        at: cython.Py_ssize_t = WIDTH * token
+        spread: cython.double = sqrt((max(0, self.sums[at + SQUARES]) + DAMPING * _ONE) * _ONE)
+        weight: cython.double = (abs(ratio) + 1) * self.sums[at + STEPS] / spread
+        return weight
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _add(self, token: cython.Py_ssize_t, times: cython.double) -> cython.void:
+        ratio: cython.double = self._ratio(token)
+        self.weights += times * self._weight(token, ratio)
+        self.norm += times * (abs(ratio) + 1) * (abs(ratio) + 1)
+        self.votes += times * ratio * abs(ratio)
+        self.vote_norm += times * ratio * ratio
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _scaled(self, weights: cython.double, votes: cython.double) -> cython.double:
+        norm: cython.double = 1 + self.norm + UNKNOWN * self.unknown
+        score: cython.double = RATE * weights / sqrt(norm)
+        return score + VOTE * votes / (VOTE_DAMPING + self.vote_norm)
+
+    @cython.ccall
+    @cython.exceptval(check=False)
+    def log_odds(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.double:
+        """Those of the tokens from `start` up to `end`."""
+        self._clear()
+        token: cython.Py_ssize_t
+        for token in range(start, end):
+            if self._is_known(token):
+                self._add(token, 1)
+            else:
+                self.unknown += 1
+        return self._scaled(self.weights, self.votes)
+
+    def shares(self, tokens: Any, is_passage: cython.bint = False) -> list[float]:
+        """Each one's part of the log odds of these distinct tokens."""
+        self._clear()
+        for token in tokens:
+            if self._is_known(token):
+                self._add(token, 1)
+            else:
+                self.unknown += 1
+        if is_passage:
+            self.unknown = UNKNOWN_IN_PASSAGE
+        found = []
+        for token in tokens:
+            ratio: cython.double = self._ratio(token)
+            share = self._scaled(self._weight(token, ratio), ratio * abs(ratio))
+            found.append(share if self._is_known(token) else 0.0)
+        return found
+
+    def worst_passage(
+        self, places: Places, size: cython.int, stride: cython.int
+    ) -> tuple[float, int, int]:
+        """The log odds, start and end of the worst stretch that has `size` known tokens, or fewer
+        if that is all of a part. As only distinct and known tokens count, filler thins out none.
+        """
+        held: Counts = _NO_COUNT * (len(self.sums) // WIDTH)  # how often the stretch has each
+        distinct: cython.int = 0
+        fresh: cython.int = 0  # tokens that came in since it was last scored
+        start: cython.Py_ssize_t = 0
+        end: cython.Py_ssize_t
+        worst: cython.double = 0
+        worst_start: cython.Py_ssize_t = 0
+        worst_end: cython.Py_ssize_t = 0
+        score: cython.double
+        token: cython.uint
+        self._clear()
+        self.unknown = UNKNOWN_IN_PASSAGE
+        for end in range(len(places) + 1):
+            token = places[end] if end < len(places) else PASSAGE_END
+            if fresh and (token == PASSAGE_END or (distinct == size and fresh >= stride)):
+                fresh, score = 0, self._scaled(self.weights, self.votes)
+                if score > worst or not worst_end:
+                    worst, worst_start, worst_end = score, start, end
+            if token == PASSAGE_END:
+                while start < end:
+                    held[places[start]] = 0
+                    start += 1
+                self.weights = self.votes = self.norm = self.vote_norm = distinct = 0
+                start = end + 1
+            elif self._is_known(token):
+                held[token] += 1
+                if held[token] == 1:
+                    self._add(token, 1)
+                    distinct += 1
+                    fresh += 1
+                while distinct > size:
+                    token = places[start]
+                    start += 1
+                    held[token] -= held[token] > 0
+                    if not held[token] and self._is_known(token):
+                        self._add(token, -1)
+                        distinct -= 1
+        return worst, worst_start, worst_end
+
+
 def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
-    """The log odds of spam. A list given as `shares` gains each token's part of them."""
-    balance: cython.double = log((ham + 1) / (spam + 1))
-    weights: cython.double = 0
-    norm: cython.double = 1
-    unknown: cython.int = 0
-    votes: cython.double = 0
-    vote_norm: cython.double = VOTE_DAMPING
-    ratio: cython.double
-    scale: cython.double
-    weight: cython.double
-    at: cython.Py_ssize_t
-    for at in range(0, len(sums), WIDTH):
-        if sums[at + HAM_COUNT] + sums[at + SPAM_COUNT] <= 0:
-            unknown += 1
-            ratio = weight = 0
-        else:
-            ratio = (
-                _smoothed_log(sums[at + SPAM_COUNT]) - _smoothed_log(sums[at + HAM_COUNT]) + balance
-            )
-            scale = abs(ratio) + 1
-            weight = (
-                scale
-                * sums[at + STEPS]
-                / sqrt((max(0, sums[at + SQUARES]) + DAMPING * _ONE) * _ONE)
-            )
-            weights += weight
-            norm += scale * scale
-            votes += ratio * abs(ratio)
-            vote_norm += ratio * ratio
-        if shares is not None:
-            shares.append((weight, ratio * abs(ratio)))
-    # Past a point, more unknown words are padding and no further reason for doubt.
-    norm += UNKNOWN * min(unknown, MOST_UNKNOWN)
-    per_weight: cython.double = CALIBRATION * RATE / sqrt(norm)
-    per_vote: cython.double = CALIBRATION * VOTE / vote_norm
+    """The log odds of one run of tokens. A list given as `shares` gains each one's part."""
+    evidence: Evidence = Evidence.__new__(Evidence)
+    evidence.sums, evidence.balance = sums, _balance(ham, spam)
     if shares is not None:
-        shares[:] = [part[0] * per_weight + part[1] * per_vote for part in shares]
-    return weights * per_weight + votes * per_vote
+        shares.extend(evidence.shares(range(len(sums) // WIDTH)))
+    return evidence.log_odds(0, len(sums) // WIDTH)
 
 
-def step(score: cython.double, label: cython.int, token_count: cython.int) -> int:
+def log_odds_of_classes(sums: Sums, messages: Doubles, total: cython.double, out: Doubles) -> None:
+    """Each class's log odds against the rest. `sums` has the same tokens for class after class,
+    with the class as spam. It has `messages[class]` of the `total` messages.
+    """
+    evidence: Evidence = Evidence.__new__(Evidence)
+    evidence.sums = sums
+    size: cython.Py_ssize_t = len(sums) // WIDTH // len(out)
+    at: cython.Py_ssize_t
+    for at in range(len(out)):
+        evidence.balance = _balance(total - messages[at], messages[at])
+        out[at] = evidence.log_odds(at * size, (at + 1) * size)
+
+
+@cython.ccall
+@cython.exceptval(check=False)
+def step(score: cython.double, label: cython.int, token_count: cython.int) -> cython.int:
     """How far a message with this score and label moves each of its tokens, in fixed point."""
-    score = score / CALIBRATION - MARGIN * (2 * label - 1)
-    predicted: cython.double = 1 / (1 + exp(min(50.0, -score)))
-    return round(float(_ONE * (label - predicted) / sqrt(token_count + 1)))
+    score -= MARGIN * (2 * label - 1)
+    predicted: cython.double = 1 / (1 + exp(min(_LARGEST_EXPONENT, -score)))
+    return cython.cast(cython.int, floor(_ONE * (label - predicted) / sqrt(token_count + 1) + 0.5))
+
+
+def steps_of_classes(
+    scores: Doubles, label: cython.int, token_count: cython.int, steps: Counts, squares: Counts
+) -> None:
+    """What a message of the class `label` adds to its tokens' STEPS and SQUARES in each class."""
+    at: cython.Py_ssize_t
+    for at in range(len(scores)):
+        steps[at] = step(scores[at], at == label, token_count)
+        squares[at] = square(steps[at]) if steps[at] else 0

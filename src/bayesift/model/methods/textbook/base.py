@@ -8,76 +8,96 @@ from collections.abc import Callable, Iterable
 from math import exp, log
 
 from bayesift.model.layer import Stack
-from bayesift.model.methods.method import Method
+from bayesift.model.methods.method import Method, Passage
 from bayesift.model.methods.textbook import loops, margin
-from bayesift.tokens import FIRST_TOKEN, Tokens
+from bayesift.model.sums import WIDTH, Sums, counts
+from bayesift.tokens import Tokens
 
 _MOST_SHOWN = 20
+_LARGEST_EXPONENT = 700  # that a float holds
 _ROUNDING = 1e-9
 
 
 class Textbook(Method):
     """A method that gives each token a weight from its counts, and combines the weights."""
 
-    def weights(self, sums: array[int], stack: Stack) -> array[float]:
+    def weights(self, sums: Sums, stack: Stack) -> array[float]:
         raise NotImplementedError
 
-    def combined(self, sums: array[int], stack: Stack) -> float:
+    def combined(self, sums: Sums, stack: Stack) -> float:
         raise NotImplementedError
 
-    def steps(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         raise NotImplementedError
 
     def is_ready(self, stack: Stack) -> bool:
         """Whether both classes have something to divide by."""
         return min(stack.messages()) > 0
 
-    def log_odds(self, sums: array[int], stack: Stack) -> float:
+    def score(self, sums: Sums, stack: Stack) -> float:
         score = self.combined(sums, stack) if self.is_ready(stack) else 0.0
         return score if abs(score) > _ROUNDING else 0.0  # rounding must not decide a tie
 
-    def shares(self, sums: array[int], stack: Stack) -> list[float]:
-        if not self.is_ready(stack):
-            return [0.0] * (len(sums) // 4 - FIRST_TOKEN)
-        return list(self.weights(sums, stack))
+    def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
+        return self.score(_learned(tokens, sums), stack)
+
+    def shares(
+        self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
+    ) -> tuple[dict[int, float], dict[int, float]]:
+        found = dict.fromkeys(tokens.learned, 0.0)
+        if self.is_ready(stack):
+            weights = self.weights(_learned(tokens, sums), stack)
+            for token, weight in zip(tokens.learned, weights, strict=True):
+                found[token] += weight
+        return {}, found
 
     def prior_log_odds(self, ham: int, spam: int) -> float:
         return 0.0
 
-    def cutoff(self, calibrated: float, sums: array[int], stack: Stack) -> float:
+    def margin(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
         reach, drift = margin.margin_and_drift(stack)
         if drift and self.is_ready(stack):
             # What the margin has not seen may all be bias, so spam must win by that share too.
+            sums = _learned(tokens, sums)
             weights = self.weights(sums, stack)
             unshared = self.combined(sums, stack) - loops.total(weights)
             reach = max(reach, drift * (loops.total_size(weights) + max(0.0, unshared)))
-        return calibrated + reach
+        return reach
 
     def finish(self, stack: Stack, ham: list[Tokens]) -> None:
-        margin.measure(stack, ham, lambda tokens: self.unbiased(stack.sums(tokens), stack))
+        margin.measure(stack, ham, lambda tokens: self.unbiased(stack.sums(tokens.learned), stack))
 
-    def unbiased(self, sums: array[int], stack: Stack) -> float:
+    def unbiased(self, sums: Sums, stack: Stack) -> float:
         """The log odds without a prior that was given, which the margin must not cancel."""
-        return self.log_odds(sums, stack)
+        return self.score(sums, stack)
 
-    def working(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def working(self, tokens: Tokens, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         if not self.is_ready(stack):
             return ["There is nothing to compare until both ham and spam are learned."]
-        score = self.log_odds(sums, stack)
+        sums = _learned(tokens, sums)
+        score = self.score(sums, stack)
         chance = exp(min(score, 0)) / (1 + exp(-abs(score)))
         last = f"Odds of spam = {power(score)} to 1, so P(spam) = {chance:.6g}"
         return [*self.steps(sums, stack, spellings), last]
+
+
+def _learned(tokens: Tokens, sums: Sums) -> Sums:
+    return sums[: WIDTH * tokens.learned_count]
 
 
 def power(logarithm: float) -> str:
     """Writes e^logarithm, which may be past the range of a float."""
     if abs(logarithm) > -loops.LOG_ZERO / 2:
         return "∞" if logarithm > 0 else "0"
-    return f"{exp(logarithm):.6g}" if abs(logarithm) < 700 else f"10^{logarithm / log(10):.1f}"
+    return (
+        f"{exp(logarithm):.6g}"
+        if abs(logarithm) < _LARGEST_EXPONENT
+        else f"10^{logarithm / log(10):.1f}"
+    )
 
 
 def word_lines(
-    sums: array[int],
+    sums: Sums,
     weights: array[float],
     spellings: list[str],
     places: Iterable[int],
@@ -87,9 +107,9 @@ def word_lines(
     repeats: bool = False,
 ) -> list[str]:
     """A line of `arithmetic(ham count, spam count, weight)` for each of the strongest tokens."""
-    in_ham, in_spam = sums[4 * FIRST_TOKEN :: 4], sums[4 * FIRST_TOKEN + 1 :: 4]
+    pairs = counts(sums)
     rows = [
-        (spellings[at][:40], in_ham[at], in_spam[at], weights[at])
+        (spellings[at][:40], *pairs[at], weights[at])
         for at in sorted(places, key=lambda at: -abs(weights[at]))
     ]
     counted = list(Counter(rows).items()) if repeats else [(row, 1) for row in rows]
@@ -103,6 +123,5 @@ def word_lines(
     return lines
 
 
-def known_places(sums: array[int]) -> list[int]:
-    starts = range(4 * FIRST_TOKEN, len(sums), 4)
-    return [place for place, at in enumerate(starts) if sums[at] > 0 or sums[at + 1] > 0]
+def known_places(sums: Sums) -> list[int]:
+    return [place for place, pair in enumerate(counts(sums)) if max(pair) > 0]

@@ -8,6 +8,7 @@ from bayesift.model.layer import Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.base import known_places, power
 from bayesift.model.methods.textbook.naive import Naive
+from bayesift.model.sums import Sums
 
 
 class Bernoulli(Naive):
@@ -26,14 +27,14 @@ class Bernoulli(Naive):
             known.all_absent = in_spam - in_ham
         return known.all_absent
 
-    def weights(self, sums: array[int], stack: Stack) -> array[float]:
+    def weights(self, sums: Sums, stack: Stack) -> array[float]:
         return loops.presence_weights(sums, self.smoothing, *stack.messages())
 
-    def combined(self, sums: array[int], stack: Stack) -> float:
+    def combined(self, sums: Sums, stack: Stack) -> float:
         present = loops.total(self.weights(sums, stack))
         return self.prior_log_odds(*stack.messages()) + (self._all_absent(stack) + present)
 
-    def steps(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         ham_total, spam_total = (count + 2 * self.smoothing for count in stack.messages())
         # A reader expects each word's own ratio, with the absent words apart.
         ratios = loops.count_weights(sums, self.smoothing, ham_total, spam_total)

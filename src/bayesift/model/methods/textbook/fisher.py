@@ -8,6 +8,7 @@ from math import exp, lgamma, log1p
 from bayesift.model.layer import Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.base import Textbook, power, word_lines
+from bayesift.model.sums import Sums
 
 
 class Fisher(Textbook):
@@ -18,17 +19,17 @@ class Fisher(Textbook):
     ) -> None:
         self.options = (strength, assumed, min_deviation)
 
-    def _tally(self, sums: array[int], stack: Stack) -> tuple[array[float], int, float, float]:
+    def _tally(self, sums: Sums, stack: Stack) -> tuple[array[float], int, float, float]:
         return loops.robinson_weights(sums, *stack.messages(), *self.options)
 
-    def weights(self, sums: array[int], stack: Stack) -> array[float]:
+    def weights(self, sums: Sums, stack: Stack) -> array[float]:
         # The score always has the sign of the words' sum, so it is shared out in proportion.
         weights = self._tally(sums, stack)[0]
         whole = loops.total(weights)
-        loops.multiply(weights, self.log_odds(sums, stack) / whole if whole else 1.0)
+        loops.multiply(weights, self.score(sums, stack) / whole if whole else 1.0)
         return weights
 
-    def combined(self, sums: array[int], stack: Stack) -> float:
+    def combined(self, sums: Sums, stack: Stack) -> float:
         _, used, against_spam, against_ham = self._tally(sums, stack)
         if not used:
             return 0.0
@@ -36,7 +37,7 @@ class Fisher(Textbook):
         p, not_p = _log_tails(against_ham, used)
         return _log_sum(q, not_p) - _log_sum(not_q, p)
 
-    def steps(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         all_ham, all_spam = stack.messages()
         strength, assumed, min_deviation = self.options
 

@@ -1,8 +1,7 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 """The textbook methods' loops over tokens.
 
-`sums` has four numbers for each entry of a scan, of which the ham and spam counts are the first
-two. A token's weight is the logarithm of what it multiplies the odds of spam by.
+A token's weight is the logarithm of what it multiplies the odds of spam by.
 """
 
 from __future__ import annotations
@@ -13,9 +12,15 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import exp, log, log1p
 
+from bayesift.model import sums as layout
+
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
 Tally: Any = cython.typedef(cython.longlong[::1])  # type: ignore
 Weights: Any = cython.typedef(cython.double[::1])  # type: ignore
+
+HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
+SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
+WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
 
 # Stands for log 0. It outweighs any message, and unlike infinity it cancels and fits in JSON.
 LOG_ZERO = -1e6
@@ -35,7 +40,23 @@ def log_ratio(top: cython.double, bottom: cython.double) -> cython.double:
 
 @cython.cfunc
 def _blank(sums: Sums) -> Any:
-    return _NO_WEIGHT * (len(sums) // 4 - 2)
+    return _NO_WEIGHT * (len(sums) // WIDTH)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _in_ham(sums: Sums, token: cython.Py_ssize_t) -> cython.longlong:
+    count: cython.longlong = sums[WIDTH * token + HAM_COUNT]
+    return max(0, count)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _in_spam(sums: Sums, token: cython.Py_ssize_t) -> cython.longlong:
+    count: cython.longlong = sums[WIDTH * token + SPAM_COUNT]
+    return max(0, count)
 
 
 def rate_weights(
@@ -46,10 +67,10 @@ def rate_weights(
     weights: Weights = found
     at: cython.Py_ssize_t
     for at in range(len(weights)):
-        if sums[4 * at + 8] > 0 or sums[4 * at + 9] > 0:
+        if _in_ham(sums, at) > 0 or _in_spam(sums, at) > 0:
             weights[at] = log(
-                (sums[4 * at + 9] / spam if sums[4 * at + 9] > 0 else stand_in)
-                / (sums[4 * at + 8] / ham if sums[4 * at + 8] > 0 else stand_in)
+                (_in_spam(sums, at) / spam if _in_spam(sums, at) > 0 else stand_in)
+                / (_in_ham(sums, at) / ham if _in_ham(sums, at) > 0 else stand_in)
             )
     return found
 
@@ -88,10 +109,10 @@ def count_weights(
     weights: Weights = found
     at: cython.Py_ssize_t
     for at in range(len(weights)):
-        if sums[4 * at + 8] > 0 or sums[4 * at + 9] > 0:
+        if _in_ham(sums, at) > 0 or _in_spam(sums, at) > 0:
             weights[at] = log_ratio(
-                (max(0, sums[4 * at + 9]) + smoothing) / spam_total,
-                (max(0, sums[4 * at + 8]) + smoothing) / ham_total,
+                (_in_spam(sums, at) + smoothing) / spam_total,
+                (_in_ham(sums, at) + smoothing) / ham_total,
             )
     return found
 
@@ -106,8 +127,8 @@ def presence_weights(
     in_ham: cython.double
     in_spam: cython.double
     for at in range(len(weights)):
-        in_ham = max(0, sums[4 * at + 8])
-        in_spam = max(0, sums[4 * at + 9])
+        in_ham = _in_ham(sums, at)
+        in_spam = _in_spam(sums, at)
         if in_ham + in_spam == 0:
             continue
         if smoothing > 0 and in_ham <= ham and in_spam <= spam:
@@ -155,8 +176,8 @@ def robinson_weights(
     for_spam: cython.double
     for_ham: cython.double
     for at in range(len(weights)):
-        in_ham = max(0, sums[4 * at + 8])
-        in_spam = max(0, sums[4 * at + 9])
+        in_ham = _in_ham(sums, at)
+        in_spam = _in_spam(sums, at)
         # f and 1 - f are each worked out in full, as either can be too small to subtract.
         scale = (in_ham + in_spam) / (in_spam * ham + in_ham * spam) if in_ham + in_spam else 0
         for_spam = (strength * assumed + scale * in_spam * ham) / (strength + in_ham + in_spam)
@@ -223,12 +244,15 @@ def recount(after: Sums, change: Sums, spectra: list[dict[int, int]]) -> int:
     at: cython.Py_ssize_t
     label: cython.int
     count: cython.longlong
-    for at in range(0, len(after), 4):
-        grown += after[at] > 0 or after[at + 1] > 0
-        grown -= after[at] > change[at] or after[at + 1] > change[at + 1]
+    for at in range(0, len(after), WIDTH):
+        grown += after[at + HAM_COUNT] > 0 or after[at + SPAM_COUNT] > 0
+        grown -= (
+            after[at + HAM_COUNT] > change[at + HAM_COUNT]
+            or after[at + SPAM_COUNT] > change[at + SPAM_COUNT]
+        )
     for label in range(len(spectra)):
         spectrum = spectra[label]
-        for at in range(label, len(after), 4):
+        for at in range(SPAM_COUNT if label else HAM_COUNT, len(after), WIDTH):
             if change[at]:
                 _tally(spectrum, small, after[at], 1)
                 _tally(spectrum, small, after[at] - change[at], -1)

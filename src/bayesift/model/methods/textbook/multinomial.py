@@ -7,6 +7,7 @@ from array import array
 from bayesift.model.layer import HAM, SPAM, Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.naive import Naive
+from bayesift.model.sums import Sums
 
 
 class Multinomial(Naive):
@@ -24,13 +25,13 @@ class Multinomial(Naive):
             spam += layer.tokens[SPAM]
         return ham, spam
 
-    def weights(self, sums: array[int], stack: Stack) -> array[float]:
+    def weights(self, sums: Sums, stack: Stack) -> array[float]:
         return loops.count_weights(sums, self.smoothing, *self._totals(stack))
 
-    def combined(self, sums: array[int], stack: Stack) -> float:
+    def combined(self, sums: Sums, stack: Stack) -> float:
         return self.prior_log_odds(*stack.messages()) + loops.total(self.weights(sums, stack))
 
-    def steps(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         ham_total, spam_total = self._totals(stack)
 
         size = self.vocabulary(stack).size

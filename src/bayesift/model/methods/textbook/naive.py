@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from array import array
 from math import log
 
 from bayesift.model.layer import Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.base import Textbook, known_places, power, word_lines
 from bayesift.model.methods.textbook.vocabulary import Vocabulary, record, vocabulary_of
+from bayesift.model.sums import Sums
 from bayesift.tokens import Tokens
 
 
@@ -24,9 +24,9 @@ class Naive(Textbook):
             return 0.0
         return log(spam / ham if self.prior is None else self.prior / (1 - self.prior))
 
-    def unbiased(self, sums: array[int], stack: Stack) -> float:
+    def unbiased(self, sums: Sums, stack: Stack) -> float:
         ham, spam = stack.messages()
-        return self.log_odds(sums, stack) - self.prior_log_odds(ham, spam) + log(spam / ham)
+        return self.score(sums, stack) - self.prior_log_odds(ham, spam) + log(spam / ham)
 
     def vocabulary(self, stack: Stack) -> Vocabulary:
         return vocabulary_of(stack.layers, self.with_spectra)
@@ -42,7 +42,7 @@ class Naive(Textbook):
         return f"Prior odds, {given} = {power(self.prior_log_odds(ham, spam))}"
 
     def ratio_lines(
-        self, sums: array[int], spellings: list[str], ham_total: float, spam_total: float
+        self, sums: Sums, spellings: list[str], ham_total: float, spam_total: float
     ) -> list[str]:
         def arithmetic(ham: int, spam: int, weight: float) -> str:
             in_spam = f"{spam + self.smoothing:.10g}/{spam_total:.10g}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
-from bayesift.model.layer import HAM, SPAM, Layer, Stack
+from bayesift.model.layer import Layer, Stack
 from bayesift.tokens.scanner import hash_word
 
 _ODD = 0x9E3779B97F4A7C15
@@ -21,10 +21,8 @@ def record_keys(name: str, start: int, count: int) -> array[int]:
 
 def write_records(layer: Layer, name: str, pairs: Sequence[tuple[int, int]]) -> None:
     for key, pair in zip(record_keys(name, 0, len(pairs)), pairs, strict=True):
-        for label in (HAM, SPAM):
-            layer.table.add(array("Q", [key]), label, 0, True, pair[label])
+        layer.table.add_record(key, *pair)
 
 
 def read_records(layer: Layer, keys: array[int]) -> list[tuple[int, int]]:
-    sums = Stack([layer]).sums(keys)
-    return list(zip(sums[HAM::4], sums[SPAM::4], strict=True))
+    return Stack([layer]).counts(keys)

@@ -8,6 +8,7 @@ from math import exp, expm1, log, log1p
 from bayesift.model.layer import Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.base import Textbook, power, word_lines
+from bayesift.model.sums import Sums
 
 
 class TopN(Textbook):
@@ -29,21 +30,21 @@ class TopN(Textbook):
         # Half of the smallest rate that either class can show.
         return self.stand_in or 0.5 / max(stack.messages())
 
-    def _chosen(self, sums: array[int], stack: Stack) -> tuple[array[float], list[int]]:
+    def _chosen(self, sums: Sums, stack: Stack) -> tuple[array[float], list[int]]:
         weights = loops.rate_weights(sums, *stack.messages(), self._stand_in(stack))
         return weights, loops.keep_strongest(weights, self.strongest, self.rank == "distance")
 
-    def weights(self, sums: array[int], stack: Stack) -> array[float]:
+    def weights(self, sums: Sums, stack: Stack) -> array[float]:
         return self._chosen(sums, stack)[0]
 
-    def combined(self, sums: array[int], stack: Stack) -> float:
+    def combined(self, sums: Sums, stack: Stack) -> float:
         weights, places = self._chosen(sums, stack)
         if self.combine == "bayes" or not places:
             return loops.total(weights)
         log_product = sum(_log_probability(weights[at]) for at in places)
         return log_product - log(-expm1(log_product))
 
-    def steps(self, sums: array[int], stack: Stack, spellings: list[str]) -> list[str]:
+    def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         all_ham, all_spam = stack.messages()
         stand_in = f"{self._stand_in(stack):.6g}"
 

@@ -34,10 +34,10 @@ def vocabulary_of(layers: Sequence[Layer], with_spectra: bool) -> Vocabulary:
             layer.keep_derived(known)
         elif layer.journal:
             # Mapping fresh memory, as a table does by itself, would cost more than the counting.
-            slots = 2 * sum(len(tokens) for tokens, _, _ in layer.journal)
+            slots = 1 + 2 * sum(tokens.learned_count for tokens, _, _ in layer.journal)
             change = Table(bytearray(SLOT_BYTES * slots))
             for tokens, label, sign in layer.journal:
-                change.add(tokens, label, 0, False, sign)
+                change.add(tokens.learned, label, 0, sign)
             known = _after(known, change, layers[:depth], below)
             layer.keep_derived(known)
         below = known
