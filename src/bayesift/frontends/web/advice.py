@@ -30,5 +30,5 @@ def _sentence(problem: Problem, texts: Texts) -> str:
     if problem.key == "untrained" and not (values["ham"] and values["spam"]):
         key += "_ham" if values["ham"] else "_spam"
     if language := values.get("language"):
-        values["language"] = texts.table.get(f"language_{language}", language)
+        values["language"] = texts.table.get(f"language_{language}".replace(" ", "-"), language)
     return texts(key, **values) if key in texts.table else problem.sentence

@@ -11,12 +11,10 @@ from bayesift.frontends.wording.reasons import Reason, rule_sentence, strongest_
 from bayesift.ledger.tallies import BANDS
 from bayesift.mail.extract import GIVEN_FIELD, PASSAGE_BREAK, Extract
 from bayesift.model.decision import logit
-from bayesift.model.explanation import Deciding
 from bayesift.model.phrases import Span, has_meaning
 from bayesift.model.verdict import Verdict
 
 _ALWAYS_SHOWN = ("subject", "from", "to", "date", "attachment", "link")
-_MOST_SHOWN = 20_000  # characters of a text
 _LEVELS = (0.08, 0.25, 0.55)  # as parts of the strongest phrase's weight
 _LEAST_STRONGEST = 0.15  # in log odds, so that a text of only weak phrases looks weak
 _LISTED = 5
@@ -32,7 +30,10 @@ class Piece(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """`rule` says what overrode the score. `lower` is the log odds up to which mail is ham."""
+    """`rule` says what overrode the score. `lower` is the log odds up to which mail is ham.
+
+    A header comes with its name, and the deciding passage with "text" or "hidden".
+    """
 
     verdict: Verdict
     rule: str
@@ -41,20 +42,20 @@ class Reading(NamedTuple):
     other_headers: list[tuple[str, list[Piece]]]
     text: list[Piece]
     is_cut: bool
-    deciding: Deciding | None
+    deciding: tuple[str, list[Piece]] | None
     for_spam: list[Reason]
     for_ham: list[Reason]
 
 
 def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) -> Reading:
     explanation = spam_filter.explain(extract, user=user)
-    verdict = explanation.verdict
+    verdict, deciding = explanation.verdict, explanation.deciding
     spans = {(passage.field, passage.text): passage.spans for passage in explanation.passages}
     weights = (abs(span.weight) for found in spans.values() for span in found)
     strongest = max(_LEAST_STRONGEST, max(weights, default=0))
 
     def pieces(field: str, text: str) -> list[Piece]:
-        return _tinted(text[:_MOST_SHOWN], spans.get((field, text), []), strongest)
+        return _tinted(text, spans.get((field, text), []), strongest)
 
     lines = [line.partition(":")[::2] for line in extract.head.split("\n")]
     fields = [(name, pieces(name, value)) for name, value in lines if value]
@@ -66,9 +67,9 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
         min(verdict.cutoff, logit(spam_filter.settings.ham_cutoff)),
         [(name, x) for shown in _ALWAYS_SHOWN for name, x in headers if name == shown] + given,
         [(name, value) for name, value in headers if name not in _ALWAYS_SHOWN],
-        pieces("text", extract.text),
-        len(extract.text) > _MOST_SHOWN,
-        explanation.deciding,
+        pieces("text", extract.kept_text()),
+        extract.is_cut,
+        (deciding.field, pieces(deciding.field, deciding.text)) if deciding else None,
         *strongest_reasons(explanation, texts, _LISTED),
     )
 

@@ -31,7 +31,9 @@ _FIELDS_BY_TOPIC = {
     "priority": "x-priority x-msmail-priority importance",
     "organization": "organization",
     "encoding": "mime-version content-transfer-encoding content-disposition content-language",
-    "link": "link",
+    "link": "link link-name domain",
+    "link_text": "link-text",
+    "unreadable": "unreadable",
     "attachment": "attachment",
 }
 _TOPICS = {field: topic for topic, fields in _FIELDS_BY_TOPIC.items() for field in fields.split()}
@@ -40,6 +42,7 @@ _TOPICS_IN_HTML = {
     "img": "pictures",
     "hidden": "hidden_text",
     "script": "script",
+    "password": "password",
     **dict.fromkeys(("form", "input", "button", "textarea"), "input"),
 }
 
