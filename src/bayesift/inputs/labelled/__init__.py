@@ -1,0 +1,1 @@
+"""Labelled data: indexes of messages, and tables of labels and texts."""

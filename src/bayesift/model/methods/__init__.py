@@ -1,0 +1,1 @@
+"""The ways to turn a message's sums into log odds."""

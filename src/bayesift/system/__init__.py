@@ -1,0 +1,1 @@
+"""What every part needs: private files, locks, safe text for terminals, and checked settings."""
