@@ -185,6 +185,23 @@ def test_a_stalled_request_times_out(start):
         assert all(map(is_closed, clients))  # or the client's own time-out fails the test
 
 
+def test_rescues_that_wait_together_are_still_rescues(start, store):
+    daemon = start()
+    senders = [b"From: clerk%d@example.net\nSubject: " % number for number in range(25)]
+
+    def rescue(sender):
+        daemon.post("learn", content=sender + b"one\n\n", params={"label": "ham", "user": "li"})
+
+    with closing(sqlite3.connect(store / "ledger.sqlite")) as rival, ThreadPoolExecutor(25) as pool:
+        rival.execute("BEGIN IMMEDIATE")
+        rescues = pool.map(rescue, senders)
+        time.sleep(1)
+        rival.rollback()
+        list(rescues)
+    for sender in senders[::6]:
+        assert daemon.spamd("SYMBOLS", sender + b"two\n\n", "User: li").endswith(b"CORRESPONDENT")
+
+
 def test_checks_go_on_while_learning_waits_for_the_store(start, store):
     daemon = start("--timeout", 1)
     with closing(sqlite3.connect(store / "ledger.sqlite")) as rival, ThreadPoolExecutor() as pool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ from bayesift.live.lesson import Lesson
 from bayesift.mail.message import Item, as_message
 from bayesift.model.verdict import Verdict
 from bayesift.review.recorder import Recorder
+from bayesift.senders.directory import MOST_RESCUED_AT_ONCE
 
 # Up to this size, a message is judged in about the time that a thread takes to start on it.
 SMALL = 128 << 10
@@ -136,7 +138,10 @@ class Service:
         while self._waiting:
             for _ in range(_TURNS_BEFORE_A_COMMIT):
                 await asyncio.sleep(0)
-            waiting, self._waiting = self._waiting, []
+            # A rescue must not be taken for one of many examples because of its company.
+            totals = accumulate(len(lessons) for lessons, _ in self._waiting)
+            count = max(1, sum(total <= MOST_RESCUED_AT_ONCE for total in totals))
+            waiting, self._waiting = self._waiting[:count], self._waiting[count:]
             together = [lesson for lessons, _ in waiting for lesson in lessons]
             try:
                 outcomes = await self.write(partial(self.filter.learn_lessons, together))
