@@ -28,8 +28,12 @@ def multipart(*parts, subtype="mixed", declared="cut"):
     return mail(body, f'multipart/{subtype}; boundary="{declared}"')
 
 
+def scanned(extract):
+    return Tokenizer().scan(extract, for_learning=True).to_bytes()
+
+
 def tokens(raw):
-    return Tokenizer().scan(Message.parse(raw).extract)
+    return scanned(Message.parse(raw).extract)
 
 
 PLAIN = b"Content-Type: text/plain; charset=utf-8\n\n" + OFFER.encode()
@@ -277,7 +281,7 @@ def test_half_a_surrogate_pair_is_dropped():
     raw = mail(b"a+2AA-b", "text/plain; charset=utf-7", subject=b"\x90 =?utf-7?q?+2AA-?= +2AA- =?")
     assert Message.parse(raw).text == "ab"
     extract = Message.from_text("a\ud800b").extract
-    assert Tokenizer().scan(extract.unpack(extract.pack())) == Tokenizer().scan(extract)
+    assert scanned(extract.unpack(extract.pack())) == scanned(extract)
 
 
 def test_a_text_is_refused_as_a_message():
@@ -306,7 +310,7 @@ damaged = st.lists(
 def test_any_bytes_give_a_message_that_can_be_stored(raw):
     message = Message.parse(raw)
     stored = message.extract.unpack(message.extract.pack())
-    assert Tokenizer().scan(stored) == tokens(raw)
+    assert scanned(stored) == tokens(raw)
     assert len(message.identity) == 16
 
 
