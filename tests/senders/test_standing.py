@@ -185,6 +185,13 @@ def test_a_correspondents_passes_are_remembered_from_checks(site):
     assert rule(site) == "forged"
 
 
+def test_a_sender_whom_the_site_allows_must_go_on_passing_for_everybody(site):
+    site.senders.allow("@supplier.example")
+    assert rule(site, checked=PASS) == rule(site, user="ma") == "allowed"
+    site.senders.note_passes()
+    assert (rule(site, checked=PASS, user="ma"), rule(site, user="ma")) == ("allowed", "forged")
+
+
 def test_a_list_may_break_signatures_but_a_forger_cannot_hide_behind_one(site):
     relayed = f"{FAIL}; dkim=pass header.d=lists.example"
     assert rule(site, checked=relayed, **LIST) == "score"

@@ -13,7 +13,7 @@ from bayesift.ledger.schema import SITE
 from bayesift.mail.extract import Extract
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.senders import facts, lists
-from bayesift.senders.authentication import authenticate
+from bayesift.senders.authentication import Authentication, authenticate
 from bayesift.senders.book import Book
 from bayesift.senders.standing import for_all, standing
 from bayesift.senders.writer import Writer, writer_of
@@ -80,9 +80,9 @@ class Senders:
         return noted
 
     def note_passes(self) -> None:
-        """Stores which correspondents' mail was seen to pass, as a check itself never writes."""
+        """Stores which trusted senders' mail was seen to pass, as a check itself never writes."""
         passes, self._new_passes = self._new_passes, set()
-        self._add_seen({(owner, address, facts.PASSED) for owner, address in passes})
+        self._add_seen({(owner, subject, facts.PASSED) for owner, subject in passes})
 
     def of_lesson(
         self, writer: Writer | None, is_spam: bool, by_person: bool, learned_with: int
@@ -111,11 +111,18 @@ class Senders:
         for owner in owners:
             books = (site,) if owner == SITE else (self._book(owner), site)
             found.append(standing(writer, checked, books, self._is_own(writer.address, owner)))
-            if checked.passed and len(self._new_passes) < _MOST_PASSES_HELD:
-                record = books[0].record(writer.address)
-                if facts.WRITTEN_TO in record and facts.PASSED not in record:
-                    self._new_passes.add((owner, writer.address))
+            if checked.passed and (found[-1].is_allowed or found[-1].is_correspondent):
+                self._hold_pass(writer, checked, owner)
         return found[0] if len(found) == 1 else for_all(found)
+
+    def _hold_pass(self, writer: Writer, checked: Authentication, owner: str) -> None:
+        """A forger can leave a signature out, so a trusted sender must go on passing."""
+        for_site = standing(writer, checked, [self._book(SITE)], is_own=False)
+        keeper = SITE if for_site.is_allowed or for_site.is_correspondent else owner
+        subject = facts.about_passes(writer.address)
+        is_new = not (writer.list_id or self._book(keeper).record(subject))
+        if is_new and len(self._new_passes) < _MOST_PASSES_HELD:
+            self._new_passes.add((keeper, subject))
 
     def _is_own(self, address: str, owner: str) -> bool:
         mailbox, _, domain = address.partition("@")

@@ -19,7 +19,7 @@ GOOD = "good"
 JUNKED = "junked"
 # About an address: its mail was called good as a correction, and not as one of many examples.
 RESCUED = "rescued"
-# About an address, from its good mail.
+# About an address's passes, from its good mail.
 PASSED = "passed"
 NOT_PASSED = "not passed"
 # About an address: this junked message was no forgery.
@@ -32,6 +32,10 @@ KNOWN = "known"
 
 def about_list(list_id: str) -> str:
     return f"list {list_id}"
+
+
+def about_passes(address: str) -> str:
+    return f"passes {address}"
 
 
 def about_name(name: str) -> str:
@@ -52,7 +56,7 @@ def of_good(writer: Writer, checked: Authentication, fact: str | None) -> list[t
     found = []
     is_direct = not writer.list_id  # a list changes names, and breaks signatures
     if writer.address and is_direct and checked.is_expected:
-        found.append((writer.address, PASSED if checked.passed else NOT_PASSED))
+        found.append((about_passes(writer.address), PASSED if checked.passed else NOT_PASSED))
     if fact and writer.address:
         found.append((writer.address, fact))
         if is_direct and full_name(writer.name):

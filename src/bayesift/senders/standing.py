@@ -52,8 +52,8 @@ def standing(
         is_junked=junks_list or junks_sender,
         borrows_name=not (is_known or is_reply) and _borrows_name(writer, books),
     )
-    has_always_passed = facts.PASSED in sender and facts.NOT_PASSED not in sender
-    if not (checked.failed or (has_always_passed and checked.is_expected and not checked.passed)):
+    lacks_pass = checked.is_expected and not checked.passed
+    if not (checked.failed or (lacks_pass and _has_always_passed(writer.address, books))):
         return claimed
 
     # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
@@ -92,6 +92,11 @@ def _first_record(books: Sequence[Book], subject: str) -> Record:
             if record := book.record(subject):
                 return record
     return _NOTHING
+
+
+def _has_always_passed(address: str, books: Sequence[Book]) -> bool:
+    passes = _first_record(books, facts.about_passes(address))
+    return facts.PASSED in passes and facts.NOT_PASSED not in passes
 
 
 def _listed(books: Sequence[Book], writer: Writer) -> tuple[str, bool]:
