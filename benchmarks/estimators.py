@@ -1,22 +1,42 @@
-"""Times each estimator beside scikit-learn's, and compares their peak memory."""
+"""Measures each estimator beside scikit-learn's: accuracy, time and peak memory."""
 
-import logging
+import tempfile
 import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import naive_bayes as theirs
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.pipeline import make_pipeline
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 
 from bayesift import naive_bayes as ours
 
-N_CLASSES = 5
-# Rows, dense columns, sparse columns, and values set in a sparse row.
-SHAPES = [(500_000, 50, 100_000, 50), (1_000, 10, 2_000, 20)]
+# Rows, classes, dense columns, sparse columns, and values set in a sparse row.
+SHAPES = [
+    (500_000, 5, 50, 100_000, 50),
+    (1_000, 5, 10, 2_000, 20),
+    (5_000, 50, 784, 20_000, 30),
+    (5_000, 1_000, 50, 5_000, 30),
+]
+TABLES = {
+    "titanic": "survived",
+    "adult": "income",
+    "penguins": "species",
+    "wa_churn": "churn",
+    "credit": "Status",
+    "lending": "Class",
+}
+N_FOLDS = 5
 CASES = [
     ("GaussianNB", "numbers"),
     ("CategoricalNB", "categories"),
@@ -28,9 +48,9 @@ CASES = [
 ]
 
 
-def make_data(kind, rows, dense_columns, sparse_columns, per_row):
+def make_data(kind, rows, n_classes, dense_columns, sparse_columns, per_row):
     random = np.random.default_rng(0)
-    y = random.integers(N_CLASSES, size=rows)
+    y = random.permutation(rows) % n_classes
     if kind == "numbers":
         return random.normal(size=(rows, dense_columns)) + y[:, None] / 10, y
     if kind == "categories":
@@ -44,11 +64,11 @@ def make_data(kind, rows, dense_columns, sparse_columns, per_row):
     return X, y
 
 
-def best_times(*calls, budget=0.4):
+def best_times(*calls, budget=0.2):
     """Takes turns, so that a busy moment of the machine slows each alike."""
     best = [np.inf] * len(calls)
     deadline, rounds = time.perf_counter() + budget, 0
-    while rounds < 3 or time.perf_counter() < deadline:
+    while rounds < 2 or time.perf_counter() < deadline:
         for position, call in enumerate(calls):
             for _ in range(5):
                 start = time.perf_counter()
@@ -69,13 +89,24 @@ def peak_memory(call):
     return peak
 
 
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
 def timed(our_call, their_call):
     our_time, their_time = best_times(our_call, their_call)
     return f"{our_time * 1000:.3g} ms, {their_time / our_time:.1f}x"
 
 
-def fit_and_predict(model, X, y):
-    return model.fit(X, y).predict_proba(X)
+def fit_and_predict(model, X, y, n_rows=None):
+    """Ours estimate at the first prediction, so timing `fit` alone would flatter them."""
+    return model.fit(X, y).predict_proba(X if n_rows is None else X[:n_rows])
 
 
 def compare(title, models, X, y):
@@ -83,30 +114,137 @@ def compare(title, models, X, y):
     peaks = [peak_memory(partial(fit_and_predict, model, X, y)) / 1e6 for model in models]
     cells = [
         title,
-        timed(*(partial(model.fit, X, y) for model in models)),
+        timed(*(partial(fit_and_predict, model, X, y, 1) for model in models)),
+        timed(*(partial(model.predict, X) for model in models)),
         timed(*(partial(model.predict_proba, X) for model in models)),
         timed(*(partial(model.predict_proba, X[:1]) for model in models)),
+        timed(*(partial(model.partial_fit, X[:10], y[:10]) for model in models)),
         f"{peaks[0]:.3g} / {peaks[1]:.3g}",
     ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    row(*cells)
 
 
-def run(corpora: Path):
-    print("| Model and data | fit | predict_proba | One row | Peak MB, ours / theirs |")
-    print("|---|---|---|---|---|")
-    for shape in SHAPES:
+def calibration_error(probabilities, is_right):
+    """The mean gap between how sure and how often right, over ten bins of sureness."""
+    sure = probabilities.max(axis=1)
+    bins = np.minimum(sure * 10, 9).astype(int)
+    return np.abs(np.bincount(bins, sure - is_right)).sum() / len(sure)
+
+
+def logistic_regression():
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    columns = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore"),
+    )
+    return make_pipeline(columns, LogisticRegression(max_iter=1000))
+
+
+def cross_validated(make, X, y):
+    probabilities, folds = np.empty((len(y), y.max() + 1)), np.arange(len(y)) % N_FOLDS
+    for fold in range(N_FOLDS):
+        held = folds == fold
+        probabilities[held] = make().fit(X[~held], y[~held]).predict_proba(X[held])
+    return probabilities
+
+
+def tables(corpora):
+    heading(
+        *("Table", "Log loss: logistic regression", "`MixedNB`", "`WeightedNB`"),
+        *("Its calibration error", "Its fit, beside the regression's"),
+    )
+    for name, label in TABLES.items():
+        frame = pd.read_csv(corpora / "tables" / f"{name}.csv")
+        X, y = frame.drop(columns=label), pd.factorize(frame[label])[0]
+        makers = logistic_regression, ours.MixedNB, ours.WeightedNB
+        *_, weighted = answers = [cross_validated(make, X, y) for make in makers]
+        row(
+            name,
+            *(f"{log_loss(y, probabilities):.3f}" for probabilities in answers),
+            f"{calibration_error(weighted, weighted.argmax(axis=1) == y):.3f}",
+            timed(*(partial(make().fit, X, y) for make in (ours.WeightedNB, logistic_regression))),
+        )
+
+
+def classify(model, train, test):
+    return model.fit(train.text, train.label).predict(test.text)
+
+
+def categories(corpora):
+    tfidf = partial(TfidfVectorizer, sublinear_tf=True)
+    features = {
+        "fbs": tfidf(analyzer="char", ngram_range=(1, 2)),
+        "banking77": make_union(
+            tfidf(ngram_range=(1, 2)), tfidf(analyzer="char_wb", ngram_range=(2, 5))
+        ),
+    }
+    heading(
+        *("Set", "Percent right: TF-IDF and `LinearSVC`", "`TextNB`", "`TextClassifier`"),
+        *("Its calibration error", "Its fit and predict, beside the SVM's"),
+    )
+    for name, vectorizer in features.items():
+        train, test = (
+            pd.read_csv(corpora / "categories" / f"{name}-{part}.csv") for part in ("train", "test")
+        )
+        peer, best = make_pipeline(vectorizer, LinearSVC()), ours.TextClassifier()
+        right = [
+            classify(model, train, test) == test.label for model in (peer, ours.TextNB(), best)
+        ]
+        row(
+            name,
+            *(f"{100 * is_right.mean():.2f}" for is_right in right),
+            f"{calibration_error(best.predict_proba(test.text), right[-1]):.3f}",
+            timed(*(partial(classify, model, train, test) for model in (best, peer))),
+        )
+
+
+def many_classes(corpora):
+    """Labels dealt in turn make as many pairs of token and class as these texts can have."""
+    texts = [
+        text
+        for name in ("fbs", "banking77")
+        for text in pd.read_csv(corpora / "categories" / f"{name}-train.csv").text
+    ]
+    size = sum(len(text.encode()) for text in texts)
+    heading(f"{size / 1e6:.1f} MB of text in 200 classes", "Peak MB", "File MB")
+    for model in (ours.TextNB(), ours.TextClassifier()):
+        peak = peak_memory(
+            partial(fit_and_predict, model, texts, np.arange(len(texts)) % 200, 1000)
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(path := Path(folder, "model"))
+            row(type(model).__name__, f"{peak / 1e6:.0f}", f"{path.stat().st_size / 1e6:.0f}")
+
+
+def wide_table():
+    heading("100 rows by 5,000 columns", "`MixedNB.fit`, in times scikit-learn's `GaussianNB.fit`")
+    for kind in ("numbers", "counts", "categories"):
+        X, y = make_data(kind, 100, 5, 5_000, None, None)
+        models = ours.MixedNB(), theirs.GaussianNB()
+        our_time, their_time = best_times(*(partial(model.fit, X, y) for model in models))
+        row(kind, f"{our_time * 1000:.3g} ms, {our_time / their_time:.0f}")
+
+
+def textbook(shapes):
+    heading(
+        *("Model and data", "fit, then one row", "predict", "predict_proba", "One row"),
+        *("partial_fit of 10 rows", "Peak MB, ours / theirs"),
+    )
+    for shape in shapes:
         for name, kind in CASES:
             X, y = make_data(kind, *shape)
             models = [getattr(family, name)() for family in (ours, theirs)]
-            compare(f"{name}, {X.shape[0]:,} × {X.shape[1]:,} {kind}", models, X, y)
+            compare(
+                f"{name}, {X.shape[0]:,} × {X.shape[1]:,} {kind}, {shape[1]:,} classes",
+                models,
+                X,
+                y,
+            )
 
-    import jieba
 
-    jieba.setLogLevel(logging.ERROR)
-    jieba.initialize()
-    lines = (corpora / "sms-zh.tsv").read_text(encoding="utf-8").rstrip("\n").split("\n")
-    labels, texts = zip(*(line.split("\t", 1) for line in lines), strict=True)
-    peer = make_pipeline(
-        CountVectorizer(tokenizer=jieba.lcut, token_pattern=None), theirs.MultinomialNB()
-    )
-    compare(f"TextNB, {len(texts):,} Chinese texts", [ours.TextNB(), peer], texts, labels)
+def run(corpora: Path):
+    tables(corpora)
+    categories(corpora)
+    many_classes(corpora)
+    wide_table()
+    textbook(SHAPES)

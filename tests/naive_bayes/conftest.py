@@ -87,8 +87,10 @@ def interpret_loops(monkeypatch):
     """Gives a function that puts the loops' source in place of the compiled code."""
 
     def interpret():
-        for source in Path(naive_bayes.__file__).parent.glob("*/loops.py"):
-            compiled = import_module(f"bayesift.naive_bayes.{source.parent.name}.loops")
+        for source in Path(naive_bayes.__file__).parent.glob("*/*.py"):
+            if not source.read_bytes().startswith(b"# cython:"):
+                continue
+            compiled = import_module(f"bayesift.naive_bayes.{source.parent.name}.{source.stem}")
             for name, value in runpy.run_path(source).items():
                 if (inspect.isfunction(value) or inspect.isclass(value)) and hasattr(
                     compiled, name

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import GaussianNB, MultinomialNB
+from bayesift.naive_bayes import GaussianNB, MultinomialNB, WeightedNB
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -39,6 +39,12 @@ def test_a_collection_gives_the_model_of_its_rows(case):
     assert len({task["key"] for task in stream.data if "count_piece" in str(task["key"])}) == 12
     expected = case.make().fit(X, y, weights).predict_log_proba(X)
     assert_allclose(model.predict_log_proba(X), expected, atol=1e-9)
+
+
+def test_weighted_nb_takes_a_collection(table):
+    model = WeightedNB().fit(dd.from_pandas(table.X, 3), table.y)
+    expected = WeightedNB().fit(table.X, table.y).predict_proba(table.X)
+    assert_allclose(model.predict_proba(table.X), expected, atol=1e-6)
 
 
 def test_empty_partitions_and_unknown_lengths():

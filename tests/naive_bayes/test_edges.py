@@ -150,6 +150,15 @@ def test_constant_features_give_the_prior(value):
         assert_allclose(model.predict_proba([[value, value], [5, -1]]), [[0.7, 0.3]] * 2)
 
 
+def test_many_classes_leave_out_a_missing_measurement_too():
+    random = np.random.default_rng(0)
+    X, y = random.normal(1000, 1, (400, 3)), np.arange(400) % 20
+    expected = GaussianNB(var_smoothing=0).fit(X[:, 1:], y).predict_joint_log_proba(X[:, 1:])
+    model = GaussianNB(var_smoothing=0).fit(X, y)
+    X[:, 0] = np.nan
+    assert_allclose(model.predict_joint_log_proba(X), expected)
+
+
 def test_a_constant_feature_does_not_drown_the_others():
     model = GaussianNB().fit([[0, 1], [0, 2], [0, 8], [0, 9]], [0, 0, 1, 1])
     assert_array_equal(model.predict_proba([[1e9, 7]]), model.predict_proba([[0, 7]]))

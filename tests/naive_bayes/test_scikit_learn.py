@@ -81,6 +81,19 @@ def test_agrees_on_real_data_with_constant_columns(name):
     assert_allclose(*joint, rtol=1e-12, atol=1e-9)
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("name", SHARED)
+def test_agrees_with_many_classes_learned_a_few_at_a_time(name, form):
+    X, y = load_digits(return_X_y=True)
+    y = 4 * y + np.arange(len(y)) % 4
+    model, peer = getattr(ours, name)().fit(form(X[30:]), y[30:]), getattr(theirs, name)().fit(X, y)
+    for rows in (slice(0, 1), slice(1, 30)):
+        model.partial_fit(form(X[rows]), y[rows])
+    assert_array_equal(model.predict(form(X)), peer.predict(X))
+    joint = model.predict_joint_log_proba(form(X)), peer.predict_joint_log_proba(X)
+    assert_allclose(*joint, rtol=1e-10, atol=1e-8)
+
+
 def unsorted_with_repeats(X):
     halves = sparse.csr_array(np.hstack([X[:, ::-1] / 2, X / 2]))
     columns = np.r_[np.arange(X.shape[1])[::-1], np.arange(X.shape[1])][halves.indices]

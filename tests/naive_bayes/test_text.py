@@ -10,9 +10,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from bayesift import tokens
 from bayesift.errors import InputError
 from bayesift.naive_bayes import TextNB, TokenVectorizer
+from bayesift.naive_bayes._texts.items import hashes_of, occurrences
 
 TEXTS = ["明天下午开会", "agenda for the meeting", "球队赢了比赛", "the team won the match", ""]
 LABELS = ["work", "work", "sport", "sport", "work"]
@@ -31,10 +31,12 @@ def test_the_columns_are_the_filters_tokens():
     vectorizer = pickle.loads(pickle.dumps(TokenVectorizer().fit(TEXTS)))
     names = vectorizer.get_feature_names_out()
     rows = vectorizer.transform(TEXTS).toarray()
-    assert rows.sum(axis=1).tolist() == [*(len(tokens.hash_text(text)) for text in TEXTS[:-1]), 0]
+    assert rows.sum(axis=1).tolist() == [*(len(hashes_of(text)) for text in TEXTS[:-1]), 0]
     assert len(set(names)) == len(names)
     spellings = [name.partition("  #")[0] for name in names[rows[0] == 1]]
-    assert sorted(spellings) == sorted(tokens.spell_text(TEXTS[0]).values())
+    assert sorted(spellings) == sorted(
+        {x.token: x.spelling for x in occurrences(TEXTS[0])[::-1]}.values()
+    )
     common = TokenVectorizer(min_df=2).fit_transform(TEXTS)
     assert 0 < common.shape[1] < len(names)
     assert common.sum(axis=0).min() >= 2

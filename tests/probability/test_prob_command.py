@@ -19,8 +19,9 @@ def test_examples_in_the_docs_and_docstrings():
         assert result.attempted and not result.failed
 
 
-def test_commands_in_the_docs():
-    shown = re.findall(r"\$ bayesift prob (.*)\n([^$`]*)", PAGE.read_text(encoding="utf-8"))
+def test_each_rule_shows_its_working_as_written():
+    written = PAGE.read_text("utf-8") + (ROOT / "tests/probability/workings.txt").read_text("utf-8")
+    shown = re.findall(r"\$ bayesift prob (.*)\n([^$`]*)", written)
     assert len(shown) == 7
     for line, output in shown:
         assert prob(line).stdout.decode() == output

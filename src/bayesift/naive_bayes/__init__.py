@@ -16,6 +16,7 @@ from bayesift.naive_bayes._tables.scores import ColumnScores, Slots, TableScores
 from bayesift.naive_bayes._tallies.categories import Categories
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import Sums
+from bayesift.naive_bayes._texts.classes import ClassSums
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes.bernoulli import BernoulliNB
 from bayesift.naive_bayes.categorical import CategoricalNB
@@ -25,6 +26,7 @@ from bayesift.naive_bayes.gaussian import GaussianNB, Spreads
 from bayesift.naive_bayes.mixed import MixedNB
 from bayesift.naive_bayes.multinomial import MultinomialNB
 from bayesift.naive_bayes.text import TextNB, TokenVectorizer
+from bayesift.naive_bayes.text_classifier import TextClassifier
 from bayesift.naive_bayes.weighted import WeightedNB
 
 __all__ = [
@@ -40,6 +42,7 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "TableModel",
+    "TextClassifier",
     "TextNB",
     "TokenVectorizer",
     "UnclearError",
@@ -52,10 +55,10 @@ __all__ = [
 # All that a model file may name. The names of these classes and their fields are the format.
 _MODELS = (
     *(BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB),
-    *(MixedNB, TextNB, WeightedNB),
+    *(MixedNB, TextClassifier, TextNB, WeightedNB),
 )
 _PARTS = (
-    *(Categories, Moments, Spreads, Sums, TokenTable),
+    *(Categories, ClassSums, Moments, Spreads, Sums, TokenTable),
     *(ColumnScores, Notation, Slots, TableScores, TableSums),
 )
 

@@ -11,6 +11,7 @@ from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._tallies.tally import ROUNDING, Sums
 from bayesift.naive_bayes.explanation import Terms
@@ -32,9 +33,8 @@ class FlagLikelihood:
     def __init__(self, present: Array, absent: Array, threshold: float | None) -> None:
         self._n_classes = present.shape[1]
         self._threshold = threshold
-        gain, self._absent = logarithms.finite(present, absent)
-        gain -= self._absent
-        self._gain = np.ascontiguousarray(gain)
+        self._gain, self._absent = logarithms.finite(present, absent)
+        self._gain -= self._absent
         self._empty = self._absent.sum(axis=0)
 
     def score(self, rows: Rows, names: Names) -> Array:
@@ -42,7 +42,6 @@ class FlagLikelihood:
         sums = flags.dot(self._gain)
         sums += self._empty
         if missing is not None:
-            self._absent = np.ascontiguousarray(self._absent)  # copied once, and only if needed
             sums -= missing.dot(self._absent)
         return logarithms.restore(sums, self._n_classes)
 
@@ -56,6 +55,18 @@ class FlagLikelihood:
             self.log_likelihoods(flags[:, None])[used],
             lambda term: (features[used[term]], spell(row[used[term]], names)),
         )
+
+
+def _likelihood(learned: Learned[Sums], alpha: Array, threshold: float | None) -> FlagLikelihood:
+    tally = learned.tally
+    totals = known = learned.class_count[:, None]
+    if tally.missing is not None:
+        known = np.where(totals - tally.missing > ROUNDING * totals, totals - tally.missing, 0)
+    absent = known - tally.sums
+    absent[absent <= ROUNDING * totals] = 0
+    smoothed = (known + 2 * alpha).T
+    present, absent = (logarithms.log_shares(x, alpha, smoothed, 2) for x in (tally.sums, absent))
+    return FlagLikelihood(present, absent, threshold)
 
 
 class BernoulliNB(SmoothedNB[Sums]):
@@ -101,17 +112,8 @@ class BernoulliNB(SmoothedNB[Sums]):
                 missing.add_to(lacking, part)
         return Sums(present, lacking)
 
-    def _estimate(self, learned: Learned[Sums]) -> FlagLikelihood:
-        tally, alpha = learned.tally, self._alpha(learned.n_features).T
-        totals = known = learned.class_count[:, None]
-        if tally.missing is not None:
-            known = np.where(totals - tally.missing > ROUNDING * totals, totals - tally.missing, 0)
-        absent = known - tally.sums
-        absent[absent <= ROUNDING * totals] = 0
-        absent += alpha
-        absent = logarithms.log_shares(absent, known + 2 * alpha, 2).T
-        present = logarithms.log_shares(tally.sums + alpha, known + 2 * alpha, 2).T
-        return FlagLikelihood(present, absent, self.binarize)
+    def _estimate(self, learned: Learned[Sums]) -> Deferred:
+        return Deferred(_likelihood, learned, self._alpha(learned.n_features), self.binarize)
 
     @fitted
     def feature_count_(self) -> Array:

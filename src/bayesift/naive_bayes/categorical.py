@@ -37,13 +37,13 @@ class CategoryLikelihood:
         slots = self._index.add(keys_of(tally.values, self._salts[tally.columns]))
         self.columns = np.append(coded, np.empty(self._index.size - len(coded), np.int64))
         self.columns[slots] = tally.columns
-        self.counts = np.zeros((self._index.size, self._n_classes))
-        self.counts[slots] = tally.counts.T
+        self.counts = np.zeros((self._n_classes, self._index.size))
+        self.counts[:, slots] = tally.counts
         self.sizes = np.maximum(np.bincount(self.columns, minlength=width), least)
         totals = np.array([np.bincount(tally.columns, row, width) for row in tally.counts]).T
         totals = totals + alpha * self.sizes[:, None]
         self.log_prob = logarithms.log_shares(
-            self.counts + alpha, totals[self.columns], self.sizes[self.columns, None]
+            self.counts, alpha, totals[self.columns], self.sizes[self.columns, None]
         )
         (table,) = logarithms.finite(np.vstack([self.log_prob, np.zeros(self._n_classes)]))
         self._table = np.ascontiguousarray(table)
@@ -171,7 +171,7 @@ class CategoricalNB(SmoothedNB[Categories]):
 
     @fitted
     def category_count_(self) -> tuple[Array, ...]:
-        return tuple(self._likelihood.counts[slots].T for _, slots in self._by_column())
+        return tuple(self._likelihood.counts[:, slots] for _, slots in self._by_column())
 
     @fitted
     def feature_log_prob_(self) -> tuple[Array, ...]:

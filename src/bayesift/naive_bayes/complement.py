@@ -7,9 +7,22 @@ import numpy as np
 from bayesift.naive_bayes._arrays.rows import Array
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._tallies.moments import ratio
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.multinomial import LinearLikelihood, MultinomialNB, log_frequencies
+
+
+def _likelihood(sums: Array, alpha: Array, norm: bool) -> LinearLikelihood:
+    weights = log_frequencies(sums.sum(axis=0) - sums, alpha)
+    np.negative(weights, out=weights)
+    if not alpha.all() and weights.max() == np.inf:  # a feature that no other class has
+        own = np.isinf(weights)
+        if norm:  # the limit as alpha goes to 0
+            weights = np.where(own.any(axis=0), own, weights)
+        else:  # it rules the other classes out
+            weights = np.where(own, 0, np.where(own.any(axis=1, keepdims=True), -np.inf, weights))
+    return LinearLikelihood(ratio(weights, weights.sum(axis=0)) if norm else weights)
 
 
 class ComplementNB(MultinomialNB):
@@ -44,19 +57,8 @@ class ComplementNB(MultinomialNB):
         )
         self.norm = norm
 
-    def _estimate(self, learned: Learned[Sums]) -> LinearLikelihood:
-        sums = learned.tally.sums
-        weights = log_frequencies(sums.sum(axis=0) - sums, self._alpha(learned.n_features))
-        np.negative(weights, out=weights)
-        if weights.max() == np.inf:  # without smoothing, a feature that no other class has
-            own = np.isinf(weights)
-            if self.norm:  # the limit as alpha goes to 0
-                weights = np.where(own.any(axis=0), own, weights)
-            else:  # it rules the other classes out
-                weights = np.where(
-                    own, 0, np.where(own.any(axis=1, keepdims=True), -np.inf, weights)
-                )
-        return LinearLikelihood(ratio(weights, weights.sum(axis=0)) if self.norm else weights)
+    def _estimate(self, learned: Learned[Sums]) -> Deferred:
+        return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features), self.norm)
 
     def _starting_score(self, learned: Learned[Sums], log_prior: Array) -> Array:
         return np.zeros(len(log_prior))

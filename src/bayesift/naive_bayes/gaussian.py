@@ -1,7 +1,8 @@
 """Features are measurements, normally distributed within each class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import loops
 from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import (
+    FEW_CLASSES,
     ONES,
     Array,
     Dense,
@@ -22,10 +24,13 @@ from bayesift.naive_bayes._arrays.rows import (
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import Tally, check_part
 from bayesift.naive_bayes.explanation import Terms
+
+_FAR = 1000  # in log density
 
 
 @dataclass(frozen=True)
@@ -36,21 +41,56 @@ class Spreads(Tally):
     unweighted: Moments
     is_float32: bool = False  # whether all the rows were; results then keep that type
 
+    def _each(self, change: Callable[..., Moments], *others: "Spreads") -> "Spreads":
+        every = (self, *others)
+        weighted = unweighted = change(*(each.weighted for each in every))
+        if any(each.unweighted is not each.weighted for each in every):
+            unweighted = change(*(each.unweighted for each in every))
+        return Spreads(weighted, unweighted, all(each.is_float32 for each in every))
+
     def select(self, classes: Array) -> "Spreads":
-        return Spreads(
-            self.weighted.select(classes), self.unweighted.select(classes), self.is_float32
-        )
+        return self._each(lambda moments: moments.select(classes))
 
     def plus(self, other: "Spreads", sign: int) -> "Spreads":
-        return Spreads(
-            self.weighted.plus(other.weighted, sign),
-            self.unweighted.plus(other.unweighted, sign),
-            self.is_float32 and other.is_float32,
-        )
+        return self._each(lambda ours, theirs: ours.plus(theirs, sign), other)
+
+    def plus_some(self, other: "Spreads", classes: Array, sign: int) -> "Spreads":
+        return self._each(lambda ours, theirs: ours.plus_some(theirs, classes, sign), other)
 
     def check(self, n_classes: int, n_features: int) -> None:
         for moments in (self.weighted, self.unweighted):
             check_part(moments, Moments, n_classes, n_features)
+
+
+class _Expansion(NamedTuple):
+    """The log densities as polynomials in the gap from a centre, to be summed by matrix products.
+
+    That loses digits where a class is far from the centre, so the `far` columns are left out.
+    """
+
+    centre: Array
+    at_centre: Array
+    linear: Array
+    quadratic: Array
+    all_at_centre: Array
+    far: Array
+    far_curves: Array
+
+
+def _expand(curves: Array, around_zero: bool) -> _Expansion:
+    """Around 0, a sparse row costs only what it holds. Else the narrowest class is the centre."""
+    mean, precision, peak = curves.T
+    centre = mean[np.arange(len(mean)), precision.argmax(axis=1)] * (not around_zero)
+    mean = mean - centre[:, None]
+    far = (mean**2 * precision > _FAR).any(axis=1)
+    at_centre, linear, quadratic = (
+        np.ascontiguousarray(np.where(far[:, None], 0, table))
+        for table in (peak - mean**2 * precision, 2 * mean * precision, -precision)
+    )
+    far_curves = np.ascontiguousarray(curves[:, far])
+    return _Expansion(
+        centre, at_centre, linear, quadratic, at_centre.sum(axis=0), np.flatnonzero(far), far_curves
+    )
 
 
 class NormalLikelihood:
@@ -60,32 +100,24 @@ class NormalLikelihood:
         variance = np.maximum(variance, 1e-300)
         self._curves = np.stack([mean, 0.5 / variance, -0.5 * np.log(2 * np.pi * variance)], axis=2)
         self._curves[:, ~used] = 0
-        self._for_sparse: list[Array] = []  # filled on first use
+        self._expansions: dict[type, _Expansion] = {}  # made on first use
 
     def score(self, rows: Rows, names: Names) -> Array:
         known, missing = split_missing(rows)
-        if isinstance(rows, Dense):
+        if isinstance(rows, Dense) and len(self._curves) <= FEW_CLASSES:
             return _log_normal(rows.values, self._curves)
-        return self._score_sparse(rows, known, missing)
-
-    def _score_sparse(self, rows: Sparse, known: Rows, missing: Rows | None) -> Array:
-        """Expands the square around 0, so that only stored values cost anything."""
-        if not self._for_sparse:
-            mean, precision, peak = self._curves.T
-            # The expansion loses digits where 0 is far out. Such columns are rarely 0, so few.
-            far = (mean**2 * precision > 1000).any(axis=1)
-            tables = [
-                np.ascontiguousarray(np.where(far[:, None], 0, table))
-                for table in (peak - mean**2 * precision, 2 * mean * precision, -precision)
-            ]
-            self._for_sparse[:] = [np.flatnonzero(far), tables[0].sum(axis=0), *tables]
-        far, empty, at_zero, linear, quadratic = self._for_sparse
-        sums: Array = empty + known.dot(linear) + known.holding(known.values**2).dot(quadratic)
+        if (expansion := self._expansions.get(type(rows))) is None:
+            expansion = self._expansions[type(rows)] = _expand(self._curves, type(rows) is Sparse)
+        if isinstance(rows, Dense):
+            gaps = known.values - expansion.centre
+            known = known.holding(gaps if missing is None else gaps * (1 - missing.values))
+        sums = known.dot(expansion.linear)
+        sums += known.holding(known.values**2).dot(expansion.quadratic)
+        sums += expansion.all_at_centre
         if missing is not None:
-            sums -= missing.dot(at_zero)
-        if len(far):
-            values = rows.take(far)
-            sums += _log_normal(values, self._curves.take(far, axis=1))
+            sums -= missing.dot(expansion.at_centre)
+        if len(expansion.far):
+            sums += _log_normal(rows.take(expansion.far), expansion.far_curves)
         return sums
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
@@ -170,8 +202,8 @@ class GaussianNB(NaiveBayes[Spreads]):
     def _result_type(self, matrix: Matrix) -> type:
         return self._precision if matrix.cells.dtype == np.float32 else np.float64
 
-    def _estimate(self, learned: Learned[Spreads]) -> NormalLikelihood:
-        return _VaryingFeatures(learned.tally, self.var_smoothing)
+    def _estimate(self, learned: Learned[Spreads]) -> Deferred:
+        return Deferred(_VaryingFeatures, learned.tally, self.var_smoothing)
 
     def _shared(self) -> NormalLikelihood | None:
         curves = self._likelihood

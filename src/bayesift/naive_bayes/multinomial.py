@@ -6,10 +6,19 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays import inputs, logarithms
 from bayesift.naive_bayes._arrays.cells import spell
-from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
+from bayesift.naive_bayes._arrays.rows import (
+    FEW_CLASSES,
+    Array,
+    Labels,
+    Matrix,
+    Names,
+    Rows,
+    split_missing,
+)
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
@@ -18,20 +27,19 @@ from bayesift.naive_bayes.explanation import Terms
 class LinearLikelihood:
     """A row's score is the sum of its counts times `weights[feature, class]`.
 
-    Sparse rows are scored as fast as the table can be fetched from memory. So it holds only the
-    gaps from the first class, whose own weights are `shared` by all. `weights` is overwritten.
+    Sparse rows are scored as fast as the table can be fetched from memory. So for few classes it
+    holds only the gaps from the first, whose own weights are `shared` by all.
     """
 
     def __init__(self, weights: Array) -> None:
         self._n_classes = weights.shape[1]
         self.shared: LinearLikelihood | None = None
-        if self._n_classes > 1 and weights.min() > -np.inf:
+        if 1 < self._n_classes <= FEW_CLASSES and weights.min() > -np.inf:
             self.shared = LinearLikelihood(weights[:, :1])
-            table = weights[:, 1:]
-            table -= weights[:, :1]
+            table = weights[:, 1:] - weights[:, :1]
         else:
             (table,) = logarithms.finite(weights)
-        self._table = table.copy(order="C")
+        self._table = np.ascontiguousarray(table)
 
     def score(self, rows: Rows, names: Names) -> Array:
         known, _ = split_missing(rows)
@@ -58,8 +66,13 @@ class LinearLikelihood:
 
 def log_frequencies(counts: Array, alpha: Array | float) -> Array:
     """Turns `counts[class, event]` into smoothed log P(event | class), a row for each event."""
-    smoothed = np.add(counts, np.transpose(alpha))
-    return logarithms.log_shares(smoothed, smoothed.sum(axis=1, keepdims=True), counts.shape[1]).T
+    n_events = counts.shape[1]
+    totals = counts.sum(axis=1) + np.broadcast_to(alpha, n_events).sum()
+    return logarithms.log_shares(counts, alpha, totals, n_events)
+
+
+def _likelihood(counts: Array, alpha: Array) -> LinearLikelihood:
+    return LinearLikelihood(log_frequencies(counts, alpha))
 
 
 class MultinomialNB(SmoothedNB[Sums]):
@@ -89,10 +102,8 @@ class MultinomialNB(SmoothedNB[Sums]):
         run_all(add, range(n_threads), n_threads)
         return Sums(sums)
 
-    def _estimate(self, learned: Learned[Sums]) -> LinearLikelihood:
-        return LinearLikelihood(
-            log_frequencies(learned.tally.sums, self._alpha(learned.n_features))
-        )
+    def _estimate(self, learned: Learned[Sums]) -> Deferred:
+        return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features))
 
     def _shared(self) -> LinearLikelihood | None:
         return self._likelihood.shared  # type: ignore[no-any-return]

@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from bayesift import tokens
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix
@@ -19,7 +18,13 @@ from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._texts.counts import TokenTable
-from bayesift.naive_bayes._texts.items import as_column, hashed, read_items, tag_as_text
+from bayesift.naive_bayes._texts.items import (
+    as_column,
+    hashed,
+    occurrences,
+    read_items,
+    tag_as_text,
+)
 from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
 
 
@@ -84,7 +89,7 @@ class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         _, first = np.unique(matrix.indices, return_index=True)
         spelled: dict[int, str] = {}
         for row in np.unique(matrix.indptr.searchsorted(first[kept], "right") - 1)[::-1]:
-            spelled.update(tokens.spell_text(texts[row]))
+            spelled.update((x.token, x.spelling) for x in reversed(occurrences(texts[row])))
         self._index = Index(index.keys[kept])
         self.tokens_ = np.array([spelled[key] for key in self._index.keys.tolist()], object)
         return matrix[:, kept]

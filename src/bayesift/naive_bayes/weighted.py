@@ -12,7 +12,7 @@ from bayesift.naive_bayes._arrays.rows import Array, Labels
 from bayesift.naive_bayes._core import cluster
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tables.columns import TableSums
-from bayesift.naive_bayes._tables.kinds import choose
+from bayesift.naive_bayes._tables.kinds import choose, with_phrases_as_text
 from bayesift.naive_bayes._tables.model import TableModel
 from bayesift.naive_bayes._tables.reading import Table
 from bayesift.naive_bayes._tables.sample import Sample
@@ -75,7 +75,8 @@ class WeightedNB(TableModel[TableScores]):
         if whole is None or sample is None:
             raise InputError("the chunks were not there the second time")
         whole.require_rows()
-        scores = weigh(whole, choose(whole.tally, self._features(whole)), sample, self.alpha)
+        kinds = with_phrases_as_text(choose(whole.tally, self._features(whole)), whole.tally)
+        scores = weigh(whole, kinds, sample, self.alpha)
         return self._adopt(
             Learned(whole.classes, whole.class_count, whole.n_features, whole.feature_names, scores)
         )
@@ -84,7 +85,7 @@ class WeightedNB(TableModel[TableScores]):
         return WeightedSum(learned.tally)
 
     def _starting_score(self, learned: Learned[TableScores], log_prior: Array) -> Array:
-        return log_prior + learned.tally.bias  # type: ignore[no-any-return]
+        return log_prior + learned.tally.bias
 
     @property
     def weights_(self) -> dict[str, float]:

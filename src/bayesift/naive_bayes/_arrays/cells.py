@@ -195,7 +195,9 @@ def is_name(values: Array) -> Array:
 def spell(value: float, names: Names) -> float | str:
     """Gives back the cell that a double stands for."""
     value = float(value)
-    return names.get(value, int(value) if value.is_integer() and abs(value) < EXACT else value)
+    number = int(value) if value.is_integer() and abs(value) < EXACT else value
+    cell: float | str = names.get(value, number)
+    return cell
 
 
 def number_only(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesift.naive_bayes._arrays import loops
+from bayesift.naive_bayes._arrays import hashing
 from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Sparse
 from bayesift.naive_bayes._tallies.tally import plus
 
@@ -31,7 +31,7 @@ class Index:
         slots = np.empty(len(keys), np.int32)
         start = 0
         while True:
-            done, self.size = loops.insert(
+            done, self.size = hashing.insert(
                 self._buckets, self._keys, self.size, keys[start:], slots[start:]
             )
             start += done
@@ -42,7 +42,7 @@ class Index:
     def find(self, keys: Array) -> Array:
         """Gives each key's number, or `size` for one that is not held."""
         slots = np.empty(len(keys), np.int32)
-        loops.find(self._buckets, self._keys, keys, self.size, slots)
+        hashing.find(self._buckets, self._keys, keys, self.size, slots)
         return slots
 
 

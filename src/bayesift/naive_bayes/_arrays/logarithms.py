@@ -5,16 +5,26 @@ import numpy as np
 from bayesift.naive_bayes._arrays import loops
 from bayesift.naive_bayes._arrays.rows import Array
 
+_REMEMBERED = 1024
+
 
 @np.errstate(divide="ignore", invalid="ignore")
-def log_shares(counts: Array, totals: Array, n_outcomes: Array | int) -> Array:
-    """Gives log(counts / totals), overwriting `counts`. With no data, all are equally likely."""
-    counts /= totals
+def log_shares(
+    counts: Array, alpha: Array | float, totals: Array, n_outcomes: Array | int
+) -> Array:
+    """Gives log((`counts[class, event]` + `alpha[event]`) / `totals`), with a row for each event.
+
+    Where a total is 0 there is no data, and all outcomes are equally likely.
+    """
+    shares = np.empty(counts.shape[::-1])
+    seen = np.full((_REMEMBERED, 2), np.nan)
+    loops.log_transposed(
+        np.ascontiguousarray(counts), np.full(len(shares), alpha, np.float64), seen, shares
+    )
+    shares -= np.log(totals)
     if not totals.all():
-        np.copyto(counts, np.divide(1, n_outcomes), where=totals == 0)
-    shares = counts.ravel()
-    loops.log_in_place(shares, shares.view(np.uint64), np.full(512, np.nan))
-    return shares.reshape(counts.shape)
+        np.copyto(shares, -np.log(n_outcomes), where=totals == 0)
+    return shares
 
 
 def finite(*tables: Array) -> tuple[Array, ...]:

@@ -16,7 +16,6 @@ OutDoubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 OutTable: Any = cython.typedef(cython.double[:, ::1])  # type: ignore
 OutInts: Any = cython.typedef(cython.int[::1])  # type: ignore
 OutPositions: Any = cython.typedef(cython.Py_ssize_t[::1])  # type: ignore
-OutKeys: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
 
 
 def special_values(bits: Keys) -> tuple[bool, bool]:
@@ -45,6 +44,24 @@ def add_dense(values: Table, labels: Ints, weights: Doubles, sums: OutTable) -> 
             weight: cython.double = weights[i] if len(weights) else 1.0
             for j in range(width):
                 sums[label, j] += weight * values[i, j]
+
+
+def add_gaps(
+    values: Table, labels: Ints, weights: Doubles, mean: Table, gaps: OutTable, squares: OutTable
+) -> None:
+    """Adds each weighted row's gaps from its class's mean, and their squares. NaN adds nothing."""
+    i: cython.Py_ssize_t
+    j: cython.Py_ssize_t
+    width: cython.Py_ssize_t = mean.shape[1]
+    with cython.nogil:
+        for i in range(len(labels)):
+            label: cython.Py_ssize_t = labels[i]
+            weight: cython.double = weights[i] if len(weights) else 1.0
+            for j in range(width):
+                gap: cython.double = values[i, j] - mean[label, j]
+                gap = gap if gap == gap else 0.0
+                gaps[label, j] += weight * gap
+                squares[label, j] += weight * (gap * gap)
 
 
 def add_sparse(
@@ -109,6 +126,37 @@ def dot_sparse(values: Doubles, columns: Ints, starts: Starts, table: Table, out
                     out[i, c + 5] = s5
 
 
+def dot_sparse_wide(
+    values: Doubles, columns: Ints, starts: Starts, table: Table, out: OutTable
+) -> None:
+    """As `dot_sparse`, for long rows of `table`, which it reads four at a time into zeros."""
+    i: cython.Py_ssize_t
+    c: cython.Py_ssize_t
+    classes: cython.Py_ssize_t = out.shape[1]
+    valued: cython.bint = len(values) > 0
+    with cython.nogil:
+        for i in range(len(out)):
+            j: cython.Py_ssize_t = starts[i]
+            while j + 4 <= starts[i + 1]:
+                r0: cython.Py_ssize_t = columns[j]
+                r1: cython.Py_ssize_t = columns[j + 1]
+                r2: cython.Py_ssize_t = columns[j + 2]
+                r3: cython.Py_ssize_t = columns[j + 3]
+                v0: cython.double = values[j] if valued else 1.0
+                v1: cython.double = values[j + 1] if valued else 1.0
+                v2: cython.double = values[j + 2] if valued else 1.0
+                v3: cython.double = values[j + 3] if valued else 1.0
+                for c in range(classes):
+                    first: cython.double = v0 * table[r0, c] + v1 * table[r1, c]
+                    out[i, c] += first + (v2 * table[r2, c] + v3 * table[r3, c])
+                j += 4
+            while j < starts[i + 1]:
+                r0, v0 = columns[j], values[j] if valued else 1.0
+                for c in range(classes):
+                    out[i, c] += v0 * table[r0, c]
+                j += 1
+
+
 def add_table_rows(
     wanted: Ints, starts: Starts, rows: Ints, columns: Ints, values: Doubles, out: OutTable
 ) -> None:
@@ -166,22 +214,28 @@ def log_normal(values: Table, curves: Curves, out: OutTable) -> None:
                 out[i, a], out[i, b] = sum_a, sum_b
 
 
-def log_in_place(values: OutDoubles, bits: Keys, seen: OutDoubles) -> None:
-    """Takes the logs of shares, remembering recent ones, since counts are mostly the same few.
+def log_transposed(counts: Table, alpha: Doubles, seen: OutTable, out: OutTable) -> None:
+    """Sets `out[j, c]` to log(`counts[c, j]` + `alpha[j]`).
 
-    `bits` views `values`. `seen` is room for 256 pairs of a value and its log, all NaN.
+    Counts are mostly the same few, so `seen` remembers a power of 2 of them with their logs. It
+    starts as NaN.
     """
-    i: cython.Py_ssize_t
+    c: cython.Py_ssize_t
+    j: cython.Py_ssize_t
+    tile: cython.Py_ssize_t
+    classes: cython.Py_ssize_t = len(counts)
+    mask: cython.Py_ssize_t = len(seen) - 1
     impossible: cython.double = float("-inf")
     with cython.nogil:
-        for i in range(len(values)):
-            value: cython.double = values[i]
-            key: cython.ulonglong = cython.cast(cython.ulonglong, bits[i])
-            place: cython.Py_ssize_t = ((key >> 52) ^ (key >> 44) ^ (key >> 36)) % 256 * 2
-            if seen[place] != value:
-                seen[place] = value
-                seen[place + 1] = log(value) if value > 0 else impossible
-            values[i] = seen[place + 1]
+        for tile in range(0, classes, 32):  # so many rows can be read side by side
+            for j in range(len(out)):
+                for c in range(tile, min(tile + 32, classes)):
+                    value: cython.double = counts[c, j] + alpha[j]
+                    place: cython.Py_ssize_t = cython.cast(cython.longlong, min(value, 1e15)) & mask
+                    if seen[place, 0] != value:
+                        seen[place, 0] = value
+                        seen[place, 1] = log(value) if value > 0 else impossible
+                    out[j, c] = seen[place, 1]
 
 
 def subtract_best(joint: OutTable, log_prior: Doubles) -> None:
@@ -224,48 +278,3 @@ def replace_impossible(joint: Table, chosen: OutPositions, instead: cython.Py_ss
     for i in range(len(chosen)):
         if joint[i, chosen[i]] == impossible:
             chosen[i] = instead
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _place(buckets: Ints, keys: Keys, key: cython.ulonglong) -> cython.Py_ssize_t:
-    """Finds the bucket that holds `key`, or the empty one where it belongs."""
-    mask: cython.Py_ssize_t = len(buckets) - 1
-    golden: cython.ulonglong = 0x9E3779B97F4A7C15
-    word: cython.ulonglong = 0xFFFFFFFFFFFFFFFF
-    place: cython.Py_ssize_t = ((((key ^ (key >> 32)) * golden) & word) >> 32) & mask
-    while buckets[place] >= 0 and keys[buckets[place]] != key:
-        place = (place + 1) & mask
-    return place
-
-
-def find(buckets: Ints, keys: Keys, wanted: Keys, absent: cython.int, slots: OutInts) -> None:
-    """Gives each wanted key's slot, or `absent`."""
-    i: cython.Py_ssize_t
-    with cython.nogil:
-        for i in range(len(wanted)):
-            key: cython.ulonglong = cython.cast(cython.ulonglong, wanted[i])
-            slot: cython.int = buckets[_place(buckets, keys, key)]
-            slots[i] = slot if slot >= 0 else absent
-
-
-def insert(
-    buckets: OutInts, keys: OutKeys, size: cython.int, wanted: Keys, slots: OutInts
-) -> tuple[int, int]:
-    """Gives new keys the next slots until `keys` is full. Returns how many are done, and held."""
-    i: cython.Py_ssize_t
-    known_buckets: Ints = buckets
-    known_keys: Keys = keys
-    for i in range(len(wanted)):
-        key: cython.ulonglong = cython.cast(cython.ulonglong, wanted[i])
-        place: cython.Py_ssize_t = _place(known_buckets, known_keys, key)
-        if buckets[place] < 0:
-            if size == len(keys):
-                return i, size
-            buckets[place] = size
-            keys[size] = key
-            size += 1
-        slots[i] = buckets[place]
-    return len(wanted), size

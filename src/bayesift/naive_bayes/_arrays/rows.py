@@ -20,6 +20,7 @@ Names: TypeAlias = Mapping[float, Any]  # the text or message that each of some 
 
 BLOCK_VALUES = 1 << 16
 _FEWEST_ROWS = 256  # in a block, as fewer would starve a matrix product
+FEW_CLASSES = 12  # with more, other ways of scoring are faster
 ONES: Array = np.empty(0)  # the loops read an empty array of values or weights as all ones
 
 
@@ -68,9 +69,13 @@ class Dense:
         product: Array = self.values.dot(table)
         return product
 
-    def pick(self, table: Array, labels: Labels) -> Array:
-        """Gives `table[class, column]` for each value."""
-        return table.take(labels.codes, axis=0)
+    def add_gaps(self, mean: Array, gaps: Array, squares: Array, labels: Labels) -> None:
+        """Adds the values' gaps from their class's mean, and the squares of those."""
+        loops.add_gaps(self.values, labels.codes, labels.weights, mean, gaps, squares)
+
+    def take(self, columns: Array) -> Array:
+        """Gives a new array of some columns."""
+        return self.values.take(columns, axis=1)
 
     def each_row(self) -> Iterator[Array]:
         return iter(self.values)
@@ -95,14 +100,17 @@ class Sparse:
         loops.add_sparse(self.values, self.columns, self.starts, labels.codes, labels.weights, sums)
 
     def dot(self, table: Array) -> Array:
-        product = np.empty((len(self.starts) - 1, table.shape[1]))
-        loops.dot_sparse(self.values, self.columns, self.starts, table, product)
+        product = np.zeros((len(self.starts) - 1, table.shape[1]))
+        loop = loops.dot_sparse if table.shape[1] <= FEW_CLASSES else loops.dot_sparse_wide
+        loop(self.values, self.columns, self.starts, table, product)
         return product
 
-    def pick(self, table: Array, labels: Labels) -> Array:
-        """Gives `table[class, column]` for each stored value."""
-        picked: Array = table[np.repeat(labels.codes, np.diff(self.starts)), self.columns]
-        return picked
+    def add_gaps(self, mean: Array, gaps: Array, squares: Array, labels: Labels) -> None:
+        """Adds the stored values' gaps from their class's mean, and the squares of those."""
+        gap = self.values - mean[np.repeat(labels.codes, np.diff(self.starts)), self.columns]
+        gap[np.isnan(gap)] = 0
+        self.holding(gap).add_to(gaps, labels)
+        self.holding(np.square(gap, out=gap)).add_to(squares, labels)
 
     def take(self, columns: Array) -> Array:
         """Gives a new dense array of some columns."""
@@ -159,7 +167,7 @@ class Matrix:
     def column_blocks(self) -> Iterator[tuple[slice, Array]]:
         """Yields a few columns at a time, as doubles, with a row for each column."""
         height, width = self.cells.shape
-        step = max(1, BLOCK_VALUES // height)
+        step = max(1, 8 * BLOCK_VALUES // height)
         is_dense = type(self.cells) is np.ndarray
         by_column = self.cells.T if is_dense else self.cells.T.tocsr()
         for start in range(0, width, step):

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any, ClassVar, Generic, Protocol, Self
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -20,20 +20,11 @@ from bayesift.naive_bayes._arrays.threads import run_all, threads_for
 from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned, S
+from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood
 from bayesift.naive_bayes._tallies.tally import Stored
 from bayesift.naive_bayes.explanation import Explanation, Terms
 
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
-
-
-class Likelihood(Protocol):
-    """P(features | class), estimated from what a model learned."""
-
-    def score(self, rows: Rows, names: Names) -> Array:
-        """Gives a new array of log likelihoods: a row for each row, a column for each class."""
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        """Gives the parts whose sum is one row's score."""
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: ignore[misc]
@@ -56,7 +47,6 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
     }
     _tally_type: ClassVar[type[Stored]]
     _learned: Learned[S]
-    _likelihood: Any
 
     def _read(self, X: Any) -> Matrix:
         return inputs.without_repeats(inputs.read_numbers(X))
@@ -66,7 +56,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         return self._read(X)
 
     @abstractmethod
-    def _estimate(self, learned: Learned[S]) -> Likelihood: ...
+    def _estimate(self, learned: Learned[S]) -> Likelihood | Deferred: ...
+
+    @property
+    def _likelihood(self) -> Any:
+        estimate = self._estimated
+        return estimate.likelihood if type(estimate) is Deferred else estimate
 
     def _shared(self) -> Likelihood | None:
         """The part of the score that `_estimate` left out, since all classes have it alike."""
@@ -93,7 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         learned.require_rows()
         prior = self._prior(learned.class_count)
         loss = _costs(self.loss, len(prior))
-        self._likelihood = self._estimate(learned)
+        self._estimated = self._estimate(learned)
         self._learned, self._loss, self._class_prior = learned, loss, prior
         with np.errstate(divide="ignore"):
             self._log_prior = np.log(prior)
@@ -163,7 +158,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         n_classes = len(self._fitted().classes)
         loss = self._loss if loss is None else _costs(loss, n_classes)
         posterior = np.asarray(probabilities)
-        chosen = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
+        chosen: Array = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
         return self.classes_[chosen]
 
     def explain(self, X: Any, top: int | None = None) -> list[Explanation]:
@@ -186,9 +181,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         features = self._features(self._learned)
         return (self._likelihood.terms(row, names, features) for row in rows.each_row())
 
-    def _joint(self, matrix: Matrix, span: slice) -> Array:
-        joint: Array = self._likelihood.score(matrix.rows(span), matrix.names)
-        joint += self._start
+    def _joint(self, matrix: Matrix, span: slice, out: Array | None = None) -> Array:
+        scores = self._likelihood.score(matrix.rows(span), matrix.names)
+        joint: Array = np.add(scores, self._start, out=scores if out is None else out)
         return joint
 
     # These three overwrite `joint`.
@@ -207,13 +202,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         if self._loss is not None:
             return self._posterior(joint).dot(self._loss).argmin(1)  # type: ignore[no-any-return]
         chosen: Array = joint.argmax(1)
-        loops.replace_impossible(joint, chosen, self._log_prior.argmax())
+        loops.replace_impossible(joint, chosen, int(self._log_prior.argmax()))
         return chosen
 
     def _each_block(
         self, matrix: Matrix, finish: Callable[[Array], Array], kind: type | None = None
     ) -> Array:
-        """`finish` gives a score for each class, or with `kind` one such value for each row."""
+        """`finish` overwrites the joint scores, or gives one value of `kind` for each row."""
         n_classes = len(self._start)
         spans, height = matrix.spans(n_classes), matrix.cells.shape[0]
         result_type = kind or self._result_type(matrix)
@@ -222,7 +217,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         result: Array = np.empty(height if kind else (height, n_classes), result_type)
 
         def fill(span: slice) -> None:
-            result[span] = finish(self._joint(matrix, span))
+            if result_type is np.float64:
+                finish(self._joint(matrix, span, out=result[span]))
+            else:
+                result[span] = finish(self._joint(matrix, span))
 
         run_all(fill, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
         return result

@@ -48,7 +48,7 @@ class Partitions:
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         from dask.base import compute
 
-        computed = (compute(*piece) for piece in self._pieces)  # type: ignore[no-untyped-call]
+        computed = (compute(*piece) for piece in self._pieces)
         return (piece for piece in computed if piece[0].shape[0])
 
 

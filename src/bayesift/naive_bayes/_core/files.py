@@ -114,7 +114,8 @@ def read(path: str | os.PathLike[str], models: Iterable[Any], parts: Makers) -> 
         require(learned.n_features <= (10**6 + len(body)) / len(learned.classes))
         learned.check(model._tally_type)
         with np.errstate(over="raise", invalid="raise"):
-            return model._adopt(learned)
+            require(model._adopt(learned)._likelihood)
+        return model
     except InputError as error:
         raise InputError(f"cannot use the model in {path}: {error}") from None
     except (

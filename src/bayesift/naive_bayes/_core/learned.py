@@ -29,8 +29,7 @@ class Learned(Generic[S]):
         """Gives the same knowledge, laid out for other sorted classes."""
         if _same(classes, self.classes):
             return self
-        position = {label: code for code, label in enumerate(self.classes.tolist())}
-        chosen = np.array([position.get(label, -1) for label in classes.tolist()])
+        chosen = self._positions(classes)
         return replace(
             self,
             classes=classes,
@@ -39,26 +38,25 @@ class Learned(Generic[S]):
         )
 
     def including(self: "Learned[T]", classes: Array) -> "Learned[T]":
-        if _same(classes, self.classes):
-            return self
-        if (classes.dtype.kind in "US") != (self.classes.dtype.kind in "US"):
-            raise InputError(
-                f"labels such as {classes.tolist()[0]!r} cannot join "
-                f"labels such as {self.classes.tolist()[0]!r}; use one type"
-            )
-        return self.with_classes(np.union1d(self.classes, classes))
+        return self.with_classes(united(self.classes, classes))
 
     def plus(self: "Learned[T]", other: "Learned[T]", sign: int = 1) -> "Learned[T]":
         names = self.feature_names, other.feature_names
         if self.n_features != other.n_features or (all(names) and names[0] != names[1]):
             raise InputError("the two models were fitted on different columns")
         ours = self.including(other.classes)
-        theirs = other.with_classes(ours.classes)
+        chosen = other._positions(ours.classes)
+        count = plus(ours.class_count, select(other.class_count, chosen), sign)
+        if len(other.classes) == len(chosen):
+            return replace(ours, class_count=count, tally=ours.tally.plus(other.tally, sign))
         return replace(
-            ours,
-            class_count=plus(ours.class_count, theirs.class_count, sign),
-            tally=ours.tally.plus(theirs.tally, sign),
+            ours, class_count=count, tally=ours.tally.plus_some(other.tally, chosen, sign)
         )
+
+    def _positions(self, classes: Array) -> Array:
+        """Gives where each of some classes is among this one's, or -1."""
+        places = np.minimum(self.classes.searchsorted(classes), len(self.classes) - 1)
+        return np.where(self.classes[places] == classes, places, -1)
 
     def check(self, kind: type[Stored]) -> None:
         """Raises ValueError unless this, read from a file, is sound."""
@@ -71,5 +69,22 @@ class Learned(Generic[S]):
         self.tally.check(len(self.classes), width)
 
 
+def united(ours: Array, theirs: Array) -> Array:
+    """Gives the sorted classes of both."""
+    if _same(ours, theirs):
+        return ours
+    if (theirs.dtype.kind in "US") != (ours.dtype.kind in "US"):
+        raise InputError(
+            f"labels such as {theirs.tolist()[0]!r} cannot join "
+            f"labels such as {ours.tolist()[0]!r}; use one type"
+        )
+    if (
+        ours.dtype == theirs.dtype
+        and (ours.take(ours.searchsorted(theirs), mode="clip") == theirs).all()
+    ):
+        return ours
+    return np.union1d(ours, theirs)
+
+
 def _same(ours: Array, theirs: Array) -> bool:
-    return ours.tolist() == theirs.tolist()  # type: ignore[no-any-return]
+    return ours is theirs or (len(ours) == len(theirs) and ours.tolist() == theirs.tolist())

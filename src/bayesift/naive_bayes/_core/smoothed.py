@@ -41,7 +41,7 @@ class SmoothedNB(NaiveBayes[T]):
         self.loss = loss
 
     def _alpha(self, n_features: int) -> Array:
-        """Gives alpha as a column: one value, or one for each feature."""
+        """Gives one value, or one for each feature."""
         alpha = np.array(self.alpha, np.float64)
         if alpha.shape not in ((), (n_features,)):
             raise InputError(f"alpha must be one number, or one for each of {n_features} features")
@@ -50,7 +50,7 @@ class SmoothedNB(NaiveBayes[T]):
         if least < _LEAST_ALPHA and not self.force_alpha:
             warnings.warn("alpha too small, so force_alpha=False sets it to 1e-10", stacklevel=2)
             alpha = np.maximum(alpha, _LEAST_ALPHA)
-        return alpha.reshape(-1, 1)
+        return alpha
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -64,7 +64,9 @@ class Sorter:
 
 
 def moments_of(columns: Array, labels: Labels) -> Moments:
-    return Moments.of(Matrix(np.where(is_name(columns), np.nan, columns).T), labels)
+    if (strings := is_name(columns)).any():
+        columns = np.where(strings, np.nan, columns)
+    return Moments.of(Matrix(columns.T), labels)
 
 
 def texts_in(values: Array, names: Names, asked: str | None) -> list[str]:
@@ -126,9 +128,8 @@ class TableSums(Tally):
             parts.append((filled, traits, *moments.tables, *_listed(columns, sizes[span], labels)))
             for j in np.flatnonzero(sizes[span] < 0):
                 tokens.append(_tokens(columns[j], names, labels, asked[span.start + j]))
-        filled, traits, count, mean, squares, values, counts = map(
-            np.hstack, zip(*parts, strict=True)
-        )
+        whole = parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
+        filled, traits, count, mean, squares, values, counts = whole
         owners = np.arange(len(asked)).repeat(np.maximum(sizes, 0))
         return cls(
             asked,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesift.naive_bayes._tables.columns import TableSums
+from bayesift.naive_bayes._tables.columns import TableSums, Traits
 from bayesift.naive_bayes._tables.reading import UNUSED
 from bayesift.naive_bayes._tables.synonyms import is_answer
 
@@ -51,7 +51,21 @@ def choose(sums: TableSums, names: list[str]) -> list[str]:
     n_answers = np.bincount(listed.columns[few], is_answer(listed.values[few]), len(names))
     facts = np.vstack([sums.traits, sums.filled, n_values, n_answers, *sums.moments.pooled()])
     holds = (notation.holds for notation in sums.notations)
-    return list(map(_choose, map(_Column._make, facts.T.tolist()), names, sums.asked, holds))
+    return list(map(_choose, map(_Column, *facts.tolist()), names, sums.asked, holds))
+
+
+def with_phrases_as_text(kinds: list[str], sums: TableSums) -> list[str]:
+    """Phrases that rarely repeat say little as categories, and their words may say more.
+
+    The textbook model leaves them so, as it would count each word many times over.
+    """
+    traits = Traits(*sums.traits)
+    is_prose = traits.numbers + traits.codes < traits.strings / 4
+    is_varied = (sums.n_values() > sums.filled / 2) & (sums.filled >= _FEW_ROWS)
+    return [
+        "text" if kind == "category" and not asked and is_phrases else kind
+        for kind, asked, is_phrases in zip(kinds, sums.asked, is_prose & is_varied, strict=True)
+    ]
 
 
 def _choose(column: _Column, name: str, asked: str | None, holds: str | None) -> str:

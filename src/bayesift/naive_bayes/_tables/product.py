@@ -17,7 +17,7 @@ from bayesift.naive_bayes._arrays.rows import (
     Sparse,
     refuse_infinity,
 )
-from bayesift.naive_bayes._core.classifier import Likelihood
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._tables.columns import TableSums, Traits
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC, choose
 from bayesift.naive_bayes._tables.synonyms import as_numbers, unify

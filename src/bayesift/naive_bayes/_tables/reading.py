@@ -95,7 +95,7 @@ def notations_of(
     notations = [_UNSEEN if j in clues else _NUMBERS for j in range(len(features))]
     notations = settle(clues, notations, given) if clues else notations
     for position, name in enumerate(features):
-        if _NAMES_CODES.search(name):
+        if not name[-1:].isdigit() and _NAMES_CODES.search(name):  # most of very many end so
             notations[position] = replace(notations[position], holds="codes")
     return notations
 

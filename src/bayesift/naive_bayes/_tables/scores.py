@@ -90,15 +90,15 @@ class TableScores(Stored):
 
 def damping(starts: Array) -> Array:
     """A text's words say much the same, so its score grows as the root of their number."""
-    return 1 / np.sqrt(np.maximum(np.diff(starts), 1))  # type: ignore[no-any-return]
+    return 1 / np.sqrt(np.maximum(np.diff(starts), 1))
 
 
 class _DampedTokens(TokenLikelihood):
     def _score(self, slots: Array, starts: Array) -> Array:
-        return self.sums(slots, starts, self._table.values) * damping(starts)[:, None]  # type: ignore[no-any-return]
+        return self.sums(slots, starts, self._table.values) * damping(starts)[:, None]
 
     def _score_tokens(self, slots: Array) -> Array:
-        return super()._score_tokens(slots) * damping(np.array([0, len(slots)]))  # type: ignore[no-any-return]
+        return super()._score_tokens(slots) * damping(np.array([0, len(slots)]))
 
 
 class WeightedSum:

@@ -12,12 +12,13 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from bayesift.naive_bayes._arrays.cells import is_name
-from bayesift.naive_bayes._arrays.rows import Array, Labels, Names
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names
 from bayesift.naive_bayes._tables.columns import TableSums, texts_in
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL
 from bayesift.naive_bayes._tables.sample import Sample
 from bayesift.naive_bayes._tables.scores import UNSEEN, ColumnScores, Slots, damping
 from bayesift.naive_bayes._tables.synonyms import unify
+from bayesift.naive_bayes._tallies.categories import Categories
 from bayesift.naive_bayes._tallies.moments import ratio
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.likelihood import TokenLikelihood
@@ -39,12 +40,33 @@ class View(NamedTuple):
     held_out: Array  # a row for each class, a column for each sampled row
 
 
+class Unweighted(NamedTuple):
+    """A column, and the tables of its views: first those of its slots, then of its tokens."""
+
+    position: int
+    slots: Slots
+    slot_tables: Array
+    tokens: TokenTable | None
+    token_tables: Array
+
+    def shares(self) -> list[float]:
+        """Each view's part of the column's weight, before any is learned."""
+        return [1 / len(tables) for tables in (self.slot_tables, self.token_tables) for _ in tables]
+
+    def weighted(self, weights: Array) -> ColumnScores:
+        of_slots, of_tokens = np.split(weights, [len(self.slot_tables)])
+        scores = np.tensordot(of_slots, self.slot_tables, 1)
+        tokens = self.tokens and self.tokens.holding(of_tokens @ self.token_tables)
+        return ColumnScores(self.position, float(weights.sum()), self.slots, scores, tokens)
+
+
 def _log_ratios(counts: Array, totals: Array, whole: float, doubt: float) -> Array:
     """Gives log P(value | class), but for a term that all classes share.
 
     Each count is joined by `doubt` rows, dealt in the classes' shares `totals / whole`.
     """
-    return np.log1p(np.maximum(counts, 0) * ratio(whole / doubt, totals))
+    ratios: Array = np.log1p(np.maximum(counts, 0) * ratio(whole / doubt, totals))
+    return ratios
 
 
 @dataclass(frozen=True)
@@ -88,10 +110,11 @@ class Viewer:
         self._sample, self._sample_labels = sample, sample.labels_among(classes)
         self._trial, self._rows = trial, _Rows.of(trial.labels_among(classes))
 
-    def column(self, position: int, kind: str) -> tuple[ColumnScores, list[View], list[View]]:
-        """Gives the column with no scores yet, the views of its slots, and those of its tokens."""
+    def column(self, position: int, kind: str) -> tuple[Unweighted, list[Array]]:
+        """Gives the column, and the held-out ratios of each of its views."""
         cells, names = np.ascontiguousarray(self._trial.cells[:, position]), self._trial.names
-        tokens, token_views = None, []
+        tokens = None
+        token_views: list[View] = []
         if kind in CATEGORICAL:
             slots, counts, totals = self._categories(position, kind)
         elif kind == "text":
@@ -109,7 +132,10 @@ class Viewer:
             views = [self._rows.counted(counts, totals, found, _DOUBT * self._alpha)] * is_telling
         else:
             views = self._ordered(counts, totals, found)
-        return ColumnScores(position, 0.0, slots, np.zeros_like(counts), tokens), views, token_views
+        slot_tables = np.reshape([view.table for view in views], (-1, *counts.shape))
+        token_tables = np.array([view.table for view in token_views])
+        column = Unweighted(position, slots, slot_tables, tokens, token_tables)
+        return column, [view.held_out for view in views + token_views]
 
     def _listing(self, position: int) -> tuple[Array, Labels, Array]:
         """Gives a column's cells and their labels, and the classes' totals among those rows.
@@ -123,11 +149,14 @@ class Viewer:
         return values[filled], labels.part(filled), labels.totals()
 
     def _categories(self, position: int, kind: str) -> tuple[Slots, Array, Array]:
-        if position in self._sums.unlisted:  # so only whether a cell is empty can tell
-            return self._presence(position)
-        listed, suits = unify(self._sums.values.column(position), 1)
+        listed, totals = self._sums.values.column(position), self._totals
+        if position in self._sums.unlisted:
+            values, labels, totals = self._listing(position)
+            if len(values):
+                listed = Categories.of(Matrix(values[:, None], self._sample.names), labels)
+        listed, suits = unify(listed, 1)
         order = listed.values.argsort()
-        return Slots(kind, listed.values[order], suits.item()), listed.counts.T[order], self._totals
+        return Slots(kind, listed.values[order], suits.item()), listed.counts.T[order], totals
 
     def _presence(self, position: int) -> tuple[Slots, Array, Array]:
         _, labels, totals = self._listing(position)

@@ -1,6 +1,6 @@
 """Fits a weight of at least 0 to each view of each column, for the least log loss."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -16,11 +16,14 @@ from bayesift.naive_bayes._tallies.moments import ratio
 
 _USUAL_WEIGHT = 0.3  # of a column, to which it is drawn; plain naive Bayes gives each 1
 _PULL = 3.0
+_CHANCE_PULL = 30.0
 _BIAS_PULL = 0.01  # only so that a class without rows has a finite bias
-_MOST_RATIOS = 1 << 24  # of views times classes times rows
+_ROWS_FOR_BIAS = 10  # with fewer for each class, the classes keep their shares
+_MOST_RATIOS = 1 << 23  # of views times classes times rows
 _FEWEST_ROWS = 100
 _CURVATURE = 0.15  # about p (1 - p), for scaling the unknowns alike
 _TOLERANCE = 1e-6
+_MOST_STEPS = 100
 
 
 def weigh(
@@ -33,27 +36,18 @@ def weigh(
 
     # Only differences between classes matter, so the ratios are taken against the first.
     ratios = np.empty((most_views, n_classes - 1, len(trial.lots)))
-    columns, usual = [], []
+    columns, spans = [], [slice(0, 0)]
     for position in used:
-        column, slot_views, token_views = viewer.column(position, kinds[position])
-        for views in (slot_views, token_views):
-            for view in views:
-                np.subtract(view.held_out[1:], view.held_out[0], out=ratios[len(usual)])
-                usual.append(_USUAL_WEIGHT / len(views))
-        columns.append((column, *([view.table for view in v] for v in (slot_views, token_views))))
+        column, views = viewer.column(position, kinds[position])
+        columns.append(column)
+        spans.append(slice(spans[-1].stop, spans[-1].stop + len(views)))
+        for held_out, place in zip(views, ratios[spans[-1]], strict=True):
+            np.subtract(held_out[1:], held_out[0], out=place)
 
+    usual = _USUAL_WEIGHT * np.array([share for column in columns for share in column.shares()])
     labels = _representative(trial.labels_among(learned.classes), learned.class_count)
-    weights, bias = _fit(ratios[: len(usual)], np.array(usual), labels)
-
-    weighted, unspent = [], iter(weights.tolist())
-    for column, slot_tables, token_tables in columns:
-        slot_weights, token_weights = (
-            [next(unspent) for _ in t] for t in (slot_tables, token_tables)
-        )
-        scores = sum(map(np.multiply, slot_weights, slot_tables), column.scores)
-        tokens = column.tokens and column.tokens.holding(np.dot(token_weights, token_tables))
-        weight = float(sum(slot_weights + token_weights))
-        weighted.append(replace(column, weight=weight, scores=scores, tokens=tokens))
+    weights, bias = _fit(ratios[: len(usual)], usual, labels, learned.class_count)
+    weighted = [x.weighted(weights[span]) for x, span in zip(columns, spans[1:], strict=True)]
     return TableScores(kinds, learned.tally.notations, weighted, bias)
 
 
@@ -63,30 +57,38 @@ def _representative(labels: Labels, class_count: Array) -> Labels:
     return labels._replace(weights=labels.weights * scale / scale.min())
 
 
-def _fit(ratios: Array, usual: Array, labels: Labels) -> tuple[Array, Array]:
+def _fit(ratios: Array, usual: Array, labels: Labels, class_count: Array) -> tuple[Array, Array]:
     """Gives each view's weight and each class's bias. `ratios[view, class, row]` is overwritten."""
     n_views, n_others, _ = ratios.shape
     if not n_views or not n_others:
         return usual, np.zeros(n_others + 1)
-    means = ratios @ labels.weights / labels.weights.sum()
+    has_bias = labels.weights.sum() >= _ROWS_FOR_BIAS * len(class_count)
+    means = has_bias * (ratios @ labels.weights) / labels.weights.sum()
     ratios -= means[:, :, None]  # which frees the weights from the bias, and halves the steps
     flat = ratios.reshape(n_views, -1)
-    log_prior = np.log(np.maximum(labels.totals(), 1e-9))
-    prior = log_prior[1:] - log_prior[0]
+    log_counts = np.log(np.maximum(class_count, 1e-9 * class_count.max()))
+    prior = log_counts[1:] - log_counts[0]
+    regress = partial(_regress, prior=prior, labels=labels, has_bias=bool(has_bias))
 
-    weights, intercept = _regress(flat, usual, np.full(n_views, _PULL), prior, labels)
+    # First one factor for all, as the columns together may say far less than their number.
+    together = (usual @ flat)[None] / _USUAL_WEIGHT
+    common, _ = regress(together, np.full(1, _USUAL_WEIGHT), _PULL)
+    usual = usual * min(1, common.item() / _USUAL_WEIGHT)
+    # With few rows for each view, a view that fits them may do so by chance.
+    pull = _PULL + _CHANCE_PULL * n_views / labels.weights.sum()
+    weights, intercept = regress(flat, usual, pull)
     return weights, np.append(0, intercept - weights @ means - prior)
 
 
 def _regress(
-    ratios: Array, usual: Array, pull: Array, prior: Array, labels: Labels
+    ratios: Array, usual: Array, pull: float, prior: Array, labels: Labels, has_bias: bool
 ) -> tuple[Array, Array]:
     """Logistic regression by L-BFGS-B, with the weights drawn to `usual` and not below 0."""
     n_views, n_others, row_weights = len(usual), len(prior), labels.weights
     truth = (labels.codes == np.arange(1, n_others + 1)[:, None]) * row_weights
-    start, pull = np.append(usual, prior), np.append(pull, np.full(n_others, _BIAS_PULL))
+    start, pulls = np.append(usual, prior), np.repeat([pull, _BIAS_PULL], [n_views, n_others])
     spread = np.einsum("ij,ij,j->i", ratios, ratios, np.tile(row_weights, n_others))
-    scale = 1 / np.sqrt(_CURVATURE * np.append(spread, truth.sum(axis=1)) + pull)
+    scale = 1 / np.sqrt(_CURVATURE * np.append(spread, truth.sum(axis=1)) + pulls)
 
     def loss_and_slope(scaled: Array) -> tuple[float, Array]:
         unknowns = scaled * scale
@@ -95,19 +97,21 @@ def _regress(
         odds = np.exp(scores - best)
         total = odds.sum(axis=0) + np.exp(-best)
         errors = odds * (row_weights / total) - truth
-        strain = pull * (unknowns - start)
+        strain = pulls * (unknowns - start)
         loss = (np.log(total) + best) @ row_weights - np.vdot(scores, truth)
         slope = np.append(ratios @ errors.ravel(), errors.sum(axis=1)) + strain
         return loss + strain @ (unknowns - start) / 2, slope * scale
 
-    least = np.append(np.zeros(n_views), np.full(n_others, -np.inf))
+    leeway = np.inf if has_bias else 0
+    least = np.append(np.zeros(n_views), prior - leeway) / scale
+    most = np.append(np.full(n_views, np.inf), prior + leeway) / scale
     found = minimize(
         loss_and_slope,
         start / scale,
         jac=True,
         method="L-BFGS-B",
-        bounds=Bounds(least, np.inf),
-        options={"ftol": _TOLERANCE, "maxiter": 200},
+        bounds=Bounds(least, most),
+        options={"ftol": _TOLERANCE, "maxiter": _MOST_STEPS},
     )
     unknowns = found.x * scale
     return unknowns[:n_views], unknowns[n_views:]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix, Sparse, split_missing
-from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, plus, select
+from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, plus, replaced, select
 
 _RESOLUTION = 4 * np.finfo(np.float64).eps  # a smaller spread, relative to the mean, is rounding
 
@@ -35,12 +35,7 @@ class Moments(Tally):
         count[count <= ROUNDING * totals] = 0
         mean = ratio(sums, count)
         for block, part in matrix.blocks(labels):
-            gap = block.pick(mean, part)
-            np.subtract(block.values, gap, out=gap)
-            if not np.isfinite(gap).all():
-                gap[np.isnan(gap)] = 0
-            block.holding(gap).add_to(gaps, part)
-            block.holding(np.square(gap, out=gap)).add_to(squares, part)
+            block.add_gaps(mean, gaps, squares, part)
             if isinstance(block, Sparse):
                 block.holding(ONES).add_to(stored, part)
         if isinstance(block, Sparse):
@@ -70,6 +65,11 @@ class Moments(Tally):
         squares = self.squares + sign * other.squares + gap**2 * share * self.count
         squares[(squares <= ROUNDING / 100 * self.squares) | (count == 0)] = 0
         return Moments(count, np.where(count > 0, self.mean + gap * share, 0), squares)
+
+    def plus_some(self, other: "Moments", classes: Array, sign: int) -> "Moments":
+        shared = np.flatnonzero(classes >= 0)
+        pairs = zip(self.tables, self.select(shared).plus(other, sign).tables, strict=True)
+        return Moments(*(replaced(table, shared, rows) for table, rows in pairs))
 
     def check(self, n_classes: int, n_features: int) -> None:
         check_array(self.count, (n_classes, n_features))

@@ -31,6 +31,10 @@ class Tally(Stored):
     def plus(self, other: Self, sign: int) -> Self:
         """Adds, or with a sign of -1 subtracts, a tally of the same classes."""
 
+    def plus_some(self, other: Self, classes: Array, sign: int) -> Self:
+        """As `plus`, for a tally of fewer classes. `classes` has their positions in it, or -1."""
+        return self.plus(other.select(classes), sign)
+
 
 @dataclass(frozen=True)
 class Sums(Tally):
@@ -49,6 +53,14 @@ class Sums(Tally):
             missing = plus(np.zeros(1) if missing is None else missing, other.missing, sign)
         return Sums(plus(self.sums, other.sums, sign), missing)
 
+    def plus_some(self, other: "Sums", classes: Array, sign: int) -> "Sums":
+        if other.missing is not None:
+            return super().plus_some(other, classes, sign)
+        shared = classes >= 0
+        return Sums(
+            replaced(self.sums, shared, plus(self.sums[shared], other.sums, sign)), self.missing
+        )
+
     def check(self, n_classes: int, n_features: int) -> None:
         check_array(self.sums, (n_classes, n_features))
         if self.missing is not None:
@@ -59,6 +71,12 @@ def select(table: Array, classes: Array) -> Array:
     selected: Array = table[classes]
     selected[classes < 0] = 0
     return selected
+
+
+def replaced(table: Array, classes: Array, rows: Array) -> Array:
+    table = table.copy()
+    table[classes] = rows
+    return table
 
 
 def plus(ours: Array, theirs: Array, sign: int) -> Array:

@@ -1,6 +1,6 @@
 """How many texts of each class hold each token, kept only for the pairs that occur."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from bayesift.naive_bayes._texts.items import hashed
 
 WHOLE_HASH = 64
 _FOLDED_BITS = 20
-_BATCH_TOKENS = 1 << 19  # adding a batch costs as much as all the pairs so far
+BATCH_TOKENS = 1 << 19  # adding a batch costs as much as all the pairs so far
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,13 @@ class TokenTable(Tally):
 
     @classmethod
     def count(cls, texts: Sequence[str], labels: Labels) -> "TokenTable":
-        index, counts = Index(), sparse.csr_array((labels.n_classes, 0))
-        for span, hashes, starts in hashed(texts, _BATCH_TOKENS):
-            slots, part = index.add(hashes), labels.part(span)
-            height = len(part.codes)
-            holds = _rows(np.ones(len(slots)), slots, starts, index.size)
-            belongs = _rows(part.each_weight(), part.codes, np.arange(height + 1), part.n_classes)
-            counts.resize(labels.n_classes, index.size)
-            counts += belongs.T.tocsr() @ holds
-        keys = index.keys
-        del index  # its hash table is a third of the memory
-        return cls.of(keys, counts.T.tocsr())
+        index = Index()
+        batches = (
+            (index.add(hashes), starts, labels.part(span))
+            for span, hashes, starts in hashed(texts, BATCH_TOKENS)
+        )
+        counts = count_pairs(batches, labels.n_classes)
+        return cls.of(index.keys, counts)
 
     @classmethod
     def of(cls, keys: Array, table: Any, bits: int = WHOLE_HASH) -> "TokenTable":
@@ -106,6 +102,18 @@ class TokenTable(Tally):
         require(self.starts[0] == 0 and self.starts[-1] == size)
         require((np.diff(self.starts) > 0).all() and self.classes.max(initial=0) < n_classes)
         require(Index(self.keys).size == len(self.keys))
+
+
+def count_pairs(batches: Iterable[tuple[Array, Array, Labels]], n_classes: int) -> Any:
+    """Gives a CSR matrix of tokens by classes, from texts' numbered tokens, starts and labels."""
+    counts = sparse.csr_array((n_classes, 0))
+    for slots, starts, labels in batches:
+        width = max(counts.shape[1], slots.max(initial=-1) + 1)
+        holds = _rows(np.ones(len(slots)), slots, starts, width)
+        belongs = _rows(labels.each_weight(), labels.codes, np.arange(len(starts)), n_classes)
+        counts.resize(n_classes, width)
+        counts += belongs.T.tocsr() @ holds
+    return counts.T.tocsr()
 
 
 def mask(bits: int) -> np.uint64:

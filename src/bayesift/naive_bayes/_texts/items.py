@@ -1,6 +1,6 @@
 """Texts and mail messages, and their tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from bayesift.mail.message import Message, as_extract
 from bayesift.naive_bayes._arrays import cells
 from bayesift.naive_bayes._arrays.rows import BLOCK_VALUES, Array, Matrix, Names
 
-MAIL = (bytes, bytearray, memoryview, Message)
+MESSAGES = (bytes, bytearray, memoryview, Message, Mapping)
 
 _HASH_BYTES = 8
 _TOKENIZER = tokens.Tokenizer()
@@ -21,7 +21,7 @@ def read_items(X: Any, also: tuple[type, ...] = ()) -> list[Any]:
     """Takes one column of texts, or of the types `also`. A missing text is empty."""
     if type(X) is dict and len(X) == 1 and not isinstance(column := next(iter(X.values())), str):
         X = column
-    if isinstance(X, (str, dict, *MAIL)):
+    if isinstance(X, (str, *MESSAGES)):
         raise InputError("X must be a list of texts; put a single text in a list")
     if len(getattr(X, "shape", ())) > 1:
         if X.shape[1:] != (1,):
@@ -57,8 +57,7 @@ def hashed(items: Sequence[Any], size: int = BLOCK_VALUES) -> Iterator[tuple[sli
     buffer, starts = bytearray(), [0]
     for end, item in enumerate(items, 1):
         if item:  # a missing one has no tokens, not even for its length
-            is_text = type(item) is str
-            buffer += tokens.hash_text(item) if is_text else _TOKENIZER.hashes(as_extract(item))
+            buffer += _TOKENIZER.hashes(as_extract(item))
         starts.append(len(buffer) // _HASH_BYTES)
         if starts[-1] >= size or end == len(items):
             yield slice(first, end), np.frombuffer(buffer, np.uint64), np.array(starts, np.int64)

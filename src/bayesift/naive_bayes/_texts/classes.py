@@ -1,0 +1,184 @@
+"""What TextClassifier keeps: the filter's sums for each token and class, and a calibration."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesift.naive_bayes._arrays.index import Index
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Names, Rows
+from bayesift.naive_bayes._tallies.tally import Stored, check_array, require
+from bayesift.naive_bayes._texts import loops
+from bayesift.naive_bayes._texts.counts import BATCH_TOKENS, count_pairs
+from bayesift.naive_bayes._texts.fragments import by_word
+from bayesift.naive_bayes._texts.items import hashed, hashes_of, items_of
+from bayesift.naive_bayes.explanation import Terms
+
+_CLASS, _COUNT = map(loops.ENTRY_FIELDS.index, ("class", "count"))
+# A token in this many texts for each class also learns against the classes that never had it.
+_COMMON = 1 / 4
+_CLEAR = 3.5  # a text whose every log odds were right by less than this is learned once more
+_RIVALS = 7
+_SCORES_AT_ONCE = 1 << 18
+_SHARPNESS = 0.7 * 2 ** np.linspace(-2, 2, 41)  # the factors tried on the log odds
+_STRAIN = 2 * np.linspace(-2, 2, 41) ** 2  # holds the factor to the middle while texts are few
+
+
+class Lessons(NamedTuple):
+    """Labelled texts. Text i has the tokens numbered `slots[starts[i]:starts[i + 1]]`."""
+
+    slots: Array
+    starts: Array
+    labels: Labels
+
+    def count(self, n_tokens: int) -> Any:
+        cuts = np.unique(self.starts.searchsorted(np.arange(0, self.starts[-1], BATCH_TOKENS)))
+        spans = map(slice, cuts, [*cuts[1:], len(self.labels.codes)])
+        counts = count_pairs(map(self._part, spans), self.labels.n_classes)
+        counts.resize(n_tokens, self.labels.n_classes)
+        return counts
+
+    def _part(self, span: slice) -> tuple[Array, Array, Labels]:
+        starts = self.starts[span.start : span.stop + 1]
+        return self.slots[starts[0] : starts[-1]], starts - starts[0], self.labels.part(span)
+
+
+@dataclass(frozen=True)
+class ClassSums(Stored):
+    """`loops` describes `rows`, `totals` and `entries`. `losses` is the recent log loss, on texts
+    not yet learned, under each factor of `_SHARPNESS`.
+    """
+
+    keys: Array
+    rows: Array
+    totals: Array
+    entries: Array
+    losses: Array
+
+    @classmethod
+    def empty(cls) -> "ClassSums":
+        entries = np.empty((0, len(loops.ENTRY_FIELDS)), np.int32)
+        rows, totals = np.zeros(2, np.int32), np.zeros(1, np.int32)
+        return cls(np.empty(0, np.uint64), rows, totals, entries, np.zeros(len(_SHARPNESS)))
+
+    def renumbered(self, classes: Array) -> "ClassSums":
+        """Gives each class c the number `classes[c]`, in the same order."""
+        entries = self.entries.copy()
+        entries[:, _CLASS] = classes[entries[:, _CLASS]]
+        return replace(self, entries=entries)
+
+    def taught(self, keys: Array, lessons: Lessons, messages: Array) -> "ClassSums":
+        """Learns more texts. `keys` go on from this one's, and `messages` includes the new."""
+        sums = self._counting(keys, lessons)
+        codes, n_classes = lessons.labels.codes, len(messages)
+        longest = int(np.diff(lessons.starts).max())
+        scorer = loops.Scorer(sums.rows, sums.totals, sums.entries, messages, longest)
+
+        def learn(texts: Array, classes: Array) -> Array:
+            scores = np.empty(classes.shape)
+            scorer.learn(lessons.slots, lessons.starts, codes, texts, classes, sums.entries, scores)
+            return scores
+
+        # Files are often sorted by class, and each text teaches only as far as it is a surprise.
+        random = np.random.default_rng(0)
+        n_parts = min(len(codes), 1 + len(codes) * n_classes // _SCORES_AT_ONCE)
+        every_class, close = np.arange(n_classes, dtype=np.int32), []
+        for texts in np.array_split(random.permutation(len(codes)), n_parts):
+            scores = learn(texts, np.tile(every_class, (len(texts), 1)))
+            is_own = codes[texts, None] == every_class
+            close.append(_close_calls(texts, scores, is_own))
+        texts, rivals = map(np.concatenate, zip(*close, strict=True))
+        order = random.permutation(len(texts))
+        learn(texts[order], rivals[order])
+
+        # The later a text was scored, the more its loss says of the final model.
+        ages = (1 - np.arange(len(scores))[::-1] / messages.sum()) ** 2
+        losses = self.losses * (1 - len(codes) / messages.sum()) ** 2
+        return replace(sums, losses=losses + _log_losses(scores, is_own) @ ages)
+
+    def _counting(self, keys: Array, lessons: Lessons) -> "ClassSums":
+        counts, n_classes = lessons.count(len(keys)), lessons.labels.n_classes
+        n_new = len(keys) - len(self.keys)
+        old_rows = np.pad(self.rows[:-1], (0, n_new), "edge")
+        totals = np.pad(self.totals, (0, n_new))
+        totals[:-1] += counts.sum(axis=1).astype(np.int32)
+        every_class = np.where(totals[:-1] >= _COMMON * n_classes, n_classes, 0).astype(np.int32)
+        at_most = np.where(every_class, every_class, np.diff(old_rows) + np.diff(counts.indptr))
+        rows = np.empty(len(keys) + 2, np.int32)
+        entries = np.zeros((at_most.sum(), len(loops.ENTRY_FIELDS)), np.int32)
+        new = (
+            counts.indptr.astype(np.int32),
+            counts.indices.astype(np.int32, copy=False),
+            counts.data,
+        )
+        loops.merge(old_rows, self.entries, *new, every_class, rows, entries)
+        return ClassSums(keys, rows, totals, entries[: rows[-1]], self.losses)
+
+    @property
+    def sharpness(self) -> float:
+        return float(_SHARPNESS[(self.losses + _STRAIN).argmin()])
+
+    def check(self, n_classes: int, n_features: int) -> None:
+        check_array(self.keys, (len(self.keys),), "u")
+        check_array(self.rows, (len(self.keys) + 2,), "i")
+        check_array(self.totals, (len(self.keys) + 1,), "i")
+        check_array(self.entries, (self.rows[-1], len(loops.ENTRY_FIELDS)), "i", signed=True)
+        check_array(self.losses, _SHARPNESS.shape)
+        require(self.rows.dtype == self.totals.dtype == self.entries.dtype == np.int32)
+        sizes, classes = np.diff(self.rows), self.entries[:, _CLASS]
+        require(n_features == 1 and self.rows[0] == sizes[-1] == 0 and (sizes[:-1] > 0).all())
+        require(classes.min(initial=0) >= 0 and classes.max(initial=0) < n_classes)
+        rises = np.diff(classes, prepend=-1) > 0
+        rises[self.rows[:-2]] = True
+        require(rises.all() and self.entries[:, _COUNT].min(initial=0) >= 0)
+        require(Index(self.keys).size == len(self.keys))
+
+
+def _close_calls(texts: Array, scores: Array, is_own: Array) -> tuple[Array, Array]:
+    """Gives the texts to learn once more, and for each its own class and its nearest rivals."""
+    is_close = np.where(is_own, scores, -scores).min(axis=1) < _CLEAR
+    ranked = np.where(is_own, -np.inf, -scores)[is_close].argsort(axis=1)
+    return texts[is_close], np.sort(ranked[:, : 1 + _RIVALS]).astype(np.int32)
+
+
+def _log_losses(scores: Array, is_own: Array) -> Array:
+    """Gives each text's log loss under each factor."""
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    ones, own = np.ones(scores.shape[1]), gaps[is_own]
+    return np.array([np.log(np.exp(factor * gaps) @ ones) - factor * own for factor in _SHARPNESS])
+
+
+class ClassScores:
+    """Calibrated scores, which hold the classes' shares as a posterior does."""
+
+    def __init__(self, sums: ClassSums, messages: Array) -> None:
+        self._sums, self._messages, self._sharpness = sums, messages, sums.sharpness
+        self._index = Index(sums.keys)
+        self._without_text = log_shares(messages)
+
+    def _scorer(self, longest: int) -> loops.Scorer:
+        sums = self._sums
+        return loops.Scorer(sums.rows, sums.totals, sums.entries, self._messages, longest)
+
+    def score(self, rows: Rows, names: Names) -> Array:
+        scores = np.empty((len(rows), len(self._messages)))
+        for span, hashes, starts in hashed(items_of(rows.values, names)):
+            lengths, part = np.diff(starts), scores[span]
+            self._scorer(int(lengths.max())).score(self._index.find(hashes), starts, part)
+            part *= self._sharpness
+            part[lengths == 0] = self._without_text
+        return scores
+
+    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
+        (item,) = items_of(row, names)
+        if not len(hashes := hashes_of(item)):
+            return Terms(self._without_text[None], lambda _: (features[0], None))
+        slots = self._index.find(hashes)
+        shares = self._sharpness * np.array(self._scorer(len(slots)).shares(slots)).T
+        known = slots < self._index.size
+        return by_word(item, hashes[known], shares[known], features[0])
+
+
+def log_shares(messages: Array) -> Array:
+    """A class without texts has the share of one, and is ruled out by its prior."""
+    return np.log(np.maximum(messages, 1) / messages.sum())  # type: ignore[no-any-return]

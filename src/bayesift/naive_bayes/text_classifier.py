@@ -1,0 +1,119 @@
+"""The spam filter's method, for any number of classes."""
+
+from collections.abc import Iterable
+from functools import reduce
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Self
+
+import numpy as np
+
+from bayesift.errors import InputError
+from bayesift.naive_bayes._arrays import inputs
+from bayesift.naive_bayes._arrays.index import Index
+from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix
+from bayesift.naive_bayes._core.classifier import Classifier
+from bayesift.naive_bayes._core.learned import Learned, united
+from bayesift.naive_bayes._texts.classes import ClassScores, ClassSums, Lessons, log_shares
+from bayesift.naive_bayes._texts.items import MESSAGES, as_column, hashed, read_items, tag_as_text
+
+_HELD_IN_MEMORY = 1 << 23  # bytes of numbered tokens; the rest goes to a file that has no name
+
+
+class TextClassifier(Classifier[ClassSums]):
+    """Sorts Chinese or English texts, mail as bytes, or `Message`s, with calibrated probabilities.
+
+    >>> texts = ["明天开会", "meeting agenda", "球队赢了", "the team won"]
+    >>> model = TextClassifier().fit(texts, ["work", "work", "sport", "sport"])
+    >>> model.predict(["球队输了"]).tolist()
+    ['sport']
+    """
+
+    _tally_type = ClassSums
+
+    def __init__(
+        self,
+        *,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        loss: Any = None,
+    ) -> None:
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.loss = loss
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learns from these texts alone, in a shuffled order that is always the same."""
+        return self._learn([(X, y)], None, None)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learns more texts. `classes` is optional: a new label becomes a new class."""
+        return self._learn(
+            [(X, y)], self._learned if self.__sklearn_is_fitted__() else None, classes
+        )
+
+    def fit_chunks(self, chunks: Iterable[tuple[Any, Any]]) -> Self:
+        """As `fit`, from pairs of X and y. Their tokens wait in a temporary file."""
+        return self._learn(chunks, None, None)
+
+    def _learn(
+        self, chunks: Iterable[tuple[Any, Any]], before: Learned[ClassSums] | None, declared: Any
+    ) -> Self:
+        self._validate_params()
+        sums = before.tally if before else ClassSums.empty()
+        index, names = Index(sums.keys), before.feature_names if before else None
+        labelled, lengths = [], [np.zeros(1, np.int64)]
+        with SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
+            for X, y in chunks:
+                names = names if before else self._names_in(X)
+                items = list(self._read(X).names.values())
+                labelled.append(self._labels(y, None, len(items)))
+                for _, hashes, starts in hashed(items):
+                    spool.write(index.add(hashes).data)
+                    lengths.append(np.diff(starts))
+            slots = _slots_in(spool)
+        if not labelled:
+            raise InputError("there are no chunks")
+        keys = index.keys.copy()
+        del index  # its hash table would be a third of the memory
+
+        known = [before.classes] if before else []
+        known += [] if declared is None else [inputs.read_labels(declared)[0]]
+        classes = reduce(united, [*known, *(own for own, _ in labelled)])
+        codes = np.concatenate([classes.searchsorted(own)[part.codes] for own, part in labelled])
+        labels = Labels(codes.astype(np.int32), ONES, len(classes))
+        messages = labels.totals()
+        if before:
+            places = classes.searchsorted(before.classes)
+            messages[places] += before.class_count
+            sums = sums.renumbered(places) if len(places) < len(classes) else sums
+        sums = sums.taught(keys, Lessons(slots, np.concatenate(lengths).cumsum(), labels), messages)
+        return self._adopt(Learned(classes, messages, 1, names, sums))
+
+    def _read(self, X: Any) -> Matrix:
+        return as_column(read_items(X, MESSAGES))
+
+    def _check_names(self, X: Any) -> None:
+        """The one column may come under any name, or as a list."""
+        self._fitted()
+
+    def _features(self, learned: Learned[Any]) -> list[str]:
+        return learned.feature_names or ["text"]
+
+    def _estimate(self, learned: Learned[ClassSums]) -> ClassScores:
+        return ClassScores(learned.tally, learned.class_count)
+
+    def _starting_score(self, learned: Learned[ClassSums], log_prior: Array) -> Array:
+        return log_prior - log_shares(learned.class_count)
+
+    def __sklearn_tags__(self) -> Any:
+        return tag_as_text(super().__sklearn_tags__())
+
+
+def _slots_in(spool: IO[bytes]) -> Array:
+    if spool.tell() > _HELD_IN_MEMORY:
+        spool.flush()
+        return np.memmap(spool, np.int32, "r")
+    spool.seek(0)
+    return np.frombuffer(spool.read(), np.int32)
