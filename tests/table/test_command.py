@@ -87,10 +87,13 @@ def test_fit_reports_its_choices(table):
     ]
 
 
-def test_the_model_file_holds_no_identifier_and_can_learn_on(table, tmp_path):
-    assert b"110101199001010001" not in (tmp_path / "model").read_bytes()
+def test_the_model_file_holds_no_identifier_and_a_textbook_one_can_learn_on(table, tmp_path):
+    table("fit customers.csv --label churn --model plain --textbook")
+    assert [type(load(name)).__name__ for name in ("model", "plain")] == ["WeightedNB", "MixedNB"]
+    for name in ("model", "plain"):
+        assert b"110101199001010001" not in (tmp_path / name).read_bytes()
     X = {name: [cell] for name, cell in zip(HEADER[:-1], next(customers()), strict=False)}
-    assert load("model").partial_fit(X, ["stay"]).class_count_.sum() == 121
+    assert load("plain").partial_fit(X, ["stay"]).class_count_.sum() == 121
 
 
 def test_dates_may_arrive_as_a_spreadsheets_day_numbers(table, tmp_path):
@@ -263,6 +266,7 @@ def test_memory_does_not_grow_with_the_rows(table, tmp_path, monkeypatch):
     monkeypatch.setattr(sheet, "_BLOCK_CELLS", 3000)
     monkeypatch.setattr(sheet, "_HELD_IN_MEMORY", 1)
     monkeypatch.setattr("bayesift.inputs.lines._BLOCK", 4096)
+    monkeypatch.setattr("bayesift.naive_bayes._tables.sample._MOST_ROWS", 2000)
     peaks = []
     for n_rows in (6000, 30_000):
         save(

@@ -1,19 +1,22 @@
 """Matches a sheet's columns and labels to a model's."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes import MixedNB, plain_value
-from bayesift.table.sheet import Array, Block, Sheet
+from bayesift.naive_bayes import TextClassifier, plain_value
+from bayesift.table import folder
+from bayesift.table.models import Array, Model, kinds_of, used
+from bayesift.table.sheet import Block, Sheet
 
 MAX_CLASSES = 1000
-LEFT_OUT = ("identifier", "empty", "ignore")
 _LABEL_NAMES = {"label", "class", "target", "标签", "標籤", "类别", "類別"}
+
+Columns = dict[str, Sequence[Cell]]
 
 
 class Features:
@@ -33,41 +36,63 @@ class Features:
         return cls(sheet, {name: at for at, name in enumerate(names) if at != label})
 
     @classmethod
-    def for_model(cls, sheet: Sheet, model: MixedNB) -> "Features":
-        """In JSON Lines a key that no row has is merely missing."""
-        used = [name for name, kind in model.kinds_.items() if kind not in LEFT_OUT]
+    def for_model(cls, sheet: Sheet, model: Model) -> "Features":
+        """In JSON a key that no row has is merely missing."""
+        kinds = kinds_of(model)
+        needed = used(kinds)
+        if sheet.is_folder:
+            if not isinstance(model, TextClassifier):
+                raise InputError(f"{sheet.name} is a folder, but the model is not one of texts")
+            return cls(sheet, dict.fromkeys(kinds, sheet.table.column(folder.MESSAGE)))
         present = set(map(name_key, sheet.table.names))
-        absent = [name for name in used if name_key(name) not in present]
-        if absent and (absent == used or not sheet.is_json):
+        absent = [name for name in needed if name_key(name) not in present]
+        if absent and (absent == needed or not sheet.is_json):
             raise InputError(
                 f"{sheet.name} lacks the model's columns {', '.join(absent[:50])}; it has "
                 f"{', '.join(sheet.table.names[:50])}. A column may be there and empty"
             )
-        found = {name: sheet.table.column(name) for name in used if name not in absent}
-        return cls(sheet, {name: found.get(name) for name in model.kinds_})
+        found = {name: sheet.table.column(name) for name in needed if name not in absent}
+        return cls(sheet, {name: found.get(name) for name in kinds})
 
-    def read(self, block: Block) -> dict[str, Array]:
-        return {
-            name: np.full(len(block.lines), np.nan) if at is None else self.sheet.values(block, at)
-            for name, at in self.positions.items()
-        }
+    def keep_only(self, names: list[str]) -> None:
+        self.positions = {name: self.positions[name] for name in names}
 
-    def remarks(self, model: MixedNB) -> list[str]:
+    def column_of(self, feature: str) -> str:
+        """A model of texts names the parts of its one column, such as a subject."""
+        return feature if feature in self.positions else next(iter(self.positions))
+
+    def read(self, block: Block) -> Columns:
+        empty = ("",) * len(block.lines)
+        return {x: empty if at is None else block.columns[at] for x, at in self.positions.items()}
+
+    def adapted(self, model: Model, decimal: str | None, dates: str | None) -> Model:
+        """The model as it should read this sheet's numbers and dates."""
+        if isinstance(model, TextClassifier):
+            return model
+        given = {"decimal": decimal, "dates": dates}
+        model.set_params(**{name: value for name, value in given.items() if value})
+        return model.reading(map(self.read, self.sheet))
+
+    def remarks(self, model: Model) -> list[str]:
         """Tells of what the model takes as missing though the user may not."""
         remarks = []
         if self.sheet.width > len(self.sheet.table.names):
             remarks.append("the cells to the right of the last heading are not used")
-        for name, kind in model.kinds_.items():
-            if self.positions[name] is None and kind not in LEFT_OUT:
+        for name in used(kinds_of(model)):
+            if self.positions[name] is None:
                 remarks.append(f"no row has {name!r}, so it counts as missing")
+        if isinstance(model, TextClassifier):
+            return remarks
         counts: Counter[str] = Counter()
         first: dict[str, str] = {}
         for block in self.sheet:
-            for name, rows in model.unread(X := self.read(block)).items():
+            X = self.read(block)
+            for name, rows in model.unread(X).items():
                 for row in rows.tolist():
                     if not self.sheet.is_header(block, row):
                         counts[name] += 1
-                        first.setdefault(name, f"{X[name][row][:40]!r} on line {block.lines[row]}")
+                        cell = cell_text(X[name][row])[:40]
+                        first.setdefault(name, f"{cell!r} on line {block.lines[row]}")
         return remarks + [
             f"{name!r} has {count:,} cell(s) that are not numbers and count as missing, "
             f"such as {first[name]}"
@@ -90,8 +115,14 @@ def find_label(sheet: Sheet, name: str | None, known: Iterable[str] = ()) -> int
 
 class Batch(NamedTuple):
     block: Block
-    X: dict[str, Array]
+    X: Columns
     y: Array
+
+    def part(self, rows: Array) -> "Batch":
+        """`rows` are in order."""
+        chosen = rows.tolist()
+        X: Columns = {name: [*map(cells.__getitem__, chosen)] for name, cells in self.X.items()}
+        return Batch(self.block.only(chosen), X, self.y[rows])
 
 
 class Examples:
@@ -135,7 +166,6 @@ class Examples:
 
 
 def _label_key(cell: Cell) -> float | str:
-    """NaN if there is no label. A lone - or NA may well be a class, and is one."""
+    """NaN if there is no label. A lone - may well be a class beside +, and is one."""
     text = cell_text(cell).strip()
-    key = plain_value(text.removesuffix(".") or text)
-    return text.lower() if key != key and text.lower() in ("-", "--", "na") else key
+    return text if text in ("-", "--") else plain_value(text.removesuffix(".") or text)

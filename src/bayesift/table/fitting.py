@@ -1,139 +1,113 @@
-"""Fits a model on a sheet, and measures one."""
+"""Fits a model on a sheet: on all its rows, or on all but each fold's."""
 
-import heapq
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import MixedNB
-from bayesift.table.examples import LEFT_OUT, Batch, Examples
-from bayesift.table.predicting import reasons
-from bayesift.table.sheet import Array
+from bayesift.naive_bayes import MixedNB, TextClassifier, WeightedNB
+from bayesift.table.examples import Batch, Columns, Examples
+from bayesift.table.models import LEFT_OUT, Array, Model, kinds_of, used
 
-_N_MISTAKES = 10
 _SAMPLE_ROWS = 1000
 
 
-@dataclass
-class _Chunks:
-    examples: Examples
+class Fitted(NamedTuple):
+    """`kinds` has every column of the sheet, also those that the model was never given."""
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return ((batch.X, batch.y) for batch in self.examples)
+    model: Model
+    kinds: dict[str, str]
 
 
-def fit(examples: Examples, model: MixedNB) -> MixedNB:
+def fit(examples: Examples, *, textbook: bool, **settings: Any) -> Fitted:
+    """A table that has only a text gets the filter's method, and any other a weight a column."""
+    model: Model = (MixedNB if textbook else WeightedNB)(**settings)
+    kinds = {} if textbook else _kinds_if_only_text(examples, settings)
+    if kinds:
+        examples.features.keep_only(used(kinds))
+        model = TextClassifier(fit_prior=settings["fit_prior"])
     model.fit_chunks(_Chunks(examples))
     if len(model.classes_) < 2:
         raise InputError(
             f"every label in {examples.label_name!r} is {model.classes_.item(0)!r}; "
             "a model needs rows of two classes or more"
         )
-    if all(kind in LEFT_OUT for kind in model.kinds_.values()):
+    if not used(kinds_of(model)):
         raise InputError(
             "every column is an identifier, empty or ignored; name one to use, as --kind NAME=text"
         )
-    return model
+    return Fitted(model, kinds or kinds_of(model))
 
 
-def influence(examples: Examples, model: MixedNB) -> dict[str, float]:
+def _kinds_if_only_text(examples: Examples, settings: dict[str, Any]) -> dict[str, str]:
+    given: dict[str, str] = settings["kinds"] or {}
+    if given.keys() >= examples.features.positions.keys():
+        kinds = {name: given[name] for name in examples.features.positions}
+    else:
+        sample = _sample(examples)
+        kinds = MixedNB(**settings).fit(sample.X, sample.y).kinds_
+    # A column that is empty in the sample may fill up later.
+    others = [kind for kind in kinds.values() if kind not in ("identifier", "ignore")]
+    return kinds if others == ["text"] else {}
+
+
+def _sample(examples: Examples) -> Batch:
+    return next(iter(examples))
+
+
+def influence(examples: Examples, model: Model) -> Counter[str]:
     """How far each column moves the log odds of a prediction, on average over a sample of rows."""
-    batch = next(iter(examples))
-    sample = _part(batch, np.arange(0, len(batch.y), 1 + len(batch.y) // _SAMPLE_ROWS))
-    totals = dict.fromkeys(model.kinds_, 0.0)
+    batch = _sample(examples)
+    sample = batch.part(np.arange(0, len(batch.y), 1 + len(batch.y) // _SAMPLE_ROWS))
+    totals: Any = Counter()
     for explanation in model.explain(sample.X):
-        weights = dict.fromkeys(totals, 0.0)
+        weights: Any = Counter()
         for evidence in explanation.evidence:
-            weights[evidence.feature] += evidence.weight
-        for name, weight in weights.items():
-            totals[name] += abs(weight) / len(sample.y)
-    return totals
+            weights[examples.features.column_of(evidence.feature)] += evidence.weight
+        totals.update({name: abs(weight) / len(sample.y) for name, weight in weights.items()})
+    return Counter(totals)
 
 
-@dataclass
-class Scores:
-    """How often each true label got each prediction, and the surest mistakes."""
-
-    explain: bool
-    confusion: Counter[tuple[Any, Any]] = field(default_factory=Counter)
-    mistakes: list[dict[str, Any]] = field(default_factory=list)
-
-    def add(self, examples: Examples, model: MixedNB, batch: Batch) -> None:
-        predicted = model.predict(batch.X)
-        self.confusion.update(zip(batch.y.tolist(), predicted.tolist(), strict=True))
-        if self.explain and len(wrong := np.flatnonzero(predicted != batch.y)):
-            sureness = model.predict_log_proba(_part(batch, wrong).X).max(axis=1)
-            worst = _part(batch, wrong[np.argsort(-sureness, kind="stable")[:_N_MISTAKES]])
-            whys = reasons(examples.features, model, worst.block, worst.X)
-            self.mistakes += [
-                {"line": line, "label": label, "predicted": guess, "probability": p, "why": why}
-                for line, label, guess, p, why in zip(
-                    worst.block.lines,
-                    worst.y.tolist(),
-                    model.predict(worst.X).tolist(),
-                    model.predict_proba(worst.X).max(axis=1).tolist(),
-                    whys,
-                    strict=True,
-                )
-            ]
-            self.mistakes = heapq.nlargest(_N_MISTAKES, self.mistakes, lambda m: m["probability"])
-
-    def summary(self) -> dict[str, Any]:
-        truths: Counter[Any] = Counter()
-        guesses: Counter[Any] = Counter()
-        for (truth, guess), count in self.confusion.items():
-            truths[truth] += count
-            guesses[guess] += count
-        labels = sorted(truths | guesses, key=str)
-        right = {label: self.confusion[label, label] for label in labels}
-        return {
-            "rows": truths.total(),
-            "accuracy": sum(right.values()) / truths.total(),
-            "baseline": max(truths.values()) / truths.total(),
-            "classes": {
-                label: {
-                    "rows": truths[label],
-                    "precision": right[label] / guesses[label] if guesses[label] else None,
-                    "recall": right[label] / truths[label] if truths[label] else None,
-                    "predicted": {g: n for g in labels if (n := self.confusion[label, g])},
-                }
-                for label in labels
-            },
-        } | ({"mistakes": self.mistakes} if self.explain else {})
-
-
-def score(examples: Examples, model: MixedNB, scores: Scores) -> None:
-    for batch in examples:
-        scores.add(examples, model, batch)
-
-
-def cross_validate(examples: Examples, whole: MixedNB, n_folds: int, scores: Scores) -> None:
-    """Predicts each row by a model of the other folds.
+def held_out(examples: Examples, whole: Model, n_folds: int) -> Iterable[tuple[Model, Batch]]:
+    """Each row, with a model of the other folds.
 
     The columns keep the kinds that `whole` chose: in a fold, row numbers have gaps, and would
     pass for a measurement that gives away the labels of a sorted table.
     """
-    kinds = {name: "ignore" if kind in LEFT_OUT else kind for name, kind in whole.kinds_.items()}
-    blank = clone(whole).set_params(kinds=kinds)
-    parts: dict[int, MixedNB] = {}
-    for fold, batch in _folds(examples, n_folds):
-        parts.setdefault(fold, clone(blank)).partial_fit(batch.X, batch.y)
-    if len(parts) < 2:
+    blank = clone(whole)
+    if not isinstance(whole, TextClassifier):
+        kinds = {name: "ignore" if x in LEFT_OUT else x for name, x in whole.kinds_.items()}
+        blank.set_params(kinds=kinds)
+    n_filled = min(n_folds, int(whole.class_count_.max()))
+    if n_filled < 2:
         raise InputError("each class has only one row, so none can be held out")
-    models = {
-        fold: clone(blank).merge(*(part for other, part in parts.items() if other != fold))
-        for fold in parts
-    }
-    for fold, batch in _folds(examples, n_folds):
-        scores.add(examples, models[fold], batch)
+    for fold in range(n_filled):
+        model = clone(blank).fit_chunks(_Chunks(examples, n_folds, fold))
+        for batch, folds in _dealt(examples, n_folds):
+            if len(rows := np.flatnonzero(folds == fold)):
+                yield model, batch.part(rows)
 
 
-def _folds(examples: Examples, n_folds: int) -> Iterator[tuple[int, Batch]]:
+class _Chunks:
+    """The rows of all folds but one, as often as a model wants to go through them."""
+
+    def __init__(self, examples: Examples, n_folds: int = 0, left_out: int = 0) -> None:
+        self._examples, self._n_folds, self._left_out = examples, n_folds, left_out
+
+    def __iter__(self) -> Iterator[tuple[Columns, Array]]:
+        if not self._n_folds:
+            yield from ((batch.X, batch.y) for batch in self._examples)
+            return
+        for batch, folds in _dealt(self._examples, self._n_folds):
+            if len(rows := np.flatnonzero(folds != self._left_out)):
+                part = batch.part(rows)
+                yield part.X, part.y
+
+
+def _dealt(examples: Examples, n_folds: int) -> Iterator[tuple[Batch, Array]]:
     """Deals each class's rows to the folds in turn."""
     dealt: Counter[Any] = Counter()
     for batch in examples:
@@ -141,11 +115,4 @@ def _folds(examples: Examples, n_folds: int) -> Iterator[tuple[int, Batch]]:
         for row, label in enumerate(batch.y.tolist()):
             folds[row] = dealt[label] % n_folds
             dealt[label] += 1
-        for fold in np.unique(folds).tolist():
-            yield fold, _part(batch, np.flatnonzero(folds == fold))
-
-
-def _part(batch: Batch, rows: Array) -> Batch:
-    rows = np.sort(rows)
-    X = {name: column[rows] for name, column in batch.X.items()}
-    return Batch(batch.block.only(rows.tolist()), X, batch.y[rows])
+        yield batch, folds

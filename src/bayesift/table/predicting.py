@@ -1,24 +1,36 @@
 """Adds a model's prediction to every row of a sheet."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes import MixedNB
-from bayesift.table.examples import Features
-from bayesift.table.sheet import Array, Block
+from bayesift.table import folder
+from bayesift.table.examples import Columns, Features
+from bayesift.table.models import Array, Model, cost_matrix, kinds_of
 
 _N_REASONS = 3
+_DECIMALS = 6
 
 
-def heading(features: Features, explain: bool) -> list[str]:
+class Wishes(NamedTuple):
+    """What the user wants of the predictions. `costs` are as `cost_matrix` takes them."""
+
+    costs: list[str]
+    each_class: bool
+    explain: bool
+
+
+def heading(features: Features, model: Model, wishes: Wishes) -> list[str]:
     """Names every column of the output. An added one never takes the name of an original."""
     sheet = features.sheet
     names = list(sheet.table.header or sheet.table.names)
     names += [""] * (sheet.width - len(names))
     taken = set(map(name_key, names))
-    added = ["prediction", "probability", "why"][: 2 + explain]
+    added = ["prediction", "probability"]
+    added += [f"probability of {label}" for label in model.classes_] * wishes.each_class
+    added += ["why"] * wishes.explain
     number, suffix = 1, ""
     while any(name_key(name + suffix) in taken for name in added):
         number += 1
@@ -26,34 +38,42 @@ def heading(features: Features, explain: bool) -> list[str]:
     return names + [name + suffix for name in added]
 
 
-def predicted_rows(features: Features, model: MixedNB, explain: bool) -> Iterator[Sequence[Cell]]:
+def decisions(model: Model, probabilities: Array, costs: list[str]) -> tuple[Array, Array]:
+    """Each row's cheapest class, and that class's probability."""
+    labels = model.decide(probabilities, cost_matrix(model, costs))
+    return labels, probabilities[np.arange(len(labels)), model.classes_.searchsorted(labels)]
+
+
+def predicted_rows(features: Features, model: Model, wishes: Wishes) -> Iterator[Sequence[Cell]]:
     sheet = features.sheet
     first_name = (sheet.table.header or [""])[0]
     for block in sheet:
         X = features.read(block)
-        probabilities = model.predict_proba(X)
-        labels = model.decide(probabilities)
-        chosen = probabilities[np.arange(len(labels)), model.classes_.searchsorted(labels)]
-        added = [labels.tolist(), chosen.round(6).tolist()]
-        if explain:
-            added.append(reasons(features, model, block, X))
-        for row, cells in enumerate(zip(*block.columns, *added, strict=True)):
+        probabilities = model.predict_proba(X).astype(np.float64).round(_DECIMALS)
+        added: list[Any] = [each.tolist() for each in decisions(model, probabilities, wishes.costs)]
+        if wishes.each_class:
+            added += probabilities.T.tolist()
+        if wishes.explain:
+            added.append(reasons(features, model, X))
+        shown = [map(folder.shown, x) if sheet.is_folder else x for x in block.columns]
+        for row, cells in enumerate(zip(*shown, *added, strict=True)):
             if cells[0] == first_name and sheet.is_header(block, row):
                 cells = (*cells[: sheet.width], *[""] * len(added))
             yield cells
 
 
-def reasons(features: Features, model: MixedNB, block: Block, X: dict[str, Array]) -> list[str]:
+def reasons(features: Features, model: Model, X: Columns) -> list[str]:
     """Gives each row's strongest evidence, with cells as they are written in the sheet."""
-    kinds, lines = model.kinds_, []
+    kinds, lines = kinds_of(model), []
     for row, explanation in enumerate(model.explain(X, _N_REASONS)):
         parts = []
         for evidence in explanation.evidence:
-            name, at = evidence.feature, features.positions[evidence.feature]
-            if kinds[name] == "text" or at is None:
+            name = evidence.feature
+            if kinds[features.column_of(name)] == "text" and evidence.value is not None:
                 what = f'{name} has "{evidence.value}"'
             else:
-                what = f"{name} = {cell_text(block.columns[at][row]).strip()}"
+                cell = cell_text(X[name][row]).strip()
+                what = f"{name} = {cell}" if cell else f"{name} is empty"
             parts.append(f"{what[:200]} ({evidence.weight:+.2f})")
         lines.append("; ".join(parts) or "nothing known, so the prior decides")
     return lines

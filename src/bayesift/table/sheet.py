@@ -1,24 +1,23 @@
 """A table that has been read once and can be gone through again, in bounded memory."""
 
+import os
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import IO, NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
-
-Array = NDArray[Any]
+from bayesift.naive_bayes import UnclearError
+from bayesift.table.folder import folder_table
 
 MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few
 _BLOCK_CELLS = 200_000
 _BLOCK_CHARACTERS = 1 << 23
 _HELD_IN_MEMORY = 1 << 23  # bytes; the rest goes to a private file that has no name
+_ADVICE = {"decimal": "--decimal . or --decimal ,", "dates": "--dates dmy or --dates mdy"}
 
 
 class Block(NamedTuple):
@@ -33,12 +32,12 @@ class Block(NamedTuple):
 
 
 class Sheet:
-    """Reading it all first settles the keys of JSON Lines."""
+    """Reading it all first settles the keys of JSON Lines, and finds a bad row before any work."""
 
-    def __init__(self, table: Table, spool: IO[bytes]) -> None:
+    def __init__(self, table: Table, spool: IO[bytes], is_folder: bool) -> None:
         self.table, self.name, self._spool = table, table.name, spool
-        self.n_rows = self._n_blocks = 0
-        self.width = 0
+        self.is_folder = is_folder
+        self.n_rows = self.width = self._n_blocks = 0
         for rows in _batches(table):
             cells = zip_longest(*(row.cells for row in rows), fillvalue="")
             block = Block([row.line for row in rows], list(cells))
@@ -74,9 +73,20 @@ class Sheet:
             block.columns.extend([("",) * len(block.lines)] * (self.width - len(block.columns)))
             yield block
 
-    def values(self, block: Block, position: int) -> Array:
-        """Gives one column of a block as a model takes it."""
-        return np.array(block.columns[position], object)
+    def places(self, block: Block) -> Sequence[Cell]:
+        """Each row's line, or in a folder its file."""
+        return block.columns[0] if self.is_folder else block.lines
+
+    def explained(self, error: UnclearError) -> InputError:
+        """Names the line of a cell that a model could read in two ways, and the option."""
+        at = self.table.column(error.column)
+        lines = (
+            x.lines[x.columns[at].index(error.cell)] for x in self if error.cell in x.columns[at]
+        )
+        return InputError(
+            f"{self.name}:{next(lines, '')}: {error.cell!r} in the column {error.column!r} "
+            f"can be read in two ways; give {_ADVICE[error.setting]}"
+        )
 
     def is_header(self, block: Block, row: int) -> bool:
         """Files that were joined end to end repeat their header."""
@@ -96,7 +106,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         batch.append(row)
         n_cells += len(row.cells)
         if len(batch) % 16 == 0:  # a sample of the rows is enough to bound a block's size
-            n_characters += 16 * sum(len(cell) for cell in row.cells if isinstance(cell, str))
+            n_characters += 16 * sum(len(x) for x in row.cells if isinstance(x, (str, bytes)))
         if n_cells >= _BLOCK_CELLS or n_characters >= _BLOCK_CHARACTERS:
             yield batch
             batch, n_cells, n_characters = [], 0, 0
@@ -105,10 +115,14 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 @contextmanager
-def open_sheet(
-    path: str, *, sheet: str | None = None, header: bool | None = None
-) -> Iterator[Sheet]:
+def open_sheet(path: str, *, sheet: str | None, header: bool | None) -> Iterator[Sheet]:
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
-        with open_table(path, sheet=sheet, header=header) as table:
-            read = Sheet(table, spool)
-        yield read
+        if os.path.isdir(path):
+            read = Sheet(folder_table(path), spool, is_folder=True)
+        else:
+            with open_table(path, sheet=sheet, header=header) as table:
+                read = Sheet(table, spool, is_folder=False)
+        try:
+            yield read
+        except UnclearError as error:
+            raise read.explained(error) from None

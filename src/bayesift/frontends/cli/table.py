@@ -5,13 +5,18 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import KINDS, MixedNB, UnclearError, is_model_file, load
+from bayesift.naive_bayes import KINDS, TextClassifier, is_model_file
+from bayesift.reports.page import check_path
+from bayesift.system.files import saving
 from bayesift.system.terminal import printable
-from bayesift.table import fitting, output, predicting
-from bayesift.table.examples import LEFT_OUT, Examples, Features, find_label
+from bayesift.table import fitting, folder, output, predicting, wording
+from bayesift.table.examples import Examples, Features, find_label
+from bayesift.table.models import LEFT_OUT, Model, cost_matrix, kinds_of, load_model
+from bayesift.table.scoring import Scores
 from bayesift.table.sheet import Sheet, open_sheet
 
 
@@ -28,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FILE", help=f"{', '.join(output.FORMATS)} (default: print CSV)"
     )
     predict.add_argument("--explain", action="store_true", help="add each row's main evidence")
+    predict.add_argument("--probabilities", action="store_true", help="add each class's own")
     predict.set_defaults(action=_predict)
 
     evaluate = actions.add_parser("evaluate", help="measure predictions against known labels")
@@ -36,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     method.add_argument("--folds", type=int, default=5, help="or cross-validate (default: 5 folds)")
     evaluate.add_argument("--explain", action="store_true", help="explain the surest mistakes")
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
+    evaluate.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
     evaluate.set_defaults(action=_evaluate)
 
     for action in (fit, evaluate):
@@ -43,11 +50,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add("--label", metavar="COLUMN", help="the column to predict, by name or number")
         add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out")
         add("--kind", action="append", default=[], metavar="COLUMN=KIND", help=", ".join(KINDS))
-        add("--alpha", type=float, help="added to every count (default: 1)")
+        add("--textbook", action="store_true", help="use plain naive Bayes, which is overconfident")
+        add("--alpha", type=float, help="use --textbook, adding this to every count (default: 1)")
         add("--uniform-prior", action="store_true", help="take all classes as equally common")
+    for action in (predict, evaluate):
+        action.add_argument(
+            "--cost",
+            action="append",
+            default=[],
+            metavar="CLASS[:PREDICTION]=N",
+            help="what it costs to get a row of CLASS wrong (default: 1)",
+        )
     for action in (fit, predict, evaluate):
         add = action.add_argument
-        add("file", help="CSV, TSV, JSON Lines or xlsx; - for standard input")
+        add(
+            "file",
+            help="CSV, TSV, JSON, xlsx, Parquet or a folder of classes; - for standard input",
+        )
         add("--sheet", help="a workbook's sheet, by name or number")
         add("--header", action=argparse.BooleanOptionalAction, help="if a row names the columns")
         add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where 1,234 is unclear")
@@ -56,30 +75,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_destination(args)
-    model = _load(args.model) if args.model and args.action is not _fit else None
-    if model is not None:
-        model.set_params(decimal=args.decimal, dates=args.dates)
+    model = load_model(args.model) if args.model and args.action is not _fit else None
     with open_sheet(args.file, sheet=args.sheet, header=args.header) as sheet:
         if args.sheet is None and len(names := sheet.table.sheets) > 1:
             _remark([f"reading the sheet {names[0]!r}; --sheet picks {', '.join(names[1:])}"])
-        try:
-            args.action(args, sheet, model)
-        except UnclearError as error:
-            raise InputError(_question(sheet, error)) from None
+        args.action(args, sheet, model)
     return 0
-
-
-def _question(sheet: Sheet, error: UnclearError) -> str:
-    at = sheet.table.column(error.column)
-    block = next(block for block in sheet if error.cell in block.columns[at])
-    advice = {
-        "decimal": "say which mark is decimal: --decimal . or --decimal ,",
-        "dates": "say which comes first: --dates dmy or --dates mdy",
-    }
-    return (
-        f"{sheet.name}:{block.lines[block.columns[at].index(error.cell)]}: {error.cell!r} in the "
-        f"column {error.column!r} can be read in two ways; {advice[error.setting]}"
-    )
 
 
 def _check_destination(args: argparse.Namespace) -> None:
@@ -87,6 +88,8 @@ def _check_destination(args: argparse.Namespace) -> None:
     is_taken = args.action is _fit and os.path.isfile(args.model) and os.path.getsize(args.model)
     if is_taken and not is_model_file(args.model):
         raise InputError(f"{args.model} exists and is not a model; choose another name")
+    if args.action is _evaluate and args.report is not None:
+        check_path(args.report)
     if args.action is _predict and args.output:
         output.check_format(args.output)
         for source in (args.file, args.model):
@@ -94,17 +97,10 @@ def _check_destination(args: argparse.Namespace) -> None:
                 raise InputError(f"{args.output} is an input; choose another name for --output")
 
 
-def _load(path: str) -> MixedNB:
-    model = load(path)
-    if not isinstance(model, MixedNB) or not hasattr(model, "feature_names_in_"):
-        raise InputError(f"{path} is not a MixedNB with named columns; make one with table fit")
-    return model
-
-
-def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, MixedNB]:
+def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, fitting.Fitted]:
     label = find_label(sheet, args.label)
     features = Features.all_but(sheet, label)
-    kinds: dict[str | int, str] = {}
+    kinds = {folder.SOURCE: "identifier", folder.MESSAGE: "text"} if sheet.is_folder else {}
     for choice in [*args.kind, *(f"{column}=ignore" for column in args.ignore)]:
         column, _, kind = choice.rpartition("=")
         if not column or kind not in KINDS:
@@ -116,90 +112,89 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, MixedNB]
             features.positions[name] = None
     if not 0 <= (alpha := 1.0 if args.alpha is None else args.alpha) < float("inf"):
         raise InputError("--alpha must be 0 or more")
+    textbook = args.textbook or args.alpha is not None
+    if sheet.is_folder and (textbook or args.kind or args.ignore):
+        raise InputError("--textbook, --alpha, --kind and --ignore are for tables, not folders")
     examples = Examples(features, label)
-    model = MixedNB(kinds=kinds or None, alpha=alpha, fit_prior=not args.uniform_prior)
-    model.set_params(decimal=args.decimal, dates=args.dates)
-    return examples, fitting.fit(examples, model)
+    return examples, fitting.fit(
+        examples,
+        textbook=textbook,
+        kinds=kinds or None,
+        alpha=alpha,
+        fit_prior=not args.uniform_prior,
+        decimal=args.decimal,
+        dates=args.dates,
+    )
 
 
 def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
-    examples, model = _fit_new(args, sheet)
-    model.erase_identifiers().save(args.model)
+    examples, (model, kinds) = _fit_new(args, sheet)
+    (model if isinstance(model, TextClassifier) else model.erase_identifiers()).save(args.model)
     counts = zip(model.classes_.tolist(), model.class_count_.tolist(), strict=True)
     _say(f"Learned {examples.label_name!r} from {model.class_count_.sum():,.0f} rows.")
-    _tabulate(["Class", "Rows"], ([label, f"{count:,.0f}"] for label, count in counts))
-    rows = [[name, kind + ", left out" * (kind in LEFT_OUT)] for name, kind in model.kinds_.items()]
+    _tabulate([["Class", "Rows"], *([label, f"{count:,.0f}"] for label, count in counts)])
+    rows = [[name, kind + ", left out" * (kind in LEFT_OUT)] for name, kind in kinds.items()]
     if args.explain:
-        for row, weight in zip(rows, fitting.influence(examples, model).values(), strict=True):
-            row.append(f"{weight:.2f}")
-    _tabulate(["Column", "Kind", "Mean weight"][: 2 + args.explain], rows)
+        weights = fitting.influence(examples, model)
+        rows = [[name, kind, f"{weights[name]:.2f}"] for name, kind in rows]
+    _tabulate([["Column", "Kind", "Mean weight"][: 2 + args.explain], *rows])
     _remark_on(examples, model)
 
 
-def _predict(args: argparse.Namespace, sheet: Sheet, model: MixedNB) -> None:
+def _predict(args: argparse.Namespace, sheet: Sheet, model: Model) -> None:
+    cost_matrix(model, args.cost)  # a mistake in them must show before any output
     features = Features.for_model(sheet, model)
-    model = model.reading(map(features.read, sheet))
+    model = features.adapted(model, args.decimal, args.dates)
+    wishes = predicting.Wishes(args.cost, args.probabilities, args.explain)
     output.write(
         args.output,
         [row.cells for row in sheet.table.titles],
-        predicting.heading(features, args.explain),
-        predicting.predicted_rows(features, model, args.explain),
+        predicting.heading(features, model, wishes),
+        predicting.predicted_rows(features, model, wishes),
     )
     if args.output:
         _say(f"Wrote {sheet.n_rows:,} rows to {args.output}.")
     _remark(features.remarks(model))
 
 
-def _evaluate(args: argparse.Namespace, sheet: Sheet, model: MixedNB | None) -> None:
-    scores = fitting.Scores(args.explain)
+def _evaluate(args: argparse.Namespace, sheet: Sheet, model: Model | None) -> None:
+    if args.report:
+        from bayesift.table.report import render  # a missing extra shows before the work
     if model is None:
         if not 2 <= args.folds <= 100:
             raise InputError("--folds must be from 2 to 100")
-        examples, model = _fit_new(args, sheet)
-        fitting.cross_validate(examples, model, args.folds, scores)
-    elif args.kind or args.ignore or args.alpha is not None or args.uniform_prior:
-        raise InputError("--kind, --ignore, --alpha and --uniform-prior cannot change a --model")
+        examples, (model, kinds) = _fit_new(args, sheet)
+        judged = fitting.held_out(examples, model, args.folds)
+    elif args.kind or args.ignore or args.textbook or args.alpha is not None or args.uniform_prior:
+        raise InputError("the options of fit cannot change a --model")
     else:
-        label = find_label(sheet, args.label, model.kinds_)
-        examples = Examples(Features.for_model(sheet, model), label, model.classes_.tolist())
-        fitting.score(examples, model, scores)
-    summary = scores.summary() | {"columns": model.kinds_}
+        kinds = kinds_of(model)
+        features = Features.for_model(sheet, model)
+        model = features.adapted(model, args.decimal, args.dates)
+        examples = Examples(features, find_label(sheet, args.label, kinds), model.classes_.tolist())
+        judged = zip(repeat(model), examples)
+    scores = Scores(examples.features, args.cost, args.explain)
+    for judge, batch in judged:
+        scores.add(judge, batch)
+    summary = scores.summary() | {"columns": kinds}
+    method = "" if args.model else f", held out in {args.folds} folds"
+    if args.report:
+        with saving(args.report) as file:
+            file.write(render(sheet.name, scores, summary, method))
     if args.json:
         print(json.dumps(summary))
     else:
-        _report(summary, "" if args.model else f", held out in {args.folds} folds")
+        for sentence in wording.sentences(summary, method):
+            _say(sentence)
+        for rows in wording.tables(summary):
+            _tabulate(rows)
     _remark_on(examples, model)
 
 
-def _report(summary: dict[str, Any], method: str) -> None:
-    _say(f"Right on {summary['accuracy']:.1%} of {summary['rows']:,} rows{method}.")
-    _say(f"Always giving the commonest class would be right on {summary['baseline']:.1%}.")
-    rows = []
-    for label, scores in summary["classes"].items():
-        shares = ["-" if p is None else f"{p:.1%}" for p in (scores["precision"], scores["recall"])]
-        guesses = sorted(scores["predicted"].items(), key=lambda guess: -guess[1])
-        taken_for = ", ".join(f"{guess} {count:,}" for guess, count in guesses[:5])
-        rows.append([label, f"{scores['rows']:,}", *shares, taken_for])
-    _tabulate(["Class", "Rows", "Precision", "Recall", "Predicted as"], rows)
-    if left := [
-        f"{name} ({kind})" for name, kind in summary["columns"].items() if kind in LEFT_OUT
-    ]:
-        print()
-        _say(f"Left out: {', '.join(left)}.")
-    if mistakes := summary.get("mistakes"):
-        _tabulate(
-            ["Line", "Label", "Predicted", "Why"],
-            (
-                [m["line"], m["label"], f"{m['predicted']} {m['probability']:.0%}", m["why"]]
-                for m in mistakes
-            ),
-        )
-
-
-def _tabulate(header: list[str], rows: Iterable[list[Any]]) -> None:
+def _tabulate(rows: Iterable[list[Any]]) -> None:
     from rich.cells import cell_len
 
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    lines = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     print()
     for line in lines:
@@ -211,7 +206,7 @@ def _say(text: str) -> None:
     print(printable(text))
 
 
-def _remark_on(examples: Examples, model: MixedNB) -> None:
+def _remark_on(examples: Examples, model: Model) -> None:
     if examples.n_unlabelled:
         _remark([f"left out {examples.n_unlabelled:,} row(s) with no label"])
     _remark(examples.features.remarks(model))

@@ -1,0 +1,44 @@
+"""A folder as a table: each subfolder or mailbox in it is a class, and each message a row."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from bayesift.inputs.mailboxes.files import MAILDIR, Finder, Piece, read_piece
+from bayesift.inputs.tables.layout import Layout
+from bayesift.inputs.tables.table import Cell, Row, Table
+from bayesift.mail.message import Message
+
+SOURCE, MESSAGE, LABEL = COLUMNS = ("file", "message", "label")
+_PREVIEW = 200
+
+
+def folder_table(path: str) -> Table:
+    """Its message cells are bytes, so that their headers count."""
+    return Table(path, _rows(path), layout=lambda _: Layout(0, True))
+
+
+def shown(cell: Cell | bytes) -> Cell:
+    """A message is shown by its subject and first words."""
+    if not isinstance(cell, bytes):
+        return cell
+    message = Message.parse(cell)
+    return " ".join(f"{message.subject} {message.text[:_PREVIEW]}".split())[:_PREVIEW]
+
+
+def _rows(path: str) -> Iterator[Row]:
+    yield Row(0, [*COLUMNS])
+    number = 0
+    for piece in Finder(Piece, with_subfolders=True).pieces(path):
+        for source, item in read_piece(piece):
+            number += 1
+            cells: list[Any] = [source, item, _class_of(source, piece, path)]
+            yield Row(number, cells)
+
+
+def _class_of(source: str, piece: Piece, path: str) -> str:
+    """A single message that lies in the folder itself has none."""
+    first, *rest = os.path.relpath(piece.source, path).split(os.sep)
+    if not rest:
+        return os.path.splitext(first)[0] if source != piece.source else ""
+    return "Inbox" if first in MAILDIR else first.removeprefix(".").removesuffix(".mbox")
