@@ -169,7 +169,7 @@ def test_a_failure_takes_all_protection_away_and_is_evidence(site):
 
 
 def test_a_sender_who_always_passed_must_pass_at_a_trusted_server(site):
-    site.learn(mail(checked=PASS), "ham", user="li")
+    site.learn(mail(text=HAMMY, checked=PASS), "ham", user="li")
     assert rule(site, checked=PASS) == "correspondent"
     assert rule(site) == rule(site, checked=PASS.replace("mx.", "evil.")) == "forged"
     with Filter(site.folder) as trusting_nobody:
@@ -231,10 +231,10 @@ def test_junking_forgeries_does_not_block_the_real_sender(site, checked):
 
 def test_junking_a_lists_talk_blocks_it_and_junking_its_spam_does_not(site):
     for number in range(10):
-        junk(site, 1, f"seller{number}@a.example", **LIST)
+        junk(site, 1, f"seller{number}@a.example", subject="Re: Offer", **LIST)
     assert rule(site, **LIST) == "score"
     for number in range(10):
-        junk(site, 1, f"member{number}@a.example", HAMMY, subject="Re: [talk] Lunch", **LIST)
+        junk(site, 1, f"member{number}@a.example", HAMMY, in_reply_to="<1@a.example>", **LIST)
     assert (rule(site, **LIST), rule(site)) == ("junked", "score")
 
 

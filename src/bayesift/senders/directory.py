@@ -92,7 +92,7 @@ class Senders:
             return ()
         checked = authenticate(writer, self._trusted)
         if is_spam:
-            found = facts.of_junked(writer, checked)
+            found = facts.of_junked(writer, checked, self._is_talk(writer))
         else:
             fact = facts.RESCUED if learned_with <= MOST_RESCUED_AT_ONCE else facts.GOOD
             found = facts.of_good(writer, checked, fact if by_person else None)
@@ -123,6 +123,13 @@ class Senders:
         is_new = not (writer.list_id or self._book(keeper).record(subject))
         if is_new and len(self._new_passes) < _MOST_PASSES_HELD:
             self._new_passes.add((keeper, subject))
+
+    def _is_talk(self, writer: Writer) -> bool:
+        """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
+        if not writer.list_id or writer.replies_to:
+            return bool(writer.list_id)
+        member = Book(self._store.local.database, SITE).record(writer.address)
+        return facts.GOOD in member and not writer.is_to_self
 
     def _is_own(self, address: str, owner: str) -> bool:
         mailbox, _, domain = address.partition("@")

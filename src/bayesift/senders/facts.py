@@ -24,7 +24,7 @@ PASSED = "passed"
 NOT_PASSED = "not passed"
 # About an address: this junked message was no forgery.
 JUNKED_PASSED = "junked and passed"
-# About a list: this junked message was part of its talk.
+# About a list: this junked message was a reply, or came from a writer of good mail.
 JUNKED_TALK = "junked talk"
 # About a Message-ID or a name.
 KNOWN = "known"
@@ -66,13 +66,11 @@ def of_good(writer: Writer, checked: Authentication, fact: str | None) -> list[t
     return found
 
 
-def of_junked(writer: Writer, checked: Authentication) -> list[tuple[str, str]]:
+def of_junked(writer: Writer, checked: Authentication, is_talk: bool) -> list[tuple[str, str]]:
     """Each subject and fact. A forgery says nothing about the address that it borrows."""
     found = []
     if writer.address and not checked.failed:
         found.append((writer.address, JUNKED_PASSED if checked.passed else JUNKED))
     if writer.list_id:
-        found.append(
-            (about_list(writer.list_id), JUNKED_TALK if writer.is_conversation else JUNKED)
-        )
+        found.append((about_list(writer.list_id), JUNKED_TALK if is_talk else JUNKED))
     return found

@@ -14,7 +14,7 @@ from bayesift.senders.writer import Writer, full_name
 
 REPORTS_TO_JUNK = 5
 REPORTS_AFTER_GOOD_MAIL = 10  # it takes more to show a change of mind
-# Much of a list's own mail answers earlier mail, and hardly any of the spam sent through it does.
+# Much of a list's own mail is its members' talk, and hardly any of the spam sent through it is.
 LEAST_SHARE_OF_TALK = 0.25
 
 _WELCOME = (facts.GOOD, facts.RESCUED, facts.WRITTEN_TO)

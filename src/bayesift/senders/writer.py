@@ -8,8 +8,6 @@ import cython
 
 from bayesift.mail.extract import Extract
 
-_REPLY_SUBJECT = r"(?i)(?:\[[^\]]*\] *)?(?:re|aw|sv|回复|回覆|答复|答覆) *[:：]"
-
 
 class Writer(NamedTuple):
     """All of it is the sender's claim. `results` are the Authentication-Results, newest first."""
@@ -21,12 +19,6 @@ class Writer(NamedTuple):
     results: list[str]
     is_bulk: bool
     is_to_self: bool
-    subject: str
-
-    @property
-    def is_conversation(self) -> bool:
-        """Whether it answers an earlier message, as a list's members do and its spam does not."""
-        return bool(self.replies_to or re.match(_REPLY_SUBJECT, self.subject))
 
 
 def writer_of(extract: Extract) -> Writer | None:
@@ -49,7 +41,6 @@ def writer_of(extract: Extract) -> Writer | None:
         results,
         bool(list_id) or "\nlist-unsubscribe:" in head,
         bool(address) and _holds(_field(head, "\nto:").lower(), address),
-        _field(head, "\nsubject:"),
     )
     return tuple.__new__(Writer, written)
 
