@@ -39,10 +39,17 @@ def to_the_end(walk, text="", label="", place=Place()):  # noqa: B008
     return listing
 
 
-def test_the_closest_call_comes_first(trained):
-    items = queue_of(trained, NEW).front(len(NEW)).items
-    distances = [abs(trained.check(item.extract).log_odds) for item in items]
-    assert len(distances) == len(NEW) and distances == sorted(distances)
+def test_the_closest_call_comes_first_unless_a_language_is_lacking(untrained, monkeypatch):
+    monkeypatch.setattr(reading, "BUDGET_SECONDS", 60)
+    good, bad = "the agenda for the meeting", "claim the prize that you won"
+    untrained.learn_many(
+        (f"{text} {n}", x) for n in range(30) for text, x in ((good, "ham"), (bad, "spam"))
+    )
+    english = [f"{good} today", f"{bad} today", "the meeting that you won"]
+    assert queue_of(untrained, english).front(1).items[0].extract.text == english[2]
+    chinese = [f"代开发票第{n}号 {bad}" + "请联系我们公司的经理办理各种业务" for n in range(10)]
+    assert queue_of(untrained, english + chinese).front(1).items[0].extract.text in chinese
+    assert queue_of(untrained, english + chinese[:3]).front(1).items[0].extract.text == english[2]
 
 
 def test_a_new_filter_is_shown_the_class_that_it_lacks(untrained):
@@ -80,7 +87,7 @@ def test_a_large_mailbox_gives_its_most_doubtful_unlabelled_mail(trained, monkey
     closest = sorted(NEW, key=lambda message: abs(trained.check(message).log_odds))[:3]
     assert (box.loaded, box.unlabelled) == (3, len(NEW))
     items = trained.review().queue(box).front(9).items
-    assert [item.identity for item in items] == [message.identity for message in closest]
+    assert {item.identity for item in items} == {message.identity for message in closest}
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_pages_are_confined_and_not_cached(site):
 
 def test_bad_requests_name_their_cause_and_change_nothing(site):
     client = site.client()
-    huge = b64encode(Extract("", "word " * 9000).pack()).decode()
+    huge = b64encode(Extract("subject:" + "word " * 9000, "").pack()).decode()
     for response, cause in [
         (client.get("message?id=zz"), "hexadecimal"),
         (client.get("learned?before=" + "9" * 19), "whole numbers"),

@@ -316,6 +316,16 @@ def test_a_file_that_is_no_mail_is_refused_in_the_browsers_language(site, open_p
         expect(page.locator(".verdict")).to_have_count(0)
 
 
+def test_the_passage_that_decided_is_shown(site, open_page):
+    filler = "\n".join(Message.parse(raw).text for raw in sample_mail("ham")[:30])
+    advert = "\n".join(Message.parse(raw).text for raw in sample_mail("spam")[:8])
+    page = visit(open_page, site, "try")
+    page.get_by_role("textbox").fill(f"{filler}\n{advert}\n{filler}")
+    click(page, "Check")
+    expect(page.locator(".deciding h3")).to_have_text("The passage that decided")
+    assert page.locator(".deciding mark.spam.level3").first.inner_text() in advert
+
+
 def test_history_says_why_and_allows_the_sender(site, open_page):
     junk = sample_mail("spam")[0] + b" again"
     sender = Message.parse(junk).extract.field("address")

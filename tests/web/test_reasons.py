@@ -24,7 +24,8 @@ def advert(number):
     return (
         f"From: shop{number}@sale.example\nSubject: 优惠 {number}\n"
         "Content-Type: text/html; charset=utf-8\n\n"
-        f'<p><font>{CLAUSE}！！</font> <img src="http://sale.example/{number}.gif"> ***</p>'
+        f'<p><font>{CLAUSE}！！</font> <img src="http://sale.example/{number}.gif"> ***'
+        '<input type="password"></p>'
     ).encode()
 
 
@@ -41,7 +42,7 @@ def test_structure_is_put_into_words_and_noise_is_left_out(store, language):
         explanation = spam_filter.explain(advert(99))
     texts = Texts(language)
     for_spam, for_ham = reasons.strongest_reasons(explanation, texts, 100)
-    assert {texts("about_html"), texts("about_pictures")} <= {reason.text for reason in for_spam}
+    assert {texts("about_html"), texts("about_password")} <= {reason.text for reason in for_spam}
     for reason in for_spam + for_ham:
         assert re.search(r"\w", reason.text) and f"{abs(reason.weight):.2f}" != "0.00"
         assert not re.search("html|img|font|content-type|charset", reason.text, re.I)
@@ -76,7 +77,7 @@ def test_units_cover_all_but_the_spaces_once(text):
 
 
 def test_every_rule_and_topic_has_its_words():
-    topics = {*reasons._FIELDS_BY_TOPIC, *reasons._TOPICS_IN_HTML.values()}
+    topics = reasons._FIELDS_BY_TOPIC
     keys = {f"rule_{rule}" for rule in REASONS} | {f"about_{topic}" for topic in topics}
     assert keys <= Texts("en").table.keys()
 
@@ -88,6 +89,6 @@ def test_the_command_speaks_the_terminals_language(store):
         return done.stdout.decode()
 
     english = said("--language", "en", "--top", "30", LANG="zh_CN.UTF-8")
-    assert "a person labelled" in english and "(it shows pictures)" in english
+    assert "a person labelled" in english and "(it asks for a password)" in english
     chinese = said("--top", "30", LANG="zh_TW.UTF-8")
-    assert "這封郵件已由人工標記" in chinese and "(含有圖片)" in chinese
+    assert "這封郵件已由人工標記" in chinese and "(要求輸入密碼)" in chinese

@@ -1,33 +1,59 @@
-"""Which waiting messages would teach the filter most."""
+"""Which waiting messages would teach the filter most.
+
+A language with few labels comes first: its mail all looks alike to the filter, so no close call
+would ever be in it. Then come the close calls, leaning toward the class that a language lacks.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
 
 from bayesift.ledger.queue import Waiting
 from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
-from bayesift.model.verdict import Verdict
+from bayesift.model.layer import Stack
+from bayesift.model.recipe import Recipe
 from bayesift.review.reading import readable, start_budget
+
+_ENOUGH_IN_A_LANGUAGE = 30  # labels
+_FEWEST_WAITING = 10  # a language with fewer could not be taught from here anyway
+_LEANING = 6.0  # in log odds, for each factor of e by which one class outnumbers the other
+
+
+class _Prospect(NamedTuple):
+    """`distance` is from the score that the next message in its language should best have."""
+
+    language: str
+    learned_in_language: int
+    distance: float
 
 
 def most_useful(
     live: LiveModel, user: str | None, waiting: Sequence[Waiting], count: int
 ) -> list[tuple[Waiting, Extract]]:
-    rank = _ranking(live, user)
+    """Of a long queue, only as many are weighed as there is time for, the most doubtful first."""
     is_late = start_budget()
-    ranked = []
+    weighed: list[tuple[_Prospect, Waiting, Extract]] = []
     for row, extract in readable(sorted(waiting, key=lambda x: (abs(x.log_odds), x.identity))):
-        ranked.append((rank(live.check(extract, user)), row, extract))
-        if len(ranked) >= count and is_late():
+        weighed.append((live.read(user, _prospect, extract), row, extract))
+        if len(weighed) >= count and is_late():
             break
-    return [(row, extract) for _, row, extract in sorted(ranked)[:count]]
+    in_language = Counter(prospect.language for prospect, _, _ in weighed)
+
+    def rank(prospect: _Prospect) -> tuple[int, float]:
+        lacking = max(0, _ENOUGH_IN_A_LANGUAGE - prospect.learned_in_language)
+        can_be_taught = in_language[prospect.language] >= _FEWEST_WAITING
+        return -lacking if can_be_taught else 0, prospect.distance
+
+    weighed.sort(key=lambda item: rank(item[0]))
+    return [(row, extract) for _, row, extract in weighed[:count]]
 
 
-def _ranking(live: LiveModel, user: str | None) -> Callable[[Verdict], float]:
-    """Closest to a toss-up first. A class that still lacks examples is sought out instead."""
-    ham, spam = live.counts(user)
-    if ham != spam and min(ham, spam) < live.settings.min_learned:
-        toward = -1 if spam < ham else 1
-        return lambda verdict: toward * verdict.log_odds
-    return lambda verdict: abs(verdict.log_odds)
+def _prospect(stack: Stack, recipe: Recipe, extract: Extract) -> _Prospect:
+    tokens = recipe.tokenizer.scan(extract)
+    ham, spam = (max(0, count) for count in stack.learned_in(tokens.language))
+    sought = _LEANING * log((ham + 1) / (spam + 1))
+    return _Prospect(tokens.language, ham + spam, abs(recipe.log_odds(tokens, stack) - sought))

@@ -17,7 +17,7 @@ from bayesift.frontends.web.visit import Visit, identity_from
 from bayesift.inputs.mailboxes.files import read_stream
 from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
 from bayesift.mail.framing import MAX_MESSAGE
-from bayesift.mail.message import Message
+from bayesift.mail.message import Message, as_message
 from bayesift.model.layer import LABELS
 
 MAX_UPLOAD = MAX_MESSAGE
@@ -42,7 +42,7 @@ def submit(visit: Visit) -> Response:
             raws = [raw for _, raw in islice(read_stream(BytesIO(visit.upload), "the file"), 2)]
         except InputError:
             return _page(visit, 400, refusal="not_mail")
-        message = Message.parse(raws[0] if raws else b"")
+        message = as_message(raws[0] if raws else b"")
         notice = "first_of_several" if len(raws) > 1 else ""
     if not (message.extract.head or message.extract.text.strip()):
         return _page(visit, refusal="nothing_to_read")

@@ -18,7 +18,7 @@ from bayesift.model.verdict import Verdict
 _LEAST_WEIGHT = 0.005  # less would read as 0.00
 _PROSE = ("text", "subject", "hidden")
 _FIELDS_BY_TOPIC = {
-    "sender": "from address",
+    "sender": "from address colleague",
     "reply_to": "reply-to",
     "recipients": "to cc",
     "route": "received x-originating-ip",
@@ -35,16 +35,9 @@ _FIELDS_BY_TOPIC = {
     "link_text": "link-text",
     "unreadable": "unreadable",
     "attachment": "attachment",
+    "password": "html",  # the one trait of a page that is evidence
 }
 _TOPICS = {field: topic for topic, fields in _FIELDS_BY_TOPIC.items() for field in fields.split()}
-_TOPICS_IN_HTML = {
-    "a": "links",
-    "img": "pictures",
-    "hidden": "hidden_text",
-    "script": "script",
-    "password": "password",
-    **dict.fromkeys(("form", "input", "button", "textarea"), "input"),
-}
 
 
 class Reason(NamedTuple):
@@ -90,10 +83,6 @@ def _reasons_in(passage: Passage, texts: Texts) -> Iterator[tuple[Reason, float]
         if field in _PROSE or field.startswith(GIVEN_FIELD):
             place = texts.table.get(f"in_{field}", field.removeprefix(GIVEN_FIELD))
             yield Reason(_on_one_line(value[start:end]), place, True), weight
-        elif field == "html":
-            traits = value[start:end].split()
-            for trait in traits:
-                yield _about(_TOPICS_IN_HTML.get(trait, "html"), texts), weight / len(traits)
         elif field in ("content-type", "part"):
             yield _about(_layout(value.lower()), texts), weight
         elif topic := _TOPICS.get(field):
