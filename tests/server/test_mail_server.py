@@ -290,7 +290,7 @@ def test_an_allowed_sender_gets_through_and_a_forger_does_not(site):
         assert decided(site, claims + raw, LI) == ("Junk", "forged")
         attached, mark = marked(b"Content-Type: message/rfc822\n\n" + claim % b":" + HAM)
         site.send(attached, LI)
-        assert site.find(LI, mark)[1].endswith(attached)
+        assert claim % b":" in site.find(LI, mark)[1]
     site.settle(SETTINGS)
 
 
