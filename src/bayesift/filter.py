@@ -6,7 +6,7 @@ What a check does not need is imported on first use, as start-up is most of a on
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
@@ -59,7 +59,7 @@ class Filter:
         inline_refit_limit: int = INLINE_REFIT_LIMIT,
         **settings: Any,
     ) -> None:
-        store = self.store = open_store(db, create)
+        store = open_store(db, create)
         try:
             loaded = Settings.load(config, store.folder, **settings)
         except InputError:
@@ -307,46 +307,3 @@ class Filter:
         from bayesift.live.saved import SavedFilter
 
         return SavedFilter.load(path, settings)
-
-    # The rest goes once its callers have moved.
-
-    @property
-    def recipe(self) -> Recipe:
-        return self._live.recipe
-
-    def with_model(self, function: Callable[..., Any], *, user: str | None = None) -> Any:
-        return self._live.read(user, function)
-
-    def check_scanned(self, scans: Any, scanned_by: Recipe) -> list[Verdict]:
-        from bayesift.live.lesson import Scan
-
-        return [self._live.check_scanned(Scan("", x, scanned_by.to_json()), None) for x in scans]
-
-    def learn_each(
-        self, lessons: Iterable[Any], *, user: str | None = None, by_person: bool = True
-    ) -> list[Outcome]:
-        """Goes once its callers use `learn_lessons`."""
-        return self._live.learn(
-            x._replace(user=user, by_person=by_person, label=_name(x.label)) for x in lessons
-        )
-
-    def learn_prepared(
-        self,
-        lessons: Iterable[Lesson],
-        scanned_by: Recipe,
-        user: str | None = None,
-        by_person: bool = True,
-        progress: Progress | None = None,
-    ) -> dict[str, Counter[Outcome]]:
-        """Goes once its callers use `learn_lessons`."""
-        done: dict[str, Counter[Outcome]] = {label: Counter() for label in LABELS}
-        lessons = list(lessons)
-        for x, outcome in zip(
-            lessons, self.learn_each(lessons, user=user, by_person=by_person), strict=True
-        ):
-            done[_name(x.label)][outcome] += 1
-        return done
-
-
-def _name(label: Any) -> str:
-    return label if isinstance(label, str) else LABELS[label]

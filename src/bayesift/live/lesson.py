@@ -76,7 +76,7 @@ class Preparer:
             identity,
             id,
             extract.pack() if extract.head or extract.text.strip() else b"",
-            self._recipe.tokenizer.scan(extract),
+            self._recipe.tokenizer.scan(extract, for_learning=True),
             writer_of(extract),
             self._user,
             self._by_person,
@@ -102,17 +102,6 @@ def label_name(label: Label) -> str:
     if name := label_of(label):
         return name
     raise InputError(f"a label is 'spam' or 'ham', or true or 1 for spam, not {label!r:.60}")
-
-
-def prepare(item: Item, label: str, tokenizer: Any, id: str | None = None) -> Lesson:
-    """Goes once its callers use `Preparer`."""
-    recipe = Recipe()
-    recipe.tokenizer = tokenizer
-    return Preparer(recipe, None, True).lesson(item, label, id)._replace(recipe="")
-
-
-def label_number(label: Label) -> int:
-    return LABELS.index(label_name(label))
 
 
 def identify(message: Message | None, id: Id | None) -> bytes:

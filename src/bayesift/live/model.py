@@ -210,7 +210,7 @@ class LiveModel:
 
         def score(stack: Stack, recipe: Recipe) -> float:
             own = stack if user is None else Stack([stack.personal] if stack.personal else [])
-            tokens = recipe.tokenizer.scan(extract)
+            tokens = recipe.tokenizer.scan(extract, for_learning=True)
             record = own.record(tokens)
             minus = Layer()
             if record.rows > 0:  # a row that waits for a refit is not in the model yet

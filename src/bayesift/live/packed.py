@@ -13,6 +13,7 @@ from typing import Any
 
 import cython
 
+from bayesift.model import sums as layout
 from bayesift.model.layer import Layer, Stack
 
 Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
@@ -21,7 +22,7 @@ Words: Any = cython.typedef(cython.uint[::1])  # type: ignore
 Shorts: Any = cython.typedef(cython.ushort[::1])  # type: ignore
 Cells: Any = cython.typedef(cython.int[::1])  # type: ignore
 
-WIDTH = cython.declare(cython.int, 4)  # sums for each key
+WIDTH = cython.declare(cython.int, layout.WIDTH)
 _LOW_WORD = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 _MOST_DISTINCT = 1 << 16
 _BUCKET_BITS = 2  # for two to four keys in each
@@ -74,12 +75,13 @@ class PackedTable:
     @cython.cfunc
     def _number_distinct(self, sums: Sums, count: cython.Py_ssize_t) -> Any:
         """Fills `distinct`, and returns which of them each key has."""
-        numbers: dict[tuple[int, int, int, int], int] = {}
+        numbers: dict[tuple[int, ...], int] = {}
         found = array("I", [0]) * (count + 1)
         kinds: Words = found
         at: cython.Py_ssize_t
+        cell: cython.Py_ssize_t  # noqa: F842 (Cython types the comprehension by it)
         for at in range(0, WIDTH * count, WIDTH):
-            own = sums[at], sums[at + 1], sums[at + 2], sums[at + 3]
+            own = tuple([sums[at + cell] for cell in range(WIDTH)])
             kinds[at // WIDTH] = numbers.setdefault(own, len(numbers))
         self.distinct = array("i", [cell for own in numbers for cell in own] or [0])
         self.is_sound = len(numbers) <= _MOST_DISTINCT

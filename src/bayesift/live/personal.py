@@ -107,11 +107,7 @@ class UserLayer:
     def pack(self) -> None:
         from bayesift.live.packed import packed
 
-        if (
-            hasattr(Table, "keys")
-            and self.rows <= _MOST_PACKED_ROWS
-            and not self.recipe.method.only_counts
-        ):
+        if self.rows <= _MOST_PACKED_ROWS and not self.recipe.method.only_counts:
             self.is_packed = packed(self.layer)
 
     @property

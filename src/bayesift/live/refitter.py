@@ -18,7 +18,6 @@ from bayesift.ledger.schema import SITE
 from bayesift.live import policy
 from bayesift.live.scans import Scans, pins
 from bayesift.model.recipe import Recipe
-from bayesift.model.snapshot import _to_bytes
 
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
@@ -97,7 +96,7 @@ class Refitter:
         if SITE in change.edits:
             for row in change.edits[SITE].removed:
                 if row.extract:  # a damaged row cannot be subtracted
-                    tokens = _to_bytes(self._scans.tokens(row.extract, recipe))
+                    tokens = self._scans.tokens(row.extract, recipe).to_bytes()
                     change.note_removal(row._replace(by_person=int(pins(row))), tokens)
             if change.plan(SITE).boundary != boundary:
                 delays.append(policy.AFTER_GROWTH)

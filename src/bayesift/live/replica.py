@@ -12,7 +12,7 @@ from bayesift.ledger.schema import SITE
 from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
-from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError, _from_bytes
+from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError
 from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class Replica:
         assert self._state
         if removal.target > self._rows_after:
             return None  # it came and went unseen
-        tokens, step = _from_bytes(removal.tokens), removal.step
+        tokens, step = Tokens.from_bytes(removal.tokens), removal.step
         if removal.target <= self._state.boundary:
             # A refit gave the row another step, which the snapshot has in its record.
             record = Stack([self._base]).record(tokens)

@@ -142,7 +142,8 @@ def _layers(described: list[dict[str, Any]], frames: bytes) -> list[Layer]:
         entries = zstandard.decompress(frame)
         # Entered anew, so that the file depends on no release's way of placing keys.
         table = Table()
-        table.absorb(Table(entries, len(Table(entries).keys())))
+        used = len(Table(entries, len(entries) // SLOT_BYTES).keys())
+        table.absorb(Table(entries, used))
         (ham, spam), (in_ham, in_spam) = map(int, each["messages"]), map(int, each["tokens"])
         layers.append(Layer(table, (ham, spam), (in_ham, in_spam)))
     return layers

@@ -51,7 +51,7 @@ class Scans:
         held = self._held.get(packed)
         if held and held[0] == recipe_key(recipe):
             return held[1]
-        return recipe.tokenizer.scan(stored_extract(packed))
+        return recipe.tokenizer.scan(stored_extract(packed), for_learning=True)
 
     def clear(self) -> None:
         self._held = {}

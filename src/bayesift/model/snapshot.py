@@ -54,7 +54,7 @@ def snapshot_parts(name: str, layer: Layer, notes: dict[str, Any]) -> list[memor
     """The bytes of the file, without a copy of the table."""
     table = layer.table
     blocks = table.capacity // BLOCK_SLOTS
-    good = [_to_bytes(each) for each in layer.good_mail()] if isinstance(layer, SiteLayer) else []
+    good = [each.to_bytes() for each in layer.good_mail()] if isinstance(layer, SiteLayer) else []
     sample = b"".join(len(each).to_bytes(_LENGTH_BYTES) + each for each in good)
     header = {
         **notes,
@@ -109,7 +109,7 @@ class Snapshot(SiteLayer):
         while start < len(sample):
             length = int.from_bytes(sample[start : start + _LENGTH_BYTES])
             start += _LENGTH_BYTES + length
-            yield _from_bytes(sample[start - length : start])
+            yield Tokens.from_bytes(sample[start - length : start])
 
     def _read_sample(self) -> bytes:
         if self._sample is None:
@@ -179,11 +179,3 @@ def _header(data: bytes, name: str) -> dict[str, str]:
     if header.get("name") != name:
         raise SnapshotError("it is another snapshot")
     return header
-
-
-def _to_bytes(tokens: Any) -> bytes:  # TEMPORARY
-    return tokens.tobytes() if isinstance(tokens, array) else tokens.to_bytes()
-
-
-def _from_bytes(data: bytes) -> Any:  # TEMPORARY
-    return array("Q", data) if isinstance(Tokens, str) else Tokens.from_bytes(data)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bayesift.frontends.cli.common import whole_number
 from bayesift.inputs.mailboxes.files import Piece, find_pieces
-from bayesift.inputs.parallel import bulk
 from bayesift.inputs.parallel.workers import Batch, Run, Work, spread, spread_batches
 from bayesift.system.terminal import printable
 
@@ -93,15 +92,6 @@ class Reader:
         """Like `read`, for a function that reads a whole batch of pieces itself."""
         batches = spread_batches(run, pieces, self._args.jobs, self._args.cluster)
         return (result for batch in self.reported(batches) for _, result in batch)
-
-    def batches(self, work: Any, pieces: Iterable[Piece], tokenizer: Any) -> Iterator[Any]:
-        """Goes once its callers use `read`."""
-        jobs, cluster = self._args.jobs, self._args.cluster
-        return self.reported(bulk.spread(work, pieces, tokenizer, jobs, cluster, parsed=True))
-
-    def results(self, work: Any, pieces: Iterable[Piece], tokenizer: Any) -> Iterator[Any]:
-        """Goes once its callers use `read`."""
-        return (result for batch in self.batches(work, pieces, tokenizer) for _, result in batch)
 
     def verdicts(
         self, spam_filter: Filter, pieces: Iterable[Piece], user: str | None
