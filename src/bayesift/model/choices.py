@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.model.methods.method import Method
+from bayesift.system import validation
+from bayesift.system.validation import Rule
 from bayesift.tokens import Tokenizer
 
 MAX_LISTED_WORDS = 500_000
@@ -29,58 +30,59 @@ class Option(NamedTuple):
 
     users: tuple[str, ...]
     kind: type
-    fits: Callable[[Any], bool]
-    expected: str
+    rule: Rule
     meaning: str
 
 
-def _number(meaning: str, low: float, high: float, *users: str) -> Option:
-    expected = f"a number from {low:.10g} to {high:.10g}"
-    return Option(users, float, lambda value: low <= value <= high, expected, meaning)
+def _between(low: float, high: float) -> Rule:
+    return validation.number(f"a number from {low:.10g} to {high:.10g}", lambda n: low <= n <= high)
 
 
-def _probability(meaning: str, *users: str) -> Option:
-    return _number(meaning, _TINY, 1 - _TINY, *users)._replace(expected="a number between 0 and 1")
+def _is_word_list(words: object) -> bool:
+    return (
+        isinstance(words, (list, tuple, set, frozenset))
+        and len(words) <= MAX_LISTED_WORDS
+        and all(isinstance(word, str) and _LISTED_WORD.fullmatch(word) for word in words)
+    )
 
 
-def _one_of(meaning: str, *names: str) -> Option:
-    return Option(("top-n",), str, names.__contains__, " or ".join(names), meaning)
-
-
-def _word_list(meaning: str) -> Option:
-    def fits(words: list[Any]) -> bool:
-        return len(words) <= MAX_LISTED_WORDS and all(
-            isinstance(word, str) and _LISTED_WORD.fullmatch(word) for word in words
-        )
-
-    expected = f"a list of up to {MAX_LISTED_WORDS:,} words of 1 to 100 characters, without spaces"
-    return Option(("words",), list, fits, expected, meaning)
-
+_PROBABILITY = Rule(validation.PROBABILITY.expected, _between(_TINY, 1 - _TINY).fits)
+_SMOOTHING = validation.number(
+    "0, or a number from 1e-09 to 1000", lambda n: n == 0 or _TINY <= n <= 1000
+)
+_WORD_LIST = Rule(
+    f"a list of up to {MAX_LISTED_WORDS:,} words of 1 to 100 characters, without spaces",
+    _is_word_list,
+)
+_TOP_N, _NAIVE, _FISHER, _WORDS = ("top-n",), ("multinomial", "bernoulli"), ("fisher",), ("words",)
 
 OPTIONS = {
     "strongest": Option(
-        ("top-n",),
-        int,
-        lambda value: 1 <= value <= 1000,
-        "a whole number from 1 to 1000",
-        "how many words are combined",
+        _TOP_N, int, validation.whole_number(1, 1000), "how many words are combined"
     ),
-    "rank": _one_of("what makes a word strong", "distance", "probability"),
-    "combine": _one_of("how the words' probabilities are combined", "bayes", "product"),
-    "stand_in": _probability("the rate of a word that a class has never had", "top-n"),
-    "smoothing": Option(
-        ("multinomial", "bernoulli"),
-        float,
-        lambda value: value == 0 or _TINY <= value <= 1000,
-        "0, or a number from 1e-09 to 1000",
-        "λ, added to every count",
+    "rank": Option(
+        _TOP_N, str, validation.one_of("distance", "probability"), "what makes a word strong"
     ),
-    "prior": _probability("the share of spam, if not as learned", "multinomial", "bernoulli"),
-    "strength": _number("how many messages the assumption is worth", _TINY, 1000, "fisher"),
-    "assumed": _probability("the probability of a word that was never seen", "fisher"),
-    "min_deviation": _number("words closer than this to 1/2 are left out", 0, 0.499, "fisher"),
-    "dictionary": _word_list("more Chinese words"),
-    "stop_words": _word_list("words to leave out"),
+    "combine": Option(
+        _TOP_N, str, validation.one_of("bayes", "product"), "how probabilities are combined"
+    ),
+    "stand_in": Option(_TOP_N, float, _PROBABILITY, "the rate of a word that a class never had"),
+    "smoothing": Option(_NAIVE, float, _SMOOTHING, "λ, added to every count"),
+    "prior": Option(_NAIVE, float, _PROBABILITY, "the share of spam, if not as learned"),
+    "strength": Option(
+        _FISHER, float, _between(_TINY, 1000), "how many messages the assumption is worth"
+    ),
+    "assumed": Option(_FISHER, float, _PROBABILITY, "the probability of a word never seen"),
+    "min_deviation": Option(
+        _FISHER, float, _between(0, 0.499), "words closer than this to 1/2 are left out"
+    ),
+    "dictionary": Option(_WORDS, list, _WORD_LIST, "more Chinese words"),
+    "stop_words": Option(_WORDS, list, _WORD_LIST, "words to leave out"),
+}
+_RULES = {
+    "method": validation.one_of(*METHODS),
+    "tokens": validation.one_of(*TOKENS),
+    **{name: option.rule for name, option in OPTIONS.items()},
 }
 
 
@@ -101,31 +103,16 @@ def revised(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def checked(choices: dict[str, Any]) -> dict[str, Any]:
     """The same choices in one spelling, so that equal recipes have equal JSON."""
-    found = {"method": "default", "tokens": "default"}
-    found.update({name: value for name, value in choices.items() if value is not None})
-    for name, known in (("method", tuple(METHODS)), ("tokens", TOKENS)):
-        if found[name] not in known:
-            raise InputError(f"unknown {name} {found[name]!r:.60}; there are {', '.join(known)}")
-    for name in list(found)[2:]:
-        if name not in OPTIONS:
-            raise InputError(f"unknown option {name!r:.60}; there are {', '.join(OPTIONS)}")
+    found = {"method": "default", "tokens": "default", **validation.validated(choices, _RULES)}
+    for name, option in OPTIONS.items():
+        if name not in found:
+            continue
         if not applies(name, found):
-            sort = "tokens" if OPTIONS[name].kind is list else "method"
-            raise InputError(
-                f"{name} is an option of the {sort} {' or '.join(OPTIONS[name].users)}, "
-                f"not of {found[sort]}"
-            )
-        found[name] = _checked_value(name, found[name])
+            sort = "tokens" if option.kind is list else "method"
+            users = " or ".join(option.users)
+            raise InputError(f"{name} is an option of the {sort} {users}, not of {found[sort]}")
+        found[name] = sorted(set(found[name])) if option.kind is list else option.kind(found[name])
     return found
-
-
-def _checked_value(name: str, value: Any) -> Any:
-    option = OPTIONS[name]
-    kinds: dict[type, Any] = {float: (int, float), list: (list, tuple, set, frozenset)}
-    is_of_kind = isinstance(value, kinds.get(option.kind, option.kind))
-    if isinstance(value, bool) or not is_of_kind or not option.fits(value):
-        raise InputError(f"{name} must be {option.expected}, not {value!r:.60}")
-    return sorted(set(value)) if option.kind is list else option.kind(value)
 
 
 def _options_of(user: str, choices: dict[str, Any]) -> dict[str, Any]:

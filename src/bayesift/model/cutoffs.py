@@ -10,10 +10,10 @@ from bayesift.model.layer import Stack
 from bayesift.settings import Settings
 from bayesift.tokens.languages import NO_LANGUAGE
 
-FEW_HAM = cython.declare(cython.double, 31.0)
+FEW_HAM = cython.declare(cython.double, 26.0)
 # Where spam outnumbers ham, everyday words come to look like spam, the more so with little ham.
-LOPSIDED = cython.declare(cython.double, 1.0)
-LOPSIDED_WITH_FEW = cython.declare(cython.double, 4.2)
+LOPSIDED = cython.declare(cython.double, 1.05)
+LOPSIDED_WITH_FEW = cython.declare(cython.double, 4.0)
 # One spam in a new language is enough to make all of its words look like spam.
 NEW_LANGUAGE = cython.declare(cython.double, 8.0)
 # If so many messages in a language were all spam, then by the rule of succession the odds on the

@@ -95,7 +95,7 @@ def explain(
     if decision.passage:
         deciding, found = _cut_out(tokenizer.occurrences_at(extract, decision.passage.places))
         passages = _share_out(in_passage, found, totals)
-        occurrences = [occurrence for occurrence in occurrences if occurrence.field != "text"]
+        occurrences = [x for x in occurrences if x.token in in_rest and x.field != "text"]
     passages += _share_out(in_rest, occurrences, totals)
 
     whole = sum(map(abs, totals.values()))

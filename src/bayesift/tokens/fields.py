@@ -21,16 +21,19 @@ _NO_EVIDENCE = frozenset(
 # Its address among the recipients says that once.
 _OF_A_LIST = ("list-id", "list-post", "mailing-list")
 _WRITTEN_BY_LIST = frozenset((*_OF_A_LIST, "sender", "errors-to", "list-unsubscribe", "precedence"))
+_OF_LINKS = frozenset(("link", "link-name", "link-text", "domain"))
 _TELLING_TRAIT = "password"
 _SECONDS = len(":00")
 
 
-def evidence(head: str) -> list[Field]:
+def evidence(head: str) -> tuple[list[Field], list[Field]]:
+    """The notes on links, which are part of the text as padding can add to them; and the rest."""
     lines: list[tuple[str, str, str]] = [line.partition(":") for line in head.split("\n")]
     name: str
     value: str
     last: dict[str, str] = {name: value for name, _, value in lines}
     is_listed: cython.bint = not last.keys().isdisjoint(_OF_A_LIST)
+    links: list[Field] = []
     found: list[Field] = []
     start: cython.Py_ssize_t
     end: cython.Py_ssize_t
@@ -57,8 +60,8 @@ def evidence(head: str) -> list[Field]:
         elif name == "from":
             found += _writer(value, last)
             continue
-        found.append((name, value, start, end))
-    return found
+        (links if name in _OF_LINKS else found).append((name, value, start, end))
+    return links, found
 
 
 @cython.cfunc

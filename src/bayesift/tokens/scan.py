@@ -11,7 +11,11 @@ import cython
 
 from bayesift.tokens.languages import language_of
 
+Places: Any = cython.typedef(cython.const[cython.uint][::1])
+
 PASSAGE_END = 0xFFFFFFFF
+_PASSAGE_END = cython.declare(cython.uint, PASSAGE_END)
+_SHORT = cython.declare(cython.Py_ssize_t, 320)  # places: about 140 words, or 160 Han characters
 NO_PLACES = array("I")
 _PACKED_START = struct.Struct("<QIB")  # fingerprint, head start, length of the language's name
 
@@ -32,6 +36,8 @@ class Tokens:
     head_start = cython.declare(cython.Py_ssize_t, visibility="readonly")
     learned_count = cython.declare(cython.Py_ssize_t, visibility="readonly")
     fingerprint: Any = cython.declare(object, visibility="readonly")
+    # In a text with quoted lines, so many of `places` are its own words. Otherwise 0.
+    unquoted_places = cython.declare(cython.Py_ssize_t, visibility="public")
     has_gtube = cython.declare(cython.bint, visibility="public")
     is_unreadable = cython.declare(cython.bint, visibility="public")
     _language: Any
@@ -53,6 +59,7 @@ class Tokens:
         self.learned_count = learned_count
         self.fingerprint = fingerprint
         self.has_gtube = self.is_unreadable = False
+        self.unquoted_places = 0
         self._language = language
 
     def __len__(self) -> int:
@@ -62,6 +69,18 @@ class Tokens:
     def learned(self) -> array[int]:
         found: array[int] = self.hashes
         return found if self.learned_count == len(found) else found[: self.learned_count]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the text is all of one part, and has no room for padding."""
+        places: Places = self.places
+        at: cython.Py_ssize_t
+        if len(places) > _SHORT:
+            return False
+        for at in range(len(places)):  # noqa: SIM110, as this compiles to a plain loop
+            if places[at] == _PASSAGE_END:
+                return False
+        return True
 
     @property
     def language(self) -> str:

@@ -136,6 +136,7 @@ class Scanner:
     places: Numbers
     place_count: cython.Py_ssize_t
     is_placed: cython.bint
+    has_quotes: cython.bint
     repeats: cython.bint
     tracer: Tracer
 
@@ -161,6 +162,7 @@ class Scanner:
         self._make_room(len(head) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
         self.repeats = repeats
         self.tracer = tracer
+        self.has_quotes = False
 
         is_whole: cython.bint = bool(parts) and parts[0][1] is kept
         self._read("text", kept, 0, len(kept))
@@ -170,17 +172,20 @@ class Scanner:
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
+        text_places: cython.Py_ssize_t = self.place_count
+        of_links, of_head = evidence(head) if head else ((), ())
+        fingerprint += self._fields(of_links)
         head_start: cython.uint = self.size
-        if head:
-            fingerprint += self._head(head)
+        fingerprint += self._fields(of_head)
         learned_count: cython.uint = self.size
         for name, text in parts[is_whole:]:
             self._place(PASSAGE_END)
             self._read(name, text, 0, len(text))
             self._words(True, True)
+            text_places = self.place_count if name == "text" else text_places
 
         self.tracer = self.source = None
-        return scan.Tokens(
+        tokens = scan.Tokens(
             self.hash_buffer[: self.size],
             bytes(self.script_buffer[: self.size]),
             self.place_buffer[: self.place_count],
@@ -188,15 +193,17 @@ class Scanner:
             learned_count,
             _mix(fingerprint & MASK, is_mail) | 1,
         )
+        tokens.unquoted_places = text_places if self.has_quotes else 0
+        return tokens
 
     @cython.cfunc
-    def _head(self, head: str) -> cython.ulonglong:
+    def _fields(self, fields: Any) -> cython.ulonglong:
         """Returns a sum over the content, of which the order of the headers is no part."""
         content: cython.ulonglong = 0
         words: cython.ulonglong
         name: str
         is_given: cython.bint
-        for name, value, start, end in evidence(head):
+        for name, value, start, end in fields:
             self._read(name, value, start, end)
             self.field = hash_word(name)
             is_given = name.startswith(GIVEN_FIELD)
@@ -271,6 +278,7 @@ class Scanner:
                 continue
             # Who quotes a spam has not written one.
             self.is_placed = with_places and not entry & QUOTED
+            self.has_quotes |= with_places != self.is_placed
             word = entry & CODE
             if entry & KIND == SYMBOL:
                 if is_prose:

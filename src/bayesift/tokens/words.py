@@ -82,7 +82,8 @@ class WordTokenizer(Tokenizer):
 
 def _fields(extract: Extract) -> list[Field]:
     text = extract.kept_text()
-    return [("text", text, 0, len(text)), *evidence(extract.head)]
+    of_links, of_head = evidence(extract.head)
+    return [("text", text, 0, len(text)), *of_links, *of_head]
 
 
 def _hashed(field: str, words: list[str]) -> list[int]:

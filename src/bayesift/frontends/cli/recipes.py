@@ -24,7 +24,7 @@ def add_options(parser: argparse.ArgumentParser, but: Collection[str] = ()) -> N
                 dest=f"option_{name}",
                 metavar="FILE" if is_file else "NAME" if option.kind is str else "N",
                 help=f"{', '.join(option.users)}: {option.meaning} "
-                f"({'one a line' if is_file else option.expected})",
+                f"({'one a line' if is_file else option.rule.expected})",
             )
 
 
@@ -54,7 +54,7 @@ def _read_words(path: str, with_frequency: bool) -> list[str]:
             continue
         if with_frequency:
             fields = [" ".join(fields[: 2 if fields[1:] and fields[1].isdecimal() else 1])]
-        if not OPTIONS["dictionary"].fits(fields):
+        if not OPTIONS["dictionary"].rule.fits(fields):
             raise InputError(f"{path}:{number}: expected a word, not {line[:60]!r}")
         entries += fields
     return entries

@@ -12,11 +12,15 @@ from bayesift.tokens import Tokens
 
 # Headers and text are each scored alone, so that a long text does not drown the headers, nor a
 # list's many headers a short text.
-HEAD_WEIGHT = 0.6
-TEXT_WEIGHT = 0.8  # beside a head; alone, a text counts in full
-PASSAGE_SIZE = 100  # in known tokens, of which a word gives up to two
-PASSAGE_STRIDE = 10
-PASSAGE_DOUBT = 1.3  # the worst of many passages looks worse than it is
+HEAD_WEIGHT = 0.65
+TEXT_WEIGHT = 0.85  # beside a head; alone, a text counts in full
+FEWEST_OWN_TOKENS = 10
+PASSAGE_SIZE = 45  # in known tokens, of which a word gives up to two
+PASSAGE_STRIDE = 5
+# Any text has a passage that is this much worse than the whole. Past that the passage counts
+# more and more, and at twice as much it counts alone.
+USUAL_EXCESS = 2.0
+LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast doubt on good mail
 
 
 class Passage:
@@ -77,12 +81,14 @@ class Surprise(Method):
         evidence = surprise.Evidence(sums, *stack.messages())
         weight = _text_weight(tokens)
         head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
-        whole = head + weight * evidence.log_odds(0, tokens.head_start)
+        whole = head + weight * _text_that_counts(tokens, evidence)[0]
+        if tokens.is_short:
+            return whole, None
         text, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE, PASSAGE_STRIDE)
-        worst = head + weight * text - PASSAGE_DOUBT
-        # A passage is heard only if it speaks of spam. Every good message has a least good one.
-        is_worse = text > 0 and worst > max(whole, 0)
-        return whole, Passage(worst, range(start, end)) if is_worse else None
+        worst = head + weight * text
+        score = min(worst, whole + 2 * (worst - whole - USUAL_EXCESS))
+        is_heard = text > 0 and score > max(whole, LEAST_HEARD)
+        return whole, Passage(score, range(start, end)) if is_heard else None
 
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
@@ -96,7 +102,18 @@ class Surprise(Method):
         head = by_token(range(tokens.head_start, tokens.learned_count), HEAD_WEIGHT, False)
         if passage:
             return by_token(tokens.within(passage.places), _text_weight(tokens), True), head
-        return {}, by_token(range(tokens.head_start), _text_weight(tokens), False) | head
+        _, numbers = _text_that_counts(tokens, evidence)
+        return {}, by_token(numbers, _text_weight(tokens), False) | head
+
+
+def _text_that_counts(tokens: Tokens, evidence: surprise.Evidence) -> tuple[float, Sequence[int]]:
+    """The text's log odds and tokens. Beside words of one's own, a quotation cannot harm."""
+    score = evidence.log_odds(0, tokens.head_start)
+    if tokens.unquoted_places >= FEWEST_OWN_TOKENS and score > 0:
+        own = [n for n in tokens.within(range(tokens.unquoted_places)) if n < tokens.head_start]
+        if (own_score := sum(evidence.shares(own))) < score:
+            return own_score, own
+    return score, range(tokens.head_start)
 
 
 def _text_weight(tokens: Tokens) -> float:

@@ -22,7 +22,7 @@ Places: Any = cython.typedef(cython.const[cython.uint][::1])
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 Counts: Any = cython.typedef(cython.int[::1])  # type: ignore
 
-SMOOTHING = cython.declare(cython.double, 0.07)
+SMOOTHING = cython.declare(cython.double, 0.04)
 RATE = cython.declare(cython.double, 0.9)
 DAMPING = cython.declare(cython.double, 0.00004)  # keeps a tiny surprise from making a full step
 UNKNOWN = cython.declare(cython.double, 4.0)  # an unknown token's part in the norm: doubt
