@@ -1,7 +1,5 @@
 """What is known of who writes: the allow and block lists, sent mail, and lessons' senders."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple

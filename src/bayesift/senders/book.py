@@ -1,8 +1,7 @@
+# cython: language_level=3
 """One owner's facts, read from the ledger as messages ask for them."""
 
 from __future__ import annotations
-
-from collections.abc import Iterable
 
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
@@ -15,10 +14,10 @@ class Record(dict[str, list[tuple[float, int]]]):
     """For each fact about one subject: the times at which it was noted, and how often at each."""
 
     def count(self, *names: str, after: float = 0.0) -> int:
-        return sum(count for name in names for time, count in self.get(name, ()) if time > after)
+        return sum([n for name in names if name in self for time, n in self[name] if time > after])
 
     def latest(self, *names: str) -> float:
-        return max((time for name in names for time, _ in self.get(name, ())), default=0.0)
+        return max([0.0] + [time for name in names if name in self for time, _ in self[name]])
 
 
 class Book:
@@ -31,20 +30,22 @@ class Book:
         self._database = database
         self._records: dict[str, Record] = {}
 
-    def record(self, subject: str) -> Record:
-        record = self._records.get(subject)
-        if record is None:
-            record = Record()
-            for _, fact, time, count in self._about([subject]):
-                record.setdefault(fact, []).append((time, count))
-            if len(self._records) >= _MOST_SUBJECTS:
-                self._records = {}
-            self._records[subject] = record
-        return record
+    def records(self, subjects: list[str]) -> list[Record]:
+        """Those that are not at hand cost one query together."""
+        if len(self._records) >= _MOST_SUBJECTS:
+            self._records = {}
+        records = self._records
+        if missing := {facts.key(x): (x, Record()) for x in subjects if x and x not in records}:
+            for key, fact, time, count in table.about(self._database, self._owner, [*missing]):
+                missing[key][1].setdefault(fact, []).append((time, count))
+            records.update(missing.values())
+        return [records[subject] if subject else NOTHING for subject in subjects]
 
     def sent_any(self, message_ids: list[str]) -> bool:
-        is_possible = self._has_sent_mail and message_ids
-        return bool(is_possible and self._about(map(facts.about_message, message_ids)))
+        if not (self._has_sent_mail and message_ids):
+            return False
+        keys = [facts.key(facts.about_message(each)) for each in message_ids]
+        return bool(table.about(self._database, self._owner, keys))
 
-    def _about(self, subjects: Iterable[str]) -> list[tuple[bytes, str, float, int]]:
-        return table.about(self._database, self._owner, [*map(facts.key, subjects)])
+
+NOTHING = Record()

@@ -120,7 +120,7 @@ class Senders:
         for_site = standing(writer, checked, [self._book(SITE)], is_own=False)
         keeper = SITE if for_site.is_allowed or for_site.is_correspondent else owner
         subject = facts.about_passes(writer.address)
-        is_new = not (writer.list_id or self._book(keeper).record(subject))
+        is_new = not (writer.list_id or self._book(keeper).records([subject])[0])
         if is_new and len(self._new_passes) < _MOST_PASSES_HELD:
             self._new_passes.add((keeper, subject))
 
@@ -128,7 +128,7 @@ class Senders:
         """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
         if not writer.list_id or writer.replies_to:
             return bool(writer.list_id)
-        member = Book(self._store.local.database, SITE).record(writer.address)
+        (member,) = Book(self._store.local.database, SITE).records([writer.address])
         return facts.GOOD in member and not writer.is_to_self
 
     def _is_own(self, address: str, owner: str) -> bool:

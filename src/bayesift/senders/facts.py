@@ -31,7 +31,7 @@ KNOWN = "known"
 
 
 def about_list(list_id: str) -> str:
-    return f"list {list_id}"
+    return list_id and f"list {list_id}"
 
 
 def about_passes(address: str) -> str:
@@ -39,7 +39,9 @@ def about_passes(address: str) -> str:
 
 
 def about_name(name: str) -> str:
-    return f"name {full_name(name)}"
+    """Empty for a name that anybody may use."""
+    name = full_name(name)
+    return name and f"name {name}"
 
 
 def about_message(message_id: str) -> str:
@@ -59,8 +61,8 @@ def of_good(writer: Writer, checked: Authentication, fact: str | None) -> list[t
         found.append((about_passes(writer.address), PASSED if checked.passed else NOT_PASSED))
     if fact and writer.address:
         found.append((writer.address, fact))
-        if is_direct and full_name(writer.name):
-            found.append((about_name(writer.name), KNOWN))
+        if is_direct and (name := about_name(writer.name)):
+            found.append((name, KNOWN))
     if fact and writer.list_id:
         found.append((about_list(writer.list_id), GOOD))
     return found

@@ -8,7 +8,7 @@ from bayesift.mail.addresses import addresses
 from bayesift.mail.message import Message
 from bayesift.mail.recovery import decode_field
 from bayesift.senders import facts
-from bayesift.senders.writer import full_name, message_ids
+from bayesift.senders.writer import message_ids
 
 MOST_RECIPIENTS = 25  # more make a mass mailing
 _MASS_HEADERS = ("list-id", "list-unsubscribe")
@@ -31,7 +31,7 @@ def of_sent(message: Message) -> list[tuple[str, str]]:
     found += [(address, facts.WRITTEN_TO) for address in recipients]
     for name, address in getaddresses([*message.header("to"), *message.header("cc")]):
         name = decode_field(name)
-        if address.lower() in recipients and "@" not in name and full_name(name):
+        if address.lower() in recipients and "@" not in name and facts.about_name(name):
             found.append((facts.about_name(name), facts.KNOWN))
     return found
 

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Works out from one person's facts, and the site's, how a message's writer stands with them."""
 
 from __future__ import annotations
@@ -5,20 +6,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bayesift.mail.addresses import addresses
-from bayesift.model.standing import Standing
+from bayesift.model.standing import STRANGER, Standing
 from bayesift.senders import facts
 from bayesift.senders.authentication import Authentication
 from bayesift.senders.book import Book, Record
 from bayesift.senders.lists import matching
-from bayesift.senders.writer import Writer, full_name
+from bayesift.senders.writer import Writer
 
 REPORTS_TO_JUNK = 5
 REPORTS_AFTER_GOOD_MAIL = 10  # it takes more to show a change of mind
 # Much of a list's own mail is its members' talk, and hardly any of the spam sent through it is.
 LEAST_SHARE_OF_TALK = 0.25
 
+_MOST_TYPED = 3
 _WELCOME = (facts.GOOD, facts.RESCUED, facts.WRITTEN_TO)
-_NOTHING = Record()
 _AS_SPACE = str.maketrans(dict.fromkeys("<>()[]\"'\\", " "))
 
 
@@ -29,9 +30,15 @@ def standing(
 
     `is_own` says that the message claims to be from that user.
     """
-    sender = _first_record(books, writer.address)
-    its_list = _first_record(books, writer.list_id and facts.about_list(writer.list_id))
+    sender, its_list, *namesakes = _first_records(
+        books, [writer.address, facts.about_list(writer.list_id), *_named(writer)]
+    )
     listed, is_listed_by_id = _listed(books, writer)
+    is_reply = any(book.sent_any(writer.replies_to) for book in books)
+    lacks_pass = checked.is_expected and not checked.passed
+    is_doubted = checked.failed or (lacks_pass and _has_always_passed(writer.address, books))
+    if not (sender or its_list or any(namesakes) or listed or is_reply or is_doubted):
+        return STRANGER  # as most are
     is_known = listed == facts.ALLOWED or bool(sender.latest(*_WELCOME, facts.OWN))
     # Spam often claims to come from its own recipient.
     is_own = is_own or facts.OWN in sender
@@ -43,17 +50,16 @@ def standing(
     is_correspondent = (facts.WRITTEN_TO in sender and not (is_own or junks_sender)) or (
         is_rescued and not (may_be_own or junks_list)
     )
-    is_reply = any(book.sent_any(writer.replies_to) for book in books)
     claimed = Standing(
         is_allowed=listed == facts.ALLOWED,
         is_blocked=listed == facts.BLOCKED,
         is_reply=is_reply,
         is_correspondent=is_correspondent,
         is_junked=junks_list or junks_sender,
-        borrows_name=not (is_known or is_reply) and _borrows_name(writer, books),
+        borrows_name=not (is_known or is_reply)
+        and any(x.latest(*_WELCOME, facts.KNOWN) for x in namesakes),
     )
-    lacks_pass = checked.is_expected and not checked.passed
-    if not (checked.failed or (lacks_pass and _has_always_passed(writer.address, books))):
+    if not is_doubted:
         return claimed
 
     # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
@@ -85,17 +91,16 @@ def for_all(standings: Sequence[Standing]) -> Standing:
     )
 
 
-def _first_record(books: Sequence[Book], subject: str) -> Record:
-    """What the user knows of it, or else what the site does."""
-    if subject:
-        for book in books:
-            if record := book.record(subject):
-                return record
-    return _NOTHING
+def _first_records(books: Sequence[Book], subjects: list[str]) -> list[Record]:
+    """What the user knows of each, or else what the site does."""
+    found = books[0].records(subjects)
+    for book in books[1:]:
+        found = [own or other for own, other in zip(found, book.records(subjects), strict=True)]
+    return found
 
 
 def _has_always_passed(address: str, books: Sequence[Book]) -> bool:
-    passes = _first_record(books, facts.about_passes(address))
+    (passes,) = _first_records(books, [facts.about_passes(address)])
     return facts.PASSED in passes and facts.NOT_PASSED not in passes
 
 
@@ -132,11 +137,10 @@ def _keeps_junking_list(its_list: Record) -> bool:
     return reports >= needed and talk >= LEAST_SHARE_OF_TALK * max(reports, REPORTS_AFTER_GOOD_MAIL)
 
 
-def _borrows_name(writer: Writer, books: Sequence[Book]) -> bool:
-    """Whether the display name is a known person's name or address."""
+def _named(writer: Writer) -> list[str]:
+    """Whom the display name stands for: a person by name, or the addresses typed in it."""
     if writer.list_id or not writer.name:
-        return False  # lists put their own address under a member's name
+        return []  # lists put their own address under a member's name
     if "@" in writer.name:
-        typed = addresses(",".join(writer.name.translate(_AS_SPACE).split()))
-        return any(_first_record(books, each).latest(*_WELCOME) for each in typed[:3])
-    return bool(full_name(writer.name) and _first_record(books, facts.about_name(writer.name)))
+        return addresses(",".join(writer.name.translate(_AS_SPACE).split()))[:_MOST_TYPED]
+    return [facts.about_name(writer.name)]

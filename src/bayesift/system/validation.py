@@ -61,7 +61,8 @@ def validated(
         if value is None:
             continue
         if not rules[name].fits(value):
-            raise InputError(f"{spelling} must be {rules[name].expected}{where}, not {value!r}")
+            expected = rules[name].expected
+            raise InputError(f"{spelling} must be {expected}{where}, not {value!r:.60}")
         found[name] = value
     return found
 
