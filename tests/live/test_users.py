@@ -10,7 +10,7 @@ from store.tools import counts, eventually, fresh_scores, label, pairs, scores, 
 
 from bayesift import Filter
 from bayesift.filter import WouldWait
-from bayesift.live import personal
+from bayesift.live import counterweight, personal
 from bayesift.live.packed import PackedTable
 
 
@@ -121,7 +121,7 @@ def test_reporting_spam_does_not_turn_everyday_words_against_a_user():
 
     weighed = rise()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(personal, "_COUNTERWEIGHTS", 0)
+        patch.setattr(counterweight, "FOR_EACH_SPAM", 0)
         assert weighed < rise() * 0.7
 
 

@@ -5,19 +5,17 @@ from __future__ import annotations
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.rows import Row
 from bayesift.ledger.users import without_suffix
+from bayesift.live.counterweight import fit_with_counterweight
 from bayesift.live.scans import Scans, pins
 from bayesift.live.waiting import Unfitted
-from bayesift.model.layer import HAM, SPAM, Layer, Stack
+from bayesift.model.layer import SPAM, Layer
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
-from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokens
 
 CACHED_BYTES = 400 << 20
@@ -28,7 +26,6 @@ _MOST_PACKED_ROWS = 250
 # then each goes on as it was fitted over the earlier snapshot.
 _RENEWAL_SHARE = 0.1
 _RENEWAL_BURST_SECONDS = 1.0
-_COUNTERWEIGHTS = 3  # good messages of the site for each spam of the user's
 
 
 class UserLayer:
@@ -39,7 +36,7 @@ class UserLayer:
         self._scans = scans
         self.recipe = recipe
         self.owner = owner
-        self.layer = Layer(Table(limit=MAX_SLOTS))
+        self.layer = Layer()
         self.is_packed = False
         self.rows = self.changed = self._boundary = self._newest = 0
         self.seconds = 0.0  # that its fit took
@@ -49,42 +46,20 @@ class UserLayer:
         self.base = weakref.ref(base)
         plan = self._ledger.state(self.owner)[1]
         rows = self._ledger.rows(self.owner, plan.boundary)
+        examples = ((self._tokens(row), row.label, pins(row)) for row in rows)
         if self.recipe.method.only_counts:
-            examples = ((self._tokens(row), row.label, pins(row)) for row in rows)
             # A copy, as these methods keep what they derive in the layer, and no lock is held.
             base.load()
             under = Layer(base.table, base.messages, base.tokens)
             self.layer = self.recipe.fit(examples, under)
         else:
-            self._fit_with_counterweight(rows, base)
+            self.layer = fit_with_counterweight(examples, plan.counts[SPAM], base, self.recipe)
         self._boundary = self._newest = plan.boundary
         self.changed = plan.changed
         later, rows_since = self._ledger.rows_after(self.owner, plan.boundary)
         self._add(rows_since)
         self.rows = sum(later.counts)
         self.seconds = time.thread_time() - started
-
-    def _fit_with_counterweight(self, rows: Iterator[Row], base: SiteLayer) -> None:
-        """A user reports mostly spam, and alone that would turn everyday words against them.
-
-        So each spam is followed by some of the site's good mail, which takes back what harms it.
-        """
-        site, stack = Stack([base]), Stack([base, self.layer])
-        good = iter(base.good_mail())
-        for row in rows:
-            tokens = self._tokens(row)
-            step = self.recipe.step(tokens, stack, row.label)
-            self.layer.add(tokens, row.label, step, pins(row))
-            steps_in_site = site.record(tokens).steps
-            if steps_in_site > 0 if row.label == SPAM else steps_in_site < 0:
-                self._uncount(tokens, row.label)
-            for tokens in islice(good, _COUNTERWEIGHTS if row.label == SPAM else 0):
-                self.layer.add(tokens, HAM, self.recipe.step(tokens, stack, HAM), False)
-                self._uncount(tokens, HAM)
-
-    def _uncount(self, tokens: Tokens, label: int) -> None:
-        """Leaves only the step of a message that the site has counted already."""
-        self.layer.add(tokens, label, 0, False, sign=-1)
 
     def extend(self) -> bool:
         """Adds the rows that came since. False if other changes call for a new fit."""
