@@ -99,9 +99,13 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
+def milliseconds(seconds):
+    return f"{float(f'{seconds * 1000:.3g}'):,g} ms"
+
+
 def timed(our_call, their_call):
     our_time, their_time = best_times(our_call, their_call)
-    return f"{our_time * 1000:.3g} ms, {their_time / our_time:.1f}x"
+    return f"{milliseconds(our_time)}, {their_time / our_time:.1f}x"
 
 
 def fit_and_predict(model, X, y, n_rows=None):
@@ -222,7 +226,7 @@ def wide_table():
         X, y = make_data(kind, 100, 5, 5_000, None, None)
         models = ours.MixedNB(), theirs.GaussianNB()
         our_time, their_time = best_times(*(partial(model.fit, X, y) for model in models))
-        row(kind, f"{our_time * 1000:.3g} ms, {our_time / their_time:.0f}")
+        row(kind, f"{milliseconds(our_time)}, {our_time / their_time:.0f}")
 
 
 def textbook(shapes):

@@ -52,6 +52,8 @@ class Scorer:
     every_class: Ints
     sums: OutSums
     sizes: OutDoubles
+    placed: Ints  # the classes in hand
+    places: OutInts  # each class's place among those, or -1
 
     def __init__(self, rows: Any, totals: Any, entries: Any, messages: Any, longest: int) -> None:
         self.rows, self.totals, self.entries = rows, totals, entries
@@ -59,6 +61,16 @@ class Scorer:
         self.every_class = np.arange(len(messages), dtype=np.int32)
         self.sums = np.empty(_WIDTH * max(longest, _CACHED), np.int64)
         self.sizes = np.empty(len(messages))
+        self.placed, self.places = self.every_class, np.arange(len(messages), dtype=np.int32)
+
+    @cython.cfunc
+    def _place(self, classes: Ints) -> cython.void:
+        k: cython.Py_ssize_t
+        for k in range(len(self.placed)):
+            self.places[self.placed[k]] = -1
+        for k in range(len(classes)):
+            self.places[classes[k]] = k
+        self.placed = classes
 
     @cython.cfunc
     def _gather(self, slots: Ints, classes: Ints, own: cython.int) -> OutSums:
@@ -72,29 +84,29 @@ class Scorer:
         squares: cython.Py_ssize_t = _SQUARES
         at: cython.Py_ssize_t
         k: cython.Py_ssize_t
+        nth: cython.Py_ssize_t
+        entry: cython.Py_ssize_t
+        place: cython.Py_ssize_t
+        count: cython.longlong
+        self._place(classes)
         for at in range(len(slots)):
             total: cython.longlong = self.totals[slots[at]] - (own >= 0)
             start: cython.Py_ssize_t = self.rows[slots[at]]
             end: cython.Py_ssize_t = self.rows[slots[at] + 1]
             is_full: cython.bint = end - start == len(self.every_class)
-            entry: cython.Py_ssize_t = start
-            place: cython.Py_ssize_t = _WIDTH * at
-            for k in range(len(classes)):
-                c: cython.int = classes[k]
-                if is_full:
-                    entry = start + c
-                else:
-                    while entry < end and entries[entry, CLASS] < c:
-                        entry += 1
-                if is_full or (entry < end and entries[entry, CLASS] == c):
-                    count: cython.longlong = entries[entry, COUNT] - (c == own)
+            for k in range(0 if is_full else len(classes)):
+                place = _WIDTH * at + k * stride
+                sums[place + others] = total
+                sums[place + in_class] = sums[place + steps] = sums[place + squares] = 0
+            for nth in range(len(classes) if is_full else end - start):
+                entry = start + (classes[nth] if is_full else nth)
+                k = nth if is_full else self.places[entries[entry, CLASS]]
+                if k >= 0:
+                    place = _WIDTH * at + k * stride
+                    count = entries[entry, COUNT] - (entries[entry, CLASS] == own)
                     sums[place + others], sums[place + in_class] = total - count, count
                     sums[place + steps] = entries[entry, STEPS]
                     sums[place + squares] = entries[entry, SQUARES]
-                else:
-                    sums[place + others] = total
-                    sums[place + in_class] = sums[place + steps] = sums[place + squares] = 0
-                place += stride
         return sums[: stride * len(classes)]
 
     @cython.cfunc
@@ -138,38 +150,31 @@ class Scorer:
         """Scores some `texts`, which are counted already, each for its row of `classes`. Each one's
         steps are added to `entries`, the scorer's own, before the next is scored.
         """
-        n_classes: cython.Py_ssize_t = len(self.every_class)
         width: cython.Py_ssize_t = classes.shape[1]
         steps: OutInts = np.empty(width, np.int32)
         squares: OutInts = np.empty(width, np.int32)
-        places: OutInts = np.full(n_classes, -1, np.int32)  # of each class among the text's
+        places: OutInts = self.places
         i: cython.Py_ssize_t
         at: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         k: cython.Py_ssize_t
+        nth: cython.Py_ssize_t
         for i in range(len(texts)):
             tokens: Ints = slots[starts[texts[i]] : starts[texts[i] + 1]]
             label: cython.int = labels[texts[i]]
-            for k in range(width):
-                places[classes[i, k]] = k
             self._score(tokens, classes[i], label, out[i])
+            self._place(classes[i])
             surprise.steps_of_classes(out[i], places[label], len(tokens), steps, squares)
             for at in range(len(tokens)):
                 start: cython.Py_ssize_t = self.rows[tokens[at]]
                 end: cython.Py_ssize_t = self.rows[tokens[at] + 1]
-                if end - start == n_classes:
-                    for k in range(width):
-                        entry = start + classes[i, k]
-                        entries[entry, STEPS] = _added(entries[entry, STEPS], steps[k])
-                        entries[entry, SQUARES] = _added(entries[entry, SQUARES], squares[k])
-                    continue
-                for entry in range(start, end):
-                    k = places[entries[entry, CLASS]]
+                is_full: cython.bint = end - start == len(self.every_class)
+                for nth in range(width if is_full else end - start):
+                    entry = start + (classes[i, nth] if is_full else nth)
+                    k = nth if is_full else places[entries[entry, CLASS]]
                     if k >= 0:
                         entries[entry, STEPS] = _added(entries[entry, STEPS], steps[k])
                         entries[entry, SQUARES] = _added(entries[entry, SQUARES], squares[k])
-            for k in range(width):
-                places[classes[i, k]] = -1
 
 
 @cython.cfunc
