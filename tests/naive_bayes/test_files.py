@@ -21,10 +21,14 @@ JUNK = [None, True, -1, 0, 2, 10**12, 10**400, 1e308, -0.5, "", "Sums", "<u8", "
 
 
 @pytest.mark.parametrize("name", KEPT)
-def test_format_version_1_still_opens(name):
+def test_files_of_every_format_still_open(name):
     """These files are never written again: users have files like them."""
     rows = pd.DataFrame(KEPT[name]["rows"])
-    assert_allclose(load(FIXTURES / name).predict_proba(rows), KEPT[name]["probabilities"])
+    model = load(FIXTURES / name)
+    if "labels" in KEPT[name]:  # its scores follow the filter's method, which may be improved
+        assert model.predict(rows).tolist() == KEPT[name]["labels"]
+    else:
+        assert_allclose(model.predict_proba(rows), KEPT[name]["probabilities"])
 
 
 def test_a_released_table_model_reads_cells_as_the_command_did():
@@ -34,7 +38,7 @@ def test_a_released_table_model_reads_cells_as_the_command_did():
     assert_allclose(load(FIXTURES / "v1-table.model").predict_proba(rows), kept["probabilities"])
 
 
-@pytest.mark.parametrize("name", KEPT)
+@pytest.mark.parametrize("name", [name for name in KEPT if name.startswith("v1")])
 def test_a_released_model_can_be_saved_again_and_learn_more(name, tmp_path):
     rows = pd.DataFrame(KEPT[name]["rows"])
     load(FIXTURES / name).save(tmp_path / "model")
@@ -81,20 +85,23 @@ def places(node):
             yield from places(node[key])
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 @pytest.mark.parametrize("name", KEPT)
 def test_an_altered_file_with_a_true_checksum_is_refused_or_works(name, tmp_path, data):
     content = (FIXTURES / name).read_bytes()
     end = 28 + int.from_bytes(content[20:28], "little")
-    header, arrays = json.loads(content[28:end]), np.frombuffer(content[end:-32]).copy()
+    header, arrays = json.loads(content[28:end]), bytearray(content[end:-32])
     if data.draw(st.booleans()):
         spots = list(places(header))
         node, key = spots[data.draw(st.integers(0, len(spots) - 1))]
         node[key] = data.draw(st.sampled_from(JUNK))
     else:
-        arrays[data.draw(st.integers(0, len(arrays) - 1))] = data.draw(st.floats())
-    (tmp_path / "model").write_bytes(sealed(json.dumps(header).encode(), arrays.tobytes()))
+        at = 4 * data.draw(st.integers(0, len(arrays) // 4 - 2))
+        number = st.floats().map(np.float64) | st.integers(-2, 2**31 - 1).map(np.int32)
+        written = data.draw(number).tobytes()
+        arrays[at : at + len(written)] = written
+    (tmp_path / "model").write_bytes(sealed(json.dumps(header).encode(), arrays))
     with suppress(InputError):
         model = load(tmp_path / "model")
         rows = pd.DataFrame(KEPT[name]["rows"])

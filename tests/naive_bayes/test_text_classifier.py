@@ -89,6 +89,14 @@ def test_batches_add_texts_and_classes(model):
     assert not waiting.predict_proba(NEW)[:, 2].any()
 
 
+def test_batches_of_one_class_each_do_not_talk_down_the_earlier_classes(model):
+    streamed = TextClassifier()
+    for label in range(12):
+        streamed.partial_fit(X[label == Y], Y[label == Y])
+    assert_array_equal(streamed.class_count_, model.class_count_)
+    assert streamed.score(NEW, NEW_Y) > model.score(NEW, NEW_Y) - 0.08
+
+
 def test_chunks_give_the_model_of_all_texts(model, monkeypatch):
     monkeypatch.setattr(text_classifier, "_HELD_IN_MEMORY", 1000)
     monkeypatch.setattr(classes, "BATCH_TOKENS", 5000)

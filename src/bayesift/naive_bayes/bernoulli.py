@@ -32,7 +32,7 @@ class FlagLikelihood:
 
     def __init__(self, present: Array, absent: Array, threshold: float | None) -> None:
         self._n_classes = present.shape[1]
-        self._threshold = threshold
+        self._threshold = None if threshold is None else float(threshold)
         self._gain, self._absent = logarithms.finite(present, absent)
         self._gain -= self._absent
         self._empty = self._absent.sum(axis=0)

@@ -1,6 +1,9 @@
 """WeightedNB's likelihood: for each column, a table of what each of its cells adds to a class."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -122,16 +125,30 @@ class WeightedSum:
         return sums
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        scores, described = [], []
-        for column in self._columns:
-            cell = row[column.position : column.position + 1]
-            if (found := column.scores[column.slots.find(cell, names)[0]]).any():
-                value = None if np.isnan(cell[0]) else spell(cell[0], names)
-                is_text = value is not None and column.tokens is not None
-                described.append((features[column.position], "(any text)" if is_text else value))
-                scores.append(found)
-        cells = Terms(np.reshape(scores, (-1, self._n_classes)), described.__getitem__)
-        texts = (
-            text.terms(row[j : j + 1], names, [features[j]]) for j, text in self._texts.items()
-        )
-        return joined([cells, *texts], self._n_classes)
+        return next(self.each_rows_terms(Dense(row[None]), names, features))
+
+    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        """A cell is one term, unless it says nothing. A text also has one for each word."""
+        slots = np.empty((len(rows), len(self._columns)), np.intp)
+        for at, column in enumerate(self._columns):
+            slots[:, at] = column.slots.find(rows.values[:, column.position].copy(), names)
+        firsts = np.cumsum([0, *(len(column.scores) for column in self._columns)])[:-1]
+        for row, places in zip(rows.values, slots + firsts, strict=True):
+            scores = self._all_scores[places]
+            used = np.flatnonzero(scores.any(axis=1))
+            cells = Terms(scores[used], partial(self._describe, row, used, names, features))
+            texts = [x.terms(row[j : j + 1], names, [features[j]]) for j, x in self._texts.items()]
+            yield joined([cells, *texts], self._n_classes) if texts else cells
+
+    @cached_property
+    def _all_scores(self) -> Array:
+        return np.vstack([np.empty((0, self._n_classes)), *(x.scores for x in self._columns)])
+
+    def _describe(
+        self, row: Array, used: Array, names: Names, features: list[str], term: int
+    ) -> tuple[str, Any]:
+        position = self._columns[used[term]].position
+        if np.isnan(row[position]):
+            return features[position], None
+        is_text = position in self._texts
+        return features[position], "(any text)" if is_text else spell(row[position], names)

@@ -12,6 +12,7 @@ _ANSWERS |= dict.fromkeys(
     ["no", "n", "f", "否", "不是", "无", "無", "没有", "沒有", "错", "錯", "假"], 0.0
 )
 _ANSWER_VALUES = np.array([0.0, 1.0, *map(Coder().code, _ANSWERS)])
+_FEW_CELLS = 100  # which are read sooner than their distinct values are found
 _MOST_DIGITS = 15  # that a double holds
 
 
@@ -24,11 +25,13 @@ def as_numbers(values: Array, names: Names) -> Array:
     """Gives the values with 1 for yes, 0 for no, and numbers for codes with leading zeros."""
     if not names or not (named := is_name(values)).any():
         return values
-    index = Index()
-    slots = index.add(values[named].view(np.uint64))
-    numbers = [_number(names[code], code) for code in index.keys.view(np.float64).tolist()]
-    values = values.copy()
-    values[named] = np.array(numbers)[slots]
+    codes, values = values[named], values.copy()
+    if len(codes) < _FEW_CELLS:
+        values[named] = [_number(names[code], code) for code in codes.tolist()]
+    else:
+        slots = (index := Index()).add(codes.view(np.uint64))
+        distinct = index.keys.view(np.float64).tolist()
+        values[named] = np.array([_number(names[code], code) for code in distinct])[slots]
     return values
 
 

@@ -19,6 +19,8 @@ _CLASS, _COUNT = map(loops.ENTRY_FIELDS.index, ("class", "count"))
 _COMMON = 1 / 4
 _CLEAR = 3.5  # a text whose every log odds were right by less than this is learned once more
 _RIVALS = 7
+_TELLING = 5  # in a class of fewer texts, leaving one out changes too much to calibrate by
+_REMINDERS = 3  # made-up texts for each real one, at most
 _SCORES_AT_ONCE = 1 << 18
 _SHARPNESS = 0.7 * 2 ** np.linspace(-2, 2, 41)  # the factors tried on the log odds
 _STRAIN = 2 * np.linspace(-2, 2, 41) ** 2  # holds the factor to the middle while texts are few
@@ -70,7 +72,10 @@ class ClassSums(Stored):
     def taught(self, keys: Array, lessons: Lessons, messages: Array) -> "ClassSums":
         """Learns more texts. `keys` go on from this one's, and `messages` includes the new."""
         sums = self._counting(keys, lessons)
-        codes, n_classes = lessons.labels.codes, len(messages)
+        n_real, n_classes = len(lessons.labels.codes), len(messages)
+        random = np.random.default_rng(0)
+        lessons = sums._with_reminders(lessons, messages, random)
+        codes = lessons.labels.codes
         longest = int(np.diff(lessons.starts).max())
         scorer = loops.Scorer(sums.rows, sums.totals, sums.entries, messages, longest)
 
@@ -80,21 +85,49 @@ class ClassSums(Stored):
             return scores
 
         # Files are often sorted by class, and each text teaches only as far as it is a surprise.
-        random = np.random.default_rng(0)
         n_parts = min(len(codes), 1 + len(codes) * n_classes // _SCORES_AT_ONCE)
         every_class, close = np.arange(n_classes, dtype=np.int32), []
         for texts in np.array_split(random.permutation(len(codes)), n_parts):
             scores = learn(texts, np.tile(every_class, (len(texts), 1)))
             is_own = codes[texts, None] == every_class
             close.append(_close_calls(texts, scores, is_own))
-        texts, rivals = map(np.concatenate, zip(*close, strict=True))
-        order = random.permutation(len(texts))
-        learn(texts[order], rivals[order])
+        again, rivals = map(np.concatenate, zip(*close, strict=True))
+        order = random.permutation(len(again))
+        learn(again[order], rivals[order])
 
         # The later a text was scored, the more its loss says of the final model.
-        ages = (1 - np.arange(len(scores))[::-1] / messages.sum()) ** 2
-        losses = self.losses * (1 - len(codes) / messages.sum()) ** 2
+        ages = np.maximum(1 - np.arange(len(scores))[::-1] / messages.sum(), 0) ** 2
+        ages *= messages[codes[texts]] >= _TELLING
+        losses = self.losses * (1 - n_real / messages.sum()) ** 2
         return replace(sums, losses=losses + _log_losses(scores, is_own) @ ages)
+
+    def _with_reminders(
+        self, lessons: Lessons, messages: Array, random: np.random.Generator
+    ) -> Lessons:
+        """Adds made-up texts of the classes that a batch lacks, which it would else talk down.
+
+        Each has a token as often as the class's real texts do.
+        """
+        slots, starts, labels = lessons
+        due = _REMINDERS * len(labels.codes) * messages / messages.sum()
+        n_texts = np.where(labels.totals() > 0, 0, np.minimum(due, messages)).astype(np.int64)
+        if not n_texts.any():
+            return lessons
+        classes = self.entries[:, _CLASS]
+        share = self.entries[:, _COUNT] / np.maximum(messages, 1)[classes]
+        times = random.binomial(n_texts[classes], np.minimum(share, 1))
+        entries = np.arange(len(classes)).repeat(times)
+        # An entry's texts are neighbours, from a random one on, so that none has it twice.
+        turns = np.arange(len(entries)) + random.integers(1 << 30, size=len(classes))[entries]
+        texts = (n_texts.cumsum() - n_texts)[classes[entries]] + turns % n_texts[classes[entries]]
+        tokens = (self.rows.searchsorted(entries, "right") - 1).astype(np.int32)
+        ends = np.bincount(texts, minlength=n_texts.sum()).cumsum()
+        codes = np.arange(len(messages), dtype=np.int32).repeat(n_texts)
+        return Lessons(
+            np.append(slots, tokens[texts.argsort(kind="stable")]),
+            np.append(starts, starts[-1] + ends),
+            labels._replace(codes=np.append(labels.codes, codes)),
+        )
 
     def _counting(self, keys: Array, lessons: Lessons) -> "ClassSums":
         counts, n_classes = lessons.count(len(keys)), lessons.labels.n_classes
