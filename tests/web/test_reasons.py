@@ -62,6 +62,12 @@ def test_a_chinese_phrase_ends_where_a_word_does(store, text):
         assert {len(text[:place].replace("\n", "")) for place in (start, end)} <= edges
 
 
+def test_a_number_or_a_contraction_is_one_word():
+    text = "don't pay 750,000.50, 2"
+    words = [text[unit.start : unit.end] for unit in phrases.units_of(text) if unit.size]
+    assert words == ["don't", "pay", "750,000.50", "2"]
+
+
 def test_without_the_dictionary_a_clause_stays_whole(monkeypatch):
     monkeypatch.setitem(sys.modules, "rjieba", None)
     monkeypatch.setattr(phrases, "_word_cutter", phrases._word_cutter.__wrapped__)

@@ -15,8 +15,9 @@ from bayesift.tokens import Occurrence
 from bayesift.tokens.folding import fold
 
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-# A clause of Chinese may run over a line's end.
-_PIECE = re.compile(rf"(?P<clause>[{_HAN}](?:\n?[{_HAN}]){{0,999}})|(?P<word>[^\W_{_HAN}]+)|\S")
+_CLAUSE = rf"[{_HAN}](?:\n?[{_HAN}]){{0,999}}"  # it may run over a line's end
+_WORD = rf"[^\W_{_HAN}]+(?:(?<=\d)[.,]\d+|['’][a-z]+)*"  # also 750,000 and don't
+_PIECE = re.compile(rf"(?P<clause>{_CLAUSE})|(?P<word>{_WORD})|\S")
 _JOINER = re.compile(r" ?|[.@'’*/_-]")
 _SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
 _SIZE_OF_A_WORD = 2  # beside a Han character's 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from typing import NamedTuple
@@ -109,9 +109,8 @@ def corrections(live: LiveModel, user: str | None, first_day: date) -> Correctio
     return Corrections(by_day, len(rows) < MOST_LESSONS_COMPARED)
 
 
-def _last_label(verdicts: Iterable[HistoryRow], owner: str, before: float) -> str:
-    label = ""
-    for verdict in verdicts:
+def _last_label(verdicts: Sequence[HistoryRow], owner: str, before: float) -> str:
+    for verdict in reversed(verdicts):
         if verdict.time <= before and (verdict.owner == owner or SITE in (verdict.owner, owner)):
-            label = verdict.label
-    return label
+            return verdict.label
+    return ""
