@@ -32,9 +32,9 @@ class Firefox:
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 
     def wait_for(self, selector, text):
-        script = "return document.querySelector(arguments[0])?.textContent ?? ''"
+        script = "return document.querySelector(arguments[0])?.textContent"
         Wait(self.driver, PATIENCE, 0.05).until(
-            lambda driver: text in driver.execute_script(script, [selector]),
+            lambda driver: text in (driver.execute_script(script, [selector]) or ""),
             message=f"{selector} lacks {text}",
         )
 
@@ -42,7 +42,7 @@ class Firefox:
         mouse = self.driver.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
         mouse.pointer_move(0, 0, duration=0, origin=self.find(selector)).click()
         for _ in range(times - 1):
-            mouse.pause(300).click()
+            mouse.pause(250).click()
         mouse.perform()
 
     def press(self, key):
