@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import shutil
 import struct
 import zlib
 from functools import partial
@@ -64,7 +65,7 @@ class Wire:
 
 
 @pytest.fixture(scope="module")
-def converse(trained):
+def converse(trained, tmp_path_factory):
     """Returns what a connection answers to `stream`, cut at `cuts`."""
     faults = []
     handler = logging.Handler(logging.ERROR)
@@ -87,7 +88,8 @@ def converse(trained):
         return wire.sent
 
     logging.getLogger("bayesift").addHandler(handler)
-    with Filter(trained) as spam_filter, asyncio.Runner() as runner:
+    store = shutil.copytree(trained, tmp_path_factory.mktemp("fuzz") / "store")
+    with Filter(store) as spam_filter, asyncio.Runner() as runner:
         service = Service(lambda: spam_filter, Setup(spam_filter.settings, Options()), Metrics())
         yield lambda kind, stream, cuts=(): runner.run(run(kind, stream, cuts))
         service.close()
