@@ -41,7 +41,10 @@ def model():
 
 
 def test_learns_texts_that_are_sorted_by_class(model):
-    assert model.score(NEW, NEW_Y) > 0.65
+    order = np.random.default_rng(0).permutation(len(Y))
+    mixed = TextClassifier().fit(X[order], Y[order]).score(NEW, NEW_Y)
+    assert model.score(NEW, NEW_Y) == pytest.approx(mixed, abs=0.03)
+    assert mixed > TextNB().fit(X, Y).score(NEW, NEW_Y) - 0.05  # whose model made these texts
     assert doctest.testmod(text_classifier).failed == 0
 
 

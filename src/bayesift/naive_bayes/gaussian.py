@@ -205,7 +205,7 @@ class GaussianNB(NaiveBayes[Spreads]):
     def _estimate(self, learned: Learned[Spreads]) -> Deferred:
         return Deferred(_VaryingFeatures, learned.tally, self.var_smoothing)
 
-    def _shared(self) -> NormalLikelihood | None:
+    def _shared(self, matrix: Matrix) -> NormalLikelihood | None:
         curves = self._likelihood
         constant = curves.constant & self._learned.tally.weighted.count.any(axis=0)
         return (

@@ -1,5 +1,6 @@
 """Features are counts of events, such as words."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from bayesift.naive_bayes._arrays import inputs, logarithms
 from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import (
-    FEW_CLASSES,
     Array,
     Labels,
     Matrix,
     Names,
     Rows,
+    Sparse,
     split_missing,
 )
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
@@ -23,38 +24,40 @@ from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
 
+_FETCHED_AT_ONCE = 6  # classes, by the loop for sparse rows
+
 
 class LinearLikelihood:
     """A row's score is the sum of its counts times `weights[feature, class]`.
 
-    Sparse rows are scored as fast as the table can be fetched from memory. So for few classes it
-    holds only the gaps from the first, whose own weights are `shared` by all.
+    Sparse rows are scored as fast as the table can be fetched from memory. So among few classes
+    they get only the gaps from the first, whose own score all share.
     """
 
     def __init__(self, weights: Array) -> None:
         self._n_classes = weights.shape[1]
-        self.shared: LinearLikelihood | None = None
-        if 1 < self._n_classes <= FEW_CLASSES and weights.min() > -np.inf:
-            self.shared = LinearLikelihood(weights[:, :1])
-            table = weights[:, 1:] - weights[:, :1]
-        else:
-            (table,) = logarithms.finite(weights)
-        self._table = np.ascontiguousarray(table)
+        self._table = np.ascontiguousarray(logarithms.finite(weights)[0])
+        is_finite = self._table.shape == weights.shape
+        self.has_gaps = is_finite and 1 < self._n_classes <= _FETCHED_AT_ONCE
+
+    @cached_property
+    def _gaps(self) -> Array:
+        gaps: Array = self._table[:, 1:] - self._table[:, :1]
+        return gaps
+
+    @cached_property
+    def first_class(self) -> "LinearLikelihood":
+        return LinearLikelihood(self._table[:, :1])
 
     def score(self, rows: Rows, names: Names) -> Array:
-        known, _ = split_missing(rows)
-        return self._widen(known.dot(self._table))
-
-    def _widen(self, sums: Array) -> Array:
-        if not self.shared:
-            return logarithms.restore(sums, self._n_classes)
-        scores = np.zeros((len(sums), self._n_classes))
-        scores[:, 1:] = sums
+        if not self.has_gaps or type(rows) is not Sparse:
+            return logarithms.restore(_dot_known(rows, self._table), self._n_classes)
+        scores = np.zeros((len(rows), self._n_classes))
+        scores[:, 1:] = _dot_known(rows, self._gaps)
         return scores
 
     def log_likelihoods(self, used: Array | slice, counts: Array | float) -> Array:
-        scores = self._widen(counts * self._table[used])
-        return scores + self.shared.log_likelihoods(used, counts) if self.shared else scores
+        return logarithms.restore(counts * self._table[used], self._n_classes)
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
         used = np.flatnonzero(np.nan_to_num(row))
@@ -62,6 +65,13 @@ class LinearLikelihood:
             self.log_likelihoods(used, row[used, None]),
             lambda term: (features[used[term]], spell(row[used[term]], names)),
         )
+
+
+@np.errstate(invalid="ignore")
+def _dot_known(rows: Rows, table: Array) -> Array:
+    """Leaves out NaN. Any would spoil a whole row of the product, which is quicker to search."""
+    product = rows.dot(table)
+    return product if np.isfinite(product[:, 0]).all() else split_missing(rows)[0].dot(table)
 
 
 def log_frequencies(counts: Array, alpha: Array | float) -> Array:
@@ -105,8 +115,10 @@ class MultinomialNB(SmoothedNB[Sums]):
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features))
 
-    def _shared(self) -> LinearLikelihood | None:
-        return self._likelihood.shared  # type: ignore[no-any-return]
+    def _shared(self, matrix: Matrix) -> LinearLikelihood | None:
+        likelihood: LinearLikelihood = self._likelihood
+        is_sparse = type(matrix.cells) is not np.ndarray
+        return likelihood.first_class if is_sparse and likelihood.has_gaps else None
 
     @fitted
     def feature_count_(self) -> Array:

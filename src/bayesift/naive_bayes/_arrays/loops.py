@@ -271,6 +271,20 @@ def to_shares(table: OutTable) -> None:
                 table[i, c] /= total
 
 
+def best_classes(joint: Table, chosen: OutPositions) -> None:
+    """As NumPy's argmax, which is slow on short rows."""
+    i: cython.Py_ssize_t
+    c: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(len(chosen)):
+            best: cython.Py_ssize_t = 0
+            score: cython.double = joint[i, 0]
+            for c in range(1, joint.shape[1]):
+                best += (c - best) * (joint[i, c] > score)  # with no branch to mispredict
+                score = max(score, joint[i, c])
+            chosen[i] = best
+
+
 def replace_impossible(joint: Table, chosen: OutPositions, instead: cython.Py_ssize_t) -> None:
     """Where the class chosen for a row is impossible, chooses `instead`."""
     i: cython.Py_ssize_t

@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 from bayesift.errors import InputError
 from bayesift.naive_bayes import explanation
 from bayesift.naive_bayes._arrays import inputs, loops
-from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows
+from bayesift.naive_bayes._arrays.rows import FEW_CLASSES, Array, Labels, Matrix, Names, Rows
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
 from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
@@ -63,7 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         estimate = self._estimated
         return estimate.likelihood if type(estimate) is Deferred else estimate
 
-    def _shared(self) -> Likelihood | None:
+    def _shared(self, matrix: Matrix) -> Likelihood | None:
         """The part of the score that `_estimate` left out, since all classes have it alike."""
         return None
 
@@ -148,7 +148,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         """Gives log P(class) + log P(row | class)."""
         matrix = self._read_known(X)
         joint = self._each_block(matrix, lambda joint: joint)
-        if shared := self._shared():
+        if shared := self._shared(matrix):
             for span in matrix.spans():
                 joint[span] += shared.score(matrix.rows(span), matrix.names)
         return joint
@@ -201,7 +201,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
     def _choose(self, joint: Array) -> Array:
         if self._loss is not None:
             return self._posterior(joint).dot(self._loss).argmin(1)  # type: ignore[no-any-return]
-        chosen: Array = joint.argmax(1)
+        chosen = np.empty(len(joint), np.intp)
+        if joint.shape[1] <= FEW_CLASSES:
+            loops.best_classes(joint, chosen)
+        else:
+            joint.argmax(1, out=chosen)
         loops.replace_impossible(joint, chosen, int(self._log_prior.argmax()))
         return chosen
 
