@@ -18,11 +18,11 @@ from bayesift.model.snapshot import SiteLayer
 from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokens
 
-FOR_EACH_SPAM = 4
+FOR_EACH_SPAM = 6
 _MOST_IN_ALL = 400  # but for one after each spam
-# The site has learned its sample by heart, so those scores would show no harm until it is great.
-# Each is taken for a new message with this score, plus whatever the user's layer adds.
-CLOSE_CALL = -2.75
+LEAST_HARM = 0.2  # in log odds; less is not worth the memory that a message's tokens take
+CLOSE_CALL = -3.0
+CAUTION = 4.0  # harm counts several times over, as a small sample shows only some of it
 
 
 def fit_with_counterweight(
@@ -42,10 +42,19 @@ def fit_with_counterweight(
         if label == SPAM:
             for good in islice(in_language.get(tokens.language, in_any), each_time):
                 harm = recipe.log_odds(good, both) - recipe.log_odds(good, site)
-                step = surprise.step(CLOSE_CALL + harm, HAM, good.learned_count)
-                layer.add(good, HAM, step, False)
-                _uncount(layer, good, HAM)
+                if harm > LEAST_HARM:
+                    layer.add(good, HAM, _step_back(harm, good), False)
+                    _uncount(layer, good, HAM)
     return layer
+
+
+def _step_back(harm: float, good: Tokens) -> int:
+    """What the harm adds to the step of a new good message that was a close call.
+
+    The message's own score would not do, as the site has learned it by heart.
+    """
+    unharmed = surprise.step(CLOSE_CALL, HAM, good.learned_count)
+    return surprise.step(CLOSE_CALL + CAUTION * harm, HAM, good.learned_count) - unharmed
 
 
 def _by_language(sample: list[Tokens]) -> dict[str, Iterator[Tokens]]:

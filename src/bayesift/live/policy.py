@@ -1,7 +1,8 @@
 """When a model is fitted anew. `Refitter` acts on these rules, and evaluation rehearses them."""
 
 GROWTH = 1.1  # a layer is refitted each time it has grown this much
-MOST_UNFITTED = 10_000  # or by this many rows, as each process holds their sums in memory
+SHARED_GROWTH = 1.03  # sooner, as what users share reaches the site only by a refit
+MOST_UNFITTED = 10_000  # rows, as each process holds their sums in memory
 
 # Up to these sizes a writer refits before it returns, and above them a background process does.
 INLINE_REFIT_LIMIT = 10_000
@@ -16,9 +17,9 @@ MOST_STEPPED = 1000
 MOST_SUBTRACTED = 100  # forgetting more rows in one call brings the refit at once
 
 
-def has_outgrown(fitted: int, rows: int) -> bool:
+def has_outgrown(fitted: int, rows: int, growth: float = GROWTH) -> bool:
     """Whether a layer that was fitted on `fitted` rows is due for a refit."""
-    return rows >= min(fitted * GROWTH, fitted + MOST_UNFITTED)
+    return rows >= min(fitted * growth, fitted + MOST_UNFITTED)
 
 
 def refits_at_once(fitted: int, rows: int, is_correction: bool) -> bool:

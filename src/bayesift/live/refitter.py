@@ -103,7 +103,9 @@ class Refitter:
             if change.edits[SITE].needs_refit:
                 delays.append(policy.AFTER_CORRECTION)
         if (delay := self._plan_sharing(change)) is not None:
-            if policy.has_outgrown(change.plan(SITE).fitted, change.size(SITE)):
+            if policy.has_outgrown(
+                change.plan(SITE).fitted, change.size(SITE), policy.SHARED_GROWTH
+            ):
                 delay, change.edits[SITE].needs_refit = policy.AFTER_GROWTH, True
             change.refit_later(SITE)
             delays.append(delay)
