@@ -1,7 +1,8 @@
-"""1 - ROC area of every method, beside bogofilter and two scikit-learn pipelines.
+"""1 - ROC area of every method, beside bogofilter and three scikit-learn pipelines.
 
-Online: from an empty filter, score each message in order and then learn it.
+Later: learn the first half and score the second, of the one set that is in order of arrival.
 Split: learn rows 0, 2, 4, ... and score the others. Repeats are left where they fall.
+Online: from an empty filter, score each message in order and then learn it.
 """
 
 import logging
@@ -16,42 +17,37 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bayesift import Filter
-from bayesift.evaluation import runs
-from bayesift.evaluation.cases import read_case
 from bayesift.mail.message import as_extract
-from bayesift.model.recipe import Recipe
 from bayesift.reports.measures import Scores
-from bayesift.settings import Settings
 from benchmarks.corpora import SETS, load, print_table
 
 BOGOFILTER = shutil.which("bogofilter-bdb")
 TEXTBOOK = ["top-n", "multinomial", "bernoulli", "fisher"]
+RUNS = {"later": ["spamassassin"], "split": SETS, "online": SETS}
 
 
-def default_online(pairs):
+def halves(mode, rows):
+    """Those to learn and those to score."""
+    if mode == "online":
+        return rows[:0], rows
+    return (
+        (rows[::2], rows[1::2])
+        if mode == "split"
+        else (rows[: len(rows) // 2], rows[len(rows) // 2 :])
+    )
+
+
+def ours(method, mode, pairs):
+    learned, scored = halves(mode, pairs)
     scores = []
     with Filter(":memory:", config="") as spam_filter:
-        for item, label in pairs:
+        spam_filter.rebuild(method=method)
+        spam_filter.learn_many(learned)
+        for item, label in scored:
             scores.append(spam_filter.check(item).log_odds)
-            spam_filter.learn(item, label)
+            if mode == "online":
+                spam_filter.learn(item, label)
     return scores
-
-
-def default_split(pairs):
-    with Filter(":memory:", config="") as spam_filter:
-        spam_filter.learn_many(pairs[::2])
-        return [spam_filter.check(item).log_odds for item, _ in pairs[1::2]]
-
-
-def textbook(method, mode, pairs):
-    recipe = Recipe(method)
-    cases = [read_case([recipe.tokenizer], item, label) for item, label in pairs]
-    rows = range(len(cases))
-    if mode == "online":
-        judged = runs.online(cases, recipe, Settings())
-    else:
-        judged = runs.held_out(cases, rows[::2], rows[1::2], recipe, Settings())
-    return [verdict.log_odds for _, verdict in judged]
 
 
 def bogofilter(mode, pairs):
@@ -71,10 +67,11 @@ def bogofilter(mode, pairs):
 
         flags = {"ham": "-n", "spam": "-s"}
         rows = range(len(pairs))
-        if mode == "split":
+        if mode != "online":
+            learned, scored = halves(mode, rows)
             for label, flag in flags.items():
-                call(flag, [row for row in rows[::2] if pairs[row][1] == label])
-            return call("-TT", rows[1::2])
+                call(flag, [row for row in learned if pairs[row][1] == label])
+            return call("-TT", scored)
         scores = []
         for row in rows:
             # It refuses to score without a word list. 0.52 is its score for knowing nothing.
@@ -83,44 +80,62 @@ def bogofilter(mode, pairs):
         return scores
 
 
-def _texts_and_labels(pairs):
+def _texts_and_labels(mode, pairs):
     """scikit-learn gets the same decoded headers and visible text as bayesift."""
-    extracts = (as_extract(item) for item, _ in pairs)
-    texts = [f"{extract.head}\n{extract.text}".strip() for extract in extracts]
-    return texts[::2], [label == "spam" for _, label in pairs[::2]], texts[1::2]
+    extracts = (as_extract(item).kept() for item, _ in pairs)
+    train, test = halves(mode, [f"{x.head}\n{x.text}".strip() for x in extracts])
+    return train, [label == "spam" for _, label in halves(mode, pairs)[0]], test
 
 
-def jieba_multinomial(pairs):
+def jieba_multinomial(mode, pairs):
     import jieba
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.naive_bayes import MultinomialNB
 
     jieba.setLogLevel(logging.ERROR)
-    train, labels, test = _texts_and_labels(pairs)
+    train, labels, test = _texts_and_labels(mode, pairs)
     words = CountVectorizer(analyzer=lambda text: [w for w in jieba.cut(text.lower()) if w.strip()])
     model = MultinomialNB().fit(words.fit_transform(train), labels)
     joint = model.predict_joint_log_proba(words.transform(test))
     return list(joint[:, 1] - joint[:, 0])
 
 
-def tfidf_svm(pairs):
+def tfidf_svm(mode, pairs):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    train, labels, test = _texts_and_labels(pairs)
+    train, labels, test = _texts_and_labels(mode, pairs)
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3))
     model = make_pipeline(grams, LinearSVC(random_state=0)).fit(train, labels)
     return list(model.decision_function(test))
 
 
+def nbsvm(mode, pairs):
+    """An SVM on the presence of words and pairs, each scaled by its naive Bayes log ratio."""
+    import numpy as np
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.preprocessing import normalize
+    from sklearn.svm import LinearSVC
+
+    train, labels, test = _texts_and_labels(mode, pairs)
+    word = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|[^\w\s]"  # a Han character is one
+    words = CountVectorizer(token_pattern=word, ngram_range=(1, 2), binary=True)
+    present, is_spam = words.fit_transform(train), np.array(labels)
+    in_spam, in_ham = (1 + np.ravel(present[rows].sum(axis=0)) for rows in (is_spam, ~is_spam))
+    ratios = np.log(in_spam / in_spam.sum()) - np.log(in_ham / in_ham.sum())
+    model = LinearSVC(C=10, random_state=0).fit(normalize(present.multiply(ratios)), labels)
+    return list(model.decision_function(normalize(words.transform(test).multiply(ratios))))
+
+
 def entrants(mode):
-    found = {"bayesift": default_online if mode == "online" else default_split}
-    found |= {method: partial(textbook, method, mode) for method in TEXTBOOK}
+    """Each takes the mode and the pairs, and gives the scores."""
+    found = {"bayesift": partial(ours, "default")}
     if BOGOFILTER:
-        found["bogofilter"] = partial(bogofilter, mode)
-    if mode == "split":
-        found |= {"jieba + MultinomialNB": jieba_multinomial, "TF-IDF + LinearSVC": tfidf_svm}
+        found["bogofilter"] = bogofilter
+    if mode != "online":
+        found |= {"NBSVM": nbsvm, "TF-IDF + SVM": tfidf_svm, "jieba + NB": jieba_multinomial}
+        found |= {method: partial(ours, method) for method in TEXTBOOK}
     return found
 
 
@@ -129,8 +144,8 @@ _load = lru_cache(maxsize=1)(load)
 
 def roc_error(corpora, name, mode, entrant):
     pairs = _load(corpora, name)
-    scored = pairs if mode == "online" else pairs[1::2]
-    scores = entrants(mode)[entrant](pairs)
+    _, scored = halves(mode, pairs)
+    scores = entrants(mode)[entrant](mode, pairs)
     return Scores(scores, [label == "spam" for _, label in scored]).roc_error()
 
 
@@ -142,18 +157,17 @@ def run(corpora: Path):
     else:
         peers += "; bogofilter-bdb is not installed"
     print(f"1 - ROC area in percent, with bayesift's 95% interval. Peers: {peers}.\n")
-    modes = ("online", "split")
     with ProcessPoolExecutor() as pool:
         found = {
             (mode, name, entrant): pool.submit(roc_error, corpora, name, mode, entrant)
-            for mode in modes
-            for name in SETS
+            for mode, names in RUNS.items()
+            for name in names
             for entrant in entrants(mode)
         }
-        for mode in modes:
+        for mode, names in RUNS.items():
             rows = []
-            for name in SETS:
-                ours, *others = (found[mode, name, entrant].result() for entrant in entrants(mode))
-                first = "**{:.3f}** ({:.3f} to {:.3f})".format(*(100 * part for part in ours))
+            for name in names:
+                own, *others = (found[mode, name, entrant].result() for entrant in entrants(mode))
+                first = "**{:.3f}** ({:.3f} to {:.3f})".format(*(100 * part for part in own))
                 rows.append([name, first, *(f"{100 * other.value:.3f}" for other in others)])
             print_table([mode.capitalize(), *entrants(mode)], rows)

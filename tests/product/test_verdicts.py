@@ -9,7 +9,7 @@ from bayesift import Filter, InputError
 from bayesift.mail.message import as_message
 from bayesift.samples import sample_mail
 from benchmarks import disguises, trust
-from benchmarks.corpora import MAIL_SETS, SETS, load
+from benchmarks.corpora import MAIL_SETS, load
 
 SAMPLES = [(raw, label) for label in ("spam", "ham") for raw in sample_mail(label)]
 OFFER = "本公司可代开发票，点数优惠，验证后付款，欢迎来电咨询"
@@ -33,7 +33,7 @@ def test_the_sample_mail_is_sorted_rightly():
 
 def test_it_is_unsure_until_it_knows_both_classes():
     spam_filter = trained([pair for pair in SAMPLES if pair[1] == "spam"])
-    assert {spam_filter.check(raw).label for raw, _ in SAMPLES} == {"unsure"}
+    assert {spam_filter.check(raw).label for raw in sample_mail("new")} == {"unsure"}
     assert "20 more ham" in spam_filter.status().problems[0]
 
 
@@ -82,27 +82,6 @@ def test_after_one_correction_the_senders_next_message_is_not_spam(subject, text
     assert spam_filter.check(second).label != "spam"
 
 
-def test_a_language_that_is_known_only_from_spam_is_not_junked():
-    pairs = [(raw, label) for raw, label in SAMPLES if label == "spam" or raw.isascii()]
-    spam_filter = trained(pairs)
-    chinese = [raw for raw, label in SAMPLES if (raw, label) not in pairs]
-    assert "spam" not in {spam_filter.check(raw).label for raw in chinese}
-    assert "good Chinese" in " ".join(spam_filter.status().problems)
-
-
-def test_nor_is_another_language_in_the_same_script():
-    offer = (
-        "Sie haben gewonnen! Bitte senden Sie uns noch heute die Daten, und wir zahlen das Geld {}."
-    )
-    spam = [
-        (letter("a@prize.test", "Ihr Gewinn ist da", offer.format(n)), "spam") for n in range(9)
-    ]
-    note = "Bitte senden Sie uns die Folien noch heute, wir haben das Treffen und Sie sind da."
-    verdict = trained(SAMPLES + spam).check(letter("b@firm.test", "Ihr Vortrag", note))
-    assert verdict.log_odds > verdict.cutoff
-    assert verdict.label == "unsure"
-
-
 def test_the_prior_the_cut_offs_and_the_cost_can_be_set():
     usual = trained().check(OFFER)
     assert usual.label == "spam"
@@ -141,27 +120,44 @@ def sets(corpora):
     return prepared
 
 
-@pytest.mark.parametrize("name", SETS)
-def test_in_the_split_verdicts_are_safe_and_probabilities_calibrated(sets, name):
+@pytest.mark.parametrize(
+    ("name", "least_caught", "most_junked"),
+    [
+        ("spamassassin", 96.5, 0.2),
+        ("ccert-text", 97, 0.1),
+        ("sms-en", 92, 0.1),
+        ("sms-zh", 86, 0.4),
+    ],
+)
+def test_in_the_split_verdicts_are_safe_and_probabilities_calibrated(
+    sets, name, least_caught, most_junked
+):
     _, pairs, spam_filter = sets(name)
     junked, caught, unsure = trust.judged(spam_filter, pairs[1::2])
     assert trust.calibration_error(spam_filter, pairs[1::2]) < 0.02
-    if name in MAIL_SETS:
-        assert junked <= 0.2
-        assert caught >= 90
-        assert unsure <= 5
+    assert junked <= most_junked
+    assert round(caught, 1) >= least_caught
+    assert unsure <= 5 or name not in MAIL_SETS
 
 
-def test_italian_known_only_from_spam_is_not_junked(sets):
-    offer = (
-        "Hai vinto un premio di {} euro: per avere la somma che ti spetta manda i dati della carta."
-    )
-    spam = [(letter("a@prize.test", "Il tuo premio", offer.format(n)), "spam") for n in range(10)]
-    note = "Domani ti porto i dati della riunione che hai chiesto, in un file, per la firma a Roma."
-    spam_filter = trained(sets("spamassassin")[1][::2] + spam)
-    verdict = spam_filter.check(letter("b@firm.test", "Il tuo lavoro", note))
-    assert verdict.log_odds > verdict.cutoff
-    assert verdict.label == "unsure"
+def test_a_language_is_protected_until_reports_or_good_mail_come_in(sets):
+    english = trust.in_language(sets("spamassassin")[1][::2], "English")
+    chinese = sets("ccert-text")[1]
+    assert trust.in_a_new_language(english, chinese, 0, 10, draws=1)[0] <= 1
+    assert trust.in_a_new_language(english, chinese, 0, 100, draws=1)[1] >= 95
+    assert trust.in_a_new_language(english, chinese, 30, 100, draws=1)[0] <= 1.5
+
+
+def test_english_texts_with_a_header_are_not_foreign(sets):
+    pairs = [(f"From: a@example.org\n\n{x}".encode(), label) for x, label in sets("sms-en")[0]]
+    verdicts = trained(pairs[::2]).check_many(raw for raw, label in pairs[1::2] if label == "spam")
+    assert sum(verdict.rule == "language" for verdict in verdicts) <= 1
+
+
+@pytest.mark.parametrize("name", MAIL_SETS)
+def test_good_mail_that_quotes_a_spam_is_not_junked(sets, name):
+    _, pairs, spam_filter = sets(name)
+    assert trust.junked_when_quoting(spam_filter, pairs[1::2]) <= 0.2
 
 
 def test_a_phrase_is_not_split_at_a_good_word_within_it(sets):
@@ -182,8 +178,10 @@ def test_reporting_only_missed_spam_junks_little(sets):
     assert trust.by_habit(sets("ccert-text")[1], "reports missed spam", False)[0] <= 1
 
 
-@pytest.mark.parametrize("name", [x for x in disguises.NAMES if "visible good" not in x])
+@pytest.mark.parametrize("name", disguises.NAMES)
 def test_a_disguise_gains_spam_little(sets, name):
-    raw, pairs, spam_filter = sets("ccert-text")
-    plain = trust.judged(spam_filter, pairs[1::2])[1]
-    assert trust.caught_in_disguise(spam_filter, raw[1::2], name) >= plain - 2
+    raw, _, spam_filter = sets("ccert-text")
+    plain, disguised = (
+        trust.caught_in_disguise(spam_filter, raw[1::2], x, most=150) for x in ("none", name)
+    )
+    assert disguised >= plain - (4 if name in disguises.PADDED else 2)

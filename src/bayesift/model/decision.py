@@ -18,7 +18,7 @@ from bayesift.model.table import knows_a_word
 from bayesift.model.verdict import REASONS, Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import Tokenizer, Tokens
-from bayesift.tokens.languages import all_languages, language_of
+from bayesift.tokens.languages import all_languages
 
 PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a sure verdict is put
 # In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
@@ -128,7 +128,7 @@ class Decision:
             return False
         if not self.passage:
             return True
-        language = language_of(tokens.hashes, tokens.scripts, tokens.within(self.passage.places))
+        language = tokens.language_among(self.passage.numbers)
         return not self._is_spam_in(language, self.score)
 
     @cython.cfunc

@@ -17,8 +17,8 @@ from bayesift.tokens import characters
 
 Hashes: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 Scripts: Any = cython.typedef(cython.const[cython.uchar][::1])
-Numbers: Any = cython.typedef(cython.const[cython.uint][::1])
-Votes: Any = cython.typedef(cython.uint[::1])  # type: ignore
+OpenHashes: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
+Counts: Any = cython.typedef(cython.uint[::1])  # type: ignore
 
 NO_LANGUAGE = ""
 ANY_LATIN = "Latin-script"  # too short to tell
@@ -38,16 +38,23 @@ BY_SCRIPT = {
 
 # Much mail has English links, footers and quotations. So another language needs only so many
 # different words, however much English there is.
-_ENOUGH_IN_SCRIPT = 20
-_ENOUGH_COMMON_WORDS = 12
-_FEWEST_COMMON_WORDS = 2
-_WORDS_PER_CHANCE = 25
-_LONG = 40  # different words, among which some are a language's commonest
-_HAN_PER_KANA = 4  # Japanese has fewer
+_ENOUGH_IN_SCRIPT = cython.declare(cython.uint, 20)
+_ENOUGH_COMMON_WORDS = cython.declare(cython.uint, 12)
+_FEWEST_COMMON_WORDS = cython.declare(cython.uint, 2)
+_WORDS_PER_CHANCE = cython.declare(cython.uint, 25)
+_LONG = cython.declare(
+    cython.uint, 40
+)  # different words, among which some are a language's commonest
+_HAN_PER_KANA = cython.declare(cython.uint, 4)  # Japanese has fewer
 
 _LATIN = cython.declare(cython.uint, characters.LATIN)
+_HAN = cython.declare(cython.uint, characters.HAN)
+_KANA = cython.declare(cython.uint, characters.KANA)
+_NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
 _SCRIPT_COUNT = characters.NO_WORD + 1
-_NO_VOTE = array("I", [0])
+_ENGLISH = cython.declare(cython.const[cython.int], 0)
+_SLOTS = cython.declare(cython.const[cython.uint], 8192)
+_NO_COUNT = array("I", [0])
 
 
 @cache
@@ -63,53 +70,77 @@ def all_languages() -> list[str]:
     return [*BY_SCRIPT.values(), *common_words(), OTHER_LATIN]
 
 
-@cache
-def _speakers() -> dict[int, int]:
-    """For the token of each common word, a bit for each language that has it."""
-    from bayesift.tokens.scanner import word_tokens
+@cython.final
+@cython.cclass
+class _CommonWords:
+    """A hash table from a common word's token to a bit for each language that has it."""
 
-    found: dict[int, int] = {}
-    for number, words in enumerate(common_words().values()):
-        for token in word_tokens(words):
-            found[token] = found.get(token, 0) | 1 << number
-    return found
+    languages: list[str]
+    tokens: OpenHashes
+    speakers: Counts
+
+    def __init__(self) -> None:
+        from bayesift.tokens.scanner import word_tokens
+
+        self.languages = list(common_words())
+        self.tokens = array("Q", [0]) * _SLOTS
+        self.speakers = array("I", [0]) * _SLOTS
+        for number, words in enumerate(common_words().values()):
+            for token in word_tokens(words):
+                slot: cython.uint = self.find(token)
+                self.tokens[slot] = token
+                self.speakers[slot] |= 1 << number
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def find(self, token: cython.ulonglong) -> cython.uint:
+        slot: cython.uint = token >> 32 & _SLOTS - 1
+        while self.tokens[slot] and self.tokens[slot] != token:
+            slot = slot + 1 & _SLOTS - 1
+        return slot
 
 
-def language_of(hashes: Hashes, scripts: Scripts, chosen: Numbers | None = None) -> str:
-    """The language of the tokens that `scripts` covers, or of the `chosen` ones."""
-    count: cython.Py_ssize_t = len(scripts) if chosen is None else len(chosen)
-    tally = _NO_VOTE * _SCRIPT_COUNT
-    words: Votes = tally
+_common_words_table = cache(_CommonWords)
+
+
+def language_of(hashes: Hashes, scripts: Scripts) -> str:
+    """The language of the tokens that `scripts` covers."""
+    words: Counts = _NO_COUNT * _SCRIPT_COUNT
     at: cython.Py_ssize_t
-    for at in range(count):
-        words[scripts[at if chosen is None else chosen[at]]] += 1
-    script = max(BY_SCRIPT, key=tally.__getitem__)
-    if tally[script] and tally[script] >= min(words[_LATIN], _ENOUGH_IN_SCRIPT):
-        is_japanese = _HAN_PER_KANA * tally[characters.KANA] > tally[characters.HAN]
-        return BY_SCRIPT[characters.KANA if script == characters.HAN and is_japanese else script]
-    if not words[_LATIN]:
-        return NO_LANGUAGE
+    for at in range(len(scripts)):
+        words[scripts[at]] += 1
+    script: cython.Py_ssize_t = _HAN
+    for at in range(_NO_SCRIPT):
+        if at != _LATIN and words[at] > words[script]:
+            script = at
+    if words[script] and words[script] >= min(words[_LATIN], _ENOUGH_IN_SCRIPT):
+        is_japanese = script == _HAN and _HAN_PER_KANA * words[_KANA] > words[_HAN]
+        return BY_SCRIPT[_KANA if is_japanese else script]
+    return _latin_language(hashes, scripts, words[_LATIN]) if words[_LATIN] else NO_LANGUAGE
 
-    speakers: dict[int, int] = _speakers()
-    languages = list(common_words())
-    tally = _NO_VOTE * len(languages)
-    votes: Votes = tally
-    token: cython.Py_ssize_t
-    bits: cython.ulonglong
-    number: cython.int
-    for at in range(count):
-        token = at if chosen is None else chosen[at]
-        if scripts[token] == _LATIN:
-            bits, number = speakers.get(hashes[token], 0), 0
+
+@cython.cfunc
+def _latin_language(hashes: Hashes, scripts: Scripts, word_count: cython.uint) -> str:
+    table: _CommonWords = _common_words_table()
+    votes: Counts = _NO_COUNT * len(table.languages)
+    at: cython.Py_ssize_t
+    bits: cython.uint
+    number: cython.Py_ssize_t
+    for at in range(len(scripts)):
+        if scripts[at] == _LATIN:
+            bits, number = table.speakers[table.find(hashes[at])], 0
             while bits:
                 votes[number] += bits & 1
                 bits, number = bits >> 1, number + 1
-    english, *others = tally
-    most = max(others)
+    other: cython.Py_ssize_t = _ENGLISH + 1
+    for number in range(_ENGLISH + 1, len(votes)):
+        if votes[number] > votes[other]:
+            other = number
     # Among many words, and in gibberish, a few are some language's by chance.
-    fewest = min(_FEWEST_COMMON_WORDS + words[_LATIN] // _WORDS_PER_CHANCE, _ENOUGH_COMMON_WORDS)
-    if most >= fewest and most > min(english, _ENOUGH_COMMON_WORDS - 1):
-        return languages[1 + others.index(most)]
-    if english >= _FEWEST_COMMON_WORDS:
-        return languages[0]
-    return OTHER_LATIN if words[_LATIN] >= _LONG else ANY_LATIN
+    needed: cython.uint = _FEWEST_COMMON_WORDS + word_count // _WORDS_PER_CHANCE
+    if votes[other] >= min(max(needed, votes[_ENGLISH] + 1), _ENOUGH_COMMON_WORDS):
+        return table.languages[other]
+    if votes[_ENGLISH] >= _FEWEST_COMMON_WORDS:
+        return table.languages[_ENGLISH]
+    return OTHER_LATIN if word_count >= _LONG else ANY_LATIN

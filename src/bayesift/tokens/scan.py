@@ -15,7 +15,7 @@ Places: Any = cython.typedef(cython.const[cython.uint][::1])
 
 PASSAGE_END = 0xFFFFFFFF
 _PASSAGE_END = cython.declare(cython.uint, PASSAGE_END)
-_SHORT = cython.declare(cython.Py_ssize_t, 320)  # places: about 140 words, or 160 Han characters
+_SHORT = cython.declare(cython.Py_ssize_t, 400)  # places: about 180 words, or 200 Han characters
 NO_PLACES = array("I")
 _PACKED_START = struct.Struct("<QIB")  # fingerprint, head start, length of the language's name
 
@@ -89,9 +89,9 @@ class Tokens:
             self._language = language_of(self.hashes, self.scripts[: self.learned_count])
         return str(self._language)
 
-    def within(self, places: range) -> array[int]:
-        """The numbers of the distinct tokens in a stretch of `places`."""
-        return array("I", dict.fromkeys(self.places[places.start : places.stop]))
+    def language_among(self, numbers: list[int]) -> str:
+        hashes = array("Q", [self.hashes[number] for number in numbers])
+        return language_of(hashes, bytes([self.scripts[number] for number in numbers]))
 
     def to_bytes(self) -> bytes:
         """What learning needs, for `from_bytes`."""

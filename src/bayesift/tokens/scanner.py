@@ -60,6 +60,13 @@ DIGITS_SALT = cython.declare(cython.const[cython.uint], 24)
 CAPITALS_SALT = cython.declare(cython.const[cython.uint], 26)
 SYMBOLS_SALT = cython.declare(cython.const[cython.uint], 28)
 
+_MOST_PER_CHARACTER = cython.declare(cython.const[cython.int], 3)  # a word, its shape and a pair
+_MEASURES = cython.declare(cython.const[cython.int], 10)
+_FEWEST_SLOTS = cython.declare(cython.const[cython.int], 256)
+# An empty slot points at the first entry of `hashes`, which holds the token that is looked for.
+_NONE = cython.declare(cython.const[cython.uint], 0)
+_FIRST = cython.declare(cython.const[cython.uint], 1)
+
 # Called with a token, its field's name and value, its start and end, and its index in `places`
 # or -1. A measure of the whole text has an empty span.
 Tracer = Any
@@ -130,7 +137,7 @@ class Scanner:
     hashes: Hashes
     scripts: Scripts
     size: cython.uint
-    seen: Numbers  # a hash set of numbers in `hashes`, each plus one
+    seen: Numbers  # a hash set of numbers in `hashes`
     seen_mask: cython.uint
     place_buffer: Any
     places: Numbers
@@ -144,7 +151,7 @@ class Scanner:
         self.longest = longest
         self.folder = Folder(longest)
         self.chars = self.folder.entries
-        self.places = self.place_buffer = array("I", [0]) * (3 * longest + 3)
+        self.places = self.place_buffer = array("I", [0]) * (_MOST_PER_CHARACTER * (longest + 1))
         self.seen = array("I", [0])
         self.hash_buffer, self.script_buffer = array("Q"), bytearray()
 
@@ -158,8 +165,8 @@ class Scanner:
         tracer: Tracer = None,
     ) -> scan.Tokens:
         """`parts` names the texts, together at most `longest`, whose places are wanted."""
-        self.size = self.place_count = 0
-        self._make_room(len(head) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
+        self.size, self.place_count = _FIRST, 0
+        self._resize(len(head) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
         self.repeats = repeats
         self.tracer = tracer
         self.has_quotes = False
@@ -175,9 +182,9 @@ class Scanner:
         text_places: cython.Py_ssize_t = self.place_count
         of_links, of_head = evidence(head) if head else ((), ())
         fingerprint += self._fields(of_links)
-        head_start: cython.uint = self.size
+        head_start: cython.uint = self.size - _FIRST
         fingerprint += self._fields(of_head)
-        learned_count: cython.uint = self.size
+        learned_count: cython.uint = self.size - _FIRST
         for name, text in parts[is_whole:]:
             self._place(PASSAGE_END)
             self._read(name, text, 0, len(text))
@@ -186,8 +193,8 @@ class Scanner:
 
         self.tracer = self.source = None
         tokens = scan.Tokens(
-            self.hash_buffer[: self.size],
-            bytes(self.script_buffer[: self.size]),
+            self.hash_buffer[_FIRST : self.size],
+            bytes(self.script_buffer[_FIRST : self.size]),
             self.place_buffer[: self.place_count],
             head_start,
             learned_count,
@@ -239,6 +246,7 @@ class Scanner:
             digits += self.chars[at] & KIND == DIGIT
             symbols += self.chars[at] & KIND == SYMBOL
             capitals += self.chars[at] & CAPITAL != 0
+        self._make_room(_MEASURES)
         # Twice each: as one token among hundreds, a measure would be learned too slowly.
         for at in range(2):
             self._emit(_salted(LENGTH_SALT + at, _bucket(self.count)), OTHER, NO_WORD, 0, 0)
@@ -279,6 +287,7 @@ class Scanner:
             # Who quotes a spam has not written one.
             self.is_placed = with_places and not entry & QUOTED
             self.has_quotes |= with_places != self.is_placed
+            self._make_room(_MOST_PER_CHARACTER)
             word = entry & CODE
             if entry & KIND == SYMBOL:
                 if is_prose:
@@ -355,6 +364,7 @@ class Scanner:
         at: cython.int
         end: cython.int
         window: cython.ulonglong = ord(" ")  # the last three characters, in 21 bits each
+        self._make_room(2 * (self.count + 1))
         for at in range(self.count + 1 if self.count else 0):
             window = (window << 22 & MASK) >> 1 | (self.chars[at] & CODE)
             end = min(at + 1, self.count)
@@ -367,6 +377,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def _emit(
         self,
         value: cython.ulonglong,
@@ -375,33 +386,41 @@ class Scanner:
         start: cython.int,
         end: cython.int,
     ) -> cython.void:
+        """There must be room. It hardly branches, as new and seen tokens come unpredictably."""
         token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | sort
         slot: cython.uint = token >> 32 & self.seen_mask
+        size: cython.uint = self.size
         if self.tracer is not None:
             self._trace(token, start, end)
-        while self.seen[slot] and self.hashes[self.seen[slot] - 1] != token:
+        self.hashes[_NONE] = token
+        number: cython.uint = self.seen[slot]
+        while self.hashes[number] != token:
             slot = (slot + 1) & self.seen_mask
-        if self.repeats or not self.seen[slot]:
-            self.hashes[self.size], self.scripts[self.size] = token, script
-            self.size += 1
-            self.seen[slot] = self.size
-        if self.is_placed:
-            self._place(self.seen[slot] - 1)
-        if 2 * self.size > self.seen_mask:
-            self._make_room(2 * self.size)
+            number = self.seen[slot]
+        is_new: cython.uint = (number == _NONE) | self.repeats
+        number += is_new * (size - number)
+        self.seen[slot], self.hashes[size], self.size = number, token, size + is_new
+        self.places[self.place_count] = number - _FIRST
+        self.place_count += self.is_placed
+        self.scripts[size] = script
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
     def _place(self, number: cython.uint) -> cython.void:
-        # A character gives at most three tokens, for which the buffer has room.
         self.places[self.place_count] = number
         self.place_count += 1
 
     @cython.cfunc
-    def _make_room(self, tokens: cython.Py_ssize_t) -> cython.void:
+    @cython.inline
+    def _make_room(self, more: cython.uint) -> cython.void:
+        if 2 * (self.size + more) > self.seen_mask:
+            self._resize(2 * (self.size + more))
+
+    @cython.cfunc
+    def _resize(self, tokens: cython.Py_ssize_t) -> cython.void:
         """Sizes the set for so many tokens. A small one is quick to clear and stays in cache."""
-        slots: cython.uint = 256
+        slots: cython.uint = _FEWEST_SLOTS
         while slots < 2 * tokens:
             slots *= 2
         if slots > len(self.seen):
@@ -414,13 +433,14 @@ class Scanner:
         for slot in range(slots):
             seen[slot] = 0
         self.seen_mask = slots - 1
-        for number in range(self.size):
+        for number in range(_FIRST, self.size):
             slot = self.hashes[number] >> 32 & self.seen_mask
-            while seen[slot] and self.hashes[seen[slot] - 1] != self.hashes[number]:
+            while seen[slot] and self.hashes[seen[slot]] != self.hashes[number]:
                 slot = (slot + 1) & self.seen_mask
-            seen[slot] = number + 1
+            seen[slot] = number
 
     @cython.cfunc
+    @cython.exceptval(check=False)
     def _trace(self, token: cython.ulonglong, start: cython.int, end: cython.int) -> cython.void:
         if end:
             start, end = self.folder.origins[start], self.folder.origins[end - 1] + 1

@@ -16,7 +16,6 @@ HEAD_WEIGHT = 0.65
 TEXT_WEIGHT = 0.85  # beside a head; alone, a text counts in full
 FEWEST_OWN_TOKENS = 10
 PASSAGE_SIZE = 45  # in known tokens, of which a word gives up to two
-PASSAGE_STRIDE = 5
 # Any text has a passage that is this much worse than the whole. Past that the passage counts
 # more and more, and at twice as much it counts alone.
 USUAL_EXCESS = 2.0
@@ -24,12 +23,16 @@ LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast 
 
 
 class Passage:
-    """`places` is a stretch of `Tokens.places`. `log_odds` hold the head's evidence too."""
+    """`numbers` are its tokens in `Tokens.hashes`, and `places` its stretch of `Tokens.places`.
 
-    __slots__ = ("log_odds", "places")
+    `log_odds` hold the head's evidence too.
+    """
 
-    def __init__(self, log_odds: float, places: range) -> None:
+    __slots__ = ("log_odds", "numbers", "places")
+
+    def __init__(self, log_odds: float, numbers: list[int], places: range) -> None:
         self.log_odds = log_odds
+        self.numbers = numbers
         self.places = places
 
 
@@ -84,11 +87,11 @@ class Surprise(Method):
         whole = head + weight * _text_that_counts(tokens, evidence)[0]
         if tokens.is_short:
             return whole, None
-        text, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE, PASSAGE_STRIDE)
+        text, numbers, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE)
         worst = head + weight * text
         score = min(worst, whole + 2 * (worst - whole - USUAL_EXCESS))
         is_heard = text > 0 and score > max(whole, LEAST_HEARD)
-        return whole, Passage(score, range(start, end)) if is_heard else None
+        return whole, Passage(score, numbers, range(start, end)) if is_heard else None
 
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
@@ -101,7 +104,7 @@ class Surprise(Method):
 
         head = by_token(range(tokens.head_start, tokens.learned_count), HEAD_WEIGHT, False)
         if passage:
-            return by_token(tokens.within(passage.places), _text_weight(tokens), True), head
+            return by_token(passage.numbers, _text_weight(tokens), True), head
         _, numbers = _text_that_counts(tokens, evidence)
         return {}, by_token(numbers, _text_weight(tokens), False) | head
 
@@ -110,7 +113,11 @@ def _text_that_counts(tokens: Tokens, evidence: surprise.Evidence) -> tuple[floa
     """The text's log odds and tokens. Beside words of one's own, a quotation cannot harm."""
     score = evidence.log_odds(0, tokens.head_start)
     if tokens.unquoted_places >= FEWEST_OWN_TOKENS and score > 0:
-        own = [n for n in tokens.within(range(tokens.unquoted_places)) if n < tokens.head_start]
+        own = [
+            n
+            for n in dict.fromkeys(tokens.places[: tokens.unquoted_places])
+            if n < tokens.head_start
+        ]
         if (own_score := sum(evidence.shares(own))) < score:
             return own_score, own
     return score, range(tokens.head_start)

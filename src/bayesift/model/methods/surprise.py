@@ -42,6 +42,7 @@ _ONE = cython.declare(cython.double, layout.ONE)
 _TABLED = cython.declare(cython.const[cython.int], 1024)
 _LOGS = cython.declare(Doubles, array("d", [log(count + SMOOTHING) for count in range(_TABLED)]))
 _LARGEST_EXPONENT = cython.declare(cython.double, 50.0)
+_NO_TERM = array("d", [0.0])
 _NO_COUNT = array("i", [0])
 
 
@@ -73,12 +74,14 @@ class Evidence:
     votes: cython.double
     vote_norm: cython.double
     unknown: cython.int
+    worst: cython.double
+    worst_start: cython.int
+    worst_end: cython.int
 
     def __init__(self, sums: Sums, ham: cython.double, spam: cython.double) -> None:
         """`sums` are those of all tokens that may be added, and `ham` and `spam` all messages."""
         self.sums = sums
         self.balance = _balance(ham, spam)
-        self._clear()
 
     @cython.cfunc
     @cython.inline
@@ -115,12 +118,23 @@ class Evidence:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _add(self, token: cython.Py_ssize_t, times: cython.double) -> cython.void:
-        ratio: cython.double = self._ratio(token)
-        self.weights += times * self._weight(token, ratio)
+    def _add(
+        self, weight: cython.double, ratio: cython.double, times: cython.double
+    ) -> cython.void:
+        self.weights += times * weight
         self.norm += times * (abs(ratio) + 1) * (abs(ratio) + 1)
         self.votes += times * ratio * abs(ratio)
         self.vote_norm += times * ratio * ratio
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _take_in(self, token: cython.Py_ssize_t) -> cython.void:
+        # Without a branch, as known and unknown tokens alternate unpredictably.
+        is_known: cython.int = self._is_known(token)
+        ratio: cython.double = self._ratio(token)
+        self._add(self._weight(token, ratio), ratio, is_known)
+        self.unknown += 1 - is_known
 
     @cython.cfunc
     @cython.inline
@@ -137,20 +151,14 @@ class Evidence:
         self._clear()
         token: cython.Py_ssize_t
         for token in range(start, end):
-            if self._is_known(token):
-                self._add(token, 1)
-            else:
-                self.unknown += 1
+            self._take_in(token)
         return self._scaled(self.weights, self.votes)
 
     def shares(self, tokens: Any, is_passage: cython.bint = False) -> list[float]:
         """Each one's part of the log odds of these distinct tokens."""
         self._clear()
         for token in tokens:
-            if self._is_known(token):
-                self._add(token, 1)
-            else:
-                self.unknown += 1
+            self._take_in(token)
         if is_passage:
             self.unknown = UNKNOWN_IN_PASSAGE
         found = []
@@ -160,50 +168,59 @@ class Evidence:
             found.append(share if self._is_known(token) else 0.0)
         return found
 
-    def worst_passage(
-        self, places: Places, size: cython.int, stride: cython.int
-    ) -> tuple[float, int, int]:
-        """The log odds, start and end of the worst stretch that has `size` known tokens, or fewer
-        if that is all of a part. As only distinct and known tokens count, filler thins out none.
+    def worst_passage(self, places: Places, size: cython.int) -> tuple[float, list[int], int, int]:
+        """The log odds, tokens, first place and end of the worst run of `size` tokens, or of a
+        whole part that has fewer. Only distinct and known tokens count, so filler thins out none.
         """
-        held: Counts = _NO_COUNT * (len(self.sums) // WIDTH)  # how often the stretch has each
-        distinct: cython.int = 0
-        fresh: cython.int = 0  # tokens that came in since it was last scored
-        start: cython.Py_ssize_t = 0
-        end: cython.Py_ssize_t
-        worst: cython.double = 0
-        worst_start: cython.Py_ssize_t = 0
-        worst_end: cython.Py_ssize_t = 0
-        score: cython.double
+        taken: Counts = _NO_COUNT * (len(places) + 1)  # the places that count
+        again_from: Counts = _NO_COUNT * (len(self.sums) // WIDTH)  # in `taken`, for each token
+        count: cython.int = 0
+        first: cython.int = 0  # of the part in hand
+        at: cython.Py_ssize_t
         token: cython.uint
+        counts: cython.bint
+        self.worst_start = self.worst_end = 0
+        for at in range(len(places) + 1):
+            token = places[at] if at < len(places) else PASSAGE_END
+            if token == PASSAGE_END:
+                self._slide(places, taken, first, count, size)
+                first = count
+                continue
+            counts = self._is_known(token) & (
+                (again_from[token] <= count) | (again_from[token] < first + size)
+            )
+            taken[count] = at
+            again_from[token] = count + size if counts else again_from[token]
+            count += counts
+        if not self.worst_end:
+            return 0.0, [], 0, 0
+        tokens = [places[taken[at]] for at in range(self.worst_start, self.worst_end)]
+        return self.worst, tokens, taken[self.worst_start], taken[self.worst_end - 1] + 1
+
+    @cython.cfunc
+    def _slide(
+        self, places: Places, taken: Counts, first: cython.int, end: cython.int, size: cython.int
+    ) -> cython.void:
+        """Keeps running sums over each `size` of the tokens taken, and notes the worst."""
+        weights: Doubles = _NO_TERM * size
+        ratios: Doubles = _NO_TERM * size
+        at: cython.int
+        oldest: cython.int = 0
+        score: cython.double
         self._clear()
         self.unknown = UNKNOWN_IN_PASSAGE
-        for end in range(len(places) + 1):
-            token = places[end] if end < len(places) else PASSAGE_END
-            if fresh and (token == PASSAGE_END or (distinct == size and fresh >= stride)):
-                fresh, score = 0, self._scaled(self.weights, self.votes)
-                if score > worst or not worst_end:
-                    worst, worst_start, worst_end = score, start, end
-            if token == PASSAGE_END:
-                while start < end:
-                    held[places[start]] = 0
-                    start += 1
-                self.weights = self.votes = self.norm = self.vote_norm = distinct = 0
-                start = end + 1
-            elif self._is_known(token):
-                held[token] += 1
-                if held[token] == 1:
-                    self._add(token, 1)
-                    distinct += 1
-                    fresh += 1
-                while distinct > size:
-                    token = places[start]
-                    start += 1
-                    held[token] -= held[token] > 0
-                    if not held[token] and self._is_known(token):
-                        self._add(token, -1)
-                        distinct -= 1
-        return worst, worst_start, worst_end
+        for at in range(first, end):
+            self._add(weights[oldest], ratios[oldest], -1 if at - first >= size else 0)
+            ratios[oldest] = self._ratio(places[taken[at]])
+            weights[oldest] = self._weight(places[taken[at]], ratios[oldest])
+            self._add(weights[oldest], ratios[oldest], 1)
+            oldest = oldest + 1 if oldest + 1 < size else 0
+            # Most runs speak for ham, which shows without the dearer scaling.
+            if self.weights > 0 and (at + 1 - first >= size or at + 1 == end):
+                score = self._scaled(self.weights, self.votes)
+                if score > self.worst or not self.worst_end:
+                    self.worst, self.worst_end = score, at + 1
+                    self.worst_start = max(first, at + 1 - size)
 
 
 def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
