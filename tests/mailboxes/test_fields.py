@@ -30,6 +30,14 @@ def test_further_columns_are_evidence_and_ids(learn, tmp_path):
     assert is_learned(id="c7")
 
 
+@pytest.mark.parametrize("column", ["id", "author"])
+def test_a_table_once_learned_without_its_further_columns_counts_once(learn, tmp_path, column):
+    learn("--labelled", table(tmp_path, rows=[*ROWS[1:], (ROWS[0][0], "ham")]))
+    output = learn("--labelled", table(tmp_path, **{column: lambda n, _: f"c{n}"}))
+    assert "spam: 1 learned, 14 learned in place of" in output
+    assert learn.counts() == (16, 15)
+
+
 def test_a_key_that_appears_late_in_json_lines(learn, tmp_path):
     rows = [{"text": f"note {n}", "spam": n % 2} for n in range(1100)]
     rows.append({"text": "last", "spam": 1, "url": "example.com/a"})

@@ -203,6 +203,51 @@ def test_a_sender_cannot_pass_for_the_owner_by_gmails_labels(learn, tmp_path):
     check(learn, {unread: None})
 
 
+def at_the_end(*headers):
+    return letter().replace(b"\n\n", "\n".join(["", *headers, "", ""]).encode(), 1)
+
+
+@pytest.mark.parametrize(
+    "forged", ["Status: RO\nX-Status: A", "X-Mozilla-Status: 0003", "X-Gmail-Labels: Inbox"]
+)
+def test_flags_that_a_sender_wrote_are_not_believed(learn, tmp_path, forged):
+    write(tmp_path / "mail/inbox", mbox(letter(), at_the_end(forged)))
+    write(tmp_path / "mail/1.eml", mbox(at_the_end(forged)))
+    learn("--mailbox", tmp_path / "mail")
+    assert learn.counts() == (0, 0)
+    learn("--spam", write(tmp_path / "caught", mbox(letter(), at_the_end("X-Status: D"))))
+    assert learn.counts() == (0, 2)
+
+
+def test_status_counts_where_a_mail_program_keeps_it_but_makes_no_persons_label(learn, tmp_path):
+    expected = {
+        at_the_end("Status: O"): None,
+        at_the_end("Status: RO"): "ham",
+        at_the_end("Status: RO", "X-Status: A"): "ham",
+        at_the_end("Status: RO", "X-Status: D"): None,
+    }
+    learn("--mailbox", write(tmp_path / "li", mbox(*expected)))
+    check(learn, expected)
+
+
+@pytest.mark.parametrize("labels", ["Sampah,Dibuka", "ספאם", "聊天"])
+def test_gmails_labels_in_an_unknown_language_teach_nothing(learn, tmp_path, labels):
+    learn("--mailbox", write(tmp_path / "all.mbox", mbox(letter(f"X-Gmail-Labels: {labels}"))))
+    assert learn.counts() == (0, 0)
+
+
+@pytest.mark.parametrize("path", ["spam-2023", "caughtspam/cur/1:2,S", "mail/Quarantine/old.mbox"])
+def test_a_doubtful_name_teaches_nothing_wherever_it_stands(learn, tmp_path, path):
+    write(tmp_path / path, mbox(letter("Status: RO")))
+    assert "left out: 1" in learn("--mailbox", tmp_path / path.partition("/")[0])
+
+
+@pytest.mark.parametrize("way", ["--mailbox", "--ham"])
+def test_dovecots_dbox_is_refused_by_name(learn, tmp_path, way):
+    write(tmp_path / "dbox/u.1", b"2 M1e C6b38fcd4\n\1\2N          00000000000000ba\n" + letter())
+    assert "doveadm backup" in learn(way, tmp_path / "dbox", status=1)
+
+
 def test_stated_maildirs_make_no_persons_labels_of_unread_mail_and_our_verdicts(learn, maildir):
     expected = {
         in_maildir(maildir, "S", letter(WE_PASSED)): "ham!",
@@ -239,13 +284,42 @@ def test_a_message_given_both_labels_is_reported_and_left_as_it_was(learn, tmp_p
     check(learn, {both: before and f"{before}!", spam: "spam!", ham: "ham!"})
 
 
-@pytest.mark.parametrize("folder", ["reports", "spam"])
-def test_a_forward_teaches_what_it_encloses(learn, tmp_path, folder):
+@pytest.mark.parametrize(
+    ("folder", "to"), [("reports", "abuse@example.net"), ("spam", "abuse@example.org")]
+)
+def test_a_forward_teaches_what_it_encloses(learn, tmp_path, folder, to):
     enclosed = letter(), letter()
-    report = forward(*enclosed, sender="li@example.org", to="abuse@example.net")
+    report = forward(*enclosed, sender="li@example.org", to=to)
     write(tmp_path / folder / "1.eml", report)
     assert "took 2 messages enclosed in a forward" in learn("--spam", tmp_path / folder)
     check(learn, {report: None, **dict.fromkeys(enclosed, "spam!")})
+
+
+@pytest.mark.parametrize(
+    ("sender", "to"), [("thief@example.net", "li@example.org"), ("1@qq.com", "2@qq.com")]
+)
+def test_a_strangers_decoy_is_not_taken_for_the_spam(learn, tmp_path, sender, to):
+    spam = forward(decoy := letter(), sender=sender, to=to)
+    assert "attached by a stranger" in learn("--spam", write(tmp_path / "1.eml", spam))
+    check(learn, {spam: "spam!", decoy: None})
+
+
+@pytest.mark.parametrize(
+    ("folder", "sender", "header", "attached"),
+    [
+        ("Junk", "bo@example.net", "", {"to": "bo@example.net"}),
+        ("new", "bo@example.net", "", {"to": "bo@example.net", "sender": "li@example.org"}),
+        ("new", "bo@example.net", "Subject: Fwd: look", {}),
+        ("new", "bo@example.org", "Authentication-Results: mx; dmarc=fail", {}),
+    ],
+)
+def test_what_may_be_a_report_or_a_decoy_teaches_neither(
+    learn, tmp_path, folder, sender, header, attached
+):
+    raw = f"{header}\n".lstrip().encode() + forward(letter(**attached), sender=sender)
+    write(tmp_path / folder / "1.eml", raw)
+    assert "either may be the spam" in learn("--spam", tmp_path / folder)
+    assert learn.counts() == (0, 0)
 
 
 @pytest.mark.parametrize("sender", ["thief@example.net", "li@example.org"])

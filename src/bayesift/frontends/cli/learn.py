@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
 from bayesift.errors import InputError
-from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
-from bayesift.frontends.cli.teaching import Teacher, describe, labelled_mail, prepare_batch
+from bayesift.frontends.cli.teaching import Teacher, list_batch, prepare_batch, tally
+from bayesift.inputs.mailboxes.examples import read_examples
 from bayesift.inputs.mailboxes.files import Piece, read_piece
-from bayesift.inputs.mailboxes.labelling import label_of, mailbox_pieces
+from bayesift.inputs.mailboxes.labelling import mailbox_pieces
 from bayesift.inputs.mailboxes.owners import names_owners, owned_mailboxes
 from bayesift.system.terminal import printable
 
@@ -72,14 +72,14 @@ def run(args: argparse.Namespace) -> int:
         prepare = partial(prepare_batch, spam_filter.preparer(user=args.user), args.auto)
         with reading.Reader(args) as reader:
             teacher.teach(reader.run(prepare, pieces), reader.progress)
-        asked = [label for label in ("spam", "ham") if getattr(args, label) or args.mailbox]
-        for line in teacher.report(asked + ["sent"] * bool(args.sent)):
-            print(line)
-        for conflict in teacher.conflicts():
-            print(f"bayesift: {printable(conflict)}", file=sys.stderr)
-        if args.kept:
-            _learn_kept(spam_filter, kept)
-    return reader.status
+        problems: list[str] = []
+        teacher.teach_kept(read_examples(kept, False, problems))
+    asked = [label for label in ("spam", "ham", "kept", "sent") if getattr(args, label)]
+    for line in teacher.report(asked + (["spam", "ham"] if args.mailbox else [])):
+        print(line)
+    for problem in chain(problems, teacher.conflicts()):
+        print(f"bayesift: {printable(problem)}", file=sys.stderr)
+    return 1 if problems else reader.status
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -139,26 +139,11 @@ def _only_one(pieces: Iterator[Piece]) -> Piece:
 
 
 def _list_folders(pieces: Iterator[Piece], args: argparse.Namespace) -> int:
-    folders: dict[str, Counter[str]] = {}
+    folders: dict[str, Counter[str]] = defaultdict(Counter)
     with reading.Reader(args) as reader:
-        for found in reader.run(partial(labelled_mail, args.auto), pieces):
-            name, _, reason = found.label
-            what = f"{name} ({reason})" if name and reason not in ("", name) else name
-            title = f"{found.user}: {found.folder}" if found.user else found.folder
-            folders.setdefault(title, Counter())[what or f"left out ({reason})"] += 1
+        for title, what in reader.run(partial(list_batch, args.auto), pieces):
+            folders[title][what] += 1
     for title, counts in folders.items():
-        said = ", ".join(f"{count:,} {what}" for what, count in counts.most_common())
-        print(printable(f"{title}: {said}"))
+        print(printable(f"{title}: {tally(counts)}"))
     print("nothing was learned, as this is a dry run" if folders else "no messages found")
     return reader.status
-
-
-def _learn_kept(spam_filter: Filter, pieces: Iterator[Piece]) -> None:
-    outcomes: Counter[str] = Counter()
-    for piece in pieces:
-        for _, item in read_piece(piece):
-            assert isinstance(item, bytes)
-            is_kept = label_of(item, piece)[1].name
-            outcome = spam_filter.learn_kept(item, user=piece.user) if is_kept else None
-            outcomes[outcome or "unneeded"] += 1
-    print("kept:", describe(outcomes))

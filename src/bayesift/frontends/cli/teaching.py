@@ -6,15 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bayesift.errors import InputError
 from bayesift.frontends.cli.common import plural
-from bayesift.inputs.mailboxes import folders
-from bayesift.inputs.mailboxes.files import Held, Piece, read_piece
-from bayesift.inputs.mailboxes.forwards import reported
-from bayesift.inputs.mailboxes.labelling import label_of
-from bayesift.inputs.mailboxes.labels import OUR_OWN, Label
+from bayesift.inputs.mailboxes.examples import Example, read_examples
+from bayesift.inputs.mailboxes.files import Piece
+from bayesift.inputs.mailboxes.forwards import ENCLOSED, NO_REPORT
 from bayesift.inputs.mailboxes.stored import head_of
-from bayesift.mail.message import as_message
+from bayesift.mail.message import Message, as_message
 
 if TYPE_CHECKING:
     from bayesift.filter import Filter
@@ -22,7 +19,6 @@ if TYPE_CHECKING:
     from bayesift.ledger.rows import Progress
     from bayesift.live.lesson import Lesson, Preparer
 
-_ENCLOSED = "enclosed in a forward"
 _SENT_HELD = 5000
 _CONFLICTS_NAMED = 10
 _SAYINGS = {
@@ -30,6 +26,7 @@ _SAYINGS = {
     "moved": "moved from the other label",
     "updated": "updated",
     "known": "already learned",
+    "replaced": "learned in place of the same text without id or fields",
     "outranked": "left with the label that outranks this one",
     "empty": "skipped as empty",
     "conflict": "given both labels, and so left as before",
@@ -39,112 +36,105 @@ _SAYINGS = {
 }
 
 
-class Found(NamedTuple):
+class Prepared(NamedTuple):
+    """A message with neither a `lesson` nor a `sent_head` is left out, for that `reason`."""
+
     source: str
     user: str | None
-    folder: str
-    label: Label
-    id: str | None = None
-    item: Held | None = None
+    reason: str
     lesson: Lesson | None = None
+    sent_head: bytes | None = None
+    text_identity: bytes | None = None  # of a table's row without its id and fields
 
 
-def _labelled(is_automatic: bool, pieces: list[Piece], problems: list[str]) -> Iterator[Found]:
-    for piece in pieces:
-        try:
-            for source, item in read_piece(piece):
-                if not piece.role or not isinstance(item, bytes):  # from a table or an index
-                    label = Label(piece.label, not is_automatic, "")
-                    yield Found(source, piece.user, "labelled", label, piece.id, item)
-                    continue
-                folder, label = label_of(item, piece)
-                if is_automatic:
-                    name = piece.label if label == OUR_OWN else ""
-                    label = Label(name, False, "") if name else label._replace(by_person=False)
-                found = Found(source, piece.user, folder or piece.source, label, piece.id, item)
-                # In a mailbox, what was junked is the message itself.
-                may_be_report = piece.label == label.name == "spam"
-                in_junk = piece.role == folders.JUNK
-                if may_be_report and (enclosed := reported(item, in_junk=in_junk)):
-                    if piece.id and len(enclosed) > 1:
-                        raise InputError(f"--id names one message, and {source} encloses several")
-                    label = label._replace(reason=_ENCLOSED)
-                    yield from (found._replace(label=label, item=raw) for raw in enclosed)
-                else:
-                    yield found
-        except InputError as error:
-            problems.append(str(error))
-
-
-def labelled_mail(is_automatic: bool, pieces: list[Piece]) -> Batch[Found]:
-    problems: list[str] = []
-    found = _labelled(is_automatic, pieces, problems)
-    return [(each.source, each._replace(item=None)) for each in found], problems
-
-
-def prepare_batch(preparer: Preparer, is_automatic: bool, pieces: list[Piece]) -> Batch[Found]:
+def prepare_batch(preparer: Preparer, is_automatic: bool, pieces: list[Piece]) -> Batch[Prepared]:
     problems: list[str] = []
     # Stage by stage, each stage's code stays in the processor's cache: a quarter less time.
-    found = list(_labelled(is_automatic, pieces, problems))
-    messages = [
-        as_message(each.item)
-        if each.item is not None and each.label.name in ("spam", "ham")
-        else None
-        for each in found
-    ]
-    results = []
-    for (source, user, folder, label, id, item, _), message in zip(found, messages, strict=True):
-        lesson = head = None
-        if message:
-            lesson = preparer.lesson(message, label.name, id)
-            if (lesson.user, lesson.by_person) != (user, label.by_person):
-                lesson = lesson._replace(user=user, by_person=label.by_person)
-        elif label.name and isinstance(item, bytes):
-            head = head_of(item)
-        results.append((source, Found(source, user, folder, label, id, head, lesson)))
-    return results, problems
+    examples = list(read_examples(pieces, is_automatic, problems))
+    messages = [as_message(x.item) if x.label.name in ("spam", "ham") else None for x in examples]
+    pairs = zip(examples, messages, strict=True)
+    return [(each.source, _prepared(preparer, each, message)) for each, message in pairs], problems
+
+
+def _prepared(preparer: Preparer, example: Example, message: Message | None) -> Prepared:
+    source, piece, _, label, item = example
+    if message is None:
+        head = head_of(item) if label.name and isinstance(item, bytes) else None
+        return Prepared(source, piece.user, label.reason, sent_head=head)
+    lesson = preparer.lesson(message, label.name, piece.id)
+    if lesson.user != piece.user or lesson.by_person != label.by_person:
+        lesson = lesson._replace(user=piece.user, by_person=label.by_person)
+    text = item["text"] if isinstance(item, dict) else item if piece.id else None
+    identity = Message.from_text(text).identity if isinstance(text, str) else None
+    return Prepared(source, piece.user, label.reason, lesson, None, identity)
+
+
+def list_batch(is_automatic: bool, pieces: list[Piece]) -> Batch[tuple[str, str]]:
+    """Each message's folder, and what it would teach."""
+    problems: list[str] = []
+    listed = []
+    for source, piece, folder, label, _ in read_examples(pieces, is_automatic, problems):
+        why = "" if label.reason in ("", label.name) else f" ({label.reason})"
+        title = f"{piece.user}: {folder}" if piece.user else folder
+        listed.append((source, (title, (label.name or "left out") + why)))
+    return listed, problems
 
 
 class Teacher:
-    """Learns what was found, and counts what became of it."""
+    """Learns what was prepared, and counts what became of it."""
 
     def __init__(self, spam_filter: Filter) -> None:
         self._filter = spam_filter
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._left_out: Counter[str] = Counter()
-        self._enclosed = 0
-        self._labels: list[str] = []  # of each lesson passed on
+        self._reasons: Counter[str] = Counter()
+        self._sent: dict[str | None, list[bytes]] = defaultdict(list)
+        # The rest know a lesson by its number among those that were passed to the filter.
+        self._labels: list[str] = []
         self._sources: list[str] = []
-        self._numbers: dict[tuple[str | None, bytes], int] = {}  # of each message's first lesson
-        self._contrary: dict[int, Found] = {}  # by the number of the lesson that each contradicts
-        self._sent: dict[str | None, list[Held]] = defaultdict(list)
+        self._numbers: dict[tuple[str | None, bytes], int] = {}
+        self._contradictions: dict[int, tuple[str, Lesson]] = {}  # with their sources
+        self._texts: dict[int, tuple[str | None, bytes]] = {}
 
-    def teach(self, found: Iterable[Found], progress: Progress) -> None:
-        outcomes: list[str] = [*self._filter.learn_lessons(self._lessons(found), progress=progress)]
+    def teach(self, prepared: Iterable[Prepared], progress: Progress) -> None:
+        lessons = self._lessons(prepared)
+        outcomes: list[str] = [*self._filter.learn_lessons(lessons, progress=progress)]
         self._note_sent()
         self._take_back_contradicted(outcomes)
+        self._forget_bare_texts(outcomes)
         for (label, outcome), count in Counter(zip(self._labels, outcomes, strict=True)).items():
             self._counts[label][outcome] += count
 
-    def _lessons(self, found: Iterable[Found]) -> Iterator[Lesson]:
-        labels, held = self._labels, 0
-        for each in found:
-            if lesson := each.lesson:
-                first = self._numbers.setdefault((each.user, lesson.identity), len(labels))
+    def teach_kept(self, examples: Iterable[Example]) -> None:
+        for _, piece, _, label, item in examples:
+            if label.name:
+                outcome = self._filter.learn_kept(item, user=piece.user)
+                self._counts["kept"][outcome or "unneeded"] += 1
+            else:
+                self._left_out[label.reason] += 1
+
+    def _lessons(self, prepared: Iterable[Prepared]) -> Iterator[Lesson]:
+        labels, sent = self._labels, 0
+        for source, user, reason, lesson, sent_head, text_identity in prepared:
+            if lesson:
+                first = self._numbers.setdefault((user, lesson.identity), len(labels))
                 if first < len(labels) and labels[first] != lesson.label and lesson.extract:
-                    self._contrary[first] = each
+                    self._contradictions[first] = source, lesson
                     self._counts[lesson.label]["conflict"] += 1
                     continue
+                if text_identity:
+                    self._texts[len(labels)] = user, text_identity
+                if reason:
+                    self._reasons[reason] += 1
                 labels.append(lesson.label)
-                self._sources.append(each.source)
-                self._enclosed += each.label.reason == _ENCLOSED
+                self._sources.append(source)
                 yield lesson
-            elif each.item is not None:
-                self._sent[each.user].append(each.item)
-                if (held := held + 1) % _SENT_HELD == 0:
+            elif sent_head is not None:
+                self._sent[user].append(sent_head)
+                if (sent := sent + 1) % _SENT_HELD == 0:
                     self._note_sent()
             else:
-                self._left_out[each.label.reason] += 1
+                self._left_out[reason] += 1
 
     def _note_sent(self) -> None:
         while self._sent:
@@ -154,40 +144,59 @@ class Teacher:
 
     def _take_back_contradicted(self, outcomes: list[str]) -> None:
         """The first label was learned before the second came, as holding all would take memory."""
-        new: dict[str | None, list[bytes]] = defaultdict(list)
-        moved = []
-        for number, contrary in self._contrary.items():
-            assert contrary.lesson
-            if outcomes[number] == "learned":
-                new[contrary.user].append(contrary.lesson.identity)
-            elif outcomes[number] == "moved":
-                moved.append(contrary.lesson)
-            outcomes[number] = "conflict"
-        for user, identities in new.items():
-            self._filter.forget_identities(identities, user=user)
-        if moved:
+        second = {number: lesson for number, (_, lesson) in self._contradictions.items()}
+        self._forget((x.user, x.identity) for n, x in second.items() if outcomes[n] == "learned")
+        if moved := [lesson for number, lesson in second.items() if outcomes[number] == "moved"]:
             self._filter.learn_lessons(moved)
+        for number in second:
+            outcomes[number] = "conflict"
+
+    def _forget_bare_texts(self, outcomes: list[str]) -> None:
+        """A table that was once learned without its ids or fields must not count twice."""
+        replaced = {
+            number: (user, identity)
+            for number, (user, identity) in self._texts.items()
+            if outcomes[number] == "learned"
+            and (user, identity) not in self._numbers
+            and self._filter.label_of(identity, user=user) == self._labels[number]
+        }
+        self._forget(replaced.values())
+        for number in replaced:
+            outcomes[number] = "replaced"
+
+    def _forget(self, lessons: Iterable[tuple[str | None, bytes]]) -> None:
+        by_user: dict[str | None, set[bytes]] = defaultdict(set)
+        for user, identity in lessons:
+            by_user[user].add(identity)
+        for user, identities in by_user.items():
+            self._filter.forget_identities(identities, user=user)
 
     def report(self, asked: list[str]) -> Iterator[str]:
-        for label in ("spam", "ham", "sent"):
+        for label in ("spam", "ham", "kept", "sent"):
             if label in asked or self._counts[label]:
-                yield f"{label}: {describe(self._counts[label], bool(self._left_out))}"
-        if self._enclosed:
-            yield f"took {plural(self._enclosed)} {_ENCLOSED}, in place of the forward itself"
+                is_all_left_out = self._left_out and not self._counts[label]
+                yield f"{label}: {'none' if is_all_left_out else describe(self._counts[label])}"
+        if count := self._reasons[ENCLOSED]:
+            yield f"took {plural(count)} {ENCLOSED}, in place of the forward itself"
+        if count := self._reasons[NO_REPORT]:
+            yield f"took {plural(count)} {NO_REPORT} for spam, and not for a report of spam"
         if self._left_out:
-            reasons = (f"{count:,} {reason}" for reason, count in self._left_out.most_common())
-            yield f"left out: {', '.join(reasons)}"
+            yield f"left out: {tally(self._left_out)}"
 
     def conflicts(self) -> Iterator[str]:
-        for number, contrary in list(self._contrary.items())[:_CONFLICTS_NAMED]:
+        for number, (source, lesson) in list(self._contradictions.items())[:_CONFLICTS_NAMED]:
             yield (
                 f"one message is given as both spam and ham: {self._labels[number]} in "
-                f"{self._sources[number]}, and {contrary.label.name} in {contrary.source}"
+                f"{self._sources[number]}, and {lesson.label} in {source}"
             )
-        if len(self._contrary) > _CONFLICTS_NAMED:
-            yield f"and so are {len(self._contrary) - _CONFLICTS_NAMED:,} more"
+        if len(self._contradictions) > _CONFLICTS_NAMED:
+            yield f"and so are {len(self._contradictions) - _CONFLICTS_NAMED:,} more"
 
 
-def describe(outcomes: Counter[Any], some_left_out: bool = False) -> str:
-    said = [f"{outcomes[key]:,} {text}" for key, text in _SAYINGS.items() if outcomes[key]]
-    return ", ".join(said) or ("none" if some_left_out else "no messages found")
+def tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.most_common())
+
+
+def describe(outcomes: Counter[Any]) -> str:
+    said = (f"{outcomes[key]:,} {text}" for key, text in _SAYINGS.items() if outcomes[key])
+    return ", ".join(said) or "no messages found"

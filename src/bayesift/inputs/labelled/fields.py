@@ -18,7 +18,7 @@ from typing import IO
 from bayesift.errors import InputError
 from bayesift.inputs.labelled.files import Record
 from bayesift.inputs.labelled.labels import LABELS
-from bayesift.inputs.mailboxes.files import Held, Piece
+from bayesift.inputs.mailboxes.files import Piece
 from bayesift.mail.given import LONGEST_NAME, MAX_FIELDS
 
 _HELD_IN_MEMORY = 32 << 20
@@ -135,7 +135,7 @@ def _pieces(spool: IO[bytes], id_name: str, fields: list[str], user: str | None)
         spool.seek(0)
         while length := int.from_bytes(spool.read(8)):
             for source, label, text, further in marshal.loads(spool.read(length)):
-                item: Held | None = text
+                item: str | dict[str, str | None] | None = text
                 id = None
                 if further:
                     id = further.get(id_name)

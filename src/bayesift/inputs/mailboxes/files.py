@@ -9,12 +9,15 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, packing, require_mail
 from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
 from bayesift.mail.framing import MAX_MESSAGE
+
+if TYPE_CHECKING:
+    from bayesift.mail.message import Item
 
 PIECE_BYTES = 4 << 20
 MAILDIR = ("cur", "new")
@@ -30,8 +33,6 @@ _NOT_MAIL = re.compile(
 # Apple Mail keeps attachments as files of their own, beside `Messages`.
 _ATTACHMENTS = re.compile(r"\.mbox[/\\].*[/\\]Attachments[/\\]")
 
-Held = bytes | str | dict[str, str]
-
 
 class Piece(NamedTuple):
     """One message that is at hand as `item`, or a file, or the messages that start in a range.
@@ -42,7 +43,7 @@ class Piece(NamedTuple):
 
     source: str
     label: str = ""
-    item: Held | None = None
+    item: Item | None = None
     size: int = 0
     start: int = 0
     end: int | None = None
@@ -177,7 +178,7 @@ class Finder:
         return not (is_beside_mail or _ATTACHMENTS.search(member) or not self._describe(member))
 
 
-def read_piece(piece: Piece) -> Iterator[tuple[str, Held]]:
+def read_piece(piece: Piece) -> Iterator[tuple[str, Item]]:
     """Each message with its source: the file, or `FILE@OFFSET` within an mbox."""
     source = piece.source
     if piece.problem:
@@ -205,10 +206,13 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, Held]]:
         yield source, _as_mail(raw, source)
 
 
-def read_stream(stream: IO[bytes], name: str) -> Iterator[tuple[str, Held]]:
+def read_stream(stream: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]:
     """The messages in a stream of any format."""
     for piece in Finder(Piece).in_stream(stream, name):
-        yield from read_piece(piece)
+        if piece.problem:
+            raise InputError(piece.problem)
+        assert isinstance(piece.item, bytes)
+        yield piece.source, piece.item
 
 
 def _read_whole(path: str, size: int) -> bytes:
@@ -220,7 +224,7 @@ def _read_whole(path: str, size: int) -> bytes:
         os.close(descriptor)
 
 
-def read_messages(path: str) -> Iterator[tuple[str, Held]]:
+def read_messages(path: str) -> Iterator[tuple[str, Item]]:
     for piece in find_pieces(path):
         yield from read_piece(piece)
 

@@ -51,6 +51,7 @@ _NAMES = {
     SENT: """sent, sent items, sent mail, sent-mail, sent messages, 已发送, 已发送邮件, 已发邮件,
         已发出邮件, 已傳送, 已傳送郵件, 已寄出, 寄件備份, 寄件備份匣, 送信済み, 送信済みアイテム,
         送信済みメール, 보낸편지함, 보낸 편지함, gesendet, gesendete elemente, gesendete objekte,
+        envoyé,
         envoyés, éléments envoyés, messages envoyés, enviados, elementos enviados, itens enviados,
         posta inviata, inviata, verzonden, verzonden items, skickat, wysłane, отправленные""",
     DRAFTS: """drafts, draft, outbox, unsent messages, templates, 发件箱, 草稿, 草稿箱, 草稿夹,
@@ -58,9 +59,16 @@ _NAMES = {
         rascunhos, concepten, utkast, черновики""",
     FILED: "archive, archives, archiv, archivo, archivio, 归档, 存档, 封存, アーカイブ, архив",
     IGNORED: """important, starred, flagged, snoozed, notes, calendar, contacts, tasks, journal,
-        sync issues, conversation history, 重要, 已加星标, 已加星號, 日历, 联系人, 任务, 便笺""",
+        sync issues, conversation history, 重要, 已加星标, 已加星號, 日历, 联系人, 任务, 便笺,
+        订阅邮件, feeds""",
 }
-_ROLE_OF_NAME = {name.strip(): role for role, names in _NAMES.items() for name in names.split(",")}
+
+
+def split_names(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",")]
+
+
+_ROLE_OF_NAME = {name: role for role, names in _NAMES.items() for name in split_names(names)}
 # Not surely good mail, and not surely spam: 垃圾箱 is Junk at one provider and Trash at another.
 _DOUBTFUL = re.compile(
     r"spam|junk|trash|deleted|unsure|quarantine|virus|infected|phish|\bbulk\b"

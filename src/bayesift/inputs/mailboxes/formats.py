@@ -16,15 +16,19 @@ _PACKINGS = {
     DOVECOT_LZ4: "lz4",
     b"PK\x03\x04": "zip",
 }
-_OTHERS = {
+_OTHER_MAILBOXES = {
     b"!BDN": "an Outlook data file; turn it into mailboxes with `readpst -r` first",
+    b"2 M1e C": "in Dovecot's dbox format; copy it to a Maildir with `doveadm backup` first",
+    b"CRYPTED\x03\x07": "encrypted by Dovecot; copy it out with `doveadm backup` first",
+}
+_OTHERS = {
+    **_OTHER_MAILBOXES,
     COMPOUND_FILE: "an Outlook .msg or Office file; save it as .eml first",
     b"%PDF-": "a PDF",
     b"{\\rtf": "an RTF document",
     **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"), "a picture"),
     b"7z\xbc\xaf": "a 7z archive; unpack it first",
     b"Rar!\x1a": "a RAR archive; unpack it first",
-    b"CRYPTED\x03\x07": "encrypted by Dovecot; copy it out with `doveadm backup` first",
 }
 _LONG_LINE = 1000
 _KNOWN_STARTS = (*_PACKINGS, *_OTHERS)
@@ -36,6 +40,10 @@ def packing(start: bytes) -> str | None:
         return next((name for magic, name in _PACKINGS.items() if start.startswith(magic)), None)
     is_tar = start.startswith(_TAR_MARK, _TAR_MARK_AT) and b"\0" in start[:_TAR_MARK_AT]
     return "tar" if is_tar else None
+
+
+def needs_converting(start: bytes) -> bool:
+    return start.startswith(tuple(_OTHER_MAILBOXES))
 
 
 def require_mail(raw: bytes, name: str) -> bytes:

@@ -2,49 +2,79 @@
 
 from __future__ import annotations
 
+import re
+
+from bayesift.inputs.mailboxes.labels import Label
 from bayesift.inputs.mailboxes.stored import head_of
 from bayesift.mail.addresses import addresses
 from bayesift.mail.enclosed import enclosed_messages
 from bayesift.mail.fields import header_values
+from bayesift.mail.recovery import decode_field
+
+ENCLOSED = "enclosed in a forward"
+NO_REPORT = "with a message attached by a stranger"
+_UNCLEAR = Label("", False, "with a message attached, where either may be the spam")
 
 _RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to")
+_FORWARD_SUBJECT = r"(?i)\W*(?:fwd?|wg|tr|rv|转发|轉寄|轉發|転送)\s*[:：]"
+# An address at one of these makes nobody a colleague.
+_OPEN_TO_ALL = (
+    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|aol|icloud|gmx|proton|protonmail|yandex"
+    r"|mail|web|qq|foxmail|163|126|139|189|yeah|sina|sohu|aliyun|naver)(?:\.com?)?\.[a-z]{2,3}"
+)
 
 
-def reported(raw: bytes, *, in_junk: bool = False) -> list[bytes]:
-    """The messages that a report encloses, or none if `raw` is itself the spam.
-
-    What is in a Junk folder is spam, unless its sender is shown to be a colleague: one who
-    received what is enclosed, or who writes within one domain.
-    """
-    head = head_of(raw).lower()
-    if b"message/" not in head and not (b"multipart/" in head and _may_have_attachment(raw)):
-        return []  # this spares most spam a second parse
-    enclosed = enclosed_messages(raw)
+def spam_in(raw: bytes, label: Label, *, in_junk: bool) -> list[tuple[bytes, Label]]:
+    """What to learn of a message that a person calls spam: itself, or what it encloses."""
+    enclosed = enclosed_messages(raw) if _may_enclose(raw) else []
     if not enclosed:
-        return []
-    senders, recipients = _addresses(raw, "from"), _addresses(raw, *_RECIPIENTS)
-    is_from_a_server = "mailer-daemon" in "".join(header_values(head, "from"))
-    if is_from_a_server or header_values(head, "return-path") == ["<>"]:
-        return []  # a bounce, which may well enclose good mail
-    if not in_junk:
-        return enclosed
-    if senders & recipients:
-        return []  # spam often claims to come from its victim
+        return [(raw, label)]
+    head = head_of(raw)
+    if "mailer-daemon" in _header(head, "from").lower() or _header(head, "return-path") == "<>":
+        return [(raw, label)]  # a bounce, which may well enclose good mail
+    is_report = _is_report(head, list(map(head_of, enclosed)), in_junk)
+    if is_report:
+        return [(each, label._replace(reason=ENCLOSED)) for each in enclosed]
+    return [(raw, _UNCLEAR if is_report is None else label._replace(reason=NO_REPORT))]
+
+
+def _is_report(head: bytes, enclosed: list[bytes], in_junk: bool) -> bool | None:
+    """None where the signs disagree, as either mistake would teach good mail as spam."""
+    senders, recipients = _addresses(head, "from"), _addresses(head, *_RECIPIENTS)
+    if in_junk and senders & recipients:
+        return False  # spam often claims to come from its victim
+    is_colleague = bool(_own_domains(senders - recipients) & _own_domains(recipients))
     has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
-    return enclosed if has_received or _domains(senders) & _domains(recipients) else []
+    says_forward = bool(re.match(_FORWARD_SUBJECT, decode_field(_header(head, "subject"))))
+    if not (is_colleague or has_received or says_forward):
+        return False
+    is_own_copy = says_forward and not _header(head, "received")
+    is_vouched_for = is_colleague or is_own_copy or (has_received and not in_junk)
+    is_forged = re.search(r"(?i)\b(?:dmarc|spf)=fail", _header(head, "authentication-results"))
+    # Thieves attach what their victim once wrote.
+    is_stolen = any(_addresses(each, "from") & (recipients - senders) for each in enclosed)
+    return True if is_vouched_for and not (is_forged or is_stolen) else None
 
 
-def _may_have_attachment(raw: bytes) -> bool:
+def _may_enclose(raw: bytes) -> bool:
+    """This spares most spam a second parse."""
+    head = head_of(raw).lower()
+    if b"multipart/" not in head:
+        return b"message/" in head
     lowered = raw.lower()
     return any(sign in lowered for sign in (b"message/", b"multipart/digest", b"name=", b"name*"))
 
 
-def _addresses(raw: bytes, *names: str) -> set[str]:
-    head = head_of(raw)
+def _header(head: bytes, name: str) -> str:
+    return " ".join(header_values(head, name))
+
+
+def _addresses(head: bytes, *names: str) -> set[str]:
     return {
         each for name in names for value in header_values(head, name) for each in addresses(value)
     }
 
 
-def _domains(found: set[str]) -> set[str]:
-    return {address.rpartition("@")[2] for address in found}
+def _own_domains(found: set[str]) -> set[str]:
+    domains = {address.rpartition("@")[2] for address in found}
+    return {domain for domain in domains if not re.fullmatch(_OPEN_TO_ALL, domain)}

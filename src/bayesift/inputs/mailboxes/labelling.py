@@ -9,16 +9,18 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from bayesift.inputs.mailboxes import flags as flag
-from bayesift.inputs.mailboxes import folders, labels
+from bayesift.inputs.mailboxes import folders, labels, stored, thunderbird
 from bayesift.inputs.mailboxes.files import MESSAGE_SUFFIXES, Finder, Piece
-from bayesift.inputs.mailboxes.formats import TELLING_LENGTH, packing
+from bayesift.inputs.mailboxes.formats import TELLING_LENGTH, needs_converting, packing
 from bayesift.inputs.mailboxes.labels import Label
 from bayesift.inputs.mailboxes.layout import Folder, Layout
 from bayesift.inputs.mailboxes.mbox import is_mbox
-from bayesift.inputs.mailboxes.stored import arrival, head_of, read_stored
+from bayesift.inputs.mailboxes.stored import Stored, head_of
 
 _CLOCK_ERROR = 86_400
+_LONGEST_HEAD = 1 << 16
 _OTHER_FILES = re.compile(r"(?i)\.(html?|json|js|csv|xml|plist|dat|sqlite|pdf|jpe?g|png|ics|vcf)$")
+_NO_INDEX = Label("", False, "without Thunderbird's .msf index")
 
 
 def mailbox_pieces(
@@ -27,7 +29,7 @@ def mailbox_pieces(
     """Without a `label`, `root` is a whole mailbox, and its subfolders are read too."""
     layout = Layout(root)
     # Who calls a folder ham has the last word on that folder, though not on those inside it.
-    stated = layout.folder(os.path.join(root, "0") if os.path.isdir(root) else root)
+    stated = layout.folder_of_directory(root) if os.path.isdir(root) else layout.folder(root)
 
     def describe(path: str) -> Piece | None:
         folder, flags = layout.folder(path), layout.flags(path)
@@ -58,46 +60,74 @@ def _may_be_mail(path: str) -> bool:
     """A mail program's folder holds settings and indexes too."""
     if path.endswith(MESSAGE_SUFFIXES) or _OTHER_FILES.search(path):
         return path.endswith(MESSAGE_SUFFIXES)
-    try:
-        with open(path, "rb") as file:
-            start = file.read(TELLING_LENGTH)
-    except OSError:
+    start = _start_of(path, TELLING_LENGTH)
+    if start is None:
         return True  # it is in an archive, or its reader will say what is wrong
     has_headers = re.match(rb"[A-Za-z][\w-]*:.*\n(?:[ \t]|[\w-]+:)", start)
-    return bool(is_mbox(start) or has_headers or packing(start) or start.startswith(b"!BDN"))
+    return bool(is_mbox(start) or has_headers or packing(start) or needs_converting(start))
 
 
 def _is_one_message(path: str) -> bool:
-    if not os.path.isfile(path):
+    start = _start_of(path, TELLING_LENGTH)
+    if start is None or path.endswith(".emlx"):
         return False
-    with open(path, "rb") as file:
-        start = file.read(TELLING_LENGTH)
-    return path.endswith(".eml") or not (is_mbox(start) or packing(start) or path.endswith(".emlx"))
+    return path.endswith(".eml") or not (is_mbox(start) or packing(start))
+
+
+def _start_of(path: str, size: int) -> bytes | None:
+    if not os.path.isfile(path):
+        return None  # a pipe can be read only once
+    try:
+        with open(path, "rb") as file:
+            return file.read(size)
+    except OSError:
+        return None
 
 
 def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
     """The folder that a message counts under, and its label."""
-    if piece.label:
-        return piece.folder, _stated(raw, piece)
-    folder, role, flags = piece.folder, piece.role, piece.flags
-    if flags is None:
-        flags, gmail = read_stored(raw)
-        # A sender can write such labels too, and must not pass for the owner by them.
-        if gmail and (gmail.is_on_top or (role == folders.ALL and gmail.role != folders.SENT)):
-            folder, role = gmail.folder, gmail.role
-            flags = flags & ~(flag.UNRECORDED | flag.READ) | flag.READ * gmail.is_read
     head = head_of(raw)
-    label = labels.at_rest(role, flags | flag.verdict_bits(head))
-    if label == labels.KEPT and -_CLOCK_ERROR < time.time() - arrival(head) < labels.KEPT_FOR:
-        return folder, labels.TOO_NEW
-    return folder, label
-
-
-def _stated(raw: bytes, piece: Piece) -> Label:
     if piece.flags is not None:
-        return labels.as_given(
-            piece.label, piece.role, piece.flags | flag.verdict_bits(head_of(raw))
-        )
-    flags, gmail = read_stored(raw)
-    role = gmail.role if gmail and gmail.role in (folders.JUNK, folders.TRASH) else piece.role
-    return labels.as_given(piece.label, role, flags | flag.UNRECORDED)
+        found: Stored | None = Stored(piece.flags | flag.verdict_bits(head))
+    else:
+        found = _stored(raw, piece)
+    if piece.label:
+        flags, folder, role = found or stored.NOTHING
+        role = role if folder and role in (folders.JUNK, folders.TRASH) else piece.role
+        # Only a Maildir is in daily use, and holds mail that nobody has looked at.
+        flags |= flag.UNRECORDED if piece.flags is None else 0
+        return piece.folder, labels.as_given(piece.label, role, flags)
+    if found is None:
+        return piece.folder, _NO_INDEX
+    label = labels.at_rest(found.role or piece.role, found.flags | flag.verdict_bits(head))
+    if (
+        label == labels.KEPT
+        and -_CLOCK_ERROR < time.time() - stored.arrival(head) < labels.KEPT_FOR
+    ):
+        label = labels.TOO_NEW
+    return found.folder or piece.folder, label
+
+
+def _stored(raw: bytes, piece: Piece) -> Stored | None:
+    """None where the flags in the message are known to be false."""
+    found = stored.surely_stored(raw)
+    if not piece.is_single or found != stored.NOTHING:  # which spares loose files a look-up
+        if index := thunderbird.imap_index(piece.source):
+            return Stored(index.flags_of(head_of(raw)), role=index.role or "")
+        if thunderbird.is_imap_copy(piece.source):
+            return None
+    if found != stored.NOTHING:
+        return found
+    # Under --ham, a forged flag can do no more than keep the forger's mail from being learned.
+    if (found := stored.perhaps_stored(raw)) != stored.NOTHING and (
+        piece.label == "ham" or (not piece.is_single and _keeps_flags(piece.source, piece.size))
+    ):
+        return found
+    return stored.NOTHING
+
+
+@lru_cache(maxsize=4)
+def _keeps_flags(path: str, size: int) -> bool:
+    """A program that keeps flags in an mbox has written them on its oldest message."""
+    start = _start_of(path, min(size, _LONGEST_HEAD))
+    return bool(start and is_mbox(start) and stored.perhaps_stored(start) != stored.NOTHING)

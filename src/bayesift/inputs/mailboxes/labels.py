@@ -42,6 +42,7 @@ WRITTEN = Label("sent", True, "sent")
 
 DELETED = Label("", False, "deleted")
 UNREAD = Label("", False, "unread")
+NOT_KNOWN_READ = Label("", False, "not known to be read")
 TOO_NEW = Label("", False, "under a week old")
 OUR_OWN = Label("", False, "sorted by bayesift")
 IN_DOUBT = Label("", False, "in doubt")
@@ -65,7 +66,9 @@ def at_rest(role: str, flags: int) -> Label:
     if flags & flag.ANSWERED:
         return ANSWERED
     if not flags & flag.READ:
-        return FOUND_FILED if role == FILED and flags & flag.UNRECORDED else UNREAD
+        if flags & flag.UNRECORDED:
+            return FOUND_FILED if role == FILED else NOT_KNOWN_READ
+        return UNREAD
     if role == FILED:
         return FILED_AWAY
     # While the filter is on trial, what it calls spam stays in the inbox.

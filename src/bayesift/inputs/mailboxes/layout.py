@@ -49,14 +49,17 @@ class Layout:
     def folder(self, path: str) -> Folder:
         """Empty where no name is a folder's, as for a Takeout file that was renamed."""
         directory, name = os.path.split(path)
-        if directory not in self._folders:
-            self._folders[directory] = self._of_directory(os.path.abspath(directory))
-        parents = self._folders[directory]
+        parents = self.folder_of_directory(directory)
         if directory.endswith(".sbd") or not _is_message(name, directory):
             name = _bare(_without_packing(name))
-            if os.path.abspath(path) != self._top or folders.is_known(name):
+            if os.path.abspath(path) != self._top or folders.named_role(name):
                 return (*parents, name)
         return parents
+
+    def folder_of_directory(self, directory: str) -> Folder:
+        if directory not in self._folders:
+            self._folders[directory] = self._of_directory(os.path.abspath(directory))
+        return self._folders[directory]
 
     def _of_directory(self, directory: str) -> Folder:
         if not directory.startswith(self._top) or directory == self._above:
@@ -67,7 +70,11 @@ class Layout:
         if os.path.isdir(os.path.join(directory, "cur")):
             return self._of_maildir(directory)
         # Any other directory only holds folders, as that of an account does.
-        is_folder = name.endswith(_FOLDER_SUFFIXES) or folders.is_known(_bare(name))
+        is_folder = (
+            name.endswith(_FOLDER_SUFFIXES)
+            or folders.is_known(_bare(name))
+            or (folders.is_doubtful(_bare(name)) and not _has_known_folders(directory))
+        )
         return self._of_directory(above) + (_bare(name),) * is_folder
 
     def _of_maildir(self, directory: str) -> Folder:
@@ -77,7 +84,7 @@ class Layout:
             return ("INBOX",)
         if name.startswith("."):
             return tuple(name[1:].split("."))
-        if directory == self._top and not folders.is_known(name):
+        if directory == self._top and not folders.named_role(name):
             return ("INBOX",)
         return (*self._of_directory(above), name)
 
@@ -114,7 +121,16 @@ def _without_packing(name: str) -> str:
 
 
 def _bare(name: str) -> str:
-    return folders.decoded(name.rpartition(".")[0] if name.endswith(_FOLDER_SUFFIXES) else name)
+    name = folders.decoded(name.rpartition(".")[0] if name.endswith(_FOLDER_SUFFIXES) else name)
+    # Thunderbird numbers a file whose name is taken, as in Sent-1.
+    unnumbered = re.sub(r"-\d$", "", name)
+    return unnumbered if folders.is_known(unnumbered) else name
+
+
+def _has_known_folders(directory: str) -> bool:
+    with suppress(OSError):
+        return any(folders.is_known(_bare(name)) for name in os.listdir(directory))
+    return False
 
 
 def _has_dot_folders(maildir: str) -> bool:

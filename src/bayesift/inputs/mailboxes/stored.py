@@ -1,4 +1,8 @@
-"""What mail programs write into a stored message: its flags, and Gmail's labels."""
+"""What mail programs write into a stored message, told apart from what its sender wrote.
+
+Nothing above the first Received header is the sender's. Thunderbird and Takeout write there, but
+mutt and Dovecot write `Status` at the end, where a sender can too.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +10,14 @@ import re
 from typing import NamedTuple
 
 from bayesift.inputs.mailboxes import flags as flag
-from bayesift.inputs.mailboxes import folders
+from bayesift.inputs.mailboxes import folders, gmail, thunderbird
 from bayesift.mail.framing import emlx_parts, head_length
 
 _HEADERS = re.compile(
     rb"(?i)\n(x-mozilla-status2?|x-mozilla-keys|(?:x-)?status|x-keywords|x-gmail-labels):"
     rb"(.*(?:\n[ \t].*)*+)"
 )
-_MOZILLA = {0x1: flag.READ, 0x2: flag.ANSWERED, 0x4: flag.STARRED, 0x8: flag.DELETED}
-_MOZILLA_2 = {0x200000: flag.DELETED}  # on the IMAP server
+_RECEIVED = re.compile(rb"(?i)\nreceived:")
 _APPLE = {
     1 << 0: flag.READ,
     1 << 1: flag.DELETED,
@@ -24,56 +27,61 @@ _APPLE = {
     1 << 24: flag.SAYS_JUNK,
 }
 _X_STATUS = {"A": flag.ANSWERED, "D": flag.DELETED, "F": flag.STARRED, "T": flag.DRAFT}
-# Takeout writes its labels in the account's language. Of several, the first role here decides.
-_GMAIL_ROLES = (folders.TRASH, folders.JUNK, folders.DRAFTS, folders.SENT, folders.INBOX)
-_UNREAD = frozenset(
-    """unread, 未读, 未讀, 未讀取, 未読, 읽지않음, 읽지 않음, ungelesen, non lus, non lu, no leídos,
-    no leído, da leggere, non letti, não lida, não lidas, não lidos, ongelezen, nieprzeczytane,
-    непрочитанные""".replace("\n    ", " ").split(", ")
-)
-
-
-class GmailLabels(NamedTuple):
-    role: str
-    folder: str
-    is_read: bool
-    is_on_top: bool  # above all that a sender could have written, as Takeout puts them
 
 
 class Stored(NamedTuple):
+    """`folder` and `role` are empty unless Gmail's labels give them."""
+
     flags: int
-    gmail: GmailLabels | None = None
+    folder: str = ""
+    role: str = ""
+
+
+NOTHING = Stored(flag.UNRECORDED)
 
 
 def head_of(raw: bytes) -> bytes:
     return raw[: head_length(raw)]
 
 
-def read_stored(raw: bytes) -> Stored:
+def surely_stored(raw: bytes) -> Stored:
+    """What no sender can have written."""
     if raw[:1].isdigit() and (parts := emlx_parts(raw)):
-        number = re.search(rb"<key>flags</key>\s*<integer>(\d{1,20})<", parts[1])
-        return Stored(_translated(int(number[1]), _APPLE) if number else flag.UNRECORDED)
-    head = b"\n" + head_of(raw)
-    found = _HEADERS.findall(head)
-    if not found:
-        return Stored(flag.UNRECORDED)
+        found = re.search(rb"<key>flags</key>\s*<integer>(\d{1,20})<", parts[1])
+        if not found:
+            return NOTHING
+        return Stored(sum(ours for theirs, ours in _APPLE.items() if int(found[1]) & theirs))
+    return _read(_RECEIVED.split(b"\n" + head_of(raw), 1)[0])
+
+
+def perhaps_stored(raw: bytes) -> Stored:
+    """What a sender may have written. So it never shows that the owner wrote or answered."""
+    stored = _read(b"\n" + head_of(raw))
+    role = folders.IGNORED if stored.role == folders.SENT else stored.role
+    return Stored(stored.flags & ~flag.ANSWERED, stored.folder, role)
+
+
+def _read(head: bytes) -> Stored:
     # Of two such headers the upper is the mail program's.
     values = {
         name.lower().decode(): " ".join(value.decode(errors="replace").split())
-        for name, value in reversed(found)
+        for name, value in reversed(_HEADERS.findall(head))
     }
-    if "x-gmail-labels" in values:
-        is_on_top = b"\nreceived:" not in head.lower().partition(b"\nx-gmail-labels:")[0]
-        return Stored(_flags(values), _gmail_labels(values["x-gmail-labels"], is_on_top))
-    return Stored(_flags(values))
+    if not values:
+        return NOTHING
+    flags = _flags(values)
+    if "x-gmail-labels" not in values:
+        return Stored(flags)
+    folder, role, read = gmail.placing(values["x-gmail-labels"])
+    return Stored(flags & ~(flag.UNRECORDED | flag.READ) | read, folder, role)
 
 
 def _flags(values: dict[str, str]) -> int:
     keywords = f"{values.get('x-mozilla-keys', '')} {values.get('x-keywords', '')}"
     flags = flag.flag_bits(keywords.replace(",", " "))
     if "x-mozilla-status" in values:
-        flags |= _translated(_hexadecimal(values["x-mozilla-status"]), _MOZILLA)
-        return flags | _translated(_hexadecimal(values.get("x-mozilla-status2", "")), _MOZILLA_2)
+        more = values.get("x-mozilla-status2", "")
+        return flags | thunderbird.message_flags(values["x-mozilla-status"], more)
     # Other programs use these two names for words, such as "Delivered".
     status, letters = values.get("status", "?"), values.get("x-status", "")
     if set(letters) <= _X_STATUS.keys():
@@ -81,31 +89,6 @@ def _flags(values: dict[str, str]) -> int:
     if not set(status) <= set("ROU"):
         return flags | flag.UNRECORDED
     return flags | flag.READ * ("R" in status)
-
-
-def _gmail_labels(value: str, is_on_top: bool) -> GmailLabels:
-    if "=?" in value:
-        from bayesift.mail.recovery import decode_field
-
-        value = decode_field(value)
-    names = [name.strip(' "\\') for name in re.findall(r'(?:"[^"]*"|[^,])+', value)]
-    roles = {folders.named_role(name): name for name in names}
-    role = next((role for role in _GMAIL_ROLES if role in roles), folders.ALL)
-    # Gmail's filters set labels too, so a label of one's own is not taken for filing.
-    if role in (folders.INBOX, folders.ALL) and any(map(folders.is_doubtful, names)):
-        role = folders.IGNORED
-    lowered = {name.lower() for name in names}
-    if "chat" in lowered:
-        role = folders.IGNORED
-    return GmailLabels(role, roles.get(role, role), lowered.isdisjoint(_UNREAD), is_on_top)
-
-
-def _hexadecimal(text: str) -> int:
-    return int(text, 16) if re.fullmatch("[0-9a-fA-F]{1,8}", text) else 0
-
-
-def _translated(number: int, bits: dict[int, int]) -> int:
-    return sum(ours for theirs, ours in bits.items() if number & theirs)
 
 
 def arrival(head: bytes) -> float:
