@@ -32,7 +32,7 @@ LATIN_LETTER = re.compile(
     r"LATIN (?:SMALL |CAPITAL )?LETTER (?:SMALL CAPITAL )?([A-Z])( WITH .*)?$"
 )
 CAPITAL, NUMERAL = 1 << 28, 1 << 29
-NUMERALS = "〇一二三四五六七八九零壹贰叁肆伍陆柒捌玖幺"
+NUMERALS = "〇一二三四五六七八九零壹贰叁肆伍陆柒捌玖幺两参"
 # Unicode has no small capitals for these, or had none for long, so people use look-alikes.
 SMALL_CAPITALS = {"ғ": "f", "ǫ": "q"}
 REGIONAL_INDICATOR = re.compile(r"REGIONAL INDICATOR SYMBOL LETTER ([A-Z])$")

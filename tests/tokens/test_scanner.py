@@ -3,9 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift.mail.extract import TEXT_LIMIT, Extract
-from bayesift.tokens import Tokenizer, Tokens, hash_text, spell_text
+from bayesift.tokens import Tokenizer, Tokens
 from bayesift.tokens.folding import fold
 from bayesift.tokens.scan import PASSAGE_END
+
+
+def hash_text(text):
+    return Tokenizer().hashes(Extract.bounded("", text))
 
 
 def words(text):
@@ -27,6 +31,7 @@ def words(text):
         ("a free gift now", "a \u202etfig eerf\u202c now"),
         ("电话13805678912", "电话一三八〇五六七八九一二"),
         ("电话138-0567-8912", "电话壹叁捌-零伍陆柒-捌玖壹贰"),
+        ("电话13805678912", "電話壹參捌零伍陸柒捌玖壹貳"),
         ("电话13805678912", "电话❶❸❽⓿⑤⑹⒎8玖一2"),
         ("发票 viagra", "发\u200b票 v\u00adi\u2060a\ufeffg\U000e0041ra"),
     ],
@@ -88,7 +93,8 @@ def test_a_message_teaches_the_same_as_its_stored_copy(text):
 
 
 def test_chinese_needs_no_dictionary():
-    assert {"发", "票", "发票", "票 now"} <= set(spell_text("发票 now").values())
+    spellings = {x.spelling for x in Tokenizer().occurrences(Extract("", "发票 now"))}
+    assert {"发", "票", "发票", "票 now"} <= spellings
 
 
 def test_a_word_in_another_header_is_another_token():
@@ -120,7 +126,7 @@ def test_every_token_is_traced_to_its_place(subject, text):
 
 @given(texts, st.integers(1, 2000))
 def test_a_long_text_is_bounded_and_keeps_its_end(filler, times):
-    text = Extract.bounded("", filler * times + " the end").kept_text()
+    text = Extract.bounded("", filler * times + "\nthe end").kept_text()
     assert len(text) <= TEXT_LIMIT
     assert Extract("", text).kept_text() == text
     assert text.endswith("the end")

@@ -31,7 +31,7 @@ _RARE_HAN = cython.declare(
     cython.uint, characters.IDEOGRAPH | characters.HAN << characters.SCRIPT_SHIFT
 )
 _PASSAGE_BREAK = cython.declare(cython.uint, ord(PASSAGE_BREAK))
-_NUMERALS = "〇一二三四五六七八九零壹贰叁肆伍陆柒捌玖〇幺"  # each at its value, modulo ten
+_NUMERALS = "〇一二三四五六七八九零壹贰叁肆伍陆柒捌玖〇幺两参"  # each at its value, modulo ten
 _PHONE_DIGITS = cython.declare(cython.int, 7)
 _PADDING = cython.declare(cython.int, 8)  # spaces past the end, so that loops can look ahead
 

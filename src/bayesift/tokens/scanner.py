@@ -179,6 +179,7 @@ class Scanner:
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
+                self.place_count = 0  # a passage would lack these, and so mislead
         text_places: cython.Py_ssize_t = self.place_count
         of_links, of_head = evidence(head) if head else ((), ())
         fingerprint += self._fields(of_links)

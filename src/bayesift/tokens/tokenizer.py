@@ -111,17 +111,3 @@ def with_signs(tokens: Tokens, extract: Extract) -> Tokens:
     tokens.has_gtube = GTUBE in extract.text
     tokens.is_unreadable = "unreadable:" in extract.head and bool(extract.field("unreadable"))
     return tokens
-
-
-_DEFAULT = Tokenizer()
-
-
-def hash_text(text: str) -> memoryview:
-    """The distinct tokens of a plain text, as 64-bit hashes."""
-    return memoryview(_DEFAULT.hashes(Extract.bounded("", text)))
-
-
-def spell_text(text: str) -> dict[int, str]:
-    """What each token of `hash_text` stands for."""
-    found = _DEFAULT.occurrences(Extract.bounded("", text))
-    return {occurrence.token: occurrence.spelling for occurrence in reversed(found)}

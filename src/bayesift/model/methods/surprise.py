@@ -179,7 +179,7 @@ class Evidence:
         at: cython.Py_ssize_t
         token: cython.uint
         counts: cython.bint
-        self.worst_start = self.worst_end = 0
+        self.worst = self.worst_start = self.worst_end = 0
         for at in range(len(places) + 1):
             token = places[at] if at < len(places) else PASSAGE_END
             if token == PASSAGE_END:
