@@ -47,11 +47,10 @@ def test_the_text_is_what_a_reader_sees(page, text):
         ),
     ],
 )
-def test_hidden_text_is_left_out_and_the_hiding_is_noted(hiding):
+def test_hidden_text_is_kept_apart(hiding):
     sheet = "<style>/* a */ .gone{display:none} p, #away {font-size:0}</style>"
     message = read(f"{sheet}<font {hiding}>good <b>words</b></font>seen")
     assert (message.text, message.extract.hidden) == ("seen", "good words")
-    assert "hidden" in message.extract.field("html").split()
 
 
 @pytest.mark.parametrize(

@@ -65,13 +65,13 @@ class Body:
             self.note("part", " ".join(sorted(set(self.kinds))))
         if self.links is not None:
             self.notes += self.links.notes()
-        if self.pages is not None:
-            self.note("html", " ".join(sorted(self.pages.traits)))
+        if self.pages is not None and self.pages.asks_for_password:
+            self.note("html", "password")
 
     @cython.cfunc
     def make_do(self) -> None:
         """With no text shown, the rest is read after all, unless a picture is the message."""
-        if self.pages is not None and "img" in self.pages.traits:
+        if self.pages is not None and self.pages.has_picture:
             self.unread = self.unread or "picture"
         for part in self.passed_over[:]:
             self.add(part, 0, True)
@@ -175,7 +175,7 @@ class Body:
     def add_plain(self, text: str) -> None:
         if text.startswith("-----BEGIN PGP MESSAGE-----"):
             self.unread = _ENCRYPTED
-        for link in written_links(text) if ":" in text else ():
+        for link in written_links(text):
             if may_conceal(link):  # any other is evidence as part of the text
                 self.link_list().add(link)
         self.texts.append(text.replace("\r\n", "\n") if "\r" in text else text)

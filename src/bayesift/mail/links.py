@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: boundscheck=False
 """Where a message's links really lead."""
 
 from __future__ import annotations
@@ -84,15 +84,29 @@ class Links:
 def written_links(text: str) -> list[str]:
     """The links that are written out in a text."""
     found: list[str] = []
-    start: cython.Py_ssize_t = text.find("://")
+    start: cython.Py_ssize_t = _next_scheme_end(text, 0)
     end: cython.Py_ssize_t
     while start >= 0 and len(found) < MAX_LINKS:
         end = start + len("://")
-        while end < len(text) and " " < text[end] < "\x7f" and text[end] not in "<>\"'":
+        while end < len(text) and _is_in_link(text[end]):
             end += 1
         found.append("http" + text[start:end].rstrip(".,;:!?)]*"))
-        start = text.find("://", end)
+        start = _next_scheme_end(text, end)
     return found
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_in_link(char: cython.Py_UCS4) -> cython.bint:
+    return " " < char < "\x7f" and char not in "<>\"'"
+
+
+@cython.cfunc
+def _next_scheme_end(text: str, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    at: cython.Py_ssize_t = text.find(":", start)  # one character is sought many times faster
+    while at >= 0 and not text.startswith("://", at):
+        at = text.find(":", at + 1)
+    return at
 
 
 def may_conceal(link: str) -> bool:

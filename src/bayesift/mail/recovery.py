@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from itertools import islice
 
+import cython
 from fast_mail_parser import ParseError, parse_email_tree
 
 from bayesift.mail.parts.part import (
@@ -37,7 +38,6 @@ _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
 _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
 _CHINESE = ("gb18030", "big5hkscs")
 _WIDE = ("utf-16-le", "utf-16-be")
-_HIGH_OR_NOT = bytes([byte & 0x80 for byte in range(256)])
 _PAGE = rb"<(?i:html|body|div|table|font)[\s>]"
 _OWN_CHARSET = (
     rb"""(?i)<(?:meta|\?xml)\s[^<>]{0,200}?(?:charset|encoding)\s*=[\s"']*+([\w-]{1,40})"""
@@ -66,7 +66,7 @@ def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b""
     if (
         0 < len(data) - len(text) < _SURELY_UTF8 // 2
         and _codec(label) in _CHINESE
-        and max(text) < "\u0800"
+        and not _compiled("[^\0-\u07ff]").search(text)
     ):
         return data.decode(_codec(label), "replace")
     return text
@@ -115,8 +115,13 @@ def decode_text(data: bytes, label: str) -> str:
 
 def _has_double_bytes(data: bytes) -> bool:
     """Whether there is a run of 8-bit bytes such as Western text hardly has."""
-    marks = data.translate(_HIGH_OR_NOT)
-    return b"\x80" * 4 in marks or b"\x80\x80\x80\0\x80\x80" in marks
+    highs: cython.uint = 0  # a bit for each of the last six bytes
+    byte: cython.uchar
+    for byte in data:
+        highs = (highs << 1 | byte >> 7) & 0b111111
+        if highs & 0b1111 == 0b1111 or highs == 0b111011:
+            return True
+    return False
 
 
 def charset_hint(raw: bytes, from_content_type: bool = False) -> str:

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """What browsers make of each element before a page's own styles apply."""
 
 import re
@@ -19,10 +20,16 @@ _STYLES = {
     "bdo": "unicode-bidi:bidi-override",
     "svg": "display:block;-webkit-text-fill-color:canvastext",  # painted by other properties
 }
+_FIRST_WITH_STYLE = {style: tag for tag, style in reversed(_STYLES.items())}
 UNSHOWN = frozenset(_UNSHOWN.split())
 _HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
 _UNLABELLED = ("hidden", "checkbox", "radio")
 STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")
+
+
+def alike(tag: str) -> str:
+    """One tag for all that look the same, so that their styles are worked out once."""
+    return tag if tag == "body" else _FIRST_WITH_STYLE.get(_STYLES.get(tag, ""), "span")
 
 
 def default_style(tag: str, is_quirky: bool) -> str:

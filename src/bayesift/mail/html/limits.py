@@ -12,6 +12,9 @@ import re
 
 import cython
 
+if cython.compiled:
+    from cython.cimports.libc.string import memchr
+
 PIECE_EFFORT = cython.declare(cython.longlong, 150_000_000)  # 12,000 tags at most
 MESSAGE_EFFORT = 8 * PIECE_EFFORT
 _NODE_SIZE = cython.declare(cython.int, 200)
@@ -70,8 +73,7 @@ def _piece_end(
     effort: cython.longlong
     formatting: dict[bytes, int] = {}
     while True:
-        while at < length and text[at] != ord("<"):
-            at += 1
+        at = _find(page, ord("<"), at)
         if at == length:
             return at, tags, within_tags + tags * (tags + copied + link)
         tags += 1
@@ -79,7 +81,7 @@ def _piece_end(
         if name_start < length and ord("a") <= text[name_start] | 32 <= ord("z"):
             while name_end < length and not _ends_name(text[name_end]):
                 name_end += 1
-            end, attributes = _tag_end(text, name_end, length)
+            end, attributes = _tag_end(page, name_end)
             within_tags += end - at + attributes * attributes
             size = end - at + (attributes + 1) * _NODE_SIZE
             if name_start > at + 1:
@@ -128,10 +130,10 @@ def _ends_name(byte: cython.int) -> cython.bint:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _tag_end(
-    text: cython.p_const_uchar, at: cython.Py_ssize_t, length: cython.Py_ssize_t
-) -> tuple[cython.Py_ssize_t, cython.longlong]:
+def _tag_end(page: bytes, at: cython.Py_ssize_t) -> tuple[cython.Py_ssize_t, cython.longlong]:
     """Where a tag ends, and how many attributes it has, as the standard's tokenizer reads it."""
+    text: cython.p_const_uchar = page
+    length: cython.Py_ssize_t = len(page)
     attributes: cython.longlong = 0
     quote: cython.int
     while at < length and text[at] != ord(">"):
@@ -150,11 +152,21 @@ def _tag_end(
             at += 1
         quote = text[at] if at < length else 0
         if quote in (ord('"'), ord("'")):
-            at += 1
-            while at < length and text[at] != quote:
-                at += 1
+            at = _find(page, quote, at + 1)
             at += at < length
         else:
             while at < length and text[at] != ord(">") and not _is_blank(text[at]):
                 at += 1
     return at, attributes
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _find(page: bytes, byte: cython.int, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Where `byte` next stands, or else the end. Compiled, `bytes.find` is a slow call."""
+    if not cython.compiled:
+        return found if (found := page.find(byte, start)) >= 0 else len(page)
+    text: cython.p_const_char = page
+    place = cython.cast(cython.p_const_char, memchr(text + start, byte, len(page) - start))
+    return place - text if place else len(page)

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from bayesift.mail.html import elements
 from bayesift.mail.html.cascade import has_quirks
 from bayesift.mail.html.limits import MESSAGE_EFFORT, bounded_pieces
-from bayesift.mail.html.sheet import STYLE_ALLOWANCE, Sheet
+from bayesift.mail.html.sheet import NO_BLOCKS, STYLE_ALLOWANCE, Sheet
 from bayesift.mail.html.spacing import BLOCK_END, collapsed
 from bayesift.mail.html.styles import Styled, known_styles
 from bayesift.mail.links import Links
@@ -45,13 +45,16 @@ bytes(8 << 20)
 @cython.cclass
 class _Tag:
     name: str
-    is_text: cython.bint
+    alike: str
     is_shown: cython.bint
+    is_link: cython.bint
+    is_picture: cython.bint
+    is_input: cython.bint
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.is_text = name == "-text"
+        self.name, self.alike = name, elements.alike(name)
         self.is_shown = not name.startswith("-") and name not in elements.UNSHOWN
+        self.is_link, self.is_picture, self.is_input = name == "a", name == "img", name == "input"
 
 
 _TAGS = cython.declare(list, [None] * _KNOWN_TAGS)
@@ -89,7 +92,8 @@ class _Style:
 class Reader:
     """Reads the pages of one message, which share its limits."""
 
-    traits = cython.declare(set, visibility="readonly")  # any of hidden, img and password
+    has_picture = cython.declare(cython.bint, visibility="readonly")
+    asks_for_password = cython.declare(cython.bint, visibility="readonly")
     links: Any
     effort: cython.longlong
     allowance: cython.longlong
@@ -107,7 +111,7 @@ class Reader:
 
     def __init__(self, links: Links) -> None:
         self.links = links
-        self.traits = set()
+        self.has_picture = self.asks_for_password = False
         self.effort, self.allowance = MESSAGE_EFFORT, STYLE_ALLOWANCE
 
     def read(self, page: str) -> tuple[str, str]:
@@ -128,22 +132,22 @@ class Reader:
             self.walk(tree.root)
         self.allowance = self.sheet.allowance
         hidden = collapsed("".join(self.hidden)) if self.hidden else ""
-        if hidden:
-            self.traits.add("hidden")
         return collapsed("".join(self.shown)), hidden
 
     @cython.cfunc
     def walk(self, node: Any) -> None:
         style: _Style = _Style(self.styles.blank)
         inner: _Style
-        tag: _Tag
+        tag: _Tag | None
+        is_first: cython.bint = True  # among its siblings
         parents: list[Any] = []
         styles: list[_Style] = []
         self.link = None
         while node is not None:
-            tag = _tag_of(node)
-            if tag.is_text:
-                self.add_text(node, style)
+            text = node.text_content
+            tag = _tag_of(node) if text is None else None
+            if tag is None:
+                self.add_text(text, style, is_first)
             elif not tag.is_shown:
                 self.pass_over(node, tag)
             else:
@@ -152,21 +156,20 @@ class Reader:
                 if child is not None:
                     parents.append(node)
                     styles.append(style)
-                    node, style = child, inner
+                    node, style, is_first = child, inner, True
                     continue
                 self.leave(node, inner)
-            node = node.next
+            node, is_first = node.next, False
             while node is None and parents:
                 node = parents.pop()
                 self.leave(node, style)
                 node, style = node.next, styles.pop()
 
     @cython.cfunc
-    def add_text(self, node: Any, style: _Style) -> None:
-        text: str = node.text_content
-        if text.isspace():
+    def add_text(self, text: str, style: _Style, is_first: cython.bint) -> None:
+        if _is_blank(text):
             # Layouts set no size between their columns, and spam does between letters.
-            if self.line_open and (style.takes_room or node.prev is not None):
+            if self.line_open and (style.takes_room or not is_first):
                 self.shown.append(" ")
             if not style.is_seen:
                 self.hidden.append(" ")
@@ -217,12 +220,11 @@ class Reader:
         classes: str = ""
         id: str = ""
         source: str = ""
-        has_label: cython.bint = tag.name == "input"
+        has_label: cython.bint = tag.is_input
         use: cython.int
         target: str = ""
         name: str = tag.name
-        if name == "img":
-            self.traits.add(name)
+        self.has_picture |= tag.is_picture
         for attribute, value in attributes.items():
             found = _USES.get(attribute)
             if found is None:
@@ -242,18 +244,18 @@ class Reader:
                 id = value
             elif use == _TARGET:
                 target = value
-                styling += _LINK_INK if name == "a" else ""
+                styling += _LINK_INK if tag.is_link else ""
             elif use == _SOURCE:
                 source = value
             else:
                 has_label = True
-        blocks: Any = ()
+        blocks: Any = NO_BLOCKS
         if self.settled is not None:
             blocks = self.settled.get((name, classes, id) if classes or id else name)
             if blocks is None:
                 blocks = self.sheet.matching(node, name, classes, id)
                 self.is_spent |= self.sheet.allowance < 0
-        style: _Style = self.style_of(parent, name, styling, blocks, inline)
+        style: _Style = self.style_of(parent, tag.alike, styling, blocks, inline)
         if style.is_block:
             self.end_line()
         if style.opening:
@@ -263,7 +265,7 @@ class Reader:
             self.add_label(name, attributes, style)
         if style.is_present and (target or source):
             self.links.add(target or source)
-            if name == "a":
+            if tag.is_link:
                 self.link, self.target, self.link_start = node, target, len(self.shown)
         return style
 
@@ -271,13 +273,13 @@ class Reader:
     def style_of(self, parent: _Style, tag: str, styling: str, blocks: Any, inline: str) -> _Style:
         if self.is_spent:
             # Past the allowance, styles hide nothing.
-            parent, styling, blocks, inline = _Style(self.styles.blank), "", (), ""
+            parent, styling, blocks, inline = _Style(self.styles.blank), "", NO_BLOCKS, ""
         key = (tag, styling, inline, blocks) if styling or inline or blocks else tag
         style: _Style | None = parent.children.get(key)
         if style is None:
             if len(inline) + sum([len(block.text) for block in blocks]) > STYLE_ALLOWANCE:
                 self.is_spent, self.sheet.allowance = True, -1
-                return self.style_of(parent, tag, "", (), "")
+                return self.style_of(parent, tag, "", NO_BLOCKS, "")
             style = _Style(self.styles.child(parent.looks, tag, styling, blocks, inline))
             parent.children[key] = style
         # The charge is the same if the style was remembered, and so the result is too.
@@ -292,9 +294,19 @@ class Reader:
         if label := elements.label_of(tag, attributes):
             self.write(f" {label} ", style)
         if tag == "input" and (attributes.get("type") or "").lower() == "password":
-            self.traits.add("password")
+            self.asks_for_password = True
         elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":
             self.links.add_all_in(attributes.get("content") or "")
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_blank(text: str) -> cython.bint:
+    char: cython.Py_UCS4
+    for char in text:  # noqa: SIM110 (a generator costs more than the search)
+        if not char.isspace():
+            return False
+    return True
 
 
 @cython.cfunc

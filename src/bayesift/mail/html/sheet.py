@@ -34,6 +34,9 @@ class Block(NamedTuple):
     side: str  # "before" or "after", if it adds text to the element
 
 
+NO_BLOCKS: frozenset[Block] = frozenset()
+
+
 @cython.final
 @cython.cclass
 class _Rule:
@@ -112,7 +115,7 @@ class Sheet:
                 else:
                     self.rules.setdefault(rule.key, []).append(rule)
 
-    def matching(self, node: Any, tag: str, classes: str, id: str) -> tuple[Block, ...]:
+    def matching(self, node: Any, tag: str, classes: str, id: str) -> frozenset[Block]:
         """The blocks for an element. Elements must come in the order of the page."""
         found: list[Block] = []
         self.is_settled = True
@@ -125,9 +128,10 @@ class Sheet:
             self._gather(node, f"#{id.lower() if self.is_quirky else id}", found)
         if len(found) > _MOST_BLOCKS:
             self.allowance = -1
+        blocks = frozenset(found)  # which keeps its hash, unlike a tuple
         if self.is_settled and self.allowance >= 0:
-            self.settled[(tag, classes, id) if classes or id else tag] = tuple(found)
-        return tuple(found)
+            self.settled[(tag, classes, id) if classes or id else tag] = blocks
+        return blocks
 
     @cython.cfunc
     def _gather(self, node: Any, key: str, found: list[Block]) -> None:

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Remembers how elements look, as mail repeats a few styles within a page and from page to page."""
 
 from typing import Any, NamedTuple
@@ -30,25 +31,25 @@ class Styles:
         self.blank = Styled([Look()], {})
 
     def child(
-        self, parents: list[Look], tag: str, styling: str, blocks: tuple[Block, ...], inline: str
+        self, parents: list[Look], tag: str, styling: str, blocks: frozenset[Block], inline: str
     ) -> Styled:
         default = elements.default_style(tag, self.is_quirky) + styling
         own = [block for block in blocks if not block.side]
         looks, _ = cascade(parents, tag, default, own, inline, self.is_quirky)
         opening = closing = ""
-        if forced := max(look.forced_direction for look in looks):
+        if forced := max([look.forced_direction for look in looks]):
             opening, closing = direction.OVERRIDES[forced], direction.END_OVERRIDE
         if len(own) < len(blocks):
             opening += self._added_text(looks, blocks, "before")
             closing = self._added_text(looks, blocks, "after") + closing
         # Elements that pass on the same look have the same children, however deep they lie.
-        family = tuple(look.inherited() for look in looks)
-        texts = [tag, inline, *(block.text for block in blocks)]
+        family = tuple([look.inherited() for look in looks])
+        texts = [tag, inline, *[block.text for block in blocks]]
         cost = _LEAST_COST + sum(map(len, texts)) + sum(map(len, family))
         self.size += cost
         return Styled(looks, self.families.setdefault(family, {}), opening, closing, cost)
 
-    def _added_text(self, parents: list[Look], blocks: tuple[Block, ...], side: str) -> str:
+    def _added_text(self, parents: list[Look], blocks: frozenset[Block], side: str) -> str:
         own = [block for block in blocks if block.side == side]
         looks, content = cascade(parents, side, "", own, "", self.is_quirky)
         return content if any(look.is_seen for look in looks) else ""

@@ -11,12 +11,32 @@ import re
 
 import cython
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
-_COMMENT_OR_NOT = rf"""(?s)/\*.*?(?:\*/|\Z)|(\\.|{_STRING}|url\([^"')]*+\)?)"""
-
 
 def without_comments(css: str) -> str:
-    return re.sub(_COMMENT_OR_NOT, r"\1", css) if "/*" in css else css
+    pieces: list[str] = []
+    start: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t = 0
+    last: cython.Py_ssize_t = css.rfind("/*")
+    quote: cython.uint = 0  # what ends the string or bare address that is open
+    char: cython.uint
+    while at <= last:
+        char = ord(css[at])
+        at += 1
+        if char == ord("\\"):
+            at += 1
+        elif quote == ord(")") and char in (ord('"'), ord("'")):
+            quote = char
+        elif quote:
+            quote = 0 if char in (quote, ord("\n")) else quote
+        elif char in (ord('"'), ord("'")):
+            quote = char
+        elif char == ord("(") and css.endswith("url(", 0, at):
+            quote = ord(")")
+        elif char == ord("/") and css[at] == "*":
+            pieces.append(css[start : at - 1])
+            end: cython.Py_ssize_t = css.find("*/", at + 1)
+            start = at = end + len("*/") if end >= 0 else len(css)
+    return "".join([*pieces, css[start:]]) if pieces else css
 
 
 def rules(css: str) -> list[tuple[str, str]]:

@@ -222,7 +222,7 @@ def content(tokens: list[Token]) -> str:
 def attribute_colour(value: str) -> str:
     """HTML makes a colour of any attribute, by rules of its own. Returns it as CSS."""
     value = value.strip().lower()
-    if not value or re.fullmatch(r"#[0-9a-f]{3}", value):
+    if not value or re.fullmatch(r"#[0-9a-f]{3}|#[0-9a-f]{6}", value):
         return value
     if value.isalpha() and value != CURRENT and parse_color(value):
         return "" if value == "transparent" else value
