@@ -27,6 +27,12 @@ WRAPPED = [
     "https://www.google.com/amp/s/pay.shop.example/a",
     "https://urldefense.proofpoint.com/v2/url?u=https-3A__pay.shop.example_a&d=Dw",
     "https://urldefense.com/v3/__https://pay.shop.example__;!!a$",
+    f"https://www.google.com/url?hl=http://bank.example&q=%68{QUOTED[1:]}",
+    "https://www.google.com/url?q=pay.shop.example",
+    "https://protect-eu.mimecast.com/s/AbC?domain=pay.shop.example",
+    "https://eu-west-1.protection.sophos.com/?d=pay.shop.example&u=aHR0",
+    f"https://secure-web.cisco.com/1abc/{QUOTED}",
+    "https://pay-shop-example.cdn.ampproject.org/c/s/pay.shop.example/a",
     f"https://l.facebook.com/l.php?u={QUOTED}",
     f"https://www.bing.com/ck/a?!&p=1&u=a1{base64.urlsafe_b64encode(REAL.encode()).decode()}",
 ]
@@ -46,9 +52,16 @@ def test_a_link_gives_its_real_host_and_domain(link):
     assert (notes(page, "link"), notes(page, "domain")) == (["pay.shop.example"], ["shop.example"])
 
 
-@pytest.mark.parametrize("link", WRAPPED)
+@pytest.mark.parametrize("link", [*WRAPPED, SPELLED[0]])
 def test_links_in_plain_text_count_too(link):
     assert notes(f"see <{link}>.", "link", "plain") == ["pay.shop.example"]
+
+
+@pytest.mark.parametrize("path", ["search?q=shop.example", f"view/login?url={QUOTED}"])
+def test_a_page_at_a_wrappers_domain_is_not_where_its_query_says(path):
+    page = f'<a href="https://sites.google.com/{path}">www.shop.example</a>'
+    assert notes(page, "link")[0] == "sites.google.com"
+    assert notes(page, "link-text") == ["www.shop.example"]
 
 
 def test_an_unknown_wrapper_counts_beside_its_target():
@@ -68,7 +81,7 @@ def test_a_look_alike_is_the_same_however_it_is_spelled(host):
     [
         ("https://<b>bank</b>.example/login", ["bank.example"]),
         ("Go to www.bank.example", ["www.bank.example"]),
-        ("Bank.com", ["bank.com"]),
+        *((text, ["bank.com"]) for text in ("Bank.com", "Visit bank.com.", "ba&#x200b;nk.com")),
         *(
             (text, [])
             for text in ("www.shop.example", "invoice.pdf", "li@bank.com", "v1.20 is out")
@@ -81,7 +94,7 @@ def test_a_link_whose_text_names_another_domain_is_noted(text, named):
 
 def test_forms_and_redirections_are_links_and_unseen_links_are_not():
     page = """<meta http-equiv=refresh content="0;url=http://a.example"><form action=//b.example>
-        <script>location="https://c.example/"</script><a hidden href=//bank.example>a</a>
+        <script>location="https:\\/\\/c.example/"</script><a hidden href=//bank.example>a</a>
         <a href=mailto:a@d.example>a</a><a href=http://0xC0.0.2.1>a</a>"""
     assert notes(page, "link") == ["a.example", "b.example", "c.example", "192.0.2.1"]
 

@@ -64,6 +64,36 @@ def test_the_last_alternative_that_can_be_shown_counts_also_in_damaged_mail(alte
         assert read(multi("mixed", entity, BROKEN)).text.split() == [*words.split(), "é"]
 
 
+def test_an_alternative_that_only_some_programs_show_can_only_count_against_it():
+    extract = read(multi("alternative", PLAIN, part("text/enriched", "pay now"))).extract
+    assert (extract.text.strip(), extract.hidden.strip()) == ("plain", "pay now")
+
+
+@pytest.mark.parametrize("name", ["base64 ", "BASE64;", "(a) base64", '"base64"', "\n base64"])
+@pytest.mark.parametrize("content", ["cGF5IG5vdyEh", "cGF5\nIG5v\ndyEh"])
+def test_short_base64_is_decoded_however_it_is_named(name, content):
+    entity = f"Content-Transfer-Encoding: {name}\n\n{content}\n".encode()
+    assert read(entity).text == read(multi("mixed", entity)).text == "pay now!!"
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "codec"),
+    [
+        ("text/plain; name=charset.txt; charset=koi8-r", "", "koi8-r"),
+        ("text/plain; charset*=us-ascii'en'koi8-r", "", "koi8-r"),
+        ("text/plain; charset=utf16", "", "utf-16-be"),
+        ("text/plain; charset=unicode-1-1-utf-7", "", "utf-7"),
+        ("text/html", "<!-- <meta charset=gbk> --><meta charset=koi8-r>", "koi8-r"),
+    ],
+)
+def test_the_charset_is_found(kind, before, codec):
+    assert read(part(kind, f"{before}да, ok".encode(codec))).text == "да, ok"
+
+
+def test_a_stray_line_before_few_headers_is_passed_over():
+    assert Message.parse(b"stray line\nSubject: a\n" + part("text/plain", b"pay")).text == "pay"
+
+
 def test_a_decoy_beside_a_picture_can_only_count_against_it():
     extract = read(multi("alternative", PLAIN, part("text/html", "<img src=a>"))).extract
     assert (extract.text.strip(), extract.hidden) == ("", "plain")
@@ -79,6 +109,7 @@ def test_a_decoy_beside_a_picture_can_only_count_against_it():
         part("application/octet-stream", b"Subject: sign\n\nin", "a.eml"),
         part("message/rfc822", "Subject: sign\nContent-Type: text/html\n\n<p>in"),
         part("message/global", b"Subject: sign\n\nin"),
+        part("application/xhtml+xml", b"<html><title/><script src='a'/><body>sign in"),
     ],
 )
 def test_an_attached_page_or_message_is_a_passage(attached):
@@ -107,6 +138,7 @@ def test_the_pieces_of_a_file_name_are_joined_first(pieces):
         (multi("mixed", PLAIN, part("application/pdf", b"1")), ""),
         (multi("mixed", part("text/plain", ""), part("application/pdf", b"1")), "application/pdf"),
         (part("application/ms-tnef", b"damaged"), "application/ms-tnef"),
+        (part("text/calendar", "damaged"), "text/calendar"),
         (multi("encrypted", part("application/pgp-encrypted", "Version: 1")), "encrypted"),
         (part("text/plain", "-----BEGIN PGP MESSAGE-----\n\nAAAA"), "encrypted"),
         (multi("mixed", part("application/pkcs7-mime", b"0\x80"), PLAIN), "encrypted"),

@@ -25,6 +25,8 @@ _LEAST_TEXT = 4000  # of each part, however much came before
 _MOST_REOPENED = 64 << 20  # bytes of messages and the like within a message
 _OPENING_COSTS = {forms.MESSAGE: 1 << 16, forms.SIGNED: 4 << 20, forms.TNEF: 20 << 20}
 _ENCRYPTED = "encrypted"
+_COMMON = ("text/plain", "text/html")
+_EMPTY_ELEMENT = r"<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>"
 
 
 @cython.final
@@ -108,8 +110,12 @@ class Body:
             self.open(part, depth)
         elif is_shown or part.is_attached or form == forms.CALENDAR:
             self.read(part, form)
-        else:
+        elif part.kind in _COMMON:
             self.passed_over.append(part)
+        else:
+            # An alternative that only some programs would show can only count against a message.
+            self.read(part, form)
+            self.hidden_texts.append(self.texts.pop())
 
     @cython.cfunc
     def open(self, part: Any, depth: cython.int) -> None:
@@ -154,7 +160,11 @@ class Body:
             self.add_plain(text)
             if page:
                 self.add_page(page, "")
+            elif not text:
+                self.unread = self.unread or part.kind
         elif is_page:
+            if "xht" in part.kind or ".xht" in part.filename.lower():
+                text = re.sub(_EMPTY_ELEMENT, "", text)  # as HTML, it would swallow the rest
             self.add_page(text, start)
         elif "delsp" in part.content_type and part.parameter("delsp") == "yes":
             self.add_plain(_without_soft_breaks(text) if "flowed" in part.content_type else text)
@@ -200,7 +210,7 @@ class Body:
 def _last_shown(alternatives: list[Any]) -> Any:
     """The last one that every mail program can show, or None."""
     for part in reversed(alternatives):
-        is_common = part.kind in ("text/plain", "text/html") and not part.is_attached
+        is_common = part.kind in _COMMON and not part.is_attached
         if is_common or (part.children and _last_shown(part.children) is not None):
             return part
     return None

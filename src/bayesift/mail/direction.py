@@ -4,7 +4,9 @@ import re
 
 OVERRIDES = {"ltr": "\u202d", "rtl": "\u202e"}
 END_OVERRIDE = "\u202c"
-_EMBEDDINGS = "\u202a\u202b"
+_ISOLATES = ("\u2066", "\u2067", "\u2068")
+_END_ISOLATE = "\u2069"
+_OPENINGS = ("\u202a", "\u202b", *OVERRIDES.values(), *_ISOLATES)
 _DEEPEST = 125  # Unicode's own limit
 _MIRRORED = str.maketrans("()[]{}<>", ")(][}{><")
 _RIGHT_TO_LEFT_SCRIPT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -14,18 +16,26 @@ def in_reading_order(text: str) -> str:
     if OVERRIDES["rtl"] not in text:
         return text
     # No override outlasts its paragraph.
-    return re.sub("[\u202a\u202b\u202d\u202e].*", _reordered, text)
+    return re.sub(f"[{''.join(_OPENINGS)}].*", _reordered, text)
 
 
 def _reordered(line: re.Match[str]) -> str:
     levels: list[tuple[str, list[str]]] = [("", [])]
-    for piece in re.split("([\u202a-\u202e])", line[0]):
+    isolates = 0
+    for piece in re.split("([\u202a-\u202e\u2066-\u2069])", line[0]):
         mark, pieces = levels[-1]
         if piece == END_OVERRIDE:
-            _close(levels)
-        elif piece and piece in f"{_EMBEDDINGS}{OVERRIDES['ltr']}{OVERRIDES['rtl']}":
+            if mark not in _ISOLATES:
+                _close(levels)
+        elif piece == _END_ISOLATE:
+            # It also ends whatever was opened within the isolate.
+            while isolates and _close(levels) not in _ISOLATES:
+                pass
+            isolates -= bool(isolates)
+        elif piece in _OPENINGS:
             if len(levels) < _DEEPEST:
                 levels.append((piece, []))
+                isolates += piece in _ISOLATES
         elif mark == OVERRIDES["rtl"] and not _runs_right_to_left(piece):
             pieces.append(piece[::-1].translate(_MIRRORED))
         else:
@@ -35,10 +45,13 @@ def _reordered(line: re.Match[str]) -> str:
     return "".join(levels[0][1])
 
 
-def _close(levels: list[tuple[str, list[str]]]) -> None:
-    if len(levels) > 1:
-        mark, pieces = levels.pop()
-        levels[-1][1].append("".join(reversed(pieces) if mark == OVERRIDES["rtl"] else pieces))
+def _close(levels: list[tuple[str, list[str]]]) -> str:
+    """Ends the innermost level, and returns the mark that opened it."""
+    if len(levels) == 1:
+        return ""
+    mark, pieces = levels.pop()
+    levels[-1][1].append("".join(reversed(pieces) if mark == OVERRIDES["rtl"] else pieces))
+    return mark
 
 
 def _runs_right_to_left(text: str) -> bool:

@@ -26,9 +26,17 @@ _LONGEST_LINK_TEXT = cython.declare(cython.Py_ssize_t, 300)
 _WRAPPERS = (
     *(".safelinks.protection.outlook.com", ".protection.office365.us", ".protection.outlook.cn"),
     *(".urldefense.com", ".urldefense.us", ".urldefense.proofpoint.com", ".trendmicro.com"),
-    *(".linkprotect.cudasvc.com", ".bing.com", ".youtube.com", ".facebook.com", ".mail.qq.com"),
+    *(".linkprotect.cudasvc.com", ".mimecast.com", ".mimecastprotect.com", ".cdn.ampproject.org"),
+    *(".protection.sophos.com", ".secure-web.cisco.com"),
 )
-_NAMED_HOST = r"(?i)(?<![\w@.-])(https?://|www\.|)((?:[\w-]++\.)++[\w-]{2,}+)(?!@)"
+# These and Google also hold people's pages, and are wrappers only on certain paths.
+_PORTALS = (".bing.com", ".youtube.com", ".facebook.com", ".mail.qq.com")
+_PORTAL_PATHS = ("/url?", "/amp/", "/ck/", "/redirect?", "/l.php?", "/cgi-bin/", "/xmspamcheck/")
+_NAMED_HOST = r"(?i)(?<![\w@.-])(https?://|www\.|)([\w-]++(?:\.[\w-]++)++)(?!@)"
+_UNSEEN = dict.fromkeys(map(ord, "\xad\u200b\u200c\u200d\u2060\ufeff"))
+_TARGET_PARAMETER = r"[?&](?:url|q|u|d|domain)=([^&#]++)"
+_BARE_LINK = r"(?://)?([\w-]++(?:\.[\w-]++)*\.[^\W\d][\w-]++(?:[/?#].*)?)"
+_CLUES = ("%", "@", "xn--", "/amp/", "/ck/", "url", "protect", ".ampproject.")
 
 
 @cython.final
@@ -62,9 +70,11 @@ class Links:
         if len(text) > _LONGEST_LINK_TEXT or len(self.named) >= _MOST_MISMATCHES:
             return
         dot: cython.Py_ssize_t = text.find(".")
-        if dot < 0 or dot == len(text) - 1 or not (named := re.search(_NAMED_HOST, text)):
+        if dot < 0 or dot == len(text) - 1:
             return
-        if (named[1] or has_known_ending(named[2].lower())) and (real := _destinations(link)):
+        named = re.search(_NAMED_HOST, text if text.isascii() else text.translate(_UNSEEN))
+        is_host = named and (named[1] or has_known_ending(named[2].lower()))
+        if named and is_host and (real := _destinations(link)):
             for host, domain in _destinations(f"http://{named[0].rpartition('/')[2]}"):
                 if domain != real[0][1]:
                     self.named[host] = True
@@ -88,7 +98,7 @@ def written_links(text: str) -> list[str]:
     end: cython.Py_ssize_t
     while start >= 0 and len(found) < MAX_LINKS:
         end = start + len("://")
-        while end < len(text) and _is_in_link(text[end]):
+        while end < len(text) and _is_in_link(ord(text[end])):
             end += 1
         found.append("http" + text[start:end].rstrip(".,;:!?)]*"))
         start = _next_scheme_end(text, end)
@@ -97,8 +107,8 @@ def written_links(text: str) -> list[str]:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _is_in_link(char: cython.Py_UCS4) -> cython.bint:
-    return " " < char < "\x7f" and char not in "<>\"'"
+def _is_in_link(char: cython.uint) -> cython.bint:
+    return ord(" ") < char <= ord("~") and char not in (ord("<"), ord(">"), ord('"'), ord("'"))
 
 
 @cython.cfunc
@@ -111,9 +121,11 @@ def _next_scheme_end(text: str, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 def may_conceal(link: str) -> bool:
     """Whether a link's own words may not tell where it leads."""
-    return (
-        "%" in link or "xn--" in link or "/amp/" in link or "/ck/" in link or link.rfind("http") > 0
-    )
+    clue: str
+    for clue in _CLUES:
+        if clue in link:
+            return True
+    return link.rfind("http") > 0
 
 
 @cython.cfunc
@@ -126,8 +138,9 @@ def _destinations(link: str) -> list[tuple[str, str]]:
         site = _short_site(link[:end]) if end < _LONGEST_HOST else _site(link[:end])
         if site is None:
             break
-        host, domain, is_wrapper = site
+        host, domain, wrapping_paths = site
         rest: str = link[end:]
+        is_wrapper: cython.bint = rest.startswith(wrapping_paths)
         inner = _inner_link(rest, host) if is_wrapper else _passed_link(rest)
         if not (inner and is_wrapper):
             found.append((host, domain))
@@ -146,7 +159,8 @@ def _site_end(link: str) -> cython.Py_ssize_t:
     return at
 
 
-def _site(link: str) -> tuple[str, str, bool] | None:
+def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
+    """The host, its registered domain, and how the paths begin on which it is a wrapper."""
     link = link.strip()
     try:
         url = _parser()(f"http:{link}" if link.startswith(("//", "\\\\", "www.")) else link)
@@ -157,7 +171,9 @@ def _site(link: str) -> tuple[str, str, bool] | None:
         return None
     domain: str = registered_domain(host)
     is_google = domain.startswith("google.") and len(domain) <= len("google.com.hk")
-    return host, domain, is_google or f".{host}".endswith(_WRAPPERS)
+    if is_google or f".{host}".endswith(_PORTALS):
+        return host, domain, _PORTAL_PATHS
+    return host, domain, ("",) if f".{host}".endswith(_WRAPPERS) else ()
 
 
 _short_site = lru_cache(maxsize=4096)(_site)
@@ -171,9 +187,13 @@ def _passed_link(rest: str) -> str:
     passed = re.search(r"(?i)[=/?_*](https?(?::|%3A|%253A)[^&]*)", rest)
     if not passed:
         return ""
+    return _unquoted(_unquoted(passed[1]) if "%253" in passed[1][:10] else passed[1])
+
+
+def _unquoted(text: str) -> str:
     from urllib.parse import unquote
 
-    return unquote(unquote(passed[1]) if "%253" in passed[1][:10] else passed[1])
+    return unquote(text)
 
 
 @cython.cfunc
@@ -183,11 +203,17 @@ def _inner_link(rest: str, host: str) -> str:
         return _passed_link(rest.replace("-", "%").replace("_", "/"))
     if "urldefense" in host:
         return _passed_link(rest.partition("__;")[0])
-    if rest.startswith("/amp/"):
-        return "http://" + rest.removeprefix("/amp/").removeprefix("s/")
+    if rest.startswith(("/c/", "/v/") if host.endswith(".ampproject.org") else "/amp/"):
+        return "http://" + rest[1:].partition("/")[2].removeprefix("s/")
     if rest.startswith("/ck/") and (encoded := re.search(r"[?&]u=a1([\w-]+)", rest, re.ASCII)):
         letters = encoded[1].replace("-", "+").replace("_", "/").encode()
         return lenient_base64(letters).decode("utf-8", "replace")
+    if parameter := re.search(_TARGET_PARAMETER, rest):
+        target = _unquoted(parameter[1])
+        if bare := re.fullmatch(_BARE_LINK, target):
+            return f"http://{bare[1]}"
+        if target.lower().startswith(("http:", "https:")):
+            return target
     return _passed_link(rest)
 
 

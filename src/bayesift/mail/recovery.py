@@ -32,9 +32,11 @@ _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 # Senders use the supersets of the encodings that they name. The commonest spare an import.
 _CODECS = {"": "", "utf-8": "utf-8", "us-ascii": "cp1252", "iso-8859-1": "cp1252"}
 _CODECS |= {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
+_CODECS |= {"unicode-1-1-utf-7": "utf-7", "utf16": "utf-16-le"}
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _WORD_LABEL = rb"=\?([\w-]{1,40})\?"
 _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
+_COMMON_HEADER = rb"(?im)^(from|to|subject|date|message-id|received|mime-version|content-[\w-]+):"
 _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
 _CHINESE = ("gb18030", "big5hkscs")
 _WIDE = ("utf-16-le", "utf-16-be")
@@ -55,7 +57,7 @@ def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b""
     if codec in _WIDE and (wide := _wide_text(data)):
         return wide
     if is_page and codec in ("", "cp1252") and (b"\x1b" in data or not data.isascii()):
-        own = re.search(_OWN_CHARSET, data[:_HINT_RANGE])
+        own = re.search(_OWN_CHARSET, re.sub(rb"<!--.*?(?:-->|$)", b"", data[:_HINT_RANGE]))
         if own and _codec(own[1].decode().lower()) not in ("", *_WIDE):
             label = own[1].decode().lower()
     if not label and not data.isascii():
@@ -194,7 +196,7 @@ def stray_length(raw: bytes, start: int) -> int:
     stray = re.match(rb"\s*+(?:(?!%s).{0,200}\n)?" % _FIELD_NAME, raw[start : start + 1000])
     end = start + (stray.end() if stray else 0)
     block = raw[end : end + _fields_length(raw[end : end + _LONGEST_HEAD])]
-    names = re.findall(rb"(?im)^(from|to|subject|date|message-id|content-type|received):", block)
+    names = re.findall(_COMMON_HEADER, block)
     return end - start if len(set(names)) >= _SURELY_HEADERS else 0
 
 
@@ -355,6 +357,8 @@ def looks_like_parts(body: bytes) -> bool:
 
 def _base64_amid_text(body: bytes) -> bytes:
     """Decodes the lines that are base64 and keeps the others, such as a list's footer."""
+    if not body.translate(None, _BASE64_LETTERS).strip().strip(b"=\r\n"):
+        return lenient_base64(body)  # however short its lines are
     decoded: list[bytes] = []
     block: list[bytes] = []
     for line in [*body[:MAX_TEXT].split(b"\n", _MOST_LINES)[:_MOST_LINES], b""]:

@@ -167,6 +167,6 @@ def _find(page: bytes, byte: cython.int, start: cython.Py_ssize_t) -> cython.Py_
     """Where `byte` next stands, or else the end. Compiled, `bytes.find` is a slow call."""
     if not cython.compiled:
         return found if (found := page.find(byte, start)) >= 0 else len(page)
-    text: cython.p_const_char = page
-    place = cython.cast(cython.p_const_char, memchr(text + start, byte, len(page) - start))
+    text: cython.p_const_uchar = page
+    place = cython.cast(cython.p_const_uchar, memchr(text + start, byte, len(page) - start))
     return place - text if place else len(page)

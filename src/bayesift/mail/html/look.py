@@ -35,7 +35,7 @@ class Look:
 
     is_removed: cython.bint
     is_invisible: cython.bint
-    is_outlined: cython.bint
+    is_outlined: cython.bint  # or otherwise painted so that its own colour does not tell
     is_indented_away: cython.bint
     is_line_away: cython.bint
     opacity: cython.double
@@ -124,6 +124,8 @@ class Look:
             self.opacity *= min(max(style["opacity"], 0.0), 1.0)
         self.is_outlined = bool(
             style.get("text-shadow", parent.is_outlined)
+            or style.get("filter-colour")
+            or style.get("mix-blend-mode")
             or style.get("-webkit-text-stroke")
             or style.get("background-clip")
         )
@@ -133,7 +135,7 @@ class Look:
         )
         is_apart = self.is_block and not self.display.startswith("table-")
         self.paper = UNKNOWN if is_moved else parent.box_paper if is_apart else parent.paper
-        if style.get("background-image"):
+        if style.get("background-image") or style.get("box-shadow"):
             self.paper = UNKNOWN
         elif (colour := style.get("background-color")) is not None:
             self.paper = _over(self.ink if colour is CURRENT else colour, self.paper)
@@ -154,7 +156,7 @@ class Look:
 
 @cython.cfunc
 def _is_out_of_sight(style: dict[str, Any], position: str, display: str) -> cython.bint:
-    if style.get("clip-path") or style.get("filter"):
+    if style.get("clip-path") or style.get("filter-opacity"):
         return True
     if position != "static" and (
         min(style.get("left", 0), style.get("top", 0), -style.get("right", 0)) < -FAR

@@ -41,6 +41,9 @@ _PARSERS: dict[str, Callable[[list[Token]], Any]] = {
     "line-height": values.line_height,
     "background": values.background,
     "background-image": values.has_picture,
+    "box-shadow": values.is_inset,
+    "mix-blend-mode": values.blends,
+    "filter": values.filters,
     "scale": values.is_flat,
     "content": values.content,
     **dict.fromkeys(("background-clip", "-webkit-background-clip"), values.fills_text),
@@ -49,7 +52,7 @@ _PARSERS: dict[str, Callable[[list[Token]], Any]] = {
         ("text-shadow", "-webkit-text-stroke", "animation", "animation-name"), values.is_set
     ),
     **dict.fromkeys(("overflow", "overflow-x", "overflow-y"), values.overflow),
-    **dict.fromkeys(("clip", "clip-path", "transform", "filter"), values.vanishes),
+    **dict.fromkeys(("clip", "clip-path", "transform"), values.vanishes),
     **dict.fromkeys(("margin", "padding"), values.sides),
     **dict.fromkeys(("left", "top", "right", "margin-left", "margin-top"), values.distance_of),
     "text-indent": values.distance_of,
@@ -57,6 +60,7 @@ _PARSERS: dict[str, Callable[[list[Token]], Any]] = {
     **dict.fromkeys(("width", "max-width", "min-width"), values.extent),
 }
 _SHORTHANDS = {
+    "filter": ("filter-opacity", "filter-colour"),
     "font": ("font-size", "line-height"),
     "background": ("background-color", "background-image", "background-clip"),
     "margin": ("margin-top", "margin-right", "margin-bottom", "margin-left"),
@@ -91,7 +95,7 @@ def _parse(name: str, value: str, is_quirky: bool) -> tuple[Longhands, bool]:
     )
     if len(tokens) == 1 and values.word(tokens[0]) in _RESETS:
         initial = _INITIAL if values.word(tokens[0]) == "initial" else {}
-        reset = _PARSERS if name == "all" else names
+        reset = (*_PARSERS, *_SHORTHANDS["filter"]) if name == "all" else names
         return tuple((each, initial.get(each)) for each in reset), is_important
     try:
         parsed = _PARSERS[name](tokens)

@@ -189,7 +189,8 @@ class Reader:
     @cython.cfunc
     def pass_over(self, node: Any, tag: _Tag) -> None:
         if tag.name == "script":
-            self.links.add_all_in(node.text())  # an attached page runs it, to send its reader on
+            # An attached page runs it, to send its reader on.
+            self.links.add_all_in(node.text().replace("\\/", "/"))
         elif tag.name == "-comment" and (comment := node.comment_content).startswith("[if"):
             self.hidden.append(elements.text_for_outlook(comment))
 
@@ -302,7 +303,6 @@ class Reader:
 @cython.cfunc
 @cython.exceptval(check=False)
 def _is_blank(text: str) -> cython.bint:
-    char: cython.Py_UCS4
     for char in text:  # noqa: SIM110 (a generator costs more than the search)
         if not char.isspace():
             return False

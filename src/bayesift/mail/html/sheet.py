@@ -114,6 +114,22 @@ class Sheet:
                     self.waiting.setdefault(earlier, []).append(rule)
                 else:
                     self.rules.setdefault(rule.key, []).append(rule)
+            if "{" in block:
+                self._add_nested(prelude, block, shown_in, depth)
+
+    @cython.cfunc
+    def _add_nested(self, outer: str, block: str, shown_in: cython.int, depth: cython.int) -> None:
+        """Rules within a rule. Only newer programs apply them, so they may or may not hold."""
+        parent = f":is({outer})" if "," in outer else outer
+        for before, inner in syntax.rules(block):
+            prelude = syntax.split(before, ord(";")).pop().strip()
+            self.allowance -= len(inner) + len(parent) * len(prelude)
+            if self.allowance < 0:
+                return
+            selectors = ["&"] if prelude.startswith("@") else syntax.split(prelude, ord(","))
+            whole = ",".join([each if "&" in each else f"& {each}" for each in selectors])
+            rule = f"{whole.replace('&', parent)}{{{inner}}}"
+            self._add(rule, views.DOUBTFUL, depth - 1)
 
     def matching(self, node: Any, tag: str, classes: str, id: str) -> frozenset[Block]:
         """The blocks for an element. Elements must come in the order of the page."""

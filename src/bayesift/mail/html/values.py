@@ -26,6 +26,7 @@ _PIXELS = {"px": 1.0, "pt": 4 / 3, "pc": 16.0, "in": 96.0, "cm": 37.8, "mm": 3.7
 _PIXELS |= {"rem": MEDIUM, "vw": 10.0, "vh": 8.0, "vmin": 8.0, "vmax": 10.0}
 _EMS = {"em": 1.0, "ex": 0.5, "ch": 0.5, "lh": 1.2}
 _SIZES = """xx-small x-small small medium large x-large xx-large xxx-large"""
+_RECOLOURING = ("invert", "brightness", "contrast", "drop-shadow", "sepia")
 _SYSTEM_COLOURS = """canvas canvastext linktext visitedtext activetext buttonface buttontext field
     fieldtext highlight highlighttext mark marktext graytext window windowtext"""
 
@@ -165,6 +166,20 @@ def fills_text(tokens: list[Token]) -> bool:
 
 def is_set(tokens: list[Token]) -> bool:
     return word(tokens[0]) != "none"
+
+
+def is_inset(tokens: list[Token]) -> bool:
+    return "inset" in map(word, tokens)
+
+
+def blends(tokens: list[Token]) -> bool:
+    return word(tokens[0]) != "normal"
+
+
+def filters(tokens: list[Token]) -> tuple[bool, bool]:
+    """Whether they leave nothing in sight, and whether they may change colours."""
+    names = {token.lower_name for token in tokens if token.type == "function"}
+    return vanishes(tokens), not names.isdisjoint(_RECOLOURING)
 
 
 def overflow(tokens: list[Token]) -> bool:

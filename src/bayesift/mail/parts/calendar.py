@@ -3,7 +3,8 @@
 import re
 
 _PARAMETERS = r'(?:;(?:"[^"\n]*+"|[^":\n])*+)?'
-_SHOWN = rf"(?im)^(?:SUMMARY|DESCRIPTION|LOCATION|COMMENT|URL){_PARAMETERS}:(.*)"
+_NAMES = rf"SUMMARY|DESCRIPTION|LOCATION|COMMENT|URL|ATTACH(?={_PARAMETERS}:http)"
+_SHOWN = rf"(?im)^(?:{_NAMES}){_PARAMETERS}:(.*)"
 _PAGE = rf"(?im)^X-ALT-DESC{_PARAMETERS}:(.*)"
 
 

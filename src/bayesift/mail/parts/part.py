@@ -1,6 +1,7 @@
 # cython: language_level=3
 """One part of a message, and how a mail program shows it."""
 
+import re
 from functools import lru_cache
 
 import cython
@@ -89,5 +90,6 @@ class Part:
 
 @lru_cache(maxsize=256)
 def _parameter(content_type: str, name: str) -> str:
-    value = content_type.partition(name)[2].partition(";")[0]
-    return value.strip("=\"' \t").partition(" ")[0].rstrip('"')
+    # RFC 2231 puts a charset and a language before the value.
+    found = re.search(rf"""\b{name}(?:\*=[^';]*'[^';]*'|\s*=)[="'\s]*+([^"';(\s]*)""", content_type)
+    return found[1] if found else ""
