@@ -18,7 +18,7 @@ from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
 from bayesift.tokens import Tokens
 
-CACHED_BYTES = 400 << 20
+CACHED_BYTES = 512 << 20  # about 3,000 users of 50 messages each
 MOST_FITTED_IN_PLACE = 100  # rows; other users' checks wait for such a fit
 UNPACKED = 32  # small layers, the latest fitted, to which a lesson is added without a new fit
 _MOST_PACKED_ROWS = 250
