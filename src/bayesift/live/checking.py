@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from bayesift.inputs.mailboxes.files import Piece
-from bayesift.inputs.parallel.workers import WORKERS_ARE_FORKED, Batch, spread
+from bayesift.inputs.parallel.workers import WORKERS_ARE_FORKED, Batch, run_batch, spread_batches
+from bayesift.live.lesson import Scan
 from bayesift.live.model import LiveModel
-from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
 
 
@@ -19,15 +19,16 @@ def check_pieces(
     jobs: int | None,
     cluster: str | None,
 ) -> Iterator[Batch[Verdict]]:
-    live.owner(user)  # a bad name is one error, and not one for each file
+    scan = partial(run_batch, live.preparer(user).scan, True)
 
-    def check(message: Message, piece: Piece) -> Verdict:
-        return live.check(message.extract, user)
+    def judged(batch: Batch[Scan]) -> Batch[Verdict]:
+        scans, problems = batch
+        verdicts = live.check_scanned([each for _, each in scans], user)
+        return list(zip([source for source, _ in scans], verdicts, strict=True)), problems
 
     # Forked workers share the model, so they judge too, and send no tokens back. With a shared
     # store, each would need a connection of its own.
     if WORKERS_ARE_FORKED and not cluster and not live.store.is_shared:
-        yield from spread(check, pieces, jobs, parsed=True, before_forking=partial(live.load, user))
-        return
-    for scans, problems in spread(live.preparer(user).scan, pieces, jobs, cluster, parsed=True):
-        yield [(source, live.check_scanned(scan, user)) for source, scan in scans], problems
+        load = partial(live.load, user)
+        return spread_batches(lambda batch: judged(scan(batch)), pieces, jobs, before_forking=load)
+    return map(judged, spread_batches(scan, pieces, jobs, cluster))

@@ -37,6 +37,17 @@ class Lesson(NamedTuple):
     by_person: bool = True
     recipe: str = ""  # the `recipe_key` of the one that gave the tokens
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sends only what learning needs of the tokens, and has the worker find their language."""
+        message = self.label, self.identity, self.id, self.extract, self.tokens.to_bytes()
+        return _unpickled, (*message, self.writer, self.user, self.by_person, self.recipe)
+
+
+def _unpickled(
+    label: str, identity: bytes, id: str | None, extract: bytes, tokens: bytes, *rest: Any
+) -> Lesson:
+    return Lesson(label, identity, id, extract, Tokens.from_bytes(tokens), *rest)
+
 
 class Scan(NamedTuple):
     """All of a message that its verdict needs."""

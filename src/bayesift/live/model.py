@@ -160,8 +160,8 @@ class LiveModel:
         readers = self._readers(owner, recipients) if recipients else [owner]
         return self._read_as(owner, self._judge, (extract, readers), wait)
 
-    def check_scanned(self, scan: Scan, user: str | None) -> Verdict:
-        return self.read(user, self._judge_scanned, scan, [self.owner(user)])
+    def check_scanned(self, scans: list[Scan], user: str | None) -> list[Verdict]:
+        return self.read(user, self._judge_scanned, scans, [self.owner(user)])
 
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
@@ -183,12 +183,15 @@ class LiveModel:
         return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings, standing)
 
     def _judge_scanned(
-        self, stack: Stack, recipe: Recipe, scan: Scan, owners: list[str]
-    ) -> Verdict:
-        if scan.recipe != recipe_key(recipe):
+        self, stack: Stack, recipe: Recipe, scans: list[Scan], owners: list[str]
+    ) -> list[Verdict]:
+        if {scan.recipe for scan in scans} - {recipe_key(recipe)}:
             raise StoreError("the method was switched while this ran; run it again")
-        standing = self._standing(Extract(scan.head, ""), owners)
-        return judge(scan.tokens, stack, recipe.method, self.settings, standing)
+        standings = [self._standing(Extract(scan.head, ""), owners) for scan in scans]
+        return [
+            judge(scan.tokens, stack, recipe.method, self.settings, standing)
+            for scan, standing in zip(scans, standings, strict=True)
+        ]
 
     def _standing(self, extract: Extract, owners: list[str]) -> Standing:
         if not extract.is_mail:

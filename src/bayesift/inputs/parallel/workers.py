@@ -41,10 +41,9 @@ def spread(
     jobs: int | None = None,
     cluster: str | None = None,
     parsed: bool = False,
-    before_forking: Callable[[], None] = lambda: None,
 ) -> Iterator[Batch[_Result]]:
     """With `parsed`, `work` is given each `Message`, and not its bytes or text."""
-    return spread_batches(partial(run_batch, work, parsed), pieces, jobs, cluster, before_forking)
+    return spread_batches(partial(run_batch, work, parsed), pieces, jobs, cluster)
 
 
 def spread_batches(
@@ -57,6 +56,7 @@ def spread_batches(
     """By default all cores work, once the input proves large enough to gain by it.
 
     `cluster` is the address of a Dask scheduler, whose workers then do it all.
+    `before_forking` may load what this machine's workers are to share.
     """
     batches = _batches(pieces)
     if cluster is not None:
