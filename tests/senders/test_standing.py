@@ -153,6 +153,14 @@ def test_ones_own_address_and_domain_earn_nothing(site):
         assert rule(site, sender) not in ("correspondent", "allowed")
 
 
+def test_a_colleague_who_writes_from_outside_needs_a_pass(site):
+    write(site, to="director@example.org")
+    passing = mail("director@example.org", checked="mx.example.org; dkim=pass header.d=example.org")
+    assert site.check(passing, recipients=["li"]).rule == "correspondent"
+    assert site.check(mail("director@example.org"), recipients=["li"]).label == "spam"
+    assert rule(site, "director@example.org") == "correspondent"  # as found in her mailbox
+
+
 def test_a_failure_takes_all_protection_away_and_is_evidence(site):
     write(site, message_id="<ours@example.org>")
     site.senders.allow("@supplier.example")

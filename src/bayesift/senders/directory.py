@@ -98,19 +98,27 @@ class Senders:
             found = facts.of_good(writer, checked, fact if by_person else None)
         return [(facts.key(subject), fact) for subject, fact in found]
 
-    def standing(self, extract: Extract, owners: Sequence[str], position: object) -> Standing:
-        """`position` is any value that changes whenever the ledger does."""
+    def standing(
+        self, extract: Extract, owners: Sequence[str], position: object, is_incoming: bool = False
+    ) -> Standing:
+        """`position` is any value that changes whenever the ledger does.
+
+        `is_incoming` says that a mail server is taking it from outside.
+        """
         writer = writer_of(extract)
         if writer is None:
             return STRANGER
         if position != self._position:
             self._books, self._position = {}, position
         checked = authenticate(writer, self._trusted)
+        # Colleagues' mail does not come from outside, but forgeries of it do.
+        claims_colleague = is_incoming and not checked.passed and self._is_local(writer, owners)
         site = self._book(SITE)
         found = []
         for owner in owners:
             books = (site,) if owner == SITE else (self._book(owner), site)
-            found.append(standing(writer, checked, books, self._is_own(writer.address, owner)))
+            is_own = claims_colleague or self._is_own(writer.address, owner)
+            found.append(standing(writer, checked, books, is_own))
             if checked.passed and (found[-1].is_allowed or found[-1].is_correspondent):
                 self._hold_pass(writer, checked, owner)
         return found[0] if len(found) == 1 else for_all(found)
@@ -130,6 +138,10 @@ class Senders:
             return bool(writer.list_id)
         (member,) = Book(self._store.local.database, SITE).records([writer.address])
         return facts.GOOD in member and not writer.is_to_self
+
+    def _is_local(self, writer: Writer, owners: Sequence[str]) -> bool:
+        domain = writer.address.rpartition("@")[2]
+        return domain in self._local_domains or any(x.endswith(f"@{domain}") for x in owners)
 
     def _is_own(self, address: str, owner: str) -> bool:
         mailbox, _, domain = address.partition("@")

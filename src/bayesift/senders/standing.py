@@ -28,7 +28,7 @@ def standing(
 ) -> Standing:
     """`books` are the user's, if there is one, and then the site's.
 
-    `is_own` says that the message claims to be from that user.
+    `is_own` says that the message claims to be from that user, or from a colleague.
     """
     sender, its_list, *namesakes = _first_records(
         books, [writer.address, facts.about_list(writer.list_id), *_named(writer)]
