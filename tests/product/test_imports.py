@@ -7,24 +7,26 @@ from support import ROOT
 
 SOURCE = ROOT / "src/bayesift"
 ORDER = re.search(r"(?s)```text\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8"))[1]
-# Each package's line, and its group within the line.
-PLACES = {
-    name: (number, group)
-    for number, line in enumerate(ORDER.splitlines())
-    for group in line.split(", ")
-    for name in group.split("+")
+LINES = {
+    name: number for number, line in enumerate(ORDER.splitlines()) for name in line.split(", ")
 }
 APART = {"probability", "naive_bayes", "table"}
+BENEATH_THE_FILTER = {"ledger", "live", "senders", "tokens"}
 
 
-def imports():
-    """(file, its package, the package that it imports), wherever in the file the import stands."""
+def modules():
+    """Each file, its package and its syntax tree."""
     for path in SOURCE.rglob("*.py"):
         file = path.relative_to(SOURCE)
         package = file.with_suffix("").parts[0]
-        if package.startswith("__"):
-            continue
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        if not package.startswith("__"):
+            yield file.as_posix(), package, ast.parse(path.read_bytes())
+
+
+def imports():
+    """(file, its package, the package that it imports, the name), wherever the import stands."""
+    for file, package, tree in modules():
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 assert not node.level, f"{file} has a relative import"
             elif not isinstance(node, ast.Import):
@@ -33,29 +35,54 @@ def imports():
                 parts = [*getattr(node, "module", "").split("."), *alias.name.split("."), ""]
                 top, imported = parts[:2] if parts[0] else parts[1:3]
                 if top == "bayesift":
-                    assert imported in PLACES, f"{file} imports {alias.name} from the top"
-                    yield str(file), package, imported
+                    assert imported in LINES, f"{file} imports {alias.name} from the top"
+                    yield file, package, imported, alias.name
 
 
 def test_the_page_places_every_package():
-    packages = {path.relative_to(SOURCE).with_suffix("").parts[0] for path in SOURCE.rglob("*.py")}
-    assert packages - {"__init__", "__main__"} == PLACES.keys()
+    assert {package for _, package, _ in modules()} == LINES.keys()
 
 
 def test_imports_point_up_the_list():
-    found = set(imports())
-    assert ("filter.py", "filter", "ledger") in found  # which stands inside a function
+    found = {(file, package, imported) for file, package, imported, _ in imports()}
+    assert ("settings.py", "settings", "inputs") in found  # which stands inside a function
     assert not {
         (file, imported)
         for file, package, imported in found
-        if PLACES[imported] != PLACES[package] and PLACES[imported][0] >= PLACES[package][0]
+        if imported != package and LINES[imported] >= LINES[package]
     }
 
 
 def test_the_general_tools_stand_apart_from_the_filter():
-    shared = {"errors", "system", "inputs", "mail", "tokens", "model"}
-    for file, package, imported in imports():
+    for file, package, imported, _ in imports():
         if package in APART:
-            assert imported in APART | shared, file
+            assert imported not in ("ledger", "settings"), file
         elif imported in APART:
             assert package == "frontends", file
+
+
+def test_front_ends_take_from_beneath_the_filter_only_types_and_spellings():
+    returned = {"Lesson", "Outcome", "Preparer", "Problem", "Progress", "Status"}
+    allowed = returned | {
+        "BANDS",
+        "MOST_RESCUED_AT_ONCE",
+        "default_address",
+        "identify",
+        "server_of",
+    }
+    assert not {
+        (file, name)
+        for file, package, imported, name in imports()
+        if package == "frontends" and imported in BENEATH_THE_FILTER and name not in allowed
+    }
+
+
+def test_only_the_filter_touches_its_live_model():
+    assert {
+        file
+        for file, _, tree in modules()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute)
+        and node.attr == "_live"
+        and getattr(node.value, "id", "") != "self"
+    } == set()
