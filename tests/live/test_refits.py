@@ -88,6 +88,14 @@ def test_a_reader_takes_over_from_a_dead_process(spam_filter, monkeypatch):
     eventually(lambda: scores(spam_filter) == expected)
 
 
+def test_learning_again_finishes_what_a_killed_run_began(spam_filter, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(refitter.Refitter, "refit", lambda *_: None)
+        spam_filter.learn_many(pairs(600))
+    assert spam_filter.learn_many(pairs(600)) == {"known": 600}
+    assert scores(spam_filter) == fresh_scores(pairs(600))
+
+
 def test_a_failure_in_the_background_is_named_in_status(tmp_path):
     with Filter(tmp_path, inline_refit_limit=0) as large:
         large.learn_many(pairs(5))

@@ -145,6 +145,17 @@ def test_single_lessons_reach_the_site_as_they_add_up():
         assert site._live.counts(None) >= (27, 27)
 
 
+def test_a_new_users_few_lessons_cost_the_site_no_refit_yet():
+    with Filter(":memory:", share_lessons=True) as site:
+        site.learn_many(pairs(600))
+        before = scores(site)
+        site.learn_many(pairs(600, 605), user="li")
+        assert scores(site) == before
+        assert site.status().refit_due
+        site.learn_many(pairs(605, 625), user="wang")
+        assert site._live.counts(None) == (313, 312)
+
+
 def test_a_shared_lesson_is_counted_once():
     with Filter(":memory:", share_lessons=True) as site:
         taught(site, [(*pair, user) for pair in pairs(30) for user in ("li", "wang")])

@@ -19,7 +19,7 @@ from bayesift.model.layer import Layer, Stack
 Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 Sums: Any = cython.typedef(cython.longlong[::1])  # type: ignore
 Words: Any = cython.typedef(cython.uint[::1])  # type: ignore
-Shorts: Any = cython.typedef(cython.ushort[::1])  # type: ignore
+Shorts: Any = cython.typedef(cython.ushort[::1])
 Cells: Any = cython.typedef(cython.int[::1])  # type: ignore
 
 WIDTH = cython.declare(cython.int, layout.WIDTH)

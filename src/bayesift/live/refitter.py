@@ -39,6 +39,10 @@ def is_overdue(head: Head) -> bool:
     return bool(head.claimed) or time.time() >= head.due
 
 
+def _soonest(*delays: float | None) -> float | None:
+    return min((delay for delay in delays if delay is not None), default=None)
+
+
 class Refitter:
     """With `shares`, the users who learn through it teach the site too."""
 
@@ -46,7 +50,7 @@ class Refitter:
         self._store = store
         self._scans = scans
         self._inline_limit = inline_limit if store.folder else float("inf")
-        self.shares = shares
+        self._shares = shares
 
     @contextmanager
     def change(self, recipe: Recipe) -> Iterator[Change]:
@@ -54,36 +58,46 @@ class Refitter:
         with self._store.ledger.change() as change:
             yield change
             head = change.head()
-            delay = self._plan_steps(change, recipe)
-            is_inline = self._schedule(change, head, delay)
-        if is_inline:
+            delay = _soonest(self._plan_steps(change, recipe), self._plan_sharing(change))
+            is_mine = self._schedule(change, head, delay)
+        if is_mine:
             self.refit()
-        self._store.sync()
-        is_news = delay == policy.AFTER_GROWTH
-        is_left = not is_inline and (is_news or head.refit_is_due)
-        if (
-            is_left
-            and is_overdue(self._store.local.head())
-            and not self._start_in_background(is_news)
-        ):
-            self.refit_while_overdue()
+        elif delay is not None or head.refit_is_due:
+            self._leave_to_background(is_news=delay == policy.AFTER_GROWTH)
+        else:
+            self._store.sync()
 
     @contextmanager
     def bulk(
         self, progress: Progress | None
     ) -> Iterator[Callable[[], AbstractContextManager[Change]]]:
         """Yields what opens each of any number of transactions. One refit follows them all."""
-        yield self._bulk_change
-        self.refit(progress)
+        is_mine = is_news = False
 
-    @contextmanager
-    def _bulk_change(self) -> Iterator[Change]:
-        with self._store.ledger.change() as change:
-            yield change
-            if self._plan_sharing(change) is not None:
-                change.edits[SITE].needs_refit = True
-            if SITE in change.edits:
-                change.schedule(due=time.time(), claimed=time.time())
+        @contextmanager
+        def transaction() -> Iterator[Change]:
+            nonlocal is_mine, is_news
+            with self._store.ledger.change() as change:
+                yield change
+                head, has_site_rows = change.head(), SITE in change.edits
+                delay = self._plan_sharing(change)
+                added = sum(len(edit.added) for edit in change.edits.values())
+                # A few shared lessons can wait like any others. Forgetting cannot.
+                can_wait = not is_mine and 0 < added <= policy.MOST_STEPPED
+                if has_site_rows or (delay is not None and not can_wait):
+                    is_mine = change.edits[SITE].needs_refit = True
+                    change.schedule(due=time.time(), claimed=time.time())
+                elif change.edits:
+                    is_mine |= self._schedule(change, head, delay)
+                    is_news |= delay == policy.AFTER_GROWTH
+                else:  # all is known, as when a command that was killed is run again
+                    is_mine |= bool(head.claimed)
+
+        yield transaction
+        if is_mine:
+            self.refit(progress)
+        else:
+            self._leave_to_background(is_news)
 
     def _plan_steps(self, change: Change, recipe: Recipe) -> float | None:
         """Moves the boundaries. Returns how long the site's refit may wait, if it needs one."""
@@ -92,40 +106,35 @@ class Refitter:
             change.undo(owner)
             if edit.added and policy.has_outgrown(change.plan(owner).fitted, change.size(owner)):
                 change.move_boundary(owner)
-        delays = []
-        if SITE in change.edits:
-            for row in change.edits[SITE].removed:
-                if row.extract:  # a damaged row cannot be subtracted
-                    tokens = self._scans.tokens(row.extract, recipe).to_bytes()
-                    change.note_removal(row._replace(by_person=int(pins(row))), tokens)
-            if change.plan(SITE).boundary != boundary:
-                delays.append(policy.AFTER_GROWTH)
-            if change.edits[SITE].needs_refit:
-                delays.append(policy.AFTER_CORRECTION)
-        if (delay := self._plan_sharing(change)) is not None:
-            if policy.has_outgrown(
-                change.plan(SITE).fitted, change.size(SITE), policy.SHARED_GROWTH
-            ):
-                delay, change.edits[SITE].needs_refit = policy.AFTER_GROWTH, True
-            change.refit_later(SITE)
-            delays.append(delay)
-        return min(delays, default=None)
+        if SITE not in change.edits:
+            return None
+        for row in change.edits[SITE].removed:
+            if row.extract:  # a damaged row cannot be subtracted
+                tokens = self._scans.tokens(row.extract, recipe).to_bytes()
+                change.note_removal(row._replace(by_person=int(pins(row))), tokens)
+        if change.plan(SITE).boundary != boundary:
+            return policy.AFTER_GROWTH
+        return policy.AFTER_CORRECTION if change.edits[SITE].needs_refit else None
 
     def _plan_sharing(self, change: Change) -> float | None:
-        """Notes who shares. Returns how long the site's refit may wait, if theirs need one."""
-        delays = []
-        for owner, edit in change.edits.items():
-            if owner == SITE:
-                continue
-            plan = change.plan(owner)
+        """Notes who shares. Returns how long the site's refit may wait, if their rows need one."""
+        delay = None
+        for owner in change.edits.keys() - {SITE}:
+            plan, edit = change.plan(owner), change.edits[owner]
             had_shared = plan.shares
             if edit.added:
-                plan.shares = self.shares
+                plan.shares = self._shares
             if had_shared and (edit.removed or not plan.shares):
-                delays.append(policy.AFTER_CORRECTION)
+                delay = policy.AFTER_CORRECTION
             elif plan.shares and edit.added:
-                delays.append(policy.AFTER_SHARED_LESSON)
-        return min(delays, default=None)
+                delay = _soonest(delay, policy.AFTER_SHARED_LESSON)
+        if delay is None:
+            return None
+        change.refit_later(SITE)
+        if policy.has_outgrown(change.plan(SITE).fitted, change.size(SITE), policy.SHARED_GROWTH):
+            change.edits[SITE].needs_refit = True
+            return policy.AFTER_GROWTH
+        return delay
 
     def _schedule(self, change: Change, head: Head, delay: float | None) -> bool:
         """Sets the time of the site's refit. Returns whether it falls to this writer, now."""
@@ -135,12 +144,17 @@ class Refitter:
         due = head.due if head.refit_is_due else float("inf")
         due = due if delay is None else min(due, now + delay)
         if size <= min(self._inline_limit, policy.INLINE_CORRECTION_LIMIT):
-            is_inline = bool(head.claimed) or due <= now + policy.AFTER_CORRECTION
+            is_mine = bool(head.claimed) or due <= now + policy.AFTER_CORRECTION
         else:
-            is_inline = delay == policy.AFTER_GROWTH and size <= self._inline_limit
-        if is_inline or delay is not None:
-            change.schedule(due=due, claimed=now if is_inline else head.claimed)
-        return is_inline
+            is_mine = delay == policy.AFTER_GROWTH and size <= self._inline_limit
+        if is_mine or delay is not None:
+            change.schedule(due=due, claimed=now if is_mine else head.claimed)
+        return is_mine
+
+    def _leave_to_background(self, is_news: bool) -> None:
+        self._store.sync()
+        if is_overdue(self._store.local.head()) and not self._start_in_background(is_news):
+            self.refit_while_overdue()
 
     def start_if_overdue(self, head: Head) -> None:
         """For readers, who take over a refit whose time has come, or whose process has died."""
@@ -175,7 +189,7 @@ class Refitter:
         with self._store.ledger.change() as change:
             change.refit_all()
             for owner in change.edits.keys() - {SITE}:
-                change.plan(owner).shares = self.shares
+                change.plan(owner).shares = self._shares
             change.schedule(due=time.time(), claimed=time.time())
         while not self._publish(self._fit(recipe, progress)):
             pass
