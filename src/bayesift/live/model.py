@@ -158,7 +158,7 @@ class LiveModel:
     ) -> Verdict:
         owner = self.owner(user)
         readers = self._readers(owner, recipients) if recipients else [owner]
-        return self._read_as(owner, self._judge, (extract, readers), wait)
+        return self._read_as(owner, self._judge, (extract, readers, bool(recipients)), wait)
 
     def check_scanned(self, scans: list[Scan], user: str | None) -> list[Verdict]:
         return self.read(user, self._judge_scanned, scans, [self.owner(user)])
@@ -178,8 +178,10 @@ class LiveModel:
                 owners.append(self.owner(recipient))
         return owners or [SITE]
 
-    def _judge(self, stack: Stack, recipe: Recipe, extract: Extract, owners: list[str]) -> Verdict:
-        standing = self._standing(extract, owners)
+    def _judge(
+        self, stack: Stack, recipe: Recipe, extract: Extract, owners: list[str], is_incoming: bool
+    ) -> Verdict:
+        standing = self._standing(extract, owners, is_incoming)
         return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings, standing)
 
     def _judge_scanned(
@@ -193,11 +195,13 @@ class LiveModel:
             for scan, standing in zip(scans, standings, strict=True)
         ]
 
-    def _standing(self, extract: Extract, owners: list[str]) -> Standing:
+    def _standing(self, extract: Extract, owners: list[str], is_incoming: bool = False) -> Standing:
         if not extract.is_mail:
             return STRANGER
         replica = self._replica
-        return self.senders.standing(extract, [*map(replica.judged_as, owners)], replica.position)
+        return self.senders.standing(
+            extract, [*map(replica.judged_as, owners)], replica.position, is_incoming
+        )
 
     def load(self, user: str | None) -> None:
         """Reads and verifies all of the model, of which a check reads only what it needs."""

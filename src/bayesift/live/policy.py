@@ -1,4 +1,4 @@
-"""When a model is fitted anew. `Refitter` acts on these rules, and evaluation rehearses them."""
+"""When a model is fitted anew. `Refitter` acts on these rules."""
 
 GROWTH = 1.1  # a layer is refitted each time it has grown this much
 SHARED_GROWTH = 1.03  # sooner, as what users share reaches the site only by a refit
@@ -20,11 +20,6 @@ MOST_SUBTRACTED = 100  # forgetting more rows in one call brings the refit at on
 def has_outgrown(fitted: int, rows: int, growth: float = GROWTH) -> bool:
     """Whether a layer that was fitted on `fitted` rows is due for a refit."""
     return rows >= min(fitted * growth, fitted + MOST_UNFITTED)
-
-
-def refits_at_once(fitted: int, rows: int, is_correction: bool) -> bool:
-    """Whether the very next check finds a new fit, after a lesson that left `rows` rows."""
-    return has_outgrown(fitted, rows) or (is_correction and rows <= INLINE_CORRECTION_LIMIT)
 
 
 def most_stepped(fitted: int) -> int:
