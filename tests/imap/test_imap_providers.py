@@ -49,6 +49,44 @@ def test_with_no_uidnext_at_all_a_rescue_shows_by_its_flags_or_date(box):
     assert [box.where(raw) for raw in (late, read, spam)] == [(1, 0), (1, 0), (0, 1)]
 
 
+@pytest.fixture(params=["no UIDNEXT", "gaps"])
+def uncounted(request, box):
+    """A mailbox whose UIDs do not tell whether mail has passed through Junk."""
+    if request.param == "no UIDNEXT":
+        box.proxy.rewrite_reply = lambda line: re.sub(rb"UIDNEXT \d+", b"", without_uidnext(line))
+    box.run()
+    if request.param == "gaps":
+        for folder in ("INBOX", box.junk):
+            box.erase(box.new("ham", folder), folder)
+    return box
+
+
+def test_an_unread_rescue_shows_by_the_providers_header(uncounted, letters):
+    box = uncounted
+    box.put(rescued := b"X-Spam-Flag: YES\n" + next(letters["spam"]), box.junk)
+    box.move(rescued, box.junk, "INBOX")
+    spam = box.new("spam")
+    box.run()
+    assert (box.where(rescued), box.where(spam)) == ((1, 0), (0, 1))
+
+
+@pytest.mark.parametrize(("minutes", "place"), [(10, (1, 0)), (0, (0, 1))])
+def test_a_close_call_stays_if_there_was_time_to_rescue_it(uncounted, monkeypatch, minutes, place):
+    box = uncounted
+    close, sure = rescued_unseen(box), box.new("spam")
+    check = Filter.check
+
+    def with_margin(self, message, **options):
+        verdict = check(self, message, **options)
+        is_close = message.header("message-id")[0].strip().encode() in close
+        return verdict._replace(log_odds=verdict.cutoff + (1 if is_close else 3))
+
+    monkeypatch.setattr(Filter, "check", with_margin)
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 60 * minutes)
+    box.run()
+    assert (box.where(close), box.where(sure)) == (place, (0, 1))
+
+
 def test_doubt_about_one_message_excuses_no_other(box):
     box.run()
     spam = [box.new("spam") for _ in range(3)]

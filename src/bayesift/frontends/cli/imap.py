@@ -140,7 +140,7 @@ def _lines(report: Report, dry_run: bool) -> list[str]:
     if report.moved:
         lines.append(f"{moved} {common.plural(len(report.moved))} to {report.layout.junk}")
     if dry_run:  # a real run's output may go to a log, which must hold no mail text
-        for verdict, subject in report.moved:
+        for verdict, subject, _ in report.moved:
             reason = f" ({verdict.reason})" if verdict.reason else ""
             lines.append(f"  {verdict.probability:.4f}  {subject}{reason}")
     return lines

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bayesift.filter import Filter
 from bayesift.frontends.imap.account import Account
@@ -17,6 +18,17 @@ from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
 
 Record = Callable[[Message, Verdict, str | None], None]
+
+
+class Spam(NamedTuple):
+    verdict: Verdict
+    subject: str
+    is_providers_spam: bool  # by the header on which Zimbra and others file mail in Junk
+
+    @classmethod
+    def of(cls, message: Message, verdict: Verdict) -> Spam:
+        says_spam = any(value.strip().lower() == "yes" for value in message.header("x-spam-flag"))
+        return cls(verdict, message.subject[:200], says_spam)
 
 
 @dataclass
@@ -31,7 +43,7 @@ class Report:
     put_off: int = 0  # lessons that the day's budget had no room for
     judged: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
     left: int = 0  # spam that may be a rescue
-    moved: list[tuple[Verdict, str]] = field(default_factory=list)  # with the subject
+    moved: list[Spam] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 

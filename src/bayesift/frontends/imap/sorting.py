@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections import Counter
 
 from bayesift.frontends.imap.rescues import is_not_junk_routine, possible_rescues
-from bayesift.frontends.imap.round import Round, parse
+from bayesift.frontends.imap.round import Round, Spam, parse
 from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, Place
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes.labels import IN_USE
-from bayesift.model.verdict import Verdict
 
 
 def sort(this_round: Round) -> None:
@@ -24,7 +23,7 @@ def sort(this_round: Round) -> None:
             _move(this_round, spam)
 
 
-def _judge(this_round: Round) -> dict[Place, tuple[Verdict, str]]:
+def _judge(this_round: Round) -> dict[Place, Spam]:
     state = this_round.state
     new = state.places("is_new")
     staying = {place for place in new if not _may_move(this_round, place)}
@@ -39,11 +38,11 @@ def _judge(this_round: Round) -> dict[Place, tuple[Verdict, str]]:
                     this_round.record(message, verdict, this_round.user)
                     this_round.report.judged[verdict.label, verdict.reason] += 1
                 if verdict.label == "spam":
-                    spam[place] = verdict, message.subject[:200]
+                    spam[place] = Spam.of(message, verdict)
                     continue
             staying.add(place)
-        scores = {place: spam[place][0].log_odds for place in spam if not place.copy_from}
-        for place in possible_rescues(this_round, scores, len(new)):
+        untouched = {place: spam[place] for place in spam if not place.copy_from}
+        for place in possible_rescues(this_round, untouched, len(new)):
             del spam[place]
             staying.add(place)
             this_round.report.left += 1
@@ -74,7 +73,7 @@ def _is_in_use(place: Place, flags: int) -> bool:
     return bool(flags & (IN_USE | flag.DELETED | (0 if place.copy_from else flag.WE_MOVED)))
 
 
-def _move(this_round: Round, spam: dict[Place, tuple[Verdict, str]]) -> None:
+def _move(this_round: Round, spam: dict[Place, Spam]) -> None:
     state, junk = this_round.state, this_round.layout.junk
     if this_round.dry_run:
         this_round.report.moved += spam.values()

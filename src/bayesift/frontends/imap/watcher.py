@@ -122,8 +122,10 @@ class Watcher:
         has_news = known != status
         is_repeat, self._last_inbox = status == self._last_inbox, status
         if is_repeat or not has_news:
-            # IDLE tells of a rescue's copy in the inbox, but not of its removal from Junk.
-            connection.wait(_REST_OF_A_MOVE if report.saw_half_a_move else self._account.interval)
+            # IDLE tells of a rescue's copy in the inbox, but not of its removal from Junk, nor of
+            # what the looks after our own move saw too late for this round's learning.
+            is_unfinished = report.saw_half_a_move or (report.moved and not self._dry_run)
+            connection.wait(_REST_OF_A_MOVE if is_unfinished else self._account.interval)
 
     def _round(self, connection: Connection) -> Report:
         state = self._state
