@@ -22,6 +22,12 @@ DOVECOT = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
 PASSWORD = "correct horse"
 UNUSUAL = {"login": "李 雷", "password": '密码 "7"'}
 PLAIN_SERVER = "IMAP4rev1 LITERAL+"
+# Each round commits many times, and waiting for a disk would be most of the tests' time.
+IN_MEMORY = (
+    "/dev/shm"
+    if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 1 << 30
+    else None
+)
 _names = itertools.count()
 
 _CONFIG = """
@@ -109,7 +115,7 @@ class Dovecot:
     """Any login works with PASSWORD, and has a mailbox of its own."""
 
     def __init__(self, capabilities="", marks=True, all_mail=False, more=""):
-        self.root = root = Path(tempfile.mkdtemp(prefix="dovecot-"))
+        self.root = root = Path(tempfile.mkdtemp(prefix="dovecot-", dir=IN_MEMORY))
         self.port, self.tls_port = free_port(), free_port()
         self.certificate = root / "cert.pem"
         self.owner = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")

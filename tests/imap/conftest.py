@@ -2,10 +2,12 @@ import itertools
 import re
 import shutil
 import subprocess
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
-from imap_server import DOVECOT, PASSWORD, PLAIN_SERVER, Dovecot, Person, Proxy
+from imap_server import DOVECOT, IN_MEMORY, PASSWORD, PLAIN_SERVER, Dovecot, Person, Proxy
 from support import BIN, need
 
 from bayesift import Filter, Message
@@ -104,10 +106,11 @@ class Mailbox(Person):
 
 
 @pytest.fixture
-def box(request, servers, trained, letters, tmp_path, monkeypatch, capsys):
+def box(request, servers, trained, letters, monkeypatch, capsys):
     """On the full server, unless the test names a kind."""
     monkeypatch.setenv("BAYESIFT_IMAP_PASSWORD", PASSWORD)
-    store = shutil.copytree(trained, tmp_path / "store")
+    folder = Path(tempfile.mkdtemp(dir=IN_MEMORY))
+    store = shutil.copytree(trained, folder / "store")
     mailbox = Mailbox(servers(getattr(request, "param", "full")), store, letters, capsys)
     yield mailbox
     for process in mailbox.processes:
@@ -115,5 +118,6 @@ def box(request, servers, trained, letters, tmp_path, monkeypatch, capsys):
         process.communicate()
     mailbox.proxy.close()
     mailbox.close()
+    shutil.rmtree(folder)
     for command in mailbox.proxy.commands:
         assert not re.search(r"^(CLOSE|EXPUNGE|DELETE)|\\Seen|BODY\[|RFC822(?!\.SIZE)", command)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bayesift import Filter
+from bayesift.frontends.cli import main
 
 ROWS = [(f"comment number {n}", "spam" if n < 15 else "ham") for n in range(30)]
 
@@ -36,6 +37,14 @@ def test_a_table_once_learned_without_its_further_columns_counts_once(learn, tmp
     output = learn("--labelled", table(tmp_path, **{column: lambda n, _: f"c{n}"}))
     assert "spam: 1 learned, 14 learned in place of" in output
     assert learn.counts() == (16, 15)
+
+
+def test_evaluate_uses_the_columns_that_learn_does(tmp_path, capsys):
+    rows = [(f"comment number {n}", ("spam", "ham")[n.bit_count() % 2]) for n in range(200)]
+    path = table(tmp_path, rows=rows, author=lambda _, label: {"spam": "bot", "ham": "li"}[label])
+    assert main(["evaluate", str(path), "--json"]) == 0
+    (result,) = json.loads(capsys.readouterr().out)["results"]
+    assert result["one_minus_auc"] < 0.01
 
 
 def test_a_key_that_appears_late_in_json_lines(learn, tmp_path):

@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check(args)
     pieces = chain(
-        *[_table_pieces(path, args) for path in args.labelled],
+        *[reading.labelled_pieces(path, args, args.id_column) for path in args.labelled],
         _pieces(args.spam, "spam", args),
         _pieces(args.ham, "ham", args),
         _pieces(args.sent, "sent", args),
@@ -116,18 +116,6 @@ def _pieces(paths: list[str], label: str, args: argparse.Namespace) -> Iterator[
         else:
             found.append(mailbox_pieces(path, label, args.user))
     return chain.from_iterable(found)
-
-
-def _table_pieces(path: str, args: argparse.Namespace) -> Iterator[Piece]:
-    from bayesift.inputs.labelled.fields import read_whole
-    from bayesift.inputs.labelled.files import read_records
-
-    records = read_records(path, args.sheet, args.label_column, args.text_column)
-    # It is read to its end now, as a bad row must not leave half a table learned.
-    pieces, notes = read_whole(records, args.id_column, args.user)
-    for note in notes:
-        print(printable(f"{path}: {note}"))
-    return pieces
 
 
 def _only_one(pieces: Iterator[Piece]) -> Piece:

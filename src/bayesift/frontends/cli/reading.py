@@ -41,13 +41,18 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--text-column", metavar="NAME", help="a name, or a number from 1")
 
 
-def labelled_pieces(path: str, args: argparse.Namespace) -> Iterator[Piece]:
-    from bayesift.inputs.labelled.files import read_labelled
+def labelled_pieces(
+    path: str, args: argparse.Namespace, id_column: str | None = None
+) -> Iterator[Piece]:
+    from bayesift.inputs.labelled.fields import read_whole
+    from bayesift.inputs.labelled.files import read_records
 
-    for source, label, text in read_labelled(
-        path, sheet=args.sheet, label_column=args.label_column, text_column=args.text_column
-    ):
-        yield Piece(source, label, text, len(text or ""), is_single=True)
+    records = read_records(path, args.sheet, args.label_column, args.text_column)
+    # It is read to its end now, as a bad row must not leave half a table learned.
+    pieces, notes = read_whole(records, id_column, args.user)
+    for note in notes:
+        print(printable(f"{path}: {note}"), file=sys.stderr)
+    return pieces
 
 
 def path_pieces(paths: Iterable[str], label: str = "") -> Iterator[Piece]:

@@ -30,7 +30,7 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _NUMBERED = re.compile(rf"\(({_ID})\s*+=({_TEXT})\)", re.DOTALL)
-_CELL = re.compile(rf"\((\^?[^=^)]++)([=^])({_TEXT})\)", re.DOTALL)
+_CELL = re.compile(rf"\((\^?[^=^()]++)([=^])({_TEXT})\)", re.DOTALL)
 _ESCAPE = re.compile(r"\\\r?\n|\\(.)|\$([0-9A-F]{2})", re.DOTALL)
 
 
