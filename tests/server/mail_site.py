@@ -49,6 +49,7 @@ smtpd_peername_lookup = no
 smtp_dns_support_level = disabled
 lmtp_dns_support_level = disabled
 in_flow_delay = 0
+recipient_delimiter = +
 smtputf8_enable = no
 virtual_mailbox_domains = example.org
 virtual_alias_maps = inline:{{team@example.org=li@example.org}}
@@ -304,11 +305,11 @@ class Site(ExitStack):
     def smtp_client(self):
         return smtplib.SMTP("127.0.0.1", self.smtp, local_hostname="mx.example.net", timeout=60)
 
-    def send(self, raw, *recipients, login=None):
+    def send(self, raw, *recipients, login=None, sender="someone@example.net"):
         with self.smtp_client() as client:
             if login:
                 client.login(login, PASSWORD)
-            client.sendmail("someone@example.net", recipients, re.sub(rb"\r?\n", b"\r\n", raw))
+            client.sendmail(sender, recipients, re.sub(rb"\r?\n", b"\r\n", raw))
 
     def find(self, user, mark):
         """The folder and the bytes of the delivered message that has `mark`."""

@@ -55,8 +55,9 @@ def exim(start):
             command = [EXIM, "-C", folder / "exim.conf", *arguments]
             return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
 
-        def send(*messages, login=b""):
-            envelope = b"MAIL FROM:<someone@example.net>\nRCPT TO:<li@example.org>\nDATA\n"
+        def send(*messages, login=b"", to=(b"li",)):
+            recipients = b"".join(b"RCPT TO:<%s@example.org>\n" % name for name in to)
+            envelope = b"MAIL FROM:<someone@example.net>\n%sDATA\n" % recipients
             session = (
                 b"EHLO mx.example.net\n" + login + b"".join(envelope + x + b".\n" for x in messages)
             )
@@ -76,13 +77,14 @@ def test_each_message_of_a_session_gets_its_own_verdict(exim):
     assert exim.daemon.metric("verdicts_total") == 3
 
 
-def test_the_only_recipients_lists_apply(exim):
-    exim.daemon.post(
-        "senders", json={"action": "allow", "who": "@example.net", "user": "li@example.org"}
-    )
-    assert exim(b"From: someone@example.net\n" + re.sub(rb"(?m)^From:.*\n", b"", SPAM)) == [
-        [("X-Bayesift", "ham")]
-    ]
+def test_what_protects_one_recipient_protects_the_message(exim):
+    entry = {"action": "allow", "who": "@example.net", "user": "li@example.org"}
+    exim.daemon.post("senders", json=entry)
+    raw = b"From: someone@example.net\n" + re.sub(rb"(?m)^From:.*\n", b"", SPAM)
+    colleagues = [b"colleague%d" % number for number in range(20)]
+    for to in ([b"li"], [b"li+shop"], [*colleagues, b"li"]):
+        assert exim(raw, to=to) == [[("X-Bayesift", "ham")]]
+    assert exim(raw, to=colleagues) == [tagged("spam")]
 
 
 def test_authenticated_mail_is_skipped(exim):

@@ -100,14 +100,21 @@ def written_by(sender, raw):
     return b"From: %s\n%s" % (sender.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw))
 
 
-def decided(site, raw, *recipients):
-    """Where the first recipient got it, and the rule that decided."""
+def decided(site, raw, *recipients, reader=None):
+    """Where the reader or first recipient got it, and the rule that decided."""
     time.sleep(0.3)  # another worker may answer
     raw, mark = marked(raw)
     site.send(raw, *recipients)
-    folder, delivered = site.find(recipients[0], mark)
+    folder, delivered = site.find(reader or recipients[0], mark)
     rule = re.search(rb"; rule=(\w+)", delivered)
     return folder, rule[1].decode() if rule else "score"
+
+
+def submit(site, raw, *recipients, **options):
+    """Sends as an authenticated client, and waits until the daemon has noted it."""
+    before = site.daemon.metric("sent_total")
+    site.send(raw, *recipients, **options)
+    wait_for(lambda: site.daemon.metric("sent_total") > before)
 
 
 @contextmanager
@@ -253,13 +260,39 @@ def test_replies_and_blind_copies_of_our_own_mail_are_not_junked(site):
     offer = written_by("sales@supplier.example", SPAM)
     assert decided(site, offer, LI) == ("Junk", "score")
     enquiry, mark = marked(written_by(LI, HAM))
-    before = site.daemon.metric("sent_total")
-    site.send(enquiry, WANG, "sales@supplier.example", login=LI)
-    wait_for(lambda: site.daemon.metric("sent_total") > before)
+    submit(site, enquiry, WANG, "sales@supplier.example", login=LI)
     assert decided(site, offer, LI) == ("INBOX", "correspondent")
     assert decided(site, offer, WANG) == ("Junk", "score")
     reply = b"In-Reply-To: %s\n%s" % (mark, written_by("clerk@supplier.example", SPAM))
     assert decided(site, reply, LI) == ("INBOX", "reply")
+
+
+def test_an_outsider_gains_nothing_by_a_colleagues_address(site):
+    submit(site, written_by(LI, HAM), WANG, login=LI, sender=LI)
+    for sender in USERS:
+        for recipients in ([LI], [LI, WANG]):
+            assert decided(site, written_by(sender, SPAM), *recipients) == ("Junk", "score")
+
+
+def test_an_alias_gets_its_answers_and_a_colleague_no_correspondents(site):
+    team = "team@example.org"
+    for sender in (team, WANG):
+        submit(site, written_by(sender, HAM), "desk@carrier.example", login=LI, sender=sender)
+    answer = written_by("desk@carrier.example", SPAM)
+    assert decided(site, answer, team, reader=LI) == ("INBOX", "correspondent")
+    assert decided(site, answer, WANG) == ("Junk", "score")
+
+
+def test_mail_to_a_suffix_is_judged_and_learned_as_the_users_own(site):
+    shop = "li+shop@example.org"
+    submit(site, written_by(shop, HAM), "orders@shop.example", login=LI, sender=shop)
+    receipt = written_by("orders@shop.example", SPAM)
+    assert decided(site, receipt, shop, reader=LI) == ("INBOX", "correspondent")
+    raw, mark = marked(HAMS[3])
+    site.send(raw, shop)
+    move(site, LI, mark, site.find(LI, mark)[0], "Junk")
+    assert (label_of(site, LI, raw), label_of(site, shop, raw)) == ("spam", None)
+    site.daemon.post("forget", content=raw, params={"user": LI})
 
 
 def test_a_rescue_holds_when_a_colleague_is_copied(site):

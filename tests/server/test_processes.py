@@ -211,9 +211,10 @@ def test_it_tells_systemd_when_it_is_ready(start, tmp_path):
 
 
 _BREAKING = """
-import sys
+import sys, threading
 from bayesift import Filter
 from bayesift.frontends.cli import main
+from bayesift.frontends.daemon import threads
 
 def check(self, item, *, user=None, check=Filter.check, **options):
     if user == "unlucky":
@@ -221,24 +222,32 @@ def check(self, item, *, user=None, check=Filter.check, **options):
     return check(self, item, user=user, **options)
 
 Filter.check = check
+Filter.forget = lambda *_, **__: threading.Event().wait()
+threads.STUCK_SECONDS = 1
 sys.exit(main())
 """
 
 
-def test_the_log_holds_no_message_text_even_after_a_fault(store):
+def broken_daemon(store, *flags):
     addresses = ["--spamd", ":0", "--milter", ":0", "--http", ":0", "--workers", 1]
-    command = [
-        BIN / "python",
-        "-c",
-        _BREAKING,
-        "serve",
-        "--db",
-        store,
-        "--log-verdicts",
-        *addresses,
-    ]
+    command = [BIN / "python", "-c", _BREAKING, "serve", "--db", store, *addresses, *flags]
+    return Daemon(command, store)
+
+
+def test_a_worker_whose_thread_is_stuck_shows_and_is_replaced(store):
+    with broken_daemon(store, "--allow-tell", "--timeout", 5) as daemon:
+        (stuck,) = daemon.workers()
+        with daemon.connect("spamd") as client:
+            client.sendall(spamd_request("TELL", SPAM, "Remove: local"))
+            wait_for(lambda: daemon.health() == 503)
+            assert client.recv(1) == b""
+        assert daemon.post("learn", content=SPAM, params={"label": "spam"})["outcome"] == "learned"
+    assert f"worker {stuck} has hung" in daemon.log
+
+
+def test_the_log_holds_no_message_text_even_after_a_fault(store):
     secret = b"Subject: confidential\n\nconfidential\n"
-    with Daemon(command, store) as daemon:
+    with broken_daemon(store, "--log-verdicts") as daemon:
         assert daemon.spamd("CHECK", secret, "User: unlucky").startswith(b"SPAMD/1.5 70 ")
         assert daemon.milter(secret, "unlucky") == [b"c"]
         assert daemon.http("POST", "/v1/check?user=unlucky", content=secret).status_code == 500

@@ -83,6 +83,10 @@ def test_a_request_needs_no_length(daemon):
     assert daemon.exchange("spamd", b"PING SPAMC/1.2\r\n") == b"SPAMD/1.5 0 PONG\r\n"
 
 
+def test_an_odd_recipient_gets_the_sites_verdict(daemon):
+    assert b"Spam: True" in daemon.spamd("CHECK", SPAM, "User: recipients=a\x01b@example.org")
+
+
 def test_tell_teaches_one_user(daemon):
     def tell(what):
         return spamc(daemon, HAM, "-u", "Li@Example.org", "-L", what)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.frontends.daemon.queries import Query
-from bayesift.frontends.daemon.service import SMALL, Service
+from bayesift.frontends.daemon.service import Service
 from bayesift.inputs.mailboxes.labels import Event, after_event
 from bayesift.mail.message import Item, Message
 
@@ -26,8 +26,7 @@ async def check(service: Service, query: Query) -> _Answer:
 
 async def explain(service: Service, query: Query) -> _Answer:
     top = _count(query, "top", 10)
-    work = partial(service.filter.explain, _only_item(query), user=query.user)
-    return (await service.read(SMALL + 1, work)).as_dict(top)
+    return (await service.explain(_only_item(query), query.user)).as_dict(top)
 
 
 async def learn(service: Service, query: Query) -> _Answer:
@@ -60,7 +59,9 @@ async def moved(service: Service, query: Query) -> _Answer:
     raw, user = _message(query), query.user
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
     spam_filter = service.filter
-    taught = await service.ask(lambda: spam_filter.label_of(Message.parse(raw).identity, user=user))
+    taught = await service.read_store(
+        lambda: spam_filter.label_of(Message.parse(raw).identity, user=user)
+    )
     label = after_event(event, raw, taught or "")
     if label.name == "sent":
         await service.learn_sent(raw, user)
@@ -72,7 +73,7 @@ async def moved(service: Service, query: Query) -> _Answer:
 
 
 async def list_senders(service: Service, query: Query) -> _Answer:
-    entries = await service.ask(partial(service.filter.senders.list, user=query.user))
+    entries = await service.read_store(partial(service.filter.senders.list, user=query.user))
     return {"results": [entry._asdict() for entry in entries]}
 
 
@@ -81,18 +82,20 @@ async def change_senders(service: Service, query: Query) -> _Answer:
     if action not in ("allow", "block", "remove"):
         raise InputError("action must be allow, block or remove")
     change = partial(getattr(service.filter.senders, action), who, user=query.user)
-    return {"done": bool(await service.write(change))}
+    return {"done": bool(await service.write_store(change))}
 
 
 async def history(service: Service, query: Query) -> _Answer:
     words, limit = query.fields.get("words", ""), _count(query, "limit", 50)
-    found = await service.ask(partial(service.filter.history, words, user=query.user, limit=limit))
+    found = await service.read_store(
+        partial(service.filter.history, words, user=query.user, limit=limit)
+    )
     return {"results": [verdict._asdict() for verdict in found]}
 
 
 async def status(service: Service, query: Query) -> _Answer:
     ask = partial(service.filter.status, user=query.user, quick=not query.is_admin)
-    fields = (await service.ask(ask)).as_dict()
+    fields = (await service.read_store(ask)).as_dict()
     return fields if query.is_admin else {name: fields[name] for name in _SHOWN_TO_USERS}
 
 

@@ -208,7 +208,7 @@ class MilterConnection(Connection):
         headers = mail.envelope.as_sent() + mail.raw[:_MOST_SENT_HEADERS] + b"\n"
         mail.raw.clear()
         try:
-            await self.service.learn_sent(headers, mail.envelope.login)
+            await self.service.learn_sent(headers, mail.envelope.login, mail.envelope.sender)
         except BayesiftError as error:
             self.service.note(self.protocol, error, queue_id)
 
@@ -217,9 +217,8 @@ class MilterConnection(Connection):
         mail.raw.clear()
         is_over = False
         try:
-            readers = self._readers(mail.envelope)
-            user = readers[0] if len(readers) == 1 else None
-            (verdict,) = await self.service.check(self.protocol, [raw], user, readers, queue_id)
+            recipients = mail.envelope.recipients
+            verdict = await self.service.check_arrival(self.protocol, raw, recipients, queue_id)
             replies = self._conclusion(mail, verdict)
         except BayesiftError as error:
             self.service.note(self.protocol, error, queue_id)
@@ -230,13 +229,6 @@ class MilterConnection(Connection):
         self._mail = None
         self.is_working = False
         self._read_packets(replies, is_over)
-
-    def _readers(self, envelope: Envelope) -> list[str]:
-        readers = {}
-        for recipient in envelope.recipients:
-            with suppress(InputError):  # an odd address must not get mail past the filter
-                readers[self.service.filter.owner(recipient)] = recipient.strip("<>")
-        return list(readers.values())
 
     def _conclusion(self, mail: _Mail, verdict: Verdict) -> list[bytes]:
         limit = self.service.options.reject_above

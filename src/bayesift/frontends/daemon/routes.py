@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.frontends.daemon.api import CALLS, Call
 from bayesift.frontends.daemon.credentials import Caller, TokenBook
+from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.openapi import describe_api
-from bayesift.frontends.daemon.pulses import Pulses
 from bayesift.frontends.daemon.queries import JSON, HttpRefusal, parse_query
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.web import create_app
@@ -25,8 +25,8 @@ _Headers = dict[bytes, bytes]
 _Respond = Callable[[Scope, Receive], Awaitable[ASGIApp]]
 
 
-def create_router(service: Service, pulses: Pulses) -> Router:
-    site = _Site(service, pulses)
+def create_router(service: Service, heartbeats: Heartbeats) -> Router:
+    site = _Site(service, heartbeats)
 
     def route(path: str, respond: _Respond, method: str = "") -> Route:
         return Route(path, _Endpoint(service, respond), methods=[method] if method else None)
@@ -58,9 +58,9 @@ class _Endpoint:
 
 
 class _Site:
-    def __init__(self, service: Service, pulses: Pulses) -> None:
+    def __init__(self, service: Service, heartbeats: Heartbeats) -> None:
         self._service = service
-        self._pulses = pulses
+        self._heartbeats = heartbeats
 
     @cached_property
     def _tokens(self) -> TokenBook:
@@ -80,7 +80,7 @@ class _Site:
             raise HttpRefusal(415, "send the body uncompressed, with no Content-Encoding")
         content_type = headers.get(b"content-type", b"").decode("latin-1")
         body = (await receive())["body"] if call.body else None
-        query = await self._service.read(
+        query = await self._service.compute(
             len(body or b""), parse_query, scope["query_string"], content_type, body, call.fields
         )
         if caller.user is not None:
@@ -104,10 +104,10 @@ class _Site:
         return caller
 
     async def health(self, scope: Scope, receive: Receive) -> Response:
-        if self._pulses.is_any_stalled():
+        if self._heartbeats.is_any_stalled():
             return _json({"error": "a worker does not answer"}, 503)
         try:
-            await self._service.consult(partial(self._service.filter.check, "health"))
+            await self._service.use_model(partial(self._service.filter.check, "health"))
         except BayesiftError as error:
             self._service.note("http", error)
             return _json({"error": "it cannot judge; see the daemon's log"}, 503)
@@ -115,7 +115,9 @@ class _Site:
 
     async def metrics(self, scope: Scope, receive: Receive) -> Response:
         try:
-            status = await self._service.ask(partial(self._service.filter.status, quick=True))
+            status = await self._service.read_store(
+                partial(self._service.filter.status, quick=True)
+            )
         except BayesiftError:
             status = None
         return Response(self._service.metrics.exposition(status), media_type=CONTENT_TYPE_LATEST)

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import accumulate
 from time import perf_counter
 from typing import Any, TypeVar
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter, WouldWait
-from bayesift.frontends.daemon.lanes import Lane, guarded
+from bayesift.frontends.daemon.commits import GroupCommit
 from bayesift.frontends.daemon.logs import log, log_verdict
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.options import Setup
+from bayesift.frontends.daemon.threads import Threads, guarded
 from bayesift.ledger.rows import Outcome
+from bayesift.ledger.users import without_suffix
 from bayesift.live.lesson import Lesson
-from bayesift.mail.message import Item, as_message
+from bayesift.mail.message import Item, as_extract, as_message
+from bayesift.model.explanation import Explanation
 from bayesift.model.verdict import Verdict
 from bayesift.review.recorder import Recorder
-from bayesift.senders.directory import MOST_RESCUED_AT_ONCE
 
 # Up to this size, a message is judged in about the time that a thread takes to start on it.
 SMALL = 128 << 10
 _COST_OF_A_TEXT = 1 << 10
-_TURNS_BEFORE_A_COMMIT = 12  # of the event loop, for requests that have arrived to join it
 _FITS_AT_ONCE = 8
 
 _Result = TypeVar("_Result")
@@ -41,13 +41,12 @@ class Service:
         self.metrics = metrics
         self._open_filter = open_filter
         self._filter: Filter | None = None
-        self._reader = Lane("reader")  # one thread bounds the memory that parsing takes
-        self._asker = Lane("asker")
-        self._writer = Lane("writer")
-        self._fitter = Lane("fitter", _FITS_AT_ONCE)
-        self._lanes = (self._reader, self._asker, self._writer, self._fitter)
-        self._waiting: list[tuple[list[Lesson], asyncio.Future[list[Outcome]]]] = []
-        self._committer: asyncio.Task[None] | None = None
+        self._large_work = Threads("large work")  # one bounds the memory that parsing takes
+        self._reads = Threads("reads")
+        self._writes = Threads("writes")
+        self._fits = Threads("fits", _FITS_AT_ONCE)
+        self._threads = (self._large_work, self._reads, self._writes, self._fits)
+        self._commits = GroupCommit(self._commit)
 
     @property
     def filter(self) -> Filter:
@@ -58,31 +57,32 @@ class Service:
         return self._filter
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
+        for threads in self._threads:
+            threads.close()
         if self._filter:
             self._recorder.close()
             self._filter.close()
 
     def is_stuck(self) -> bool:
-        return any(lane.is_stuck() for lane in self._lanes)
+        return any(threads.is_stuck() for threads in self._threads)
 
-    async def read(self, size: int, function: Callable[..., _Result], *arguments: Any) -> _Result:
+    async def compute(
+        self, size: int, function: Callable[..., _Result], *arguments: Any
+    ) -> _Result:
         """Does work on `size` bytes: at once if that is little, and otherwise in a thread."""
         if size <= SMALL:
             return guarded(function, *arguments)
-        return await self._reader.run(function, *arguments)
+        return await self._large_work.run(function, *arguments)
 
-    async def ask(self, function: Callable[[], _Result]) -> _Result:
-        """Reads from the store, which may have to wait."""
-        return await self._asker.run(function)
+    async def read_store(self, function: Callable[[], _Result]) -> _Result:
+        return await self._reads.run(function)
 
-    async def consult(self, function: Callable[[], _Result]) -> _Result:
-        """Uses the model, which may have to be fitted first."""
-        return await self._fitter.run(function)
+    async def use_model(self, function: Callable[[], _Result]) -> _Result:
+        """The model may have to be fitted first, which must hold up nobody else."""
+        return await self._fits.run(function)
 
-    async def write(self, function: Callable[[], _Result]) -> _Result:
-        return await self._writer.run(function)
+    async def write_store(self, function: Callable[[], _Result]) -> _Result:
+        return await self._writes.run(function)
 
     async def check(
         self,
@@ -108,13 +108,30 @@ class Service:
                 if self.options.log_verdicts:
                     log_verdict(protocol, queue_id, message, verdict, [user] if user else to)
 
-        await self.read(_size(items), judge_rest, False)
+        await self.compute(_size(items), judge_rest, False)
         if len(judged) < len(items):
-            await self._fitter.run(judge_rest, True)
+            await self._fits.run(judge_rest, True)
         for verdict, seconds in judged:
             self.metrics.count("verdicts", protocol, verdict.label)
             self.metrics.time_check(seconds)
         return [verdict for verdict, _ in judged]
+
+    async def check_arrival(
+        self, protocol: str, raw: bytes, recipients: Sequence[str], queue_id: str = ""
+    ) -> Verdict:
+        """Judges mail from outside, by its recipient's layer if it has only one."""
+        readers = {}
+        for recipient in recipients:
+            with suppress(InputError):  # an odd address must not get mail past the filter
+                readers[self.filter.owner(recipient)] = recipient.strip("<> ")
+        names = list(readers.values())
+        user = names[0] if len(names) == 1 else None
+        (verdict,) = await self.check(protocol, [raw], user, names, queue_id)
+        return verdict
+
+    async def explain(self, item: Item, user: str | None) -> Explanation:
+        extract = await self.compute(_size([item]), as_extract, item)
+        return await self.use_model(partial(self.filter.explain, extract, user=user))
 
     async def learn(
         self,
@@ -124,54 +141,42 @@ class Service:
         id: str | None = None,
         by_person: bool = True,
     ) -> list[Outcome]:
-        """Returns once it is committed. What arrives during one commit shares the next."""
+        """Returns once it is on disk."""
         preparer = guarded(partial(self.filter.preparer, user=user, by_person=by_person))
         lessons = (preparer.lesson(item, label, id) for item in items)
-        done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
-        prepared: list[Lesson] = await self.read(_size(items), list, lessons)
-        self._waiting.append((prepared, done))
-        if self._committer is None or self._committer.done():
-            self._committer = asyncio.create_task(self._commit())
-        return await done
+        return await self._commits.add(await self.compute(_size(items), list, lessons))
 
-    async def _commit(self) -> None:
-        while self._waiting:
-            for _ in range(_TURNS_BEFORE_A_COMMIT):
-                await asyncio.sleep(0)
-            # A rescue must not be taken for one of many examples because of its company.
-            totals = accumulate(len(lessons) for lessons, _ in self._waiting)
-            count = max(1, sum(total <= MOST_RESCUED_AT_ONCE for total in totals))
-            waiting, self._waiting = self._waiting[:count], self._waiting[count:]
-            together = [lesson for lessons, _ in waiting for lesson in lessons]
-            try:
-                outcomes = await self.write(partial(self.filter.learn_lessons, together))
-            except BayesiftError as error:
-                for _, done in waiting:
-                    if not done.cancelled():
-                        done.set_exception(error)
-                continue
-            for outcome in outcomes:
-                self.metrics.count("lessons", outcome)
-            start = 0
-            for lessons, done in waiting:
-                if not done.cancelled():
-                    done.set_result(outcomes[start : start + len(lessons)])
-                start += len(lessons)
+    async def _commit(self, lessons: list[Lesson]) -> list[Outcome]:
+        outcomes = await self.write_store(partial(self.filter.learn_lessons, lessons))
+        for outcome in outcomes:
+            self.metrics.count("lessons", outcome)
+        return outcomes
 
     async def learn_kept(self, item: Item, user: str | None) -> Outcome | None:
-        outcome = await self.write(partial(self.filter.learn_kept, item, user=user))
+        outcome = await self.write_store(partial(self.filter.learn_kept, item, user=user))
         if outcome:
             self.metrics.count("lessons", outcome)
         return outcome
 
-    async def learn_sent(self, item: Item, user: str | None) -> bool:
-        is_noted = await self.write(partial(self.filter.learn_sent, item, user=user))
+    async def learn_sent(self, item: Item, user: str | None, sender: str = "") -> bool:
+        """Replies go to `sender`, so an alias such as `sales@` gets the correspondents too."""
+        spam_filter = self.filter
+
+        def note() -> bool:
+            with suppress(InputError):  # there is no sender
+                alias = without_suffix(spam_filter.owner(sender))
+                # A client can give any address, and must not choose a colleague's correspondents.
+                if alias != spam_filter.owner(user) and not _has_lessons(spam_filter, alias):
+                    spam_filter.learn_sent(item, user=alias)
+            return spam_filter.learn_sent(item, user=user)
+
+        is_noted = await self.write_store(note)
         if is_noted:
             self.metrics.count("sent")
         return is_noted
 
     async def forget(self, item: Item | None, user: str | None, id: str | None) -> bool:
-        return await self.write(partial(self.filter.forget, item, user=user, id=id))
+        return await self.write_store(partial(self.filter.forget, item, user=user, id=id))
 
     def note(self, protocol: str, error: BayesiftError, queue_id: str = "") -> None:
         """Counts a request that failed. The cause of a refusal may quote it, so is not logged."""
@@ -180,6 +185,11 @@ class Service:
         else:
             self.metrics.count("faults", protocol)
             log.error("%s", ": ".join(filter(None, (protocol, queue_id, str(error)))))
+
+
+def _has_lessons(spam_filter: Filter, user: str) -> bool:
+    status = spam_filter.status(user=user, quick=True)
+    return status.ham + status.spam > 0
 
 
 def _size(items: Sequence[Item]) -> int:

@@ -26,6 +26,7 @@ MAX_RETURNED = 128 << 20  # PROCESS must hold the whole message, to send it back
 EX_DATAERR, EX_UNAVAILABLE, EX_SOFTWARE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 70, 75, 76
 
 COMMANDS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "TELL")
+_RECIPIENTS = "recipients="
 _REQUEST_LINE = re.compile(r"([A-Z_]+) +SPAMC/(\d{1,3})\.(\d{1,3})\s*", re.ASCII)
 # Before version 1.5, PING came without the empty line.
 _END_OF_HEAD = re.compile(rb"\n\r?\n|\APING SPAMC/1\.[0-4]\r?\n")
@@ -52,6 +53,12 @@ class Request(NamedTuple):
     @property
     def user(self) -> str | None:
         return self.fields.get("user") or None
+
+    @property
+    def recipients(self) -> list[str]:
+        """Exim can send no header but `User`, so it lists a message's recipients there."""
+        before, _, listed = self.fields.get("user", "").partition(_RECIPIENTS)
+        return listed.split(",") if listed and not before else []
 
     @property
     def most_kept(self) -> int:
@@ -210,7 +217,7 @@ class SpamdConnection(Connection):
             return await self._obey(request, start)
         async with self.peers.inflating:
             most = request.most_kept
-            raw, is_whole = await self.service.read(most, _inflate, raw, most)
+            raw, is_whole = await self.service.compute(most, _inflate, raw, most)
             if not is_whole and len(raw) < most and self._received <= most:
                 raise Refusal("the compressed message is cut short", EX_DATAERR)
             if not is_whole and request.command == "PROCESS":
@@ -222,7 +229,10 @@ class SpamdConnection(Connection):
         command = request.command
         if command == "TELL":
             return [f"SPAMD/1.1 0 EX_OK\r\n{await self._tell(request, raw)}\r\n".encode()]
-        (verdict,) = await self.service.check(self.protocol, [raw], request.user)
+        if request.recipients:
+            verdict = await self.service.check_arrival(self.protocol, raw, request.recipients)
+        else:
+            (verdict,) = await self.service.check(self.protocol, [raw], request.user)
         is_spam = verdict.label == "spam"
         body: _Pieces = []
         if command == "HEADERS":
@@ -232,7 +242,7 @@ class SpamdConnection(Connection):
                 raise Refusal(f"the headers are over {MAX_MESSAGE >> 20} MiB", EX_DATAERR)
         if command in ("PROCESS", "HEADERS"):
             spam_flag = self.service.settings.spam_flag
-            body = await self.service.read(len(raw), _stamped, raw, verdict, spam_flag)
+            body = await self.service.compute(len(raw), _stamped, raw, verdict, spam_flag)
         elif command == "SYMBOLS":
             body = [symbols(verdict).encode()]
         elif command == "REPORT" or (command == "REPORT_IFSPAM" and is_spam):

@@ -18,11 +18,11 @@ from typing import Any, NoReturn
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter
 from bayesift.frontends.daemon.credentials import TokenBook
+from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.listeners import Listener
 from bayesift.frontends.daemon.logs import log, start_logging
 from bayesift.frontends.daemon.metrics import ROWS, Metrics
 from bayesift.frontends.daemon.options import Setup, read_options
-from bayesift.frontends.daemon.pulses import Pulses
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, run_worker
 from bayesift.review.options import Options as ReviewOptions
@@ -86,7 +86,7 @@ class _Supervisor:
         self._setup = setup
         self._listeners = listeners
         self._metrics = Metrics()
-        self._pulses = Pulses()
+        self._heartbeats = Heartbeats()
         self._children: dict[int, _Child] = {}
         self._announced: Setup | None = None
         self._next_start = self._next_watch = 0.0
@@ -127,7 +127,7 @@ class _Supervisor:
             return
         free = set(range(1, ROWS)) - {child.row for child in self._children.values()}
         for row in sorted(free)[:missing]:
-            self._pulses.expect(row)
+            self._heartbeats.expect(row)
             # Until the child has its own handlers, a signal for it would be taken for ours.
             signal.pthread_sigmask(signal.SIG_BLOCK, (*_SIGNALS, RETIRE))
             try:
@@ -152,7 +152,9 @@ class _Supervisor:
             self._metrics.use_row(row)
             reopen = partial(self._open_filter, config="", **vars(self._setup.settings))
             with closing(Service(reopen, self._setup, self._metrics)) as service:
-                run_worker(service, self._listeners, self._pulses, row, self._lifeline[0], announce)
+                run_worker(
+                    service, self._listeners, self._heartbeats, row, self._lifeline[0], announce
+                )
             status = 0
         except BayesiftError as error:
             log.error("%s", error)
@@ -180,7 +182,7 @@ class _Supervisor:
             return
         self._next_watch = time.monotonic() + 1
         for pid, child in self._children.items():
-            silence = self._pulses.count_second(child.row)
+            silence = self._heartbeats.count_second(child.row)
             if silence > max(child.setup.options.timeout, _LEAST_HUNG_SECONDS):
                 log.error("worker %d has hung for %d seconds", pid, silence)
                 os.kill(pid, signal.SIGKILL)
@@ -191,7 +193,7 @@ class _Supervisor:
             if not found:
                 continue
             del self._children[pid]
-            self._pulses.expect(child.row)
+            self._heartbeats.expect(child.row)
             if child.is_dismissed:
                 continue
             code = os.waitstatus_to_exitcode(status)

@@ -14,11 +14,11 @@ import uvloop
 
 from bayesift.errors import StoreError
 from bayesift.frontends.daemon.connections import TICK, Connections
+from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.http import HttpConnection
 from bayesift.frontends.daemon.listeners import BACKLOG, Listener
 from bayesift.frontends.daemon.logs import log
 from bayesift.frontends.daemon.milter import MilterConnection
-from bayesift.frontends.daemon.pulses import Pulses
 from bayesift.frontends.daemon.routes import create_router
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.spamd import SpamdConnection
@@ -33,7 +33,7 @@ _WARM_UP = b"Subject: warm\nContent-Type: text/html\n\n<p>up</p>\n"
 def run_worker(
     service: Service,
     listeners: list[Listener],
-    pulses: Pulses,
+    heartbeats: Heartbeats,
     row: int,
     lifeline: int,
     announce: Callable[[], object],
@@ -43,16 +43,16 @@ def run_worker(
         service.filter.check(_WARM_UP)
     except StoreError as error:
         log.error("%s", error)
-    uvloop.run(_Worker(service, listeners, pulses, row).serve(lifeline, announce))
+    uvloop.run(_Worker(service, listeners, heartbeats, row).serve(lifeline, announce))
 
 
 class _Worker:
     def __init__(
-        self, service: Service, listeners: list[Listener], pulses: Pulses, row: int
+        self, service: Service, listeners: list[Listener], heartbeats: Heartbeats, row: int
     ) -> None:
         self._service = service
         self._listeners = listeners
-        self._pulses = pulses
+        self._heartbeats = heartbeats
         self._row = row
         self._connections = Connections(service)
         self._servers: list[asyncio.Server] = []
@@ -77,7 +77,7 @@ class _Worker:
         announce()
         while connections.now < self._deadline:
             if not self._service.is_stuck():
-                self._pulses.beat(self._row)
+                self._heartbeats.beat(self._row)
             await asyncio.sleep(TICK)
             connections.tick()
             if connections.is_retiring and not connections:
@@ -89,7 +89,7 @@ class _Worker:
         loop = asyncio.get_running_loop()
         factory: Callable[[], asyncio.Protocol]
         if listener.protocol == "http":
-            router = create_router(self._service, self._pulses)
+            router = create_router(self._service, self._heartbeats)
             factory = partial(HttpConnection, self._connections, router)
         else:
             kind = SpamdConnection if listener.protocol == "spamd" else MilterConnection

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from bayesift.errors import BayesiftError
 from bayesift.frontends.daemon.logs import log
 
-_STUCK_SECONDS = 300  # far longer than any wait for the store
+STUCK_SECONDS = 300  # far longer than any wait for the store
 
 _Result = TypeVar("_Result")
 
@@ -21,16 +21,16 @@ class Fault(BayesiftError):
     """Something that should not happen did. Its own words stay out of replies and logs."""
 
 
-class Lane:
-    """Jobs of one kind, which wait only for each other."""
+class Threads:
+    """Runs jobs of one kind, which wait only for each other, and notices one that never ends."""
 
-    def __init__(self, name: str, threads: int = 1) -> None:
-        self._threads = ThreadPoolExecutor(threads, name)
+    def __init__(self, name: str, count: int = 1) -> None:
+        self._pool = ThreadPoolExecutor(count, name)
         self._busy_since: dict[int, float] = {}
 
     async def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self._timed, function, *arguments)
+        return await loop.run_in_executor(self._pool, self._timed, function, *arguments)
 
     def _timed(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         self._busy_since[get_ident()] = monotonic()
@@ -40,10 +40,10 @@ class Lane:
             del self._busy_since[get_ident()]
 
     def is_stuck(self) -> bool:
-        return any(monotonic() - x > _STUCK_SECONDS for x in self._busy_since.copy().values())
+        return any(monotonic() - x > STUCK_SECONDS for x in self._busy_since.copy().values())
 
     def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+        self._pool.shutdown(cancel_futures=True)
 
 
 def guarded(function: Callable[..., _Result], *arguments: Any) -> _Result:

@@ -10,7 +10,7 @@ _START_SECONDS = 600  # a starting worker may have to fit the model
 _STALLED_SECONDS = 3  # longer than the largest message holds a worker up
 
 
-class Pulses:
+class Heartbeats:
     """The supervisor counts each worker's silence in seconds, and the worker sets it back.
 
     A count, unlike a clock, holds nothing against a worker when the whole daemon is suspended.
