@@ -1,7 +1,7 @@
 """Chooses which of the users' lessons teach the site.
 
-Each user's labels are held against a model of everybody else's. A label that this model firmly
-contradicts stays with its user, and so do all the labels of a user who often gives such.
+Each user's labels are held against a model of everybody else's. A label that this model is sure is
+wrong stays with its user, and so do all the spam, or all the ham, of one whom it often contradicts.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from bayesift.model.recipe import Recipe
 from bayesift.tokens import Tokens
 
 FIRM = 2.0  # log odds against a label that count as contradicting it
+SURE = 4.0  # from which even a trusted user's label is taken for a slip
 MOST_CONTRADICTED = 0.1  # of a user's labels of one class
 SLIPS = 2  # contradictions that anybody is allowed
 LEAST_KNOWN = 10  # messages of each class, without which the others contradict nothing
@@ -67,14 +68,13 @@ def with_shared(
         panel = _Panel([each for each in sample if (each.owner, each.label) not in worst])
     trusted: list[Offer] = []
     for (owner, label), offers in piles.items():
-        contradicts = panel.critic(owner, label)
-        doubted = set()
+        odds_against = panel.critic(owner, label)
+        doubts = {}
         for row in ledger.rows_at([offer.seq for offer in offers]):
             progress("weighing users' lessons", len(trusted), len(shared))
-            if contradicts(scan(row)):
-                doubted.add(row.seq)
-        if not _is_often(len(doubted), len(offers)):
-            trusted += [offer for offer in offers if offer.seq not in doubted]
+            doubts[row.seq] = odds_against(scan(row))
+        if not _is_often(sum(doubt > FIRM for doubt in doubts.values()), len(offers)):
+            trusted += [offer for offer in offers if doubts.get(offer.seq, SURE) < SURE]
     users = ledger.rows_at(list(_by_majority(trusted)))
     # Of equal identities `merge` gives the site's row first, so the administrator's label stands.
     merged = heapq.merge(ledger.rows(SITE, boundary), users, key=_identity)
@@ -115,25 +115,25 @@ class _Panel:
             self._layer.add(tokens, label, step, False)
             self._taught[owner, label].append((tokens, step))
 
-    def critic(self, owner: str, label: int) -> Callable[[Tokens], bool]:
-        """Tells whether all but `owner` firmly contradict that a message has `label`."""
+    def critic(self, owner: str, label: int) -> Callable[[Tokens], float]:
+        """Gives the log odds against `label` for a message, by all but `owner`."""
         minus = Layer()
         for given in (HAM, SPAM):
             for tokens, step in self._taught.get((owner, given), ()):
                 minus.add(tokens, given, step, False, sign=-1)
         others = Stack([self._layer, minus])
         if min(others.messages()) < LEAST_KNOWN:
-            return lambda tokens: False
+            return lambda tokens: 0.0
         against = -1 if label == SPAM else 1
-        return lambda tokens: against * self._recipe.log_odds(tokens, others) > FIRM
+        return lambda tokens: against * self._recipe.log_odds(tokens, others)
 
     def worst(self) -> set[_Source]:
         """Those who are often contradicted, and at least half as often as anybody."""
         shares = {}
         for (owner, label), taught in self._taught.items():
             if owner != SITE:
-                contradicts = self.critic(owner, label)
-                count = sum(contradicts(tokens) for tokens, _ in taught)
+                odds_against = self.critic(owner, label)
+                count = sum(odds_against(tokens) > FIRM for tokens, _ in taught)
                 if _is_often(count, len(taught)):
                     shares[owner, label] = count / len(taught)
         greatest = max(shares.values(), default=0)
