@@ -152,8 +152,9 @@ def test_apple_mail(learn, tmp_path):
     write(account / "Work.mbox/9F/Data/Attachments/7/2/notes.eml", attached := letter())
     write(account / "Exported.mbox/mbox", mbox(exported := letter()))
     write(account / "Exported.mbox/table_of_contents", b"\0")
+    write(account / "../MailData/Signatures/A.mailsignature", signature := letter())
     learn("--mailbox", account.parent)
-    check(learn, expected | {attached: None, exported: "ham"})
+    check(learn, expected | {attached: None, signature: None, exported: "ham"})
 
 
 def takeout(tmp_path, name):
@@ -260,6 +261,17 @@ def test_stated_maildirs_make_no_persons_labels_of_unread_mail_and_our_verdicts(
     check(learn, expected)
     learn("--spam", maildir / ".Junk", "--auto")
     check(learn, {ours: "spam"})
+
+
+def test_stated_mboxes_make_no_persons_labels_of_our_verdicts(learn, tmp_path):
+    spam = {letter(WE_PASSED): "spam!", letter(WE_JUNKED): None}
+    ham = {
+        letter("X-Mozilla-Status: 0001", WE_JUNKED): "ham!",
+        letter("X-Mozilla-Status: 0000", WE_PASSED): None,
+    }
+    junk, inbox = write(tmp_path / "Junk", mbox(*spam)), write(tmp_path / "Inbox", mbox(*ham))
+    assert "2 sorted by bayesift" in learn("--spam", junk, "--ham", inbox)
+    check(learn, spam | ham)
 
 
 def test_one_message_is_taken_at_a_persons_word(learn, tmp_path, maildir, monkeypatch):

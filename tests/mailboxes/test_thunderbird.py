@@ -58,6 +58,12 @@ def test_without_a_sound_index_an_imap_folder_teaches_nothing(learn, account, si
     assert learn.counts() == (0, 0)
 
 
+def test_a_local_folders_mark_as_junk_is_in_its_index(learn, tmp_path):
+    for suffix in ("", ".msf"):
+        shutil.copy(SAVED.parent / f"local/Work{suffix}", tmp_path)
+    assert "Work: 1 ham (filed), 1 spam (flagged" in learn("--mailbox", tmp_path, "--dry-run")
+
+
 def test_a_numbered_folder_keeps_its_role(learn, tmp_path):
     write(tmp_path / "mail/Sent-1", mbox(letter("X-Mozilla-Status: 0001")))
     assert "sent: 1 noted" in learn("--mailbox", tmp_path / "mail")

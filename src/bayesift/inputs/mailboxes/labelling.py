@@ -20,6 +20,7 @@ from bayesift.inputs.mailboxes.stored import Stored, head_of
 _CLOCK_ERROR = 86_400
 _LONGEST_HEAD = 1 << 16
 _OTHER_FILES = re.compile(r"(?i)\.(html?|json|js|csv|xml|plist|dat|sqlite|pdf|jpe?g|png|ics|vcf)$")
+_HEADER_LINES = re.compile(rb"[A-Za-z][\w-]*:.*\n(?:[ \t]|[\w-]+:)")
 _NO_INDEX = Label("", False, "without Thunderbird's .msf index")
 
 
@@ -33,6 +34,12 @@ def mailbox_pieces(
 
     def describe(path: str) -> Piece | None:
         folder, flags = layout.folder(path), layout.flags(path)
+        if not label and flags is None and not path.endswith(MESSAGE_SUFFIXES):
+            start = _start_of(path, TELLING_LENGTH)
+            if path != root and not _may_be_mail(path, start):
+                return None
+            if start and _HEADER_LINES.match(start):  # one message, and so no folder
+                folder = layout.folder_of_directory(os.path.dirname(path))
         role = folders.ALL if label == "ham" and folder == stated else _role(folder)
         item = None
         if label and path == root and (flags is not None or _is_one_message(path)):
@@ -40,8 +47,6 @@ def mailbox_pieces(
             flags = (flags or 0) & flag.DELETED | flag.UNRECORDED
         elif not label and flags is not None and not labels.at_rest(role, flags).name:
             item = b""  # whatever it says, it teaches nothing
-        elif not label and flags is None and path != root and not _may_be_mail(path):
-            return None
         name = "/".join(folder)
         return Piece(path, label, item, user=user, folder=name, role=role, flags=flags)
 
@@ -56,15 +61,13 @@ def _role(folder: Folder) -> str:
     return folders.role_of(folder) if folder else folders.ALL
 
 
-def _may_be_mail(path: str) -> bool:
+def _may_be_mail(path: str, start: bytes | None) -> bool:
     """A mail program's folder holds settings and indexes too."""
-    if path.endswith(MESSAGE_SUFFIXES) or _OTHER_FILES.search(path):
-        return path.endswith(MESSAGE_SUFFIXES)
-    start = _start_of(path, TELLING_LENGTH)
+    if _OTHER_FILES.search(path):
+        return False
     if start is None:
         return True  # it is in an archive, or its reader will say what is wrong
-    has_headers = re.match(rb"[A-Za-z][\w-]*:.*\n(?:[ \t]|[\w-]+:)", start)
-    return bool(is_mbox(start) or has_headers or packing(start) or needs_converting(start))
+    return any(test(start) for test in (is_mbox, _HEADER_LINES.match, packing, needs_converting))
 
 
 def _is_one_message(path: str) -> bool:
@@ -86,48 +89,51 @@ def _start_of(path: str, size: int) -> bytes | None:
 
 def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
     """The folder that a message counts under, and its label."""
-    head = head_of(raw)
-    if piece.flags is not None:
-        found: Stored | None = Stored(piece.flags | flag.verdict_bits(head))
-    else:
-        found = _stored(raw, piece)
+    found = _stored(raw, piece) if piece.flags is None else Stored(piece.flags)
     if piece.label:
-        flags, folder, role = found or stored.NOTHING
-        role = role if folder and role in (folders.JUNK, folders.TRASH) else piece.role
-        # Only a Maildir is in daily use, and holds mail that nobody has looked at.
-        flags |= flag.UNRECORDED if piece.flags is None else 0
-        return piece.folder, labels.as_given(piece.label, role, flags)
+        return piece.folder, _stated(raw, piece, found or stored.NOTHING)
     if found is None:
         return piece.folder, _NO_INDEX
+    head = head_of(raw)
     label = labels.at_rest(found.role or piece.role, found.flags | flag.verdict_bits(head))
-    if (
-        label == labels.KEPT
-        and -_CLOCK_ERROR < time.time() - stored.arrival(head) < labels.KEPT_FOR
-    ):
-        label = labels.TOO_NEW
+    if label == labels.KEPT:
+        age = time.time() - stored.arrival(head)
+        label = labels.TOO_NEW if -_CLOCK_ERROR < age < labels.KEPT_FOR else label
     return found.folder or piece.folder, label
+
+
+def _stated(raw: bytes, piece: Piece, found: Stored) -> Label:
+    """Only a mailbox that is in daily use holds mail that nobody has chosen or looked at."""
+    flags = found.flags
+    if piece.flags is None:
+        # An mbox is in use if we filter into it, and may be a collection if not.
+        verdict = flag.verdict_bits(head_of(raw)) if is_mbox(raw) and not piece.is_single else 0
+        flags |= verdict or flag.UNRECORDED
+    elif not flags & flag.UNRECORDED:
+        flags |= flag.verdict_bits(head_of(raw))
+    is_thrown_out = found.folder and found.role in (folders.JUNK, folders.TRASH)
+    return labels.as_given(piece.label, found.role if is_thrown_out else piece.role, flags)
 
 
 def _stored(raw: bytes, piece: Piece) -> Stored | None:
     """None where the flags in the message are known to be false."""
     found = stored.surely_stored(raw)
-    if not piece.is_single or found != stored.NOTHING:  # which spares loose files a look-up
-        if index := thunderbird.imap_index(piece.source):
-            return Stored(index.flags_of(head_of(raw)), role=index.role or "")
-        if thunderbird.is_imap_copy(piece.source):
-            return None
-    if found != stored.NOTHING:
-        return found
-    # Under --ham, a forged flag can do no more than keep the forger's mail from being learned.
-    if (found := stored.perhaps_stored(raw)) != stored.NOTHING and (
-        piece.label == "ham" or (not piece.is_single and _keeps_flags(piece.source, piece.size))
-    ):
-        return found
-    return stored.NOTHING
+    if found == stored.NOTHING and (perhaps := stored.perhaps_stored(raw)) != found:
+        # Under --ham, a forged flag can do no more than keep the forger's mail from being learned.
+        is_harmless = piece.label == "ham"
+        if is_harmless or (not piece.is_single and _keeps_flags(piece.source, piece.size)):
+            found = perhaps
+    if index := thunderbird.index_of(piece.source):
+        flags = index.flags_of(head_of(raw), found.flags)
+        return found._replace(flags=flags, role=found.role or index.role)
+    return None if thunderbird.is_imap_copy(piece.source) else found
 
 
 @lru_cache(maxsize=4)
 def _keeps_flags(path: str, size: int) -> bool:
-    """A program that keeps flags in an mbox has written them on its oldest message."""
-    start = _start_of(path, min(size, _LONGEST_HEAD))
+    """A program that keeps flags in an mbox has written them on its oldest message.
+
+    `size` only keeps the cache from answering for a file that has changed.
+    """
+    start = _start_of(path, _LONGEST_HEAD)
     return bool(start and is_mbox(start) and stored.perhaps_stored(start) != stored.NOTHING)

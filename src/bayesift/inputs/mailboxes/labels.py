@@ -109,9 +109,7 @@ def as_given(name: str, role: str, flags: int) -> Label:
         return DELETED
     if name == "ham" and (role == JUNK or flags & flag.SAYS_JUNK):
         return Label("", False, "marked as junk")
-    if flags & flag.UNRECORDED:
-        return Label(name, True, "")
-    is_unread = not flags & (flag.READ | flag.ANSWERED)
+    is_unread = not flags & (flag.READ | flag.ANSWERED | flag.UNRECORDED)
     if flags & OUR_VERDICT if name == "spam" else is_unread and flags & flag.WE_PASSED:
         return OUR_OWN
     return Label(name, name == "spam" or not is_unread, "")

@@ -1,7 +1,8 @@
-"""Thunderbird's flags: in a local folder's messages, and in the index of an IMAP folder.
+"""Thunderbird's flags, in its messages and in the .msf index beside each folder.
 
 Its copy of an IMAP folder calls every message read, and keeps those that were moved away or
-deleted until it is compacted. Only the .msf index beside it knows better.
+deleted until it is compacted. Only the index knows better. A local folder's messages carry
+their own flags, but for the mark as junk.
 """
 
 from __future__ import annotations
@@ -36,12 +37,15 @@ _LARGEST_INDEX = 1 << 30  # that of two million messages
 
 
 class Index(NamedTuple):
-    role: str | None  # if the folder is marked with one
+    is_of_imap: bool
+    role: str  # empty unless the folder is marked with one
     flags: dict[str, int]  # by Message-ID
 
-    def flags_of(self, head: bytes) -> int:
+    def flags_of(self, head: bytes, written: int) -> int:
+        """`written` has the flags in the message itself."""
         found = re.search(rb"(?im)^message-id:\s*<?([^>\s]*)", head)
-        return self.flags.get(found[1].decode("latin-1"), flag.DELETED) if found else flag.DELETED
+        flags = self.flags.get(found[1].decode("latin-1"), flag.DELETED) if found else flag.DELETED
+        return flags if self.is_of_imap else written | flags & flag.SAYS_JUNK
 
 
 def message_flags(*hexadecimals: str) -> int:
@@ -53,8 +57,8 @@ def is_imap_copy(path: str) -> bool:
     return "ImapMail" in re.split(r"[/\\]", os.path.abspath(path))
 
 
-def imap_index(path: str) -> Index | None:
-    """Of the folder that a file is or lies in. None for a local folder, or if none can be read."""
+def index_of(path: str) -> Index | None:
+    """Of the folder that a file is or lies in. None if none can be read."""
     directory = os.path.dirname(path)
     folder = os.path.dirname(directory) if os.path.basename(directory) == "cur" else path
     try:
@@ -75,11 +79,10 @@ def _read_index(path: str, changed_at: int) -> Index | None:
         (folder,) = tables[_FOLDER]
     except (KeyError, ValueError):
         return None
-    if not _number(folder.get("UIDValidity", "")):
-        return None
     marks = _number(folder.get("flags", ""))
     return Index(
-        next((role for mark, role in _FOLDER_FLAGS.items() if marks & mark), None),
+        bool(_number(folder.get("UIDValidity", ""))),
+        next((role for mark, role in _FOLDER_FLAGS.items() if marks & mark), ""),
         {
             row.get("message-id", ""): message_flags(row.get("flags", ""))
             | flag.flag_bits(row.get("keywords", ""))
