@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from bayesift.errors import InputError
 from bayesift.naive_bayes import MixedNB, UnclearError, WeightedNB, load
 
 pytestmark = pytest.mark.parametrize("make", [WeightedNB, MixedNB])
@@ -85,3 +86,18 @@ def test_a_word_or_another_unit_among_numbers_is_missing_and_found(make):
     assert model.unread(X)["weight"].tolist() == [2, 3]
     probabilities = model.predict_proba(X)
     assert_allclose(probabilities, probabilities[[0, 0, 4, 4, 4]])
+
+
+def test_columns_are_found_by_name_among_others(make):
+    frame = pd.DataFrame(WRITTEN).assign(order_id=range(N))
+    model = make().fit(frame, Y)
+    expected = model.predict_proba(frame)
+    other = frame.assign(label=Y).drop(columns="order_id").iloc[:, ::-1]
+    other = other.rename(columns={"weight": " Weight"})
+    for X in (other, pl.from_pandas(other), other.to_dict("list"), other.to_dict("records")):
+        assert_allclose(model.predict_proba(X), expected)
+    assert model.reading([other]).explain(other[:1]) == model.explain(frame[:1])
+    with pytest.raises(InputError, match="no columns called 'day'"):
+        model.predict(frame.drop(columns="day"))
+    with pytest.raises(InputError, match="2 columns called 'weight'"):
+        model.predict(other.assign(WEIGHT=1))

@@ -106,7 +106,7 @@ def test_chunks_give_the_model_of_all_texts(model, monkeypatch):
     chunks = (({"note": X[at : at + 70]}, Y[at : at + 70]) for at in range(0, 600, 70))
     streamed = TextClassifier().fit_chunks(chunks)
     assert streamed.feature_names_in_.tolist() == ["note"]
-    for form in (NEW, pd.DataFrame({"note": NEW})):
+    for form in (NEW, pd.DataFrame({"other": NEW}), pd.DataFrame({"label": NEW_Y, "note": NEW})):
         assert_array_equal(streamed.predict_proba(form), model.predict_proba(NEW))
 
 

@@ -9,6 +9,7 @@ from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.files import is_model_file
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tables.columns import TableSums
+from bayesift.naive_bayes._tables.kinds import LEFT_OUT
 from bayesift.naive_bayes._tables.model import TableModel
 from bayesift.naive_bayes._tables.notation import Notation, UnclearError, plain_value
 from bayesift.naive_bayes._tables.reading import KINDS
@@ -31,6 +32,7 @@ from bayesift.naive_bayes.weighted import WeightedNB
 
 __all__ = [
     "KINDS",
+    "LEFT_OUT",
     "BernoulliNB",
     "CategoricalNB",
     "Classifier",

@@ -8,11 +8,12 @@ from typing import IO, Any, Self
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays import inputs
+from bayesift.naive_bayes._arrays import cells, inputs
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix
 from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, united
+from bayesift.naive_bayes._core.naming import pick_columns
 from bayesift.naive_bayes._texts.classes import ClassScores, ClassSums, Lessons, log_shares
 from bayesift.naive_bayes._texts.items import MESSAGES, as_column, hashed, read_items, tag_as_text
 
@@ -94,9 +95,11 @@ class TextClassifier(Classifier[ClassSums]):
     def _read(self, X: Any) -> Matrix:
         return as_column(read_items(X, MESSAGES))
 
-    def _check_names(self, X: Any) -> None:
-        """The one column may come under any name, or as a list."""
-        self._fitted()
+    def _read_new(self, X: Any) -> Matrix:
+        """The one column may come as a list, alone under any name, or among others."""
+        names = self._fitted().feature_names
+        is_wide = cells.is_frame(X) and len(cells.column_names(X)) > 1
+        return self._read(pick_columns(X, names) if is_wide else X)
 
     def _features(self, learned: Learned[Any]) -> list[str]:
         return learned.feature_names or ["text"]

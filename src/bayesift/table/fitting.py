@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import clone
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import MixedNB, TextClassifier, WeightedNB
+from bayesift.naive_bayes import LEFT_OUT, MixedNB, TextClassifier, WeightedNB
 from bayesift.table.examples import Batch, Columns, Examples
-from bayesift.table.models import LEFT_OUT, Array, Model, kinds_of, used
+from bayesift.table.models import Array, Model, kinds_of, used
 
 _SAMPLE_ROWS = 1000
 

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import MixedNB, TextClassifier, WeightedNB, load
+from bayesift.naive_bayes import LEFT_OUT, MixedNB, TextClassifier, WeightedNB, load
 
 Array: TypeAlias = NDArray[Any]
 Model: TypeAlias = WeightedNB | MixedNB | TextClassifier
-
-LEFT_OUT = ("identifier", "empty", "ignore")
 
 
 def load_model(path: str) -> Model:

@@ -9,13 +9,13 @@ from itertools import repeat
 from typing import Any
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import KINDS, TextClassifier, is_model_file
+from bayesift.naive_bayes import KINDS, LEFT_OUT, TextClassifier, is_model_file
 from bayesift.reports.page import check_path
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
 from bayesift.table import fitting, folder, output, predicting, wording
 from bayesift.table.examples import Examples, Features, find_label
-from bayesift.table.models import LEFT_OUT, Model, cost_matrix, kinds_of, load_model
+from bayesift.table.models import Model, cost_matrix, kinds_of, load_model
 from bayesift.table.scoring import Scores
 from bayesift.table.sheet import Sheet, open_sheet
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
+from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.rows import Array, Matrix, Names
@@ -44,6 +44,10 @@ def column_names(frame: Any) -> list[Any]:
         return list(frame)
     names = _usable(frame).columns
     return names if isinstance(names, list) else names.tolist()
+
+
+def column_of(frame: Any, name: Any) -> Any:
+    return frame[name] if type(frame) is dict else _usable(frame)[name]
 
 
 def _usable(frame: Any) -> Any:
@@ -79,7 +83,7 @@ class Distinct(NamedTuple):
 def columns_of(X: Any) -> list[Array | Distinct]:
     """Splits a frame or rows of mixed types. Columns of numbers or times stay arrays."""
     if type(X) is dict:
-        columns = [_column(x) for x in X.values()]
+        columns = [_pandas_column(x) if is_pandas_series(x) else _column(x) for x in X.values()]
     elif is_pandas_dataframe(X):
         columns = [_pandas_column(column) for _, column in X.items()]
     elif is_frame(X):

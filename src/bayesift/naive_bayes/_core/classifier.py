@@ -135,18 +135,18 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
 
     def predict(self, X: Any) -> Array:
         """Gives the likeliest class, or the cheapest under `loss`. A tie goes to the first."""
-        chosen = self._each_block(self._read_known(X), self._choose, np.intp)
+        chosen = self._each_block(self._read_new(X), self._choose, np.intp)
         return self.classes_[chosen]
 
     def predict_proba(self, X: Any) -> Array:
-        return self._each_block(self._read_known(X), self._posterior)
+        return self._each_block(self._read_new(X), self._posterior)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._each_block(self._read_known(X), self._log_posterior)
+        return self._each_block(self._read_new(X), self._log_posterior)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Gives log P(class) + log P(row | class)."""
-        matrix = self._read_known(X)
+        matrix = self._read_new(X)
         joint = self._each_block(matrix, lambda joint: joint)
         if shared := self._shared(matrix):
             for span in matrix.spans():
@@ -165,7 +165,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         """Explains each row's prediction, by all its features or the `top` strongest."""
         if top is not None and top < 0:
             raise InputError("top cannot be negative")
-        matrix = self._read_known(X)
+        matrix = self._read_new(X)
         explanations = []
         for span in matrix.spans(len(self._start)):
             joint = self._joint(matrix, span)
@@ -228,6 +228,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
 
         run_all(fill, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
         return result
+
+    def _read_new(self, X: Any) -> Matrix:
+        """Reads rows to predict."""
+        return self._read_known(X)
 
     def _read_known(self, X: Any) -> Matrix:
         """Reads rows that must have the columns learned."""

@@ -12,6 +12,7 @@ from bayesift.naive_bayes._tables.synonyms import is_answer
 
 NUMERIC = ("number", "count")
 CATEGORICAL = ("flag", "category")
+LEFT_OUT = (*UNUSED, "empty")
 
 _FEW_VALUES = 8  # of whole numbers, such as a rating or a code for a region
 _FEW_ROWS = 10  # below this, all-different values may be chance

@@ -11,11 +11,12 @@ from sklearn.utils._param_validation import StrOptions
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import inputs
 from bayesift.naive_bayes._arrays.cells import is_name
-from bayesift.naive_bayes._arrays.rows import Labels
+from bayesift.naive_bayes._arrays.rows import Labels, Matrix
 from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, S
+from bayesift.naive_bayes._core.naming import pick_columns
 from bayesift.naive_bayes._tables.columns import TableSums
-from bayesift.naive_bayes._tables.kinds import NUMERIC
+from bayesift.naive_bayes._tables.kinds import LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import WAYS, Notation
 from bayesift.naive_bayes._tables.reading import Cells, Table, notations_of
 
@@ -70,6 +71,7 @@ class TableModel(Classifier[S]):
     def _adopt(self, learned: Learned[Any]) -> Self:
         super()._adopt(learned)
         self._notations = learned.tally.notations
+        self._left_out = {name for name, kind in self.kinds_.items() if kind in LEFT_OUT}
         return self
 
     @property
@@ -86,15 +88,22 @@ class TableModel(Classifier[S]):
         self._check_width(cells.width)
         return cells.read(self._features(self._learned), self.kinds, self._given, self._notations)
 
+    def _read_new(self, X: Any) -> Matrix:
+        return self._read_known(self._own_columns(X))
+
+    def _own_columns(self, X: Any) -> Any:
+        return pick_columns(X, self._fitted().feature_names, self._left_out)
+
     def reading(self, pieces: Iterable[Any]) -> Self:
         """Gives a copy that reads each piece of a table as the whole shows it is written."""
         features, model = self._features(self._fitted()), copy.copy(self)
-        model._notations = notations_of(map(Cells, pieces), features, self._given, self._notations)
+        own = map(self._own_columns, pieces)
+        model._notations = notations_of(map(Cells, own), features, self._given, self._notations)
         return model
 
     def unread(self, X: Any) -> dict[str, Any]:
         """Gives, for each column of numbers that has any, the rows whose word counts as missing."""
-        table = self._read_known(X)
+        table = self._read_new(X)
         words = {
             name: np.flatnonzero(is_name(table.cells[:, position]))
             for position, (name, kind) in enumerate(self.kinds_.items())

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays.cells import is_name, spell
 from bayesift.naive_bayes._arrays.rows import Array, Dense, Names, Rows, refuse_infinity
-from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC
+from bayesift.naive_bayes._tables.kinds import CATEGORICAL, LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import Notation
 from bayesift.naive_bayes._tables.reading import KINDS
 from bayesift.naive_bayes._tables.synonyms import as_numbers
@@ -83,7 +83,7 @@ class TableScores(Stored):
 
     def check(self, n_classes: int, n_features: int) -> None:
         require(len(self.kinds) == len(self.notations) == n_features)
-        require(all(kind in (*KINDS, "empty") for kind in self.kinds))
+        require(all(kind in (*KINDS, *LEFT_OUT) for kind in self.kinds))
         check_array(self.bias, (n_classes,), signed=True)
         for notation in self.notations:
             check_part(notation, Notation, n_classes)

@@ -8,7 +8,7 @@ from scipy.optimize import Bounds, minimize
 from bayesift.naive_bayes._arrays.rows import Array, Labels
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tables.columns import TableSums
-from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC
+from bayesift.naive_bayes._tables.kinds import LEFT_OUT
 from bayesift.naive_bayes._tables.sample import Sample
 from bayesift.naive_bayes._tables.scores import TableScores
 from bayesift.naive_bayes._tables.views import MOST_VIEWS, Viewer
@@ -29,7 +29,7 @@ _MOST_STEPS = 100
 def weigh(
     learned: Learned[TableSums], kinds: list[str], sample: Sample, alpha: float
 ) -> TableScores:
-    used = [j for j, kind in enumerate(kinds) if kind in (*NUMERIC, *CATEGORICAL, "text")]
+    used = [j for j, kind in enumerate(kinds) if kind not in LEFT_OUT]
     n_classes, most_views = len(learned.classes), MOST_VIEWS * max(len(used), 1)
     trial = sample.reduced(max(_FEWEST_ROWS, _MOST_RATIOS // (most_views * n_classes)))
     viewer = Viewer(learned.tally, learned.class_count, learned.classes, sample, trial, alpha)
