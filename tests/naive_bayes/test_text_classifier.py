@@ -195,3 +195,11 @@ def test_passes_scikit_learns_checks_that_need_no_numbers(model):
         GridSearchCV(TextClassifier(), {"fit_prior": [True, False]}, cv=4).fit(X, Y).best_score_
         > 0.6
     )
+
+
+def test_single_texts_that_are_sorted_by_class_are_learned():
+    streamed = TextClassifier()
+    for row in range(0, 600, 2):
+        streamed.partial_fit(X[row : row + 1], Y[row : row + 1])
+    whole = TextClassifier().fit(X[::2], Y[::2])
+    assert streamed.score(NEW, NEW_Y) > whole.score(NEW, NEW_Y) - 0.1

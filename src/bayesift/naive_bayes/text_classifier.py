@@ -14,7 +14,7 @@ from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix
 from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, united
 from bayesift.naive_bayes._core.naming import pick_columns
-from bayesift.naive_bayes._texts.classes import ClassScores, ClassSums, Lessons, log_shares
+from bayesift.naive_bayes._texts.classes import ClassScores, ClassSums, Lessons
 from bayesift.naive_bayes._texts.items import MESSAGES, as_column, hashed, read_items, tag_as_text
 
 _HELD_IN_MEMORY = 1 << 23  # bytes of numbered tokens; the rest goes to a file that has no name
@@ -108,7 +108,8 @@ class TextClassifier(Classifier[ClassSums]):
         return ClassScores(learned.tally, learned.class_count)
 
     def _starting_score(self, learned: Learned[ClassSums], log_prior: Array) -> Array:
-        return log_prior - log_shares(learned.class_count)
+        likelihood: ClassScores = self._likelihood
+        return log_prior + likelihood.start
 
     def __sklearn_tags__(self) -> Any:
         return tag_as_text(super().__sklearn_tags__())

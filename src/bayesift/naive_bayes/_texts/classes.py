@@ -23,7 +23,10 @@ _TELLING = 5  # in a class of fewer texts, leaving one out changes too much to c
 _REMINDERS = 3  # made-up texts for each real one, at most
 _SCORES_AT_ONCE = 1 << 18
 _SHARPNESS = 0.7 * 2 ** np.linspace(-2, 2, 41)  # the factors tried on the log odds
-_STRAIN = 2 * np.linspace(-2, 2, 41) ** 2  # holds the factor to the middle while texts are few
+# Each class against the rest leans to the common classes, so part of the log prior is taken back.
+_DISCOUNTS = np.linspace(-0.2, 0.8, 11)
+# Holds the factor to the middle, and the discount to 0, while texts are few.
+_STRAIN = 2 * np.linspace(-2, 2, 41)[:, None] ** 2 + 20 * _DISCOUNTS**2
 
 
 class Lessons(NamedTuple):
@@ -48,7 +51,7 @@ class Lessons(NamedTuple):
 @dataclass(frozen=True)
 class ClassSums(Stored):
     """`loops` describes `rows`, `totals` and `entries`. `losses` is the recent log loss, on texts
-    not yet learned, under each factor of `_SHARPNESS`.
+    not yet learned, under each factor of `_SHARPNESS` and each of `_DISCOUNTS`.
     """
 
     keys: Array
@@ -61,7 +64,7 @@ class ClassSums(Stored):
     def empty(cls) -> "ClassSums":
         entries = np.empty((0, len(loops.ENTRY_FIELDS)), np.int32)
         rows, totals = np.zeros(2, np.int32), np.zeros(1, np.int32)
-        return cls(np.empty(0, np.uint64), rows, totals, entries, np.zeros(len(_SHARPNESS)))
+        return cls(np.empty(0, np.uint64), rows, totals, entries, np.zeros(_STRAIN.shape))
 
     def renumbered(self, classes: Array) -> "ClassSums":
         """Gives each class c the number `classes[c]`, in the same order."""
@@ -73,7 +76,7 @@ class ClassSums(Stored):
         """Learns more texts. `keys` go on from this one's, and `messages` includes the new."""
         sums = self._counting(keys, lessons)
         n_real, n_classes = len(lessons.labels.codes), len(messages)
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(int(messages.sum()) - n_real)  # other lots for each batch
         lessons = sums._with_reminders(lessons, messages, random)
         codes = lessons.labels.codes
         longest = int(np.diff(lessons.starts).max())
@@ -97,9 +100,9 @@ class ClassSums(Stored):
 
         # The later a text was scored, the more its loss says of the final model.
         ages = np.maximum(1 - np.arange(len(scores))[::-1] / messages.sum(), 0) ** 2
-        ages *= messages[codes[texts]] >= _TELLING
+        ages *= (messages[codes[texts]] >= _TELLING) & (texts < n_real)
         losses = self.losses * (1 - n_real / messages.sum()) ** 2
-        return replace(sums, losses=losses + _log_losses(scores, is_own) @ ages)
+        return replace(sums, losses=losses + _log_losses(scores, is_own, ages, messages))
 
     def _with_reminders(
         self, lessons: Lessons, messages: Array, random: np.random.Generator
@@ -110,8 +113,9 @@ class ClassSums(Stored):
         """
         slots, starts, labels = lessons
         due = _REMINDERS * len(labels.codes) * messages / messages.sum()
-        n_texts = np.where(labels.totals() > 0, 0, np.minimum(due, messages)).astype(np.int64)
-        if not n_texts.any():
+        due = np.where(labels.totals() > 0, 0, np.minimum(due, messages))
+        # Lots round the shares, as those of a small batch are all below one text.
+        if not due.any() or not (n_texts := (due + random.random(len(due))).astype(int)).any():
             return lessons
         classes = self.entries[:, _CLASS]
         share = self.entries[:, _COUNT] / np.maximum(messages, 1)[classes]
@@ -148,15 +152,17 @@ class ClassSums(Stored):
         return ClassSums(keys, rows, totals, entries[: rows[-1]], self.losses)
 
     @property
-    def sharpness(self) -> float:
-        return float(_SHARPNESS[(self.losses + _STRAIN).argmin()])
+    def calibration(self) -> tuple[float, float]:
+        """The factor on the log odds, and the discount on the log prior."""
+        factor, discount = np.unravel_index((self.losses + _STRAIN).argmin(), _STRAIN.shape)
+        return float(_SHARPNESS[factor]), float(_DISCOUNTS[discount])
 
     def check(self, n_classes: int, n_features: int) -> None:
         check_array(self.keys, (len(self.keys),), "u")
         check_array(self.rows, (len(self.keys) + 2,), "i")
         check_array(self.totals, (len(self.keys) + 1,), "i")
         check_array(self.entries, (self.rows[-1], len(loops.ENTRY_FIELDS)), "i", signed=True)
-        check_array(self.losses, _SHARPNESS.shape)
+        check_array(self.losses, _STRAIN.shape)
         require(self.rows.dtype == self.totals.dtype == self.entries.dtype == np.int32)
         sizes, classes = np.diff(self.rows), self.entries[:, _CLASS]
         require(n_features == 1 and self.rows[0] == sizes[-1] == 0 and (sizes[:-1] > 0).all())
@@ -174,20 +180,26 @@ def _close_calls(texts: Array, scores: Array, is_own: Array) -> tuple[Array, Arr
     return texts[is_close], np.sort(ranked[:, : 1 + _RIVALS]).astype(np.int32)
 
 
-def _log_losses(scores: Array, is_own: Array) -> Array:
-    """Gives each text's log loss under each factor."""
+def _log_losses(scores: Array, is_own: Array, weights: Array, messages: Array) -> Array:
+    """Gives the texts' weighted log loss under each factor and discount."""
     gaps = scores - scores.max(axis=1, keepdims=True)
-    ones, own = np.ones(scores.shape[1]), gaps[is_own]
-    return np.array([np.log(np.exp(factor * gaps) @ ones) - factor * own for factor in _SHARPNESS])
+    boosts = -np.outer(log_shares(messages), _DISCOUNTS)
+    totals = [weights @ np.log(np.exp(factor * gaps) @ np.exp(boosts)) for factor in _SHARPNESS]
+    own = _SHARPNESS[:, None] * (weights @ gaps[is_own]) + weights @ is_own @ boosts
+    losses: Array = np.maximum(totals - own, 0)
+    return losses
 
 
 class ClassScores:
     """Calibrated scores, which hold the classes' shares as a posterior does."""
 
     def __init__(self, sums: ClassSums, messages: Array) -> None:
-        self._sums, self._messages, self._sharpness = sums, messages, sums.sharpness
+        self._sums, self._messages = sums, messages
+        self._sharpness, discount = sums.calibration
         self._index = Index(sums.keys)
-        self._without_text = log_shares(messages)
+        # Adding `start` to the scores leaves room for another prior than the learned one.
+        self.start = -(1 + discount) * log_shares(messages)
+        self._without_text = -self.start
 
     def _scorer(self, longest: int) -> loops.Scorer:
         sums = self._sums
