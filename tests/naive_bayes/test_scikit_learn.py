@@ -190,3 +190,18 @@ def test_the_package_alone_imports_none_of_this():
         "import sys, bayesift.frontends.cli; print({'numpy', 'scipy', 'sklearn'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["MultinomialNB", "ComplementNB", "BernoulliNB"])
+def test_many_classes_are_told_apart_beyond_single_precision(name):
+    random = np.random.default_rng(0)
+    X = random.poisson(1, (20, 40)).astype(float)
+    weights = np.r_[np.ones(20), 1 + random.uniform(-1e-7, 1e-7, 20)]  # each class has a near twin
+    models = [getattr(x, name)().fit(np.vstack([X, X]), range(40), weights) for x in (ours, theirs)]
+    new = random.poisson(1, (2000, 40)).astype(float)
+    exact = models[1].predict_joint_log_proba(new)
+    assert_allclose(models[0].predict_joint_log_proba(new), exact)
+    assert_allclose(exact[range(2000), models[0].predict(new)], exact.max(axis=1), rtol=1e-13)
+    clear = getattr(ours, name)().fit(X, range(20))
+    new[::3, 5] = np.nan
+    assert np.array_equal(clear.predict(new), clear.predict_log_proba(new).argmax(axis=1))

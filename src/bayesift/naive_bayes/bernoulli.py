@@ -6,15 +6,15 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import logarithms
-from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
+from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._tallies.tally import ROUNDING, Sums
-from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 
 def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
@@ -36,6 +36,13 @@ class FlagLikelihood:
         self._gain, self._absent = logarithms.finite(present, absent)
         self._gain -= self._absent
         self._empty = self._absent.sum(axis=0)
+        self._winners = QuickWinners(self._gain)
+
+    def quick_winners(self, rows: Rows, start: Array) -> Array | None:
+        if not self._winners.suit(rows, self._n_classes):
+            return None
+        flags, missing = _flags(rows, self._threshold)
+        return self._winners.of(flags.values, start + self._empty) if missing is None else None
 
     def score(self, rows: Rows, names: Names) -> Array:
         flags, missing = _flags(rows, self._threshold)
@@ -49,12 +56,10 @@ class FlagLikelihood:
         return logarithms.restore(self._absent + flags * self._gain, self._n_classes)
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        used = np.flatnonzero(~np.isnan(row))
         flags = row if self._threshold is None else row > self._threshold
-        return Terms(
-            self.log_likelihoods(flags[:, None])[used],
-            lambda term: (features[used[term]], spell(row[used[term]], names)),
-        )
+        scores = self.log_likelihoods(flags[:, None])
+        scores[np.isnan(row)] = np.nan
+        return cell_terms(scores, row, names, features)
 
 
 def _likelihood(learned: Learned[Sums], alpha: Array, threshold: float | None) -> FlagLikelihood:
@@ -114,6 +119,10 @@ class BernoulliNB(SmoothedNB[Sums]):
 
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned, self._alpha(learned.n_features), self.binarize)
+
+    def _quick_winners(self, rows: Rows) -> Array | None:
+        likelihood: FlagLikelihood = self._likelihood
+        return likelihood.quick_winners(rows, self._start)
 
     @fitted
     def feature_count_(self) -> Array:

@@ -16,7 +16,7 @@ from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._tallies.categories import Categories, keys_of, row_keys, salt
-from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 MAX_CODE = 1 << 20  # a larger whole number is a name, not a position in a list
 MAX_CELLS = 1 << 24  # of classes times categories that are declared, not seen
@@ -66,13 +66,15 @@ class CategoryLikelihood:
             sums += self._empty - rows.holding(ONES).dot(self._at_zero)
         return logarithms.restore(sums, self._n_classes)
 
+    def by_cell(self, values: Array, names: Names) -> Array:
+        keys = keys_of(self._categories(values, names), self._salts)
+        slots = self._index.find(keys.ravel()).reshape(values.shape)
+        scores = self.log_prob.take(slots, axis=0, mode="clip") if self._index.size else 0
+        is_unknown = (slots == self._index.size)[..., None]
+        return np.where(is_unknown, np.full(self._n_classes, np.nan), scores)
+
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        slots = self._index.find(keys_of(self._categories(row, names), self._salts))
-        used = np.flatnonzero(slots < self._index.size)
-        return Terms(
-            self.log_prob[slots[used]],
-            lambda term: (features[used[term]], spell(row[used[term]], names)),
-        )
+        return cell_terms(self.by_cell(row, names), row, names, features)
 
 
 class CategoricalNB(SmoothedNB[Categories]):

@@ -1,12 +1,13 @@
 """Why a model chose a class, feature by feature."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesift.naive_bayes._arrays.rows import Array
+from bayesift.naive_bayes._arrays.cells import spell
+from bayesift.naive_bayes._arrays.rows import Array, Names
 
 
 class Terms(NamedTuple):
@@ -16,17 +17,10 @@ class Terms(NamedTuple):
     describe: Callable[[int], tuple[str, Any]]  # a term's feature and value
 
 
-def joined(parts: Iterable[Terms], n_classes: int) -> Terms:
-    tables, describers = [np.empty((0, n_classes))], []
-    for table, describe in parts:
-        tables.append(table)
-        describers += [(describe, term) for term in range(len(table))]
-
-    def describe_any(term: int) -> tuple[str, Any]:
-        describe, own_term = describers[term]
-        return describe(own_term)
-
-    return Terms(np.concatenate(tables), describe_any)
+def cell_terms(scores: Array, row: Array, names: Names, features: list[str]) -> Terms:
+    """Gives a term for each of a row's cells, but those whose `scores[cell, class]` are NaN."""
+    used = np.flatnonzero(~np.isnan(scores[:, 0]))
+    return Terms(scores[used], lambda term: (features[used[term]], spell(row[used[term]], names)))
 
 
 @dataclass(frozen=True)
@@ -64,8 +58,9 @@ def explain(
     classes: Array, log_prior: Array, terms: Terms, posterior: Array, chosen: int, top: int | None
 ) -> Explanation:
     """`posterior` is in logs, which still rank classes whose probabilities round to 0."""
-    rival = max(set(range(len(classes))) - {chosen}, key=posterior.__getitem__, default=chosen)
-    table = np.vstack([log_prior, terms.log_likelihoods])
+    ranking = np.argsort(-posterior, kind="stable")[:2].tolist()
+    rival = ranking[-1] if ranking[0] == chosen else ranking[0]
+    table = np.concatenate([log_prior[None], terms.log_likelihoods])
     ratios = table[:, chosen] - table[:, rival]
     ratios[np.isnan(ratios)] = 0  # impossible in both classes
     prior, weights = ratios[0], ratios[1:]

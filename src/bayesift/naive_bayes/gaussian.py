@@ -8,7 +8,6 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import loops
-from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import (
     FEW_CLASSES,
     ONES,
@@ -28,7 +27,7 @@ from bayesift.naive_bayes._core.likelihood import Deferred
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import Tally, check_part
-from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 _FAR = 1000  # in log density
 
@@ -120,13 +119,13 @@ class NormalLikelihood:
             sums += _log_normal(rows.take(expansion.far), expansion.far_curves)
         return sums
 
+    def by_cell(self, values: Array, names: Names) -> Array:
+        mean, precision, peak = self._curves.T
+        scores: Array = peak - (values[..., None] - mean) ** 2 * precision
+        return scores
+
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        used = np.flatnonzero(~np.isnan(row))
-        mean, precision, peak = self._curves[:, used].T
-        return Terms(
-            peak - (row[used, None] - mean) ** 2 * precision,
-            lambda term: (features[used[term]], spell(row[used[term]], names)),
-        )
+        return cell_terms(self.by_cell(row, names), row, names, features)
 
 
 def _log_normal(values: Array, curves: Array) -> Array:
@@ -205,7 +204,7 @@ class GaussianNB(NaiveBayes[Spreads]):
     def _estimate(self, learned: Learned[Spreads]) -> Deferred:
         return Deferred(_VaryingFeatures, learned.tally, self.var_smoothing)
 
-    def _shared(self, matrix: Matrix) -> NormalLikelihood | None:
+    def _shared(self) -> NormalLikelihood | None:
         curves = self._likelihood
         constant = curves.constant & self._learned.tally.weighted.count.any(axis=0)
         return (

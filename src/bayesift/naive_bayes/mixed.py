@@ -11,8 +11,8 @@ from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.model import TableModel
-from bayesift.naive_bayes._tables.product import Product
 from bayesift.naive_bayes._tables.reading import Table
+from bayesift.naive_bayes._tables.textbook import MixedLikelihood
 
 
 class MixedNB(TableModel[TableSums], NaiveBayes[TableSums]):
@@ -62,8 +62,10 @@ class MixedNB(TableModel[TableSums], NaiveBayes[TableSums]):
     def _fit_pieces(self, pieces: Iterable[tuple[Table, Labels, Learned[TableSums]]]) -> Self:
         return self._adopt(reduce(Learned.plus, (learned for _, _, learned in pieces)))
 
-    def _estimate(self, learned: Learned[TableSums]) -> Product:
-        return Product(learned.tally, self._features(learned), self.alpha, self.var_smoothing)
+    def _estimate(self, learned: Learned[TableSums]) -> MixedLikelihood:
+        return MixedLikelihood(
+            learned.tally, self._features(learned), self.alpha, self.var_smoothing
+        )
 
     def erase_identifiers(self) -> Self:
         """Erases the cells of the identifier columns, and sets `kinds` to keep them out."""

@@ -9,14 +9,15 @@ from bayesift.naive_bayes._arrays import inputs, logarithms
 from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import (
     Array,
+    Dense,
     Labels,
     Matrix,
     Names,
     Rows,
-    Sparse,
     split_missing,
 )
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
+from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
@@ -30,8 +31,8 @@ _FETCHED_AT_ONCE = 6  # classes, by the loop for sparse rows
 class LinearLikelihood:
     """A row's score is the sum of its counts times `weights[feature, class]`.
 
-    Sparse rows are scored as fast as the table can be fetched from memory. So among few classes
-    they get only the gaps from the first, whose own score all share.
+    Among few classes each column of the table counts, so rows get only the gaps from the first
+    class, whose own score all share.
     """
 
     def __init__(self, weights: Array) -> None:
@@ -39,6 +40,7 @@ class LinearLikelihood:
         self._table = np.ascontiguousarray(logarithms.finite(weights)[0])
         is_finite = self._table.shape == weights.shape
         self.has_gaps = is_finite and 1 < self._n_classes <= _FETCHED_AT_ONCE
+        self.winners = QuickWinners(self._table)
 
     @cached_property
     def _gaps(self) -> Array:
@@ -50,11 +52,18 @@ class LinearLikelihood:
         return LinearLikelihood(self._table[:, :1])
 
     def score(self, rows: Rows, names: Names) -> Array:
-        if not self.has_gaps or type(rows) is not Sparse:
+        if not self.has_gaps:
             return logarithms.restore(_dot_known(rows, self._table), self._n_classes)
         scores = np.zeros((len(rows), self._n_classes))
         scores[:, 1:] = _dot_known(rows, self._gaps)
         return scores
+
+    @np.errstate(invalid="ignore")
+    def score_into(self, rows: Rows, out: Array) -> bool:
+        """Saves a copy of many classes' scores, if the product is all that they need."""
+        if self.has_gaps or type(rows) is not Dense or self._table.shape[1] != self._n_classes:
+            return False
+        return bool(np.isfinite(rows.values.dot(self._table, out=out)[:, 0]).all())
 
     def log_likelihoods(self, used: Array | slice, counts: Array | float) -> Array:
         return logarithms.restore(counts * self._table[used], self._n_classes)
@@ -115,10 +124,19 @@ class MultinomialNB(SmoothedNB[Sums]):
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features))
 
-    def _shared(self, matrix: Matrix) -> LinearLikelihood | None:
+    def _shared(self) -> LinearLikelihood | None:
         likelihood: LinearLikelihood = self._likelihood
-        is_sparse = type(matrix.cells) is not np.ndarray
-        return likelihood.first_class if is_sparse and likelihood.has_gaps else None
+        return likelihood.first_class if likelihood.has_gaps else None
+
+    def _joint(self, rows: Rows, names: Names, out: Array | None = None) -> Array:
+        if out is None or not self._likelihood.score_into(rows, out):
+            return super()._joint(rows, names, out)
+        return np.add(out, self._start, out=out) if self._start.any() else out
+
+    def _quick_winners(self, rows: Rows) -> Array | None:
+        winners: QuickWinners = self._likelihood.winners
+        suit = winners.suit(rows, len(self._start))
+        return winners.of(rows.values, self._start) if suit else None
 
     @fitted
     def feature_count_(self) -> Array:

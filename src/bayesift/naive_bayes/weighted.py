@@ -1,6 +1,6 @@
 """Naive Bayes for a table, with a learned weight for each column."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays.rows import Array, Labels, Names, Rows
+from bayesift.naive_bayes._arrays.rows import Array, Labels
 from bayesift.naive_bayes._core import cluster
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tables.columns import TableSums
@@ -16,9 +16,8 @@ from bayesift.naive_bayes._tables.kinds import choose, with_phrases_as_text
 from bayesift.naive_bayes._tables.model import TableModel
 from bayesift.naive_bayes._tables.reading import Table
 from bayesift.naive_bayes._tables.sample import Sample
-from bayesift.naive_bayes._tables.scores import TableScores, WeightedSum
+from bayesift.naive_bayes._tables.scores import TableScores, WeightedLikelihood
 from bayesift.naive_bayes._tables.weights import weigh
-from bayesift.naive_bayes.explanation import Terms
 
 
 class WeightedNB(TableModel[TableScores]):
@@ -82,15 +81,11 @@ class WeightedNB(TableModel[TableScores]):
             Learned(whole.classes, whole.class_count, whole.n_features, whole.feature_names, scores)
         )
 
-    def _estimate(self, learned: Learned[TableScores]) -> WeightedSum:
-        return WeightedSum(learned.tally)
+    def _estimate(self, learned: Learned[TableScores]) -> WeightedLikelihood:
+        return WeightedLikelihood(learned.tally)
 
     def _starting_score(self, learned: Learned[TableScores], log_prior: Array) -> Array:
         return log_prior + learned.tally.bias
-
-    def _terms(self, rows: Rows, names: Names) -> Iterator[Terms]:
-        likelihood: WeightedSum = self._likelihood
-        return likelihood.each_rows_terms(rows, names, self._features(self._learned))
 
     @property
     def weights_(self) -> dict[str, float]:

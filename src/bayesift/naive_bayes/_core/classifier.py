@@ -15,12 +15,13 @@ from sklearn.utils.validation import validate_data
 from bayesift.errors import InputError
 from bayesift.naive_bayes import explanation
 from bayesift.naive_bayes._arrays import inputs, loops
-from bayesift.naive_bayes._arrays.rows import FEW_CLASSES, Array, Labels, Matrix, Names, Rows
+from bayesift.naive_bayes._arrays.rows import FEW_CLASSES, Array, Dense, Labels, Matrix, Names, Rows
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
+from bayesift.naive_bayes._arrays.winners import UNSURE
 from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned, S
-from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood
+from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood, TableLikelihood
 from bayesift.naive_bayes._tallies.tally import Stored
 from bayesift.naive_bayes.explanation import Explanation, Terms
 
@@ -56,14 +57,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         return self._read(X)
 
     @abstractmethod
-    def _estimate(self, learned: Learned[S]) -> Likelihood | Deferred: ...
+    def _estimate(self, learned: Learned[S]) -> Likelihood | TableLikelihood | Deferred: ...
 
     @property
     def _likelihood(self) -> Any:
         estimate = self._estimated
         return estimate.likelihood if type(estimate) is Deferred else estimate
 
-    def _shared(self, matrix: Matrix) -> Likelihood | None:
+    def _shared(self) -> Likelihood | None:
         """The part of the score that `_estimate` left out, since all classes have it alike."""
         return None
 
@@ -135,23 +136,30 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
 
     def predict(self, X: Any) -> Array:
         """Gives the likeliest class, or the cheapest under `loss`. A tie goes to the first."""
-        chosen = self._each_block(self._read_new(X), self._choose, np.intp)
+        matrix = self._read_new(X)
+        spans = matrix.spans(len(self._start))
+        chosen = np.empty(matrix.cells.shape[0], np.intp)
+
+        def fill(span: slice) -> None:
+            chosen[span] = self._choices(matrix.rows(span), matrix.names)
+
+        _in_threads(fill, spans, matrix)
         return self.classes_[chosen]
 
     def predict_proba(self, X: Any) -> Array:
-        return self._each_block(self._read_new(X), self._posterior)
+        return self._by_class(self._read_new(X), lambda joint, _: self._posterior(joint))
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._each_block(self._read_new(X), self._log_posterior)
+        return self._by_class(self._read_new(X), lambda joint, _: self._log_posterior(joint))
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Gives log P(class) + log P(row | class)."""
-        matrix = self._read_new(X)
-        joint = self._each_block(matrix, lambda joint: joint)
-        if shared := self._shared(matrix):
-            for span in matrix.spans():
-                joint[span] += shared.score(matrix.rows(span), matrix.names)
-        return joint
+        matrix, shared = self._read_new(X), self._shared()
+
+        def complete(joint: Array, rows: Rows) -> Array:
+            return np.add(joint, shared.score(rows, matrix.names), out=joint) if shared else joint
+
+        return self._by_class(matrix, complete)
 
     def decide(self, probabilities: Any, loss: Any = None) -> Array:
         """Gives what `predict` does, from the result of `predict_proba`, or under other costs."""
@@ -168,9 +176,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         matrix = self._read_new(X)
         explanations = []
         for span in matrix.spans(len(self._start)):
-            joint = self._joint(matrix, span)
+            joint = self._joint(rows := matrix.rows(span), matrix.names)
             chosen = self._choose(joint.copy()).tolist()
-            terms = self._terms(matrix.rows(span), matrix.names)
+            terms = self._terms(rows, matrix.names)
             explanations += [
                 explanation.explain(self.classes_, self._start, *row, top)
                 for row in zip(terms, self._log_posterior(joint), chosen, strict=True)
@@ -181,10 +189,21 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         features = self._features(self._learned)
         return (self._likelihood.terms(row, names, features) for row in rows.each_row())
 
-    def _joint(self, matrix: Matrix, span: slice, out: Array | None = None) -> Array:
-        scores = self._likelihood.score(matrix.rows(span), matrix.names)
+    def _joint(self, rows: Rows, names: Names, out: Array | None = None) -> Array:
+        scores = self._likelihood.score(rows, names)
         joint: Array = np.add(scores, self._start, out=scores if out is None else out)
         return joint
+
+    def _choices(self, rows: Rows, names: Names) -> Array:
+        if self._loss is not None or (chosen := self._quick_winners(rows)) is None:
+            return self._choose(self._joint(rows, names))
+        if len(unsure := np.flatnonzero(chosen == UNSURE)):
+            chosen[unsure] = self._choose(self._joint(Dense(rows.values[unsure]), names))
+        return chosen
+
+    def _quick_winners(self, rows: Rows) -> Array | None:
+        """A linear model may know the best class of most dense rows without their exact scores."""
+        return None
 
     # These three overwrite `joint`.
 
@@ -209,24 +228,22 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         loops.replace_impossible(joint, chosen, int(self._log_prior.argmax()))
         return chosen
 
-    def _each_block(
-        self, matrix: Matrix, finish: Callable[[Array], Array], kind: type | None = None
-    ) -> Array:
-        """`finish` overwrites the joint scores, or gives one value of `kind` for each row."""
-        n_classes = len(self._start)
-        spans, height = matrix.spans(n_classes), matrix.cells.shape[0]
-        result_type = kind or self._result_type(matrix)
+    def _by_class(self, matrix: Matrix, finish: Callable[[Array, Rows], Array]) -> Array:
+        """Gives a column for each class. `finish` overwrites the joint scores of some rows."""
+        spans, result_type = matrix.spans(len(self._start)), self._result_type(matrix)
         if len(spans) == 1:
-            return finish(self._joint(matrix, spans[0])).astype(result_type, copy=False)
-        result: Array = np.empty(height if kind else (height, n_classes), result_type)
+            rows = matrix.rows(spans[0])
+            return finish(self._joint(rows, matrix.names), rows).astype(result_type, copy=False)
+        result: Array = np.empty((matrix.cells.shape[0], len(self._start)), result_type)
 
         def fill(span: slice) -> None:
+            rows = matrix.rows(span)
             if result_type is np.float64:
-                finish(self._joint(matrix, span, out=result[span]))
+                finish(self._joint(rows, matrix.names, out=result[span]), rows)
             else:
-                result[span] = finish(self._joint(matrix, span))
+                result[span] = finish(self._joint(rows, matrix.names), rows)
 
-        run_all(fill, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
+        _in_threads(fill, spans, matrix)
         return result
 
     def _read_new(self, X: Any) -> Matrix:
@@ -278,6 +295,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+def _in_threads(work: Callable[[slice], None], spans: list[slice], matrix: Matrix) -> None:
+    run_all(work, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
 
 
 def _costs(loss: Any, n_classes: int) -> Array | None:

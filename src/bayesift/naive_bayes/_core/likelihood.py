@@ -1,6 +1,6 @@
 """What a model estimates from its data, and scores rows by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -16,6 +16,16 @@ class Likelihood(Protocol):
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
         """Gives the parts whose sum is one row's score."""
+
+
+class TableLikelihood(Protocol):
+    """As `Likelihood`, for columns of different kinds, which are read many rows at a time."""
+
+    kinds: list[str]
+
+    def score(self, rows: Rows, names: Names) -> Array: ...
+
+    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]: ...
 
 
 class Deferred:

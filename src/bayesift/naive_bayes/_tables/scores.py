@@ -15,8 +15,8 @@ from bayesift.naive_bayes._tables.reading import KINDS
 from bayesift.naive_bayes._tables.synonyms import as_numbers
 from bayesift.naive_bayes._tallies.tally import Stored, check_array, check_part, require
 from bayesift.naive_bayes._texts.counts import TokenTable
-from bayesift.naive_bayes._texts.likelihood import TokenLikelihood
-from bayesift.naive_bayes.explanation import Terms, joined
+from bayesift.naive_bayes._texts.likelihood import TokenLikelihood, with_words
+from bayesift.naive_bayes.explanation import Terms
 
 EMPTY, UNSEEN = -1, -2  # the last two slots of every column
 
@@ -104,7 +104,7 @@ class _DampedTokens(TokenLikelihood):
         return super()._score_tokens(slots) * damping(np.array([0, len(slots)]))
 
 
-class WeightedSum:
+class WeightedLikelihood:
     def __init__(self, table: TableScores) -> None:
         self.kinds, self._n_classes = table.kinds, len(table.bias)
         self._columns = [column for column in table.columns if column.weight]
@@ -124,9 +124,6 @@ class WeightedSum:
             sums += text.score(Dense(by_column[position]), names)
         return sums
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return next(self.each_rows_terms(Dense(row[None]), names, features))
-
     def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
         """A cell is one term, unless it says nothing. A text also has one for each word."""
         slots = np.empty((len(rows), len(self._columns)), np.intp)
@@ -137,8 +134,7 @@ class WeightedSum:
             scores = self._all_scores[places]
             used = np.flatnonzero(scores.any(axis=1))
             cells = Terms(scores[used], partial(self._describe, row, used, names, features))
-            texts = [x.terms(row[j : j + 1], names, [features[j]]) for j, x in self._texts.items()]
-            yield joined([cells, *texts], self._n_classes) if texts else cells
+            yield with_words(cells, self._texts, row, names, features)
 
     @cached_property
     def _all_scores(self) -> Array:

@@ -1,14 +1,16 @@
 """MixedNB's likelihood: a textbook model for each kind of column, multiplied."""
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays.cells import is_name, spell
+from bayesift.naive_bayes._arrays.cells import is_name
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import (
+    BLOCK_VALUES,
     ONES,
     Array,
     Dense,
@@ -17,15 +19,14 @@ from bayesift.naive_bayes._arrays.rows import (
     Sparse,
     refuse_infinity,
 )
-from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._tables.columns import TableSums, Traits
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC, choose
 from bayesift.naive_bayes._tables.synonyms import as_numbers, unify
 from bayesift.naive_bayes._tallies.categories import row_keys, salt
 from bayesift.naive_bayes._tallies.moments import Moments, ratio
-from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
+from bayesift.naive_bayes._texts.likelihood import MultinomialTokens, with_words
 from bayesift.naive_bayes.categorical import CategoryLikelihood
-from bayesift.naive_bayes.explanation import Terms, joined
+from bayesift.naive_bayes.explanation import Terms, cell_terms
 from bayesift.naive_bayes.gaussian import NormalLikelihood
 
 
@@ -41,9 +42,9 @@ class _NegativeBinomial:
         self._salts = salt(np.arange(len(excess)))
 
     def _log_mass(self, columns: Array, values: Array) -> Array:
-        known = values[:, None] >= 0
+        known = values[..., None] >= 0
         x, mean, shape = (
-            np.where(known, values[:, None], 0),
+            np.where(known, values[..., None], 0),
             self._mean[columns],
             self._shape[columns],
         )
@@ -60,12 +61,9 @@ class _NegativeBinomial:
         table = self._log_mass(cell % len(self._salts), rows.values.ravel()[cell])
         return Sparse(ONES, slots, starts, index.size).dot(table)
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        used = np.flatnonzero(row >= 0)
-        return Terms(
-            self._log_mass(used, row[used]),
-            lambda term: (features[used[term]], spell(row[used[term]], names)),
-        )
+    def by_cell(self, values: Array, names: Names) -> Array:
+        scores = self._log_mass(np.arange(values.shape[-1]), values)
+        return np.where(values[..., None] >= 0, scores, np.nan)
 
 
 def _normal(moments: Moments, alpha: float, var_smoothing: float) -> NormalLikelihood:
@@ -86,7 +84,14 @@ class _UnifiedCategories(CategoryLikelihood):
         return np.where(self._suits, as_numbers(values, names), values)
 
 
-class Product:
+class _CellLikelihood(Protocol):
+    def score(self, rows: Rows, names: Names) -> Array: ...
+
+    def by_cell(self, values: Array, names: Names) -> Array:
+        """Gives `scores[row, column, class]`, with NaN for a cell that is left out."""
+
+
+class MixedLikelihood:
     """Each part scores the columns at some positions. The others are left out."""
 
     def __init__(self, sums: TableSums, features: list[str], alpha: float, var_smoothing: float):
@@ -99,32 +104,41 @@ class Product:
             raise InputError(f"{features[position]} has negative values, so it is not a count")
         numbers = np.flatnonzero((kinds == "number") & (moments.pooled()[1] > 0))
         categories = np.flatnonzero(np.isin(kinds, CATEGORICAL))
-        parts: list[tuple[Array, Likelihood]] = [
-            (np.array([j]), MultinomialTokens(sums.tokens_of(j), alpha))
+        self._texts = {
+            j: MultinomialTokens(sums.tokens_of(j), alpha)
             for j in np.flatnonzero(kinds == "text").tolist()
-        ]
+        }
+        parts: list[tuple[Array, _CellLikelihood]] = []
         if len(numbers):
             parts.append((numbers, _normal(moments.of_columns(numbers), alpha, var_smoothing)))
         if len(counts):
             parts.append((counts, _NegativeBinomial(moments.of_columns(counts), alpha)))
         if len(categories):
             parts.append((categories, _UnifiedCategories(sums, categories, alpha)))
-        self._parts = [(at, part, [features[j] for j in at.tolist()]) for at, part in parts]
+        self._parts = parts
 
-    def _cells(self, values: Array) -> Iterator[tuple[Array, Likelihood, list[str]]]:
-        for positions, part, features in self._parts:
-            cells = values.take(positions, axis=-1)
-            if self._is_numeric[positions[0]]:
-                refuse_infinity(cells)
-                cells[is_name(cells)] = np.nan
-            yield cells, part, features
+    def _cells(self, values: Array, positions: Array) -> Array:
+        cells = values.take(positions, axis=1)
+        if self._is_numeric[positions[0]]:
+            refuse_infinity(cells)
+            cells[is_name(cells)] = np.nan
+        return cells
 
     def score(self, rows: Rows, names: Names) -> Array:
         sums = np.zeros((len(rows), self._n_classes))
-        for cells, part, _ in self._cells(rows.values):
-            sums += part.score(Dense(cells), names)
+        for position, text in self._texts.items():
+            sums += text.score(Dense(rows.values[:, position]), names)
+        for positions, part in self._parts:
+            sums += part.score(Dense(self._cells(rows.values, positions)), names)
         return sums
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        parts = (part.terms(cells, names, own) for cells, part, own in self._cells(row))
-        return joined(parts, self._n_classes)
+    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        step = max(1, BLOCK_VALUES // (len(features) * self._n_classes))
+        for start in range(0, len(rows), step):
+            values = rows.values[start : start + step]
+            scores = np.full((*values.shape, self._n_classes), np.nan)
+            for positions, part in self._parts:
+                scores[:, positions] = part.by_cell(self._cells(values, positions), names)
+            for row, own in zip(values, scores, strict=True):
+                cells = cell_terms(own, row, names, features)
+                yield with_words(cells, self._texts, row, names, features)

@@ -1,6 +1,6 @@
 """Scores texts by a table of their tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -82,3 +82,23 @@ class MultinomialTokens(TokenLikelihood):
             n_seen = self.sums(slots, starts, np.ones(len(self._gains)))
             scores[(n_seen < n_known) & self._has_texts] = -np.inf
         return scores
+
+
+def with_words(
+    cells: Terms,
+    texts: Mapping[int, TokenLikelihood],
+    row: Array,
+    names: Names,
+    features: list[str],
+) -> Terms:
+    """Adds to the terms of a table's row one for each word in its columns of text."""
+    if not texts:
+        return cells
+    parts = [cells, *(x.terms(row[j : j + 1], names, [features[j]]) for j, x in texts.items())]
+    places = [(describe, term) for table, describe in parts for term in range(len(table))]
+
+    def describe_any(term: int) -> tuple[str, Any]:
+        describe, own_term = places[term]
+        return describe(own_term)
+
+    return Terms(np.concatenate([table for table, _ in parts]), describe_any)
