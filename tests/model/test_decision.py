@@ -78,7 +78,7 @@ def test_a_sign_of_forgery_is_evidence_and_no_more(sign):
 def test_the_gtube_string_is_spam_on_an_empty_filter():
     found = trained([]).check(letter("test", f"{PADDING}{GTUBE}{PADDING}"))
     assert (found.label, found.rule) == ("spam", "gtube")
-    assert found.log_odds > found.cutoff
+    assert found.probability > 0.999999
 
 
 def test_a_body_that_cannot_be_read_is_no_reason_for_ham():

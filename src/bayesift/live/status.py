@@ -31,7 +31,7 @@ SENTENCES = {
         "Teach it good mail: bayesift learn --ham PATH"
     ),
     "few_good_in_language": (
-        "It knows only {ham} good {language} messages, so such mail is at worst unsure. "
+        "It knows only {ham} good {language} messages, so it may misjudge such mail. "
         "Teach it more: bayesift learn --ham PATH"
     ),
     "unreachable": (

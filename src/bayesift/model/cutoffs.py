@@ -15,10 +15,11 @@ FEW_HAM = cython.declare(cython.double, 26.0)
 LOPSIDED = cython.declare(cython.double, 1.05)
 LOPSIDED_WITH_FEW = cython.declare(cython.double, 4.0)
 # One spam in a new language is enough to make all of its words look like spam.
-NEW_LANGUAGE = cython.declare(cython.double, 8.0)
+NEW_LANGUAGE = cython.declare(cython.double, 11.0)
 # If so many messages in a language were all spam, then by the rule of succession the odds on the
 # next one outweigh what junking a good message costs.
-HALF_KNOWN = cython.declare(cython.double, 18.0)
+HALF_KNOWN = cython.declare(cython.double, 17.0)
+STEEPNESS = cython.declare(cython.double, 5.0)  # ten messages protect, and thirty hardly do
 
 
 @cython.ccall
@@ -40,6 +41,6 @@ def language_caution(language: str, stack: Stack, settings: Settings) -> float:
     ham, spam = stack.learned_in(language)
     if 2 * ham >= all_ham:
         return 0.0
-    newness: cython.double = NEW_LANGUAGE / (1 + ((ham + spam) / HALF_KNOWN) ** 4)
+    newness: cython.double = NEW_LANGUAGE / (1 + ((ham + spam) / HALF_KNOWN) ** STEEPNESS)
     # Each good message shows more surely that good mail comes in the language at all.
     return max(0.0, newness + min(ham, caution(ham, spam)) - min(ham, caution(all_ham, all_spam)))

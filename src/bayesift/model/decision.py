@@ -20,7 +20,8 @@ from bayesift.settings import Settings
 from bayesift.tokens import Tokenizer, Tokens
 from bayesift.tokens.languages import all_languages
 
-PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a sure verdict is put
+PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a label puts a score
+GTUBE_MARGIN = cython.declare(cython.double, 100.0)  # so that it tries a rejection too
 # In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
 FAILED_AUTHENTICATION = cython.declare(cython.double, 3.0)
 LACKS_USUAL_PASS = cython.declare(cython.double, 2.0)
@@ -75,7 +76,9 @@ class Decision:
     def verdict(self) -> Verdict:
         label, rule = self._first_rule()
         score: cython.double = self.score
-        if rule in ("gtube", "labelled"):
+        if rule == "gtube":
+            score = max(score, self.upper + GTUBE_MARGIN)
+        elif rule == "labelled":
             least, most = self.upper + PINNED_MARGIN, self.lower - PINNED_MARGIN
             score = max(score, least) if label == "spam" else min(score, most)
         found = label, logistic(score), score, self.upper, REASONS[rule], rule

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import log
+from math import log, sqrt
 
 from bayesift.model.layer import Stack
 from bayesift.model.methods import surprise
@@ -18,7 +18,8 @@ FEWEST_OWN_TOKENS = 10
 PASSAGE_SIZE = 45  # in known tokens, of which a word gives up to two
 # Any text has a passage that is this much worse than the whole. Past that the passage counts
 # more and more, and at twice as much it counts alone.
-USUAL_EXCESS = 2.0
+USUAL_EXCESS = 1.8
+EXCESS_WITH_FEW = 11.0  # weights that rest on little ham scatter more
 LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast doubt on good mail
 
 
@@ -81,7 +82,8 @@ class Surprise(Method):
         return head + _text_weight(tokens) * evidence.log_odds(0, tokens.head_start)
 
     def scores(self, tokens: Tokens, sums: Sums, stack: Stack) -> tuple[float, Passage | None]:
-        evidence = surprise.Evidence(sums, *stack.messages())
+        ham, spam = stack.messages()
+        evidence = surprise.Evidence(sums, ham, spam)
         weight = _text_weight(tokens)
         head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
         whole = head + weight * _text_that_counts(tokens, evidence)[0]
@@ -89,7 +91,8 @@ class Surprise(Method):
             return whole, None
         text, numbers, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE)
         worst = head + weight * text
-        score = min(worst, whole + 2 * (worst - whole - USUAL_EXCESS))
+        usual = USUAL_EXCESS + EXCESS_WITH_FEW / sqrt(max(ham, 1))
+        score = min(worst, whole + 2 * (worst - whole - usual))
         is_heard = text > 0 and score > max(whole, LEAST_HEARD)
         return whole, Passage(score, numbers, range(start, end)) if is_heard else None
 
