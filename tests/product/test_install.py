@@ -1,11 +1,12 @@
-"""What a user gets from pip: built from a git URL, with only the core dependencies."""
+"""What a user gets from pipx: built from a git URL, with only the core dependencies."""
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 from support import ROOT, need
@@ -27,27 +28,25 @@ def tracked():
 
 
 @pytest.fixture(scope="module")
-def wheel(tracked, tmp_path_factory):
-    repository, output = tmp_path_factory.mktemp("repository"), tmp_path_factory.mktemp("wheel")
+def venv(tracked, tmp_path_factory):
+    """The `bin` folder of what the README's one line installs."""
+    repository, home = tmp_path_factory.mktemp("repository"), tmp_path_factory.mktemp("pipx")
     for name in tracked:
         (repository / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, repository / name)
     git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org")
     for step in (["init"], ["add", "--force", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
         call(*git, *step)
-    pip = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", "-w", output)
-    call(*pip, f"git+{repository.as_uri()}", env={**os.environ, "CFLAGS": "-O0"})
-    (built,) = output.iterdir()
-    return built
-
-
-@pytest.fixture(scope="module")
-def venv(wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("venv")
-    call(sys.executable, "-m", "venv", "--without-pip", folder)
-    python = folder / "bin/python"
-    call(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel)
-    return folder / "bin"
+    line = re.search(r"(?m)^pipx install .*?(?=\s*#|$)", (ROOT / "README.md").read_text("utf-8"))[0]
+    # Without the extras, so that their absence is tested too.
+    line = re.sub(r"\[.*\]", "", line).replace("git+URL", f"git+{repository.as_uri()}")
+    places = {f"PIPX_{name}": str(home / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
+    call(sys.executable, "-m", *shlex.split(line), env={**os.environ, **places, "CFLAGS": "-O0"})
+    assert {path.name for path in (home / "BIN_DIR").iterdir()} == {
+        "bayesift",
+        "bayesift-bogofilter",
+    }
+    return (home / "BIN_DIR/bayesift").resolve().parent
 
 
 @pytest.fixture(autouse=True)
@@ -56,8 +55,9 @@ def outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
-def test_the_wheel_holds_every_file_and_every_compiled_module(wheel, tracked):
-    packed = zipfile.ZipFile(wheel).namelist()
+def test_it_has_every_file_and_every_compiled_module(venv, tracked):
+    (packages,) = venv.parent.glob("lib/*/site-packages")
+    packed = [str(path.relative_to(packages)) for path in (packages / "bayesift").rglob("*")]
     sources = [name.removeprefix("src/") for name in tracked if name.startswith("src/")]
     assert {*sources, "bayesift/tokens/characters.bin"} <= {*packed}
     assert {name.partition(".")[0] for name in packed if name.endswith((".so", ".c"))} == {

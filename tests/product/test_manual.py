@@ -26,6 +26,11 @@ def home(tmp_path, monkeypatch):
     for folder, name in (("Archive/cur", "ham"), ("Inbox", "new")):
         for number, raw in enumerate(sample_mail(name)):
             (tmp_path / "mail" / folder / f"{number}.eml").write_bytes(raw)
+    for folder, name in ((".Junk", "spam"), (".Archive", "ham"), ("", "new")):
+        (tmp_path / "Maildir" / folder / "cur").mkdir(parents=True, exist_ok=True)
+        for number, raw in enumerate(sample_mail(name)):
+            flags = "" if name == "new" else "S"
+            (tmp_path / "Maildir" / folder / "cur" / f"{number}.host:2,{flags}").write_bytes(raw)
     (tmp_path / "message.eml").write_bytes(sample_mail("new")[0])
     (tmp_path / "comments.txt").write_text("Nice post\n代开发票\n", "utf-8")
     (tmp_path / "comments.csv").write_text("label,text\nham,Nice post\nspam,Buy pills\n")
@@ -46,7 +51,7 @@ def run_page(page):
     printed = ""
     for language, block in FENCED.findall((ROOT / page).read_text("utf-8")):
         if language == "sh":
-            command = ["sh", "-ec", re.sub(r"(?m)^(make|pip) .*", "", block)]
+            command = ["sh", "-ec", re.sub(r"(?m)^(make|pip|pipx) .*", "", block)]
         elif language == "python":
             command = [sys.executable, "-c", block]
         else:
@@ -65,7 +70,7 @@ def test_the_readme_sets_up_a_filter(home, page):
     assert "Ready." in printed
     assert (home / "answers.xlsx").stat().st_size
     for label in ("spam", "ham"):
-        assert re.search(rf"(?m)^{label} .*mail/Inbox/\d+\.eml", printed)
+        assert re.search(rf"(?m)^{label} .*Maildir/cur/\d+\.host", printed)
     with Filter(create=False) as spam_filter:
         assert spam_filter.folder.startswith(str(home))
         assert spam_filter.forget(id="comment-17")
