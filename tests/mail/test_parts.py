@@ -220,6 +220,7 @@ def wrapped(report=REPORT, head=HEAD, original=ORIGINAL, kind="message/rfc822", 
         wrapped(),
         wrapped().replace(b"\n", b"\r\n"),
         wrapped(kind="text/plain"),
+        wrapped(report=REPORT + f" 0.1 RULE_A   Says so\n{' ' * 28}and more\n" * 100),
         wrapped(head=HEAD.replace(b"offer", b"*WARNING 7.1* offer")),
         wrapped(original=wrapped()),
     ],
@@ -248,6 +249,7 @@ def test_the_report_of_spamassassin_itself_is_read_as_its_original():
         wrapped(head=HEAD.replace(b"shop@", b"forger@")),
         wrapped(head=HEAD.replace(b"offer", b"pills")),
         wrapped(more=[PLAIN]),
+        wrapped(report=REPORT + "cheap pills\n" * 200),
     ],
 )
 def test_a_faked_report_is_read_as_it_stands(raw):

@@ -10,6 +10,8 @@ from bayesift.mail.recovery import decode_text
 
 _ORIGINAL = "x-spam-type=original"
 _SCORE_LINE = r"(?m)^[ *]*+-?\d+(?:\.\d+)? +[A-Z][A-Z0-9_]{2}"
+_TABLE = rf"{_SCORE_LINE}.*(?:\n[ *]{{5}}.*)*+"  # a rule's description may go on in further lines
+_LONGEST_PROSE = 1800  # besides the table; SpamAssassin's notices and preview stay below this
 _MOST_REPORTS = 3  # around one message, by one server after another
 _LONGEST_REPORT = 30_000
 _AUTHENTICATION = ("Authentication-Results", "ARC-Authentication-Results")
@@ -44,8 +46,8 @@ def unwrapped(raw: bytes) -> tuple[Head, bytes, Part, str]:
 def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     """The original and the words around it, if the message is a report as SpamAssassin writes it.
 
-    Anybody can write one. So it must name the original's sender and subject, the words around it
-    are to count against it, and only the outer headers can vouch for the sender.
+    Anybody can write one. So it must be brief and name the original's sender and subject, the
+    words around it are to count against it, and only the outer headers can vouch for the sender.
     """
     if len(root.children) != 2:
         return None
@@ -53,7 +55,8 @@ def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     if _ORIGINAL not in original.content_type or cover.form != PLAIN:
         return None
     words = decode_text(cover.content[:_LONGEST_REPORT], cover.parameter("charset"))
-    if len(cover.content) > _LONGEST_REPORT or not re.search(_SCORE_LINE, words):
+    prose, rules = re.subn(_TABLE, "", words)
+    if len(cover.content) > _LONGEST_REPORT or not rules or len(prose) > _LONGEST_PROSE:
         return None
     inner, body = split_message(original.content)
     outer_subject, subject = (
