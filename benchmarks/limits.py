@@ -59,6 +59,7 @@ HOSTILE = {
     "selectors that backtrack": lambda: _styled(
         _many(b"i%d div div div div div{color:red}", 2000), b"<div>" * 10_000
     ),
+    "rules within rules": lambda: _styled(b"p{&&&&{&&&&{&&&&{top:0}}}}" * 100_000, b"<p>a"),
     "50,000 rules for every element": lambda: _styled(b"*{top:0}" * 50_000, b"<i>a</i>" * 50_000),
     "100,000 styles": lambda: _page(
         _many(b"<p style='color:rgb(%d,0,0);--a%d:var(--b)'>", 100_000)

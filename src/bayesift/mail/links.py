@@ -162,8 +162,12 @@ def _site_end(link: str) -> cython.Py_ssize_t:
 def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
     """The host, its registered domain, and how the paths begin on which it is a wrapper."""
     link = link.strip()
+    if link.startswith(("//", "\\\\", "www.")):
+        link = f"http:{link}"
+    elif ":" not in link:
+        return None  # the parser is slow to refuse
     try:
-        url = _parser()(f"http:{link}" if link.startswith(("//", "\\\\", "www.")) else link)
+        url = _parser()(link)
     except (ValueError, TypeError):  # the latter for half a surrogate pair
         return None
     host = url.hostname.rstrip(".")[-_LONGEST_HOST:]

@@ -107,7 +107,7 @@ def as_message(item: Item) -> Message:
 
 def as_extract(item: Item | Extract) -> Extract:
     if isinstance(item, str):
-        return Extract.bounded("", in_reading_order(item))
+        return Extract.bounded("", item)
     return item if isinstance(item, Extract) else as_message(item).extract
 
 

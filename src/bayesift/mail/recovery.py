@@ -41,6 +41,7 @@ _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
 _CHINESE = ("gb18030", "big5hkscs")
 _WIDE = ("utf-16-le", "utf-16-be")
 _PAGE = rb"<(?i:html|body|div|table|font)[\s>]"
+_COMMENT = rb"(?s)<!--.*?(?:-->|\Z)"
 _OWN_CHARSET = (
     rb"""(?i)<(?:meta|\?xml)\s[^<>]{0,200}?(?:charset|encoding)\s*=[\s"']*+([\w-]{1,40})"""
 )
@@ -57,7 +58,7 @@ def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b""
     if codec in _WIDE and (wide := _wide_text(data)):
         return wide
     if is_page and codec in ("", "cp1252") and (b"\x1b" in data or not data.isascii()):
-        own = re.search(_OWN_CHARSET, re.sub(rb"<!--.*?(?:-->|$)", b"", data[:_HINT_RANGE]))
+        own = re.search(_OWN_CHARSET, re.sub(_COMMENT, b"", data[:_HINT_RANGE]))
         if own and _codec(own[1].decode().lower()) not in ("", *_WIDE):
             label = own[1].decode().lower()
     if not label and not data.isascii():

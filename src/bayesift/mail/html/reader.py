@@ -104,6 +104,7 @@ class Reader:
     sheet: Any
     settled: dict[Any, Any] | None  # None if there are no rules
     styles: Any
+    blank: _Style
     is_spent: cython.bint
     link: Any  # the last `a` element, where it leads, and where its text starts
     target: str
@@ -123,6 +124,7 @@ class Reader:
         self.line_open = False
         is_quirky = has_quirks(data)
         self.styles = known_styles(is_quirky)
+        self.blank = _Style(self.styles.blank)
         self.sheet = Sheet(self.allowance, is_quirky)
         pieces, self.effort = bounded_pieces(data, self.effort)
         for piece, tags in pieces:
@@ -136,7 +138,7 @@ class Reader:
 
     @cython.cfunc
     def walk(self, node: Any) -> None:
-        style: _Style = _Style(self.styles.blank)
+        style: _Style = self.blank
         inner: _Style
         tag: _Tag | None
         is_first: cython.bint = True  # among its siblings
@@ -274,7 +276,7 @@ class Reader:
     def style_of(self, parent: _Style, tag: str, styling: str, blocks: Any, inline: str) -> _Style:
         if self.is_spent:
             # Past the allowance, styles hide nothing.
-            parent, styling, blocks, inline = _Style(self.styles.blank), "", NO_BLOCKS, ""
+            parent, styling, blocks, inline = self.blank, "", NO_BLOCKS, ""
         key = (tag, styling, inline, blocks) if styling or inline or blocks else tag
         style: _Style | None = parent.children.get(key)
         if style is None:

@@ -10,6 +10,7 @@ import cython
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from bayesift.mail.html import syntax, views
+from bayesift.mail.html.properties import PROPERTIES
 
 # Work on a message's styles is counted in characters parsed, of about a microsecond each.
 STYLE_ALLOWANCE = 1_000_000
@@ -18,6 +19,7 @@ _TESTS_IN_A_STEP = cython.declare(cython.int, 10)
 _RULE_COST = cython.declare(cython.int, 10)
 _LONGEST_SELECTOR = 300
 _LONGEST_LIST = 10_000
+_LONGEST_IDLE = 1000  # a longer block is not worth a look
 _MOST_BLOCKS = 100  # for one element
 _DEEPEST_RULE = 4
 _MARK = "bayesift>"  # no attribute in a page can have this name
@@ -49,6 +51,7 @@ class _Rule:
     views: cython.int
     place: cython.int
     block: Any
+    is_idle: cython.bint  # it sets nothing that bears on what is seen
     needs_running: cython.bint  # unless its key is all that it asks for
     tree: Any  # on which it was run
     matched: Any  # the elements that it matched there; None if it could not be run
@@ -109,6 +112,7 @@ class Sheet:
                 rule.views, rule.place = shown_in, self.count
                 rule.key = key if key.startswith((".", "#")) else key.lower()
                 rule.block = rule.tree = rule.matched = None
+                rule.is_idle = False
                 # Ancestors and earlier siblings come up before the element does.
                 if earlier and earlier not in self.names:
                     self.waiting.setdefault(earlier, []).append(rule)
@@ -165,6 +169,8 @@ class Sheet:
         for rule in candidates:
             if rule.block is None:
                 self._prepare(rule)
+            if rule.is_idle:
+                continue
             if rule.needs_running and rule.tree is not self.tree:
                 self._run(rule)
             if rule.matched is not None:
@@ -184,6 +190,8 @@ class Sheet:
         ):
             rule.block = Block(rule.place, rule.text, views.DOUBTFUL, side)
             return
+        if len(rule.text) < _LONGEST_IDLE:
+            rule.is_idle = _is_idle(rule.text)
         if ":" in rule.selector and (pseudo := re.search(_PSEUDO_ELEMENT, rule.selector)):
             side, rule.selector = pseudo[1].lower(), rule.selector[: pseudo.start()] or "*"
         elif rule.siblings != rule.selector and not _is_understood(rule.siblings):
@@ -201,6 +209,12 @@ class Sheet:
                 rule.matched = {node.mem_id for node in _select(self.tree, steps)}
         if rule.matched is None:
             rule.block = rule.block._replace(views=views.DOUBTFUL)
+
+
+@lru_cache(maxsize=2048)
+def _is_idle(block: str) -> bool:
+    names = [name for name, _ in syntax.declarations(block)]
+    return not any(name in PROPERTIES or name.startswith("--") or "\\" in name for name in names)
 
 
 @lru_cache(maxsize=2048)
