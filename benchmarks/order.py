@@ -18,7 +18,7 @@ MAILBOXES = {
 }
 STOPS = (50, 70, 100)
 JUDGED = 100  # of each class in each language, none of them in the mailbox
-SEEDS = 5
+SEEDS = 8
 
 
 def draw(corpora, wanted, chance):

@@ -7,7 +7,6 @@ from support import need
 
 from bayesift import Filter, Message
 from bayesift.ledger import queue
-from bayesift.model.layer import SPAM
 from bayesift.review.learned import Place
 from bayesift.review.search import Query
 from bayesift.samples import sample_mail
@@ -53,4 +52,4 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
         (entry, *_), *_ = site.learned.search(Query("发票"), "spam", Place())
         assert site.learned.undo(site.learned.confirm(entry.row.identity))
         assert site.learned.doubted(Query(""), "", Place()).place.seen >= 100
-        assert site.sample().phrases(SPAM)
+        assert site.sample().phrases("spam")

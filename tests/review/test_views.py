@@ -1,7 +1,7 @@
 import pytest
 
 from bayesift import Filter, Message
-from bayesift.model.layer import HAM, SPAM
+from bayesift.model.layer import HAM
 from bayesift.review import mailbox, reading
 from bayesift.review.learned import Place
 from bayesift.review.search import Query
@@ -154,14 +154,14 @@ def test_phrases_are_spelled_whole_with_the_models_counts(untrained):
         + [(f"{'klmnopqr'[n] * 3}, weekly team meeting", "ham") for n in range(8)]
     )
     sample = untrained.review().sample()
-    assert "代开发票" in sample.phrases(SPAM)[0].text
-    assert sample.phrases(HAM)[0][:3] == ("weekly team meeting", 8, 0)
+    assert "代开发票" in sample.phrases("spam")[0].text
+    assert sample.phrases("ham")[0][:3] == ("weekly team meeting", 8, 0)
 
 
 def test_a_users_phrases_and_counts_are_their_own(trained):
-    assert trained.review(user="li").sample().phrases(SPAM) == []
+    assert trained.review(user="li").sample().phrases("spam") == []
     trained.learn_many([("click now", "spam"), ("click now!", "spam"), ("hi", "ham")], user="li")
-    assert [phrase[:3] for phrase in trained.review(user="li").sample().phrases(SPAM)] == [
+    assert [phrase[:3] for phrase in trained.review(user="li").sample().phrases("spam")] == [
         ("click now", 0, 2)
     ]
 

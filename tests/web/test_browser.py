@@ -180,12 +180,14 @@ def test_undo_outlasts_another_view_and_is_not_lost_while_loading(site, open_pag
 
 def test_on_a_phone_the_next_message_is_in_sight(site, open_page):
     site.filter.expire(timedelta(0), keep=0)  # so that advice stands above it
-    site.queue([raw + b"\nmore words" * 200 for raw in NEW[:3]])
+    many = b"To: " + b", ".join(b"reader%d@example.org" % n for n in range(40)) + b"\n"
+    site.queue([many + raw + b"\nmore words" * 200 for raw in NEW[:3]])
     page = visit(open_page, site, "review", viewport={"width": 320, "height": 480})
     page.evaluate("scrollTo(0, 900)")
     click(page, "Spam")
     for part in (page.locator(".mail h2"), page.get_by_role("status"), page.locator(".actions")):
         expect(part).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".text")).to_be_in_viewport()
 
 
 def test_a_server_that_does_not_answer_is_said_to(site, open_page):
@@ -203,6 +205,23 @@ def test_review_needs_no_script(site, open_page):
         with page.expect_navigation():
             page.get_by_role("button", name=name).first.click()
         assert site.counts() == counts
+
+
+def test_without_the_script_a_double_click_labels_one_message(site, open_page):
+    site.queue(NEW[:2])
+    page = visit(open_page, site, "review", java_script_enabled=False)
+    session = page.context.new_cdp_session(page)
+    session.send("Animation.enable")
+    session.send("Animation.setPlaybackRate", {"playbackRate": 0})  # however slow the machine
+    box = page.get_by_role("button", name="Spam").bounding_box()
+    place = box["x"] + 10, box["y"] + 10
+    with page.expect_navigation():
+        page.mouse.click(*place)
+    requests = []
+    page.on("request", lambda request: requests.append(request.method))
+    page.mouse.click(*place)
+    page.goto(f"{site.url}/try")
+    assert "POST" not in requests and site.counts() == (70, 61)
 
 
 def test_search_relabel_and_forget(site, open_page):
@@ -251,6 +270,7 @@ def test_overview(site, open_page):
     page = visit(open_page, site, "overview")
     expect(page.locator("#balance .score")).to_have_text(["70", "60"])
     expect(page.locator("#scores")).to_contain_text("130 learned messages")
+    expect(page.locator("#recent")).to_have_count(0)
     site.queue(NEW[:5])
     page.reload()
     for chart in ("#days", "#scores"):

@@ -13,8 +13,10 @@ from support import run, train
 from bayesift import Filter
 from bayesift.frontends.wording import reasons
 from bayesift.frontends.wording.language import LANGUAGES, Texts
+from bayesift.live.status import SENTENCES
 from bayesift.model import phrases
 from bayesift.model.verdict import REASONS
+from bayesift.tokens.languages import all_languages
 
 CLAUSE = "本公司长期代开各类增值税发票"
 WORDS = ("本", "公司", "长期", "代开", "各类", "增值税", "发票")
@@ -50,7 +52,7 @@ def test_structure_is_put_into_words_and_noise_is_left_out(store, language):
 
 @pytest.mark.parametrize(
     "text",
-    [CLAUSE, "本公司長期代開各類增值稅發票", "本公司长\n期代开各类增\n值税发票"],
+    [CLAUSE, "本公司長期代開各類增值稅發票", "本公司长\n期代开各类增\n\n值税发票"],
     ids=["simplified", "traditional", "wrapped"],
 )
 def test_a_chinese_phrase_ends_where_a_word_does(store, text):
@@ -71,7 +73,37 @@ def test_a_number_or_a_contraction_is_one_word():
 def test_without_the_dictionary_a_clause_stays_whole(monkeypatch):
     monkeypatch.setitem(sys.modules, "rjieba", None)
     monkeypatch.setattr(phrases, "_word_cutter", phrases._word_cutter.__wrapped__)
-    assert [unit.size for unit in phrases.units_of(f"{CLAUSE}，欢迎")] == [len(CLAUSE), 0, 2]
+    assert [unit.size for unit in phrases.units_of(f"{CLAUSE}，欢迎\n\n电话")] == [
+        len(CLAUSE),
+        0,
+        2,
+        2,
+    ]
+
+
+def test_a_passage_is_widened_to_whole_clauses():
+    text = f"你好，{CLAUSE}。see you"
+    start, end = phrases.to_clause_edges(text, text.index("司"), text.index("值"))
+    assert text[start:end] == CLAUSE
+    assert phrases.to_clause_edges(text, text.index("see"), len(text)) == (len(text) - 7, len(text))
+
+
+def test_a_full_stop_ends_a_chinese_phrase_and_a_long_word_is_cut_short(store):
+    with Filter(store) as spam_filter:
+        explanation = spam_filter.explain("发票.发票.发票 " + "w" * 300)
+    shown = [
+        x.text for side in reasons.strongest_reasons(explanation, Texts("en"), 9) for x in side
+    ]
+    assert "发票" in shown and max(map(len, shown)) < 60
+
+
+def test_programs_are_given_no_lone_punctuation_or_trifles(store):
+    with Filter(store) as spam_filter:
+        explanation = spam_filter.explain(advert(99))
+    given = explanation.as_dict(1000)
+    listed = given["for_spam"] + given["for_ham"]
+    assert 0 < len(listed) < len(explanation.evidence)
+    assert all(re.search(r"\w", x["text"]) and round(x["weight"], 2) for x in listed)
 
 
 @given(st.text("发票發のー⺀\U00020000\uf900a1 \n，\u200b"))
@@ -82,10 +114,13 @@ def test_units_cover_all_but_the_spaces_once(text):
     assert "".join(covered.split()) == "".join(text.split())
 
 
-def test_every_rule_and_topic_has_its_words():
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_rule_topic_problem_and_language_has_its_words(language):
     topics = reasons._FIELDS_BY_TOPIC
     keys = {f"rule_{rule}" for rule in REASONS} | {f"about_{topic}" for topic in topics}
-    assert keys <= Texts("en").table.keys()
+    keys |= {f"status_{problem}" for problem in SENTENCES}
+    keys |= {f"language_{name}".replace(" ", "-") for name in all_languages()}
+    assert keys <= Texts(language).table.keys()
 
 
 def test_the_command_speaks_the_terminals_language(store):

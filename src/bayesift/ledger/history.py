@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple
 
+from bayesift.errors import InputError
 from bayesift.ledger import queue
-from bayesift.ledger.schema import Connection, Database
+from bayesift.ledger.digests import text_digest
+from bayesift.ledger.schema import SITE, Connection, Database
 from bayesift.ledger.users import without_suffix
+from bayesift.mail.extract import Extract
 
 ERASURE_SECONDS = 3600  # for which an erasure is remembered
 _ROWS_AT_ONCE = 100  # PostgreSQL takes many rows in one statement far faster than one by one
@@ -66,8 +71,9 @@ def search(
     conditions = ["time >= ?"]
     values: list[float | str] = [oldest]
     for word, as_owner in words.items():
-        conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR owner = ?)")
-        values += [f"%{_literal(word)}%", as_owner]
+        is_theirs, names = _addressed_to(as_owner)
+        conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR {is_theirs})")
+        values += [f"%{_literal(word)}%", *names]
     if owner is not None:
         conditions.append("owner = ?")
         values.append(owner)
@@ -83,30 +89,63 @@ def _literal(word: str) -> str:
     return word.replace("!", "!!").replace("%", "!%").replace("_", "!_")
 
 
-def with_digests(database: Database, digests: Collection[bytes]) -> list[HistoryRow]:
-    """The verdicts on certain texts, oldest first."""
-    if not digests:
-        return []
-    found = database.query(
-        f"SELECT {_COLUMNS} FROM history WHERE digest IN ({', '.join('?' * len(digests))})",
-        list(digests),
+def labels_given(
+    database: Database, digests: Collection[bytes]
+) -> dict[bytes, list[tuple[float, str, str]]]:
+    """The time, owner and label of each verdict on certain texts."""
+    given = defaultdict(list)
+    if digests:
+        found = database.query(
+            f"SELECT digest, time, owner, label FROM history WHERE {_digest_among(digests)}",
+            list(digests),
+        )
+        for digest, when, owner, label in found:
+            given[digest].append((when, owner, label))
+    return given
+
+
+def _digest_among(digests: Collection[bytes]) -> str:
+    return f"digest IN ({', '.join('?' * len(digests))})"
+
+
+def forget(connection: Connection, owner: str, extracts: Iterable[bytes]) -> None:
+    """Deletes an owner's verdicts on messages, or for the site everybody's.
+
+    Other mail with the same text has another Message-ID, and stays.
+    """
+    ids = defaultdict(list)
+    for packed in extracts:
+        with suppress(InputError):  # damaged, and it must still be possible to forget it
+            extract = Extract.unpack(packed)
+            ids[text_digest(extract)].append(extract.field("message-id"))
+    if not ids:
+        return
+    found = connection.execute(
+        f"SELECT time, owner, digest, message_id FROM history WHERE {_digest_among(ids)}", list(ids)
     )
-    return sorted(map(HistoryRow._make, found))
+    connection.executemany(
+        "DELETE FROM history WHERE time = ? AND owner = ? AND digest = ? AND message_id = ?",
+        [
+            (when, whose, digest, message_id)
+            for when, whose, digest, message_id in found.fetchall()
+            if owner in (SITE, whose) and any(message_id in header for header in ids[digest])
+        ],
+    )
 
 
 def forget_owner(connection: Connection, owner: str) -> None:
-    """Deletes all that recorders have written of an owner, and what they still hold.
+    """Deletes all that recorders have written of an owner, and what they still hold."""
+    condition, values = _addressed_to(owner)
+    for table in ("history", "queue", "tallies"):
+        connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
+    queue.note_erasure(connection, erasure_subject(owner))
 
-    That includes mail to the owner's address with a `+suffix`.
-    """
+
+def _addressed_to(owner: str) -> tuple[str, list[str]]:
+    """The condition for an owner's rows, and for those of their address with a `+suffix`."""
     mailbox, at, domain = _literal(owner).partition("@")
     suffixed = "owner LIKE ? ESCAPE '!'" + ("" if at else " AND owner NOT LIKE '%@%'")
-    for table in ("history", "queue", "tallies"):
-        connection.execute(
-            f"DELETE FROM {table} WHERE owner = ? OR ({suffixed})",
-            (owner, f"{mailbox}+%{at}{domain}"),
-        )
-    queue.note_erasure(connection, erasure_subject(owner))
+    return f"(owner = ? OR ({suffixed}))", [owner, f"{mailbox}+%{at}{domain}"]
 
 
 def expire(connection: Connection, before: float) -> None:

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from bayesift.mail.extract import Extract
 from bayesift.model.decision import Decision
 from bayesift.model.layer import Stack
-from bayesift.model.phrases import Span, phrases
+from bayesift.model.phrases import Span, has_meaning, phrases, to_clause_edges
 from bayesift.model.recipe import Recipe
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import Occurrence
+
+LEAST_WEIGHT = 0.005  # less would read as 0.00
 
 
 class Evidence(NamedTuple):
@@ -31,6 +33,10 @@ class Passage(NamedTuple):
     field: str
     text: str
     spans: list[Span]
+
+    def phrases(self) -> list[Span]:
+        """The spans that are more than punctuation."""
+        return [span for span in self.spans if has_meaning(self.text[span.start : span.end])]
 
 
 class Deciding(NamedTuple):
@@ -57,9 +63,10 @@ class Explanation(NamedTuple):
     deciding: Deciding | None = None
 
     def strongest(self, count: int = 10) -> tuple[list[Evidence], list[Evidence]]:
-        """The strongest evidence for spam, and for ham."""
-        for_spam = [item for item in self.evidence if item.weight > 0]
-        for_ham = [item for item in self.evidence if item.weight < 0]
+        """The strongest evidence for spam, and for ham, without lone punctuation or trifles."""
+        readable = [item for item in self.evidence if has_meaning(item.text)]
+        for_spam = [item for item in readable if item.weight >= LEAST_WEIGHT]
+        for_ham = [item for item in readable if item.weight <= -LEAST_WEIGHT]
         return for_spam[:count], for_ham[:count]
 
     def as_dict(self, count: int = 10) -> dict[str, Any]:
@@ -110,8 +117,9 @@ def explain(
 
 def _cut_out(found: list[Occurrence]) -> tuple[Deciding, list[Occurrence]]:
     """The passage that these occurrences cover, and the same with it as their source."""
-    start, end = min(x.start for x in found), max(x.end for x in found)
-    field, text = found[0].field, found[0].source[start:end]
+    field, source = found[0].field, found[0].source
+    start, end = to_clause_edges(source, min(x.start for x in found), max(x.end for x in found))
+    text = source[start:end]
     within = [Occurrence(x.token, field, text, x.start - start, x.end - start) for x in found]
     return Deciding(field, start, end, text), within
 

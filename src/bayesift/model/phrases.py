@@ -15,13 +15,17 @@ from bayesift.tokens import Occurrence
 from bayesift.tokens.folding import fold
 
 _HAN = "\u2e80-\u2fff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_CLAUSE = rf"[{_HAN}](?:\n?[{_HAN}]){{0,999}}"  # it may run over a line's end
+_WRAP = r"[^\S\n]{0,9}\n\s{0,9}"  # lines may be indented, or double-spaced
+_CLAUSE = rf"[{_HAN}](?:(?:{_WRAP})?[{_HAN}]){{0,999}}"
 _WORD = rf"[^\W_{_HAN}]+(?:(?<=\d)[.,]\d+|['’][a-z]+)*"  # also 750,000 and don't
 _PIECE = re.compile(rf"(?P<clause>{_CLAUSE})|(?P<word>{_WORD})|\S")
-_JOINER = re.compile(r" ?|[.@'’*/_-]")
+_CLAUSE_IN_PARAGRAPH = re.compile(r"\S+(?:\n\S+)*")
+_REST_OF_CLAUSE = re.compile(rf"[{_HAN}]*")
+_JOINER = re.compile(rf" ?|(?<![{_HAN}])[.@'’*/_-]|[*/_-]")
 _SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
 _SIZE_OF_A_WORD = 2  # beside a Han character's 1
 _LONGEST_PHRASE = 8
+_LONGEST_REST = 30
 _FIRST_PICTURE = "\u2600"  # the symbols before it draw lines and boxes
 
 
@@ -47,27 +51,46 @@ def has_meaning(phrase: str) -> bool:
     )
 
 
+def to_clause_edges(source: str, start: int, end: int) -> tuple[int, int]:
+    """Widens a stretch, as Chinese tokens may start and end within a word."""
+
+    def rest(outward: str) -> int:
+        """`outward` starts with the stretch's outermost character."""
+        return max(0, len(_REST_OF_CLAUSE.findall(outward[:_LONGEST_REST])[0]) - 1)
+
+    return start - rest(source[start::-1]), end + rest(source[end - 1 :])
+
+
 def units_of(source: str) -> Iterator[Unit]:
     for piece in _PIECE.finditer(source):
-        if piece.lastgroup != "clause":
+        if piece.lastgroup == "clause":
+            yield from _words_of_clause(source, *piece.span())
+        else:
             yield Unit(*piece.span(), _SIZE_OF_A_WORD if piece.lastgroup else 0)
-            continue
-        places = [place for place in range(*piece.span()) if source[place] != "\n"]
-        clause = piece[0].replace("\n", "")
-        simplified, _ = fold(clause)  # as the dictionary is
-        done = 0
-        for word in _word_cutter()(simplified if len(simplified) == len(clause) else clause):
-            yield Unit(places[done], places[done + len(word) - 1] + 1, len(word))
-            done += len(word)
+
+
+def _words_of_clause(source: str, start: int, end: int) -> Iterator[Unit]:
+    """Without a dictionary, a clause is cut only where a paragraph ends."""
+    if (cut := _word_cutter()) is None:
+        for part in _CLAUSE_IN_PARAGRAPH.finditer(source, start, end):
+            yield Unit(*part.span(), len(part[0]))
+        return
+    places = [place for place in range(start, end) if not source[place].isspace()]
+    clause = "".join(source[place] for place in places)
+    simplified, _ = fold(clause)  # as the dictionary is
+    done = 0
+    for word in cut(simplified if len(simplified) == len(clause) else clause):
+        yield Unit(places[done], places[done + len(word) - 1] + 1, len(word))
+        done += len(word)
 
 
 @cache
-def _word_cutter() -> Callable[[str], list[str]]:
-    """Without the dictionary of the `words` extra, a clause stays whole."""
+def _word_cutter() -> Callable[[str], list[str]] | None:
+    """The dictionary comes with the `words` and `server` extras."""
     try:
         import rjieba
     except ModuleNotFoundError:
-        return lambda clause: [clause]
+        return None
     return lambda clause: list(rjieba.cut(clause))
 
 
@@ -87,15 +110,19 @@ def phrases(source: str, found: list[Occurrence], weights: dict[int, float]) -> 
         if left not in first_of or right not in last_of:
             continue
         first, last = first_of[left], last_of[right]
-        between = source[units[left].end : units[right].start]
+        gap = units[left].end, units[right].start
         agrees = weight[first] * weight[right] > 0
         if needs_bond:
             agrees &= bonds[left, right] * weight[first] > 0
         else:
             weaker, stronger = sorted((abs(weight[first]), abs(weight[right])))
             is_slight = weaker < _SLIGHT * stronger and min(size[first], size[right]) == 1
-            agrees = not between and (agrees or is_slight)
-        if agrees and size[first] + size[right] <= _LONGEST_PHRASE and _JOINER.fullmatch(between):
+            agrees = gap[0] == gap[1] and (agrees or is_slight)
+        if (
+            agrees
+            and size[first] + size[right] <= _LONGEST_PHRASE
+            and _JOINER.fullmatch(source, *gap)
+        ):
             for number in range(left + 1, right + 1):
                 weight[first] += weight[number]
                 weight[number] = 0.0

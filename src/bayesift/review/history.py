@@ -1,28 +1,20 @@
-"""Answers "Why was this junked?", and how often people have corrected a verdict."""
+"""Answers "Why was this junked?" from the verdicts that recorders have kept."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
 from typing import NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.ledger import browsing, history
-from bayesift.ledger.digests import text_digest
+from bayesift.ledger import history
 from bayesift.ledger.history import HistoryRow
-from bayesift.ledger.schema import SITE
 from bayesift.live.model import LiveModel
 from bayesift.model.decision import logistic
-from bayesift.model.layer import LABELS
 from bayesift.model.verdict import REASONS
 from bayesift.review.options import Options
-from bayesift.review.reading import readable
 
 MAX_WORDS = 600  # characters, as a Message-ID may be long
 MOST_FOUND = 1_000_000
-MOST_LESSONS_COMPARED = 3000
 
 
 class PastVerdict(NamedTuple):
@@ -44,16 +36,6 @@ class PastVerdict(NamedTuple):
     cutoff: float
     rule: str
     reason: str
-
-
-class Corrections(NamedTuple):
-    """For each day, how often people gave each label to mail that the filter had put elsewhere.
-
-    Unless `is_whole`, there were more lessons than are compared.
-    """
-
-    by_day: dict[date, Counter[str]]
-    is_whole: bool
 
 
 def search(live: LiveModel, words: str, user: str | None, limit: int) -> list[PastVerdict]:
@@ -89,28 +71,3 @@ def _past_verdict(row: HistoryRow) -> PastVerdict:
         probability=logistic(row.log_odds),
         reason=REASONS.get(row.rule, ""),
     )
-
-
-def corrections(live: LiveModel, user: str | None, first_day: date) -> Corrections:
-    """Compares people's lessons with the history, so that an undone one no longer counts."""
-    database = live.store.ledger.database
-    owner = None if user is None else live.owner(user)
-    start = datetime.combine(first_day, time.min).timestamp()
-    rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
-    lessons = [(row, text_digest(text)) for row, text in readable(x for x in rows if x.by_person)]
-    verdicts = defaultdict(list)
-    for verdict in history.with_digests(database, {digest for _, digest in lessons}):
-        verdicts[verdict.digest].append(verdict)
-    by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
-    for row, digest in lessons:
-        label, given = LABELS[row.label], _last_label(verdicts[digest], row.owner, row.time)
-        if given and (given == "spam") != (label == "spam"):
-            by_day[date.fromtimestamp(row.time)][label] += 1
-    return Corrections(by_day, len(rows) < MOST_LESSONS_COMPARED)
-
-
-def _last_label(verdicts: Sequence[HistoryRow], owner: str, before: float) -> str:
-    for verdict in reversed(verdicts):
-        if verdict.time <= before and (verdict.owner == owner or SITE in (verdict.owner, owner)):
-            return verdict.label
-    return ""

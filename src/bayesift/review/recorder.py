@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,7 +22,8 @@ from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
-from bayesift.review.noting import history_rows
+from bayesift.review.figures import band_of, days_counted
+from bayesift.review.history_rows import history_rows
 from bayesift.review.options import Options
 
 FLUSH_SECONDS = 1.0
@@ -119,7 +121,7 @@ class Recorder:
         key = (self._owner(user), message.identity) if is_kept else None
         with self._lock:
             held = self._held
-            held.site_counts[SITE, verdict.label, tallies.band_of(verdict.log_odds)] += 1
+            held.site_counts[SITE, verdict.label, band_of(verdict.log_odds)] += 1
             if len(held.rows) < _MOST_ROWS_HELD:
                 held.rows += rows
             if key and len(held.texts) < _MOST_TEXTS_HELD:
@@ -171,9 +173,9 @@ class Recorder:
                 if text.time > max(gone[owner], last_message)
             }
         own_counts = Counter(
-            (row.owner, row.label, tallies.band_of(row.log_odds)) for row in rows if row.owner
+            (row.owner, row.label, band_of(row.log_odds)) for row in rows if row.owner
         )
-        tallies.add(connection, held.site_counts + own_counts)
+        tallies.add(connection, date.today(), held.site_counts + own_counts)
         if self._options.history_size:
             history.add(connection, rows)
             self._rows_since_sweep += len(rows)
@@ -193,7 +195,7 @@ class Recorder:
         self._rows_since_sweep = 0
         database = self._live.store.ledger.database
         with database.writing() as connection:
-            tallies.drop_old(connection)
+            tallies.drop_before(connection, days_counted()[0])
             history.trim(connection, options.oldest_in_history(), options.history_size)
             if queue.drop_older(connection, options.oldest_queued()):
                 self._must_erase = True

@@ -9,13 +9,12 @@ from itertools import chain, islice, pairwise
 from math import log
 from typing import NamedTuple
 
-from bayesift.ledger import tallies
 from bayesift.ledger.rows import Row
 from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
-from bayesift.model.decision import usual_cutoff
 from bayesift.model.layer import HAM, LABELS, SPAM
 from bayesift.model.phrases import units_of
+from bayesift.review.figures import BANDS, band_of
 from bayesift.review.reading import readable
 
 OF_EACH = 100
@@ -63,22 +62,15 @@ class Sample:
 
     def scores(self) -> dict[int, Counter[str]]:
         """The labels in each band of held-out score."""
-        bands: dict[int, Counter[str]] = {band: Counter() for band in tallies.BANDS}
+        bands: dict[int, Counter[str]] = {band: Counter() for band in BANDS}
         for row, extract in self.messages:
             score = self._live.held_out_score(self._user, row, extract)
-            bands[tallies.band_of(score)][LABELS[row.label]] += 1
+            bands[band_of(score)][LABELS[row.label]] += 1
         return bands
 
-    def cutoff(self) -> float:
-        """The log odds above which mail in a well-known language is spam."""
-        settings = self._live.settings
-        return self._live.read(
-            self._user, lambda stack, recipe: usual_cutoff(stack, recipe.method, settings)
-        )
-
-    def phrases(self, label: int) -> list[Phrase]:
+    def phrases(self, label: str) -> list[Phrase]:
         """The model keeps only hashes, so the sample both proposes tokens and spells them."""
-        scanned = self._texts(label)
+        scanned = self._texts(LABELS.index(label))
         texts, scans = list(scanned), list(scanned.values())
         lowered = [text.lower() for text in texts]
         spans: dict[int, dict[int, tuple[int, int]]] = {}
@@ -102,12 +94,12 @@ class Sample:
                     break
         return chosen
 
-    def _strongest(self, scans: list[set[int]], label: int) -> Iterator[tuple[int, Phrase]]:
+    def _strongest(self, scans: list[set[int]], label: str) -> Iterator[tuple[int, Phrase]]:
         common = Counter(chain.from_iterable(scans)).most_common(_MOST_WEIGHED)
         tokens = array("Q", (token for token, count in common if count > 1))
         if not tokens or not all(self.counted):
             return
-        toward = 1 if label == SPAM else -1
+        toward = 1 if label == "spam" else -1
         balance = log(self.counted[HAM] / self.counted[SPAM])
         weighed = [
             (toward * (log((max(spam, 0) + 1) / (max(ham, 0) + 1)) + balance), token, ham, spam)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import date
 
-from bayesift.ledger import tallies
 from bayesift.live.lesson import Lesson
 from bayesift.live.model import LiveModel
 from bayesift.live.status import Problem, advice
-from bayesift.review.history import Corrections, corrections
+from bayesift.model.decision import logit, usual_cutoff
+from bayesift.review.figures import Corrections, Tallies, count_corrections, count_verdicts
 from bayesift.review.learned import Learned
 from bayesift.review.mailbox import Mailbox, load_mailbox
 from bayesift.review.queue import Queue
@@ -37,10 +37,19 @@ class Review:
     def sample(self) -> Sample:
         return Sample(self._live, self._user)
 
-    def tallies(self) -> tallies.Tallies:
+    def cutoffs(self) -> tuple[float, float]:
+        """The log odds up to which mail in a well-known language is ham, and above which spam."""
+        settings = self._live.settings
+        upper: float = self._live.read(
+            self._user, lambda stack, recipe: usual_cutoff(stack, recipe.method, settings)
+        )
+        return min(upper, logit(settings.ham_cutoff)), upper
+
+    def tallies(self) -> Tallies:
         """The site's cover all users."""
-        return tallies.read(self._live.store.ledger.database, self._live.owner(self._user))
+        return count_verdicts(self._live.store.ledger.database, self._live.owner(self._user))
 
     def corrections(self, first_day: date) -> Corrections:
         """The site's cover all users."""
-        return corrections(self._live, self._user, first_day)
+        owner = None if self._user is None else self._live.owner(self._user)
+        return count_corrections(self._live.store.ledger.database, owner, first_day)

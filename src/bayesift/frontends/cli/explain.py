@@ -14,8 +14,6 @@ from bayesift.model.decision import logistic
 from bayesift.model.explanation import Explanation
 from bayesift.system.terminal import printable
 
-_LONGEST_REASON = 80
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
@@ -64,7 +62,7 @@ def describe(source: str, explanation: Explanation, top: int, language: str | No
         if reasons:
             lines.append(f"  {texts(f'toward_{label}')}:")
         for text, place, is_phrase, weight, share in reasons:
-            words = text[:_LONGEST_REASON] if is_phrase else f"({text[:_LONGEST_REASON]})"
+            words = text if is_phrase else f"({text})"
             lines.append(f"    {weight:+6.2f} {share:4.0%}  {words}" + f"  [{place}]" * bool(place))
     if explanation.working:
         lines += ["  Working:", *(f"    {line}" for line in explanation.working)]

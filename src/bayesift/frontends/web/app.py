@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
+from starlette.responses import Response
 from starlette.routing import Route
 
 from bayesift.filter import Filter
 from bayesift.frontends.web import history, learned, overview, review, senders, sign_in, trying
+from bayesift.frontends.web.endpoints import View, asset, endpoint
 from bayesift.frontends.web.guard import Guard
+from bayesift.frontends.web.links import redirect
 from bayesift.frontends.web.rendering import ASSETS, compile_templates
+from bayesift.frontends.web.request import Identify, PageRequest, Site
 from bayesift.frontends.web.sessions import Sessions
-from bayesift.frontends.web.visit import SMALL_FORM, Identify, Site, View, asset, endpoint, home
 from bayesift.review.mailbox import Mailbox
 from bayesift.review.options import Options
+
+_SMALL_FORM = 16 << 10
 
 
 def create_app(
@@ -24,9 +29,8 @@ def create_app(
 ) -> Starlette:
     """`identify` gives the caller that a token stands for, or None.
 
-    Review shows `mailbox` if there is one. All links are relative, so the app may be mounted
-    under any path. Unless given others, it keeps its sessions in the store's folder, so any
-    process may answer any request.
+    Review shows `mailbox` if there is one. Unless given other `sessions`, it keeps them in the
+    store's folder, so any process may answer any request.
     """
     sessions = sessions or Sessions(spam_filter.folder)
     site = Site(spam_filter, Options.read(spam_filter.settings), identify, sessions, mailbox)
@@ -35,11 +39,11 @@ def create_app(
     def get(path: str, view: View, is_open: bool = False) -> Route:
         return Route(path, endpoint(site, view, is_open), methods=["GET"])
 
-    def post(path: str, view: View, is_open: bool = False, limit: int = SMALL_FORM) -> Route:
+    def post(path: str, view: View, is_open: bool = False, limit: int = _SMALL_FORM) -> Route:
         return Route(path, endpoint(site, view, is_open, limit), methods=["POST"])
 
     routes = [
-        get("/", home),
+        get("/", _home),
         get("/sign-in", sign_in.by_link, is_open=True),
         post("/sign-in", sign_in.by_form, is_open=True),
         post("/sign-out", sign_in.sign_out, is_open=True),
@@ -57,3 +61,7 @@ def create_app(
         *(Route(f"/static/{path.name}", asset(path)) for path in ASSETS.iterdir()),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, site.options.hosts)])
+
+
+def _home(request: PageRequest) -> Response:
+    return redirect("review" if request.site.mailbox or request.site.options.queue else "try")

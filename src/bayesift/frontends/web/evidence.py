@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bayesift.filter import Filter
 from bayesift.frontends.wording.language import Texts
 from bayesift.frontends.wording.reasons import Reason, rule_sentence, strongest_reasons
-from bayesift.ledger.tallies import BANDS
 from bayesift.mail.extract import GIVEN_FIELD, PASSAGE_BREAK, Extract
-from bayesift.model.decision import logit
-from bayesift.model.phrases import Span, has_meaning
 from bayesift.model.verdict import Verdict
+from bayesift.review.figures import BANDS
 
 _ALWAYS_SHOWN = ("subject", "from", "to", "date", "attachment", "link")
 _LEVELS = (0.08, 0.25, 0.55)  # as parts of the strongest phrase's weight
@@ -50,7 +49,7 @@ class Reading(NamedTuple):
 def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) -> Reading:
     explanation = spam_filter.explain(extract, user=user)
     verdict, deciding = explanation.verdict, explanation.deciding
-    spans = {(passage.field, passage.text): passage.spans for passage in explanation.passages}
+    spans = {(passage.field, passage.text): passage.phrases() for passage in explanation.passages}
     weights = (abs(span.weight) for found in spans.values() for span in found)
     strongest = max(_LEAST_STRONGEST, max(weights, default=0))
 
@@ -64,7 +63,7 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
     return Reading(
         verdict,
         rule_sentence(verdict, texts),
-        min(verdict.cutoff, logit(spam_filter.settings.ham_cutoff)),
+        min(verdict.cutoff, *spam_filter.review(user=user).cutoffs()),
         [(name, x) for shown in _ALWAYS_SHOWN for name, x in headers if name == shown] + given,
         [(name, value) for name, value in headers if name not in _ALWAYS_SHOWN],
         pieces("text", extract.kept_text()),
@@ -74,13 +73,13 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
     )
 
 
-def _tinted(text: str, spans: list[Span], strongest: float) -> list[Piece]:
+def _tinted(text: str, spans: Sequence[tuple[int, int, float]], strongest: float) -> list[Piece]:
     pieces = []
     done = 0
     text = text.replace(PASSAGE_BREAK, "\n")
     for start, end, weight in spans:
         level = sum(abs(weight) >= least * strongest for least in _LEVELS)
-        if level and has_meaning(text[start:end]):
+        if level:
             pieces += [
                 Piece(_BLANK_LINES.sub("\n\n", text[done:start])),
                 Piece(text[start:end], weight, level),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.frontends.web.rendering import title_of
-from bayesift.frontends.web.visit import Visit
+from bayesift.frontends.web.request import PageRequest
 from bayesift.review.labelling import Act
 
 _ACT = re.compile(r"(spam|ham|skip|confirm)\.([0-9a-f]{32})\.(spam|ham|)\.([01])\.(\d{1,12})")
@@ -45,12 +45,12 @@ def of_undoing(act: Act, is_undone: bool) -> dict[str, str]:
     return {"notice": "undone", "about": spelled(act)} if is_undone else plain("gone")
 
 
-def read(visit: Visit) -> Notice:
-    key = visit.choice("notice", "", *_DONE, "done_forget", "undone", "gone")
-    if not (about := visit.get("about")):
+def read(request: PageRequest) -> Notice:
+    key = request.choice("notice", "", *_DONE, "done_forget", "undone", "gone")
+    if not (about := request.get("about")):
         return Notice(key)
-    identity, review = act_from(about).identity, visit.review
+    identity, review = act_from(about).identity, request.review
     entry = review.learned.entry(identity)
-    extract = entry.extract if entry else review.queue(visit.site.mailbox).extract(identity)
-    title = (title_of(extract) or visit.texts("no_subject")) if extract else ""
+    extract = entry.extract if entry else review.queue(request.site.mailbox).extract(identity)
+    title = (title_of(extract) or request.texts("no_subject")) if extract else ""
     return Notice(key, title, about if key in _DONE else "")

@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from bayesift.frontends.web import advice
-from bayesift.frontends.web.visit import Visit
-from bayesift.model.decision import logit
-from bayesift.model.layer import HAM, SPAM
+from bayesift.frontends.web.request import PageRequest
 
 _STACKED = ("ham", "unsure", "spam")
 
@@ -32,26 +30,26 @@ class Chart(NamedTuple):
     totals: Counter[str]
 
 
-def show(visit: Visit) -> Response:
-    review = visit.review
+def show(request: PageRequest) -> Response:
+    review = request.review
     tallies, sample = review.tallies(), review.sample()
     *_, yesterday, today = tallies.by_day
     corrections = review.corrections(yesterday)
     days = _chart(tallies.by_day)
-    upper = sample.cutoff()
-    return visit.page(
+    lower, upper = review.cutoffs()
+    return request.page(
         "overview",
-        advice=advice.on_everything(visit),
+        advice=advice.on_everything(request),
         counts=sample.counts,
         recent=[(tallies.by_day[day], corrections.by_day[day]) for day in (today, yesterday)],
         are_all_corrections=corrections.is_whole,
         days=days,
         scores=_chart(tallies.by_band if days.tallest else sample.scores()),
         upper=upper,
-        lower=min(upper, logit(visit.filter.settings.ham_cutoff)),
+        lower=lower,
         sampled=len(sample.messages),
         counted=sum(sample.counted),
-        phrases={"spam": sample.phrases(SPAM), "ham": sample.phrases(HAM)},
+        phrases={label: sample.phrases(label) for label in ("spam", "ham")},
     )
 
 

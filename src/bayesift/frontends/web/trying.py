@@ -13,12 +13,11 @@ from starlette.responses import Response
 
 from bayesift.errors import InputError
 from bayesift.frontends.web import advice, evidence
-from bayesift.frontends.web.visit import Visit, identity_from
+from bayesift.frontends.web.request import PageRequest, identity_from
 from bayesift.inputs.mailboxes.files import read_stream
 from bayesift.mail.extract import HEAD_LIMIT, TEXT_LIMIT, Extract
 from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.mail.message import Message, as_message
-from bayesift.model.layer import LABELS
 
 MAX_UPLOAD = MAX_MESSAGE
 _CHARSET = re.compile(r'(?i)charset="?([\w-]{1,40})')
@@ -27,30 +26,30 @@ _TYPED_BY_PEOPLE = {"subject", "from", "to", "cc", "date"}
 _WRITTEN_BY_PROGRAMS = {"received", "message-id", "mime-version", "content-type"}
 
 
-def show(visit: Visit) -> Response:
-    return _page(visit)
+def show(request: PageRequest) -> Response:
+    return _page(request)
 
 
-def submit(visit: Visit) -> Response:
-    if visit.get("choice"):
-        return _learn(visit)
+def submit(request: PageRequest) -> Response:
+    if request.get("choice"):
+        return _learn(request)
     notice = ""
-    if visit.upload is None:
-        message = _pasted(_text(visit))
+    if request.upload is None:
+        message = _pasted(_text(request))
     else:
         try:
-            raws = [raw for _, raw in islice(read_stream(BytesIO(visit.upload), "the file"), 2)]
+            raws = [raw for _, raw in islice(read_stream(BytesIO(request.upload), "the file"), 2)]
         except InputError:
-            return _page(visit, 400, refusal="not_mail")
+            return _page(request, 400, refusal="not_mail")
         message = as_message(raws[0] if raws else b"")
         notice = "first_of_several" if len(raws) > 1 else ""
     if not (message.extract.head or message.extract.text.strip()):
-        return _page(visit, refusal="nothing_to_read")
-    return _result(visit, message.identity, message.extract, notice)
+        return _page(request, refusal="nothing_to_read")
+    return _result(request, message.identity, message.extract, notice)
 
 
-def _text(visit: Visit) -> str:
-    return visit.get("text").replace("\r\n", "\n")
+def _text(request: PageRequest) -> str:
+    return request.get("text").replace("\r\n", "\n")
 
 
 def _pasted(text: str) -> Message:
@@ -73,31 +72,35 @@ def _as_sent(source: str) -> bytes:
     return source.encode(errors="replace")
 
 
-def _learn(visit: Visit) -> Response:
+def _learn(request: PageRequest) -> Response:
     """The form brings the extract back, so that trying a message stores nothing."""
-    choice = visit.choice("choice", *LABELS, "forget")
-    identity = identity_from(visit.get("id"))
+    choice = request.choice("choice", "spam", "ham", "forget")
+    identity = identity_from(request.get("id"))
     try:
-        extract = Extract.unpack(b64decode(visit.get("extract"), validate=True))
+        extract = Extract.unpack(b64decode(request.get("extract"), validate=True))
     except ValueError as error:
         raise InputError("the form is damaged; check the message again") from error
     if len(extract.head) > HEAD_LIMIT or len(extract.text) > TEXT_LIMIT:
         raise InputError("the form holds more text than an extract can")
-    before = visit.filter.check(extract, user=visit.user).log_odds
+    before = request.filter.check(extract, user=request.user).log_odds
     if choice == "forget":
-        visit.filter.forget_identities([identity], user=visit.user)
+        request.filter.forget_identities([identity], user=request.user)
     else:
-        visit.review.learned.teach(identity, extract, choice)
-    return _result(visit, identity, extract, f"done_{choice}", before)
+        request.review.learned.teach(identity, extract, choice)
+    return _result(request, identity, extract, f"done_{choice}", before)
 
 
 def _result(
-    visit: Visit, identity: bytes, extract: Extract, notice: str, before: float | None = None
+    request: PageRequest,
+    identity: bytes,
+    extract: Extract,
+    notice: str,
+    before: float | None = None,
 ) -> Response:
     return _page(
-        visit,
-        reading=evidence.read(visit.filter, visit.user, extract, visit.texts),
-        entry=visit.review.learned.entry(identity),
+        request,
+        reading=evidence.read(request.filter, request.user, extract, request.texts),
+        entry=request.review.learned.entry(identity),
         identity=identity,
         packed=b64encode(extract.kept().pack()).decode(),
         notice=notice,
@@ -105,7 +108,7 @@ def _result(
     )
 
 
-def _page(visit: Visit, status: int = 200, **values: object) -> Response:
+def _page(request: PageRequest, status: int = 200, **values: object) -> Response:
     usual = {"reading": None, "notice": "", "refusal": ""}
-    given = {"text": _text(visit), "file": visit.get("file")}
-    return visit.page("try", status, advice=advice.on_learning(visit), **usual | given | values)
+    given = {"text": _text(request), "file": request.get("file")}
+    return request.page("try", status, advice=advice.on_learning(request), **usual | given | values)

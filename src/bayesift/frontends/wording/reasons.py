@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 from bayesift.frontends.wording.language import Texts
 from bayesift.mail.extract import GIVEN_FIELD
-from bayesift.model.explanation import Explanation, Passage
-from bayesift.model.phrases import has_meaning
+from bayesift.model.explanation import LEAST_WEIGHT, Explanation, Passage
 from bayesift.model.verdict import Verdict
 
-_LEAST_WEIGHT = 0.005  # less would read as 0.00
+_LONGEST_SHOWN = 48  # characters of a phrase, or of a header's value
 _PROSE = ("text", "subject", "hidden")
 _FIELDS_BY_TOPIC = {
     "sender": "from address colleague",
@@ -67,7 +66,7 @@ def strongest_reasons(
     shown = [
         reason._replace(weight=weight, share=abs(weight) / whole)
         for reason, weight in sorted(totals.items(), key=lambda item: -abs(item[1]))
-        if abs(weight) >= _LEAST_WEIGHT and has_meaning(reason.text)
+        if abs(weight) >= LEAST_WEIGHT
     ]
     return [x for x in shown if x.weight > 0][:count], [x for x in shown if x.weight < 0][:count]
 
@@ -79,16 +78,20 @@ def rule_sentence(verdict: Verdict, texts: Texts) -> str:
 
 def _reasons_in(passage: Passage, texts: Texts) -> Iterator[tuple[Reason, float]]:
     field, value = passage.field, passage.text
-    for start, end, weight in passage.spans:
-        if field in _PROSE or field.startswith(GIVEN_FIELD):
-            place = texts.table.get(f"in_{field}", field.removeprefix(GIVEN_FIELD))
-            yield Reason(_on_one_line(value[start:end]), place, True), weight
-        elif field in ("content-type", "part"):
-            yield _about(_layout(value.lower()), texts), weight
-        elif topic := _TOPICS.get(field):
-            yield _about(topic, texts, value), weight
-        else:
-            yield _about("header", texts, field.title()), weight
+    if field in _PROSE or field.startswith(GIVEN_FIELD):
+        place = texts.table.get(f"in_{field}", field.removeprefix(GIVEN_FIELD))
+        for start, end, weight in passage.phrases():
+            # A phrase spans a line's end only within Chinese, which has no spaces.
+            phrase = "".join(line.strip() for line in value[start:end].splitlines())
+            yield Reason(_shortened(phrase), place, True), weight
+        return
+    if field in ("content-type", "part"):
+        reason = _about(_layout(value.lower()), texts)
+    elif topic := _TOPICS.get(field):
+        reason = _about(topic, texts, value)
+    else:
+        reason = _about("header", texts, field.title())
+    yield reason, sum(span.weight for span in passage.spans)
 
 
 def _layout(media_types: str) -> str:
@@ -98,9 +101,8 @@ def _layout(media_types: str) -> str:
 
 
 def _about(topic: str, texts: Texts, value: str = "") -> Reason:
-    return Reason(texts(f"about_{topic}", value=value), "", False)
+    return Reason(texts(f"about_{topic}", value=_shortened(value)), "", False)
 
 
-def _on_one_line(phrase: str) -> str:
-    """A phrase spans a line's end only within Chinese, which has no spaces."""
-    return "".join(phrase.splitlines())
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"

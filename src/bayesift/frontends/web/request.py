@@ -1,0 +1,119 @@
+"""One request, as a view sees it: who asks, in what language, and with what values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from bayesift.errors import InputError
+from bayesift.filter import Filter
+from bayesift.frontends.web.rendering import render
+from bayesift.frontends.web.sessions import Sessions
+from bayesift.frontends.wording.language import choose_language, texts_in
+from bayesift.review.mailbox import Mailbox
+from bayesift.review.options import Options
+from bayesift.review.views import Review
+
+
+class Caller(Protocol):
+    @property
+    def user(self) -> str | None: ...
+
+
+Identify = Callable[[str], Caller | None]
+
+
+class Site(NamedTuple):
+    filter: Filter
+    options: Options
+    identify: Identify
+    sessions: Sessions
+    mailbox: Mailbox | None
+
+
+class PageRequest:
+    def __init__(self, site: Site, http: Request) -> None:
+        self.site = site
+        self.filter = site.filter
+        self.http = http
+        self.texts = texts_in(choose_language(http.headers.get("accept-language", "")))
+        self.caller: Caller | None = None
+        self.values = dict(http.query_params) if http.method != "POST" else {}
+        self.upload: bytes | None = None
+
+    @property
+    def user(self) -> str | None:
+        assert self.caller is not None
+        return self.caller.user
+
+    @property
+    def review(self) -> Review:
+        return self.filter.review(user=self.user)
+
+    @property
+    def address(self) -> str:
+        """Of the page that was asked for, as a relative link."""
+        scope = self.http.scope
+        return f"{scope['path'].rpartition('/')[2]}?{scope['query_string'].decode('latin-1')}"
+
+    def identify(self) -> None:
+        scheme, _, token = self.http.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            token = self.site.sessions.token(self.cookie("session"))
+        self.caller = self.site.identify(token.strip()) if token.strip() else None
+
+    def cookie(self, name: str) -> str:
+        return self.http.cookies.get(self._cookie_name(name), "")
+
+    def set_cookie(self, response: Response, name: str, value: str) -> None:
+        """An empty value deletes it."""
+        is_behind_tls = self.http.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            self._cookie_name(name),
+            value,
+            max_age=None if value else 0,
+            path=None,  # the browser then confines it to wherever the page is mounted
+            secure=is_behind_tls or self.http.scope["scheme"] == "https",
+            httponly=True,
+            samesite="strict",
+        )
+
+    def _cookie_name(self, name: str) -> str:
+        # Browsers share cookies among the ports of a host.
+        port = self.http.headers["host"].rpartition(":")[2]
+        return f"bayesift-{name}-{port}" if port.isdecimal() else f"bayesift-{name}"
+
+    def get(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    def choice(self, name: str, *allowed: str) -> str:
+        if self.get(name) not in allowed:
+            raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}")
+        return self.get(name)
+
+    def act(self, *allowed: str) -> tuple[str, str]:
+        """A button in a list sends a choice and, after a dot, what it is for."""
+        choice, _, subject = self.get("act").partition(".")
+        if choice not in allowed:
+            raise InputError(f"act must start with one of {', '.join(allowed)}")
+        return choice, subject
+
+    def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
+        html = render(name, self.texts, visitor=self.caller, **values)
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def problem(self, status: int, key: str, detail: str = "", **values: object) -> Response:
+        """`detail` is in English."""
+        return self.page("problem", status, headline=self.texts(key, **values), detail=detail)
+
+
+def identity_from(text: str) -> bytes:
+    try:
+        if len(identity := bytes.fromhex(text)) == 16:
+            return identity
+    except ValueError:
+        pass
+    raise InputError("a message is named by 32 hexadecimal digits")
