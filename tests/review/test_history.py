@@ -113,6 +113,24 @@ def test_mail_to_a_suffix_is_found_and_forgotten_with_the_user_but_not_shown_to_
     assert [x.recipient for x in spam_filter.history()] == names[1:]
 
 
+def test_forgetting_a_message_erases_its_verdict_and_no_other(spam_filter, tmp_path):
+    message = mail("secret@supplier.example")
+    same_text = Message.parse(
+        b"Message-ID: <Id2@mail.example>\nSubject: Quarterly invoice\n\n" + message.text.encode()
+    )
+    record(spam_filter, message, recipients=["li@example.org", "wang@example.org"])
+    record(spam_filter, same_text, user="li")
+
+    def left_after_forgetting(user):
+        spam_filter.learn(message, "ham", user=user)
+        spam_filter.forget(message, user=user)
+        return [(x.user, x.message_id[:3]) for x in spam_filter.history()]
+
+    assert left_after_forgetting("li") == [("li", "Id2"), ("wang", "Id1")]
+    assert left_after_forgetting(None) == [("li", "Id2")]
+    assert b"secret" not in stored(tmp_path)
+
+
 def test_it_is_bounded_in_size_and_age(tmp_path, monkeypatch):
     with Filter(tmp_path, review={"history_size": 3}) as spam_filter:
         for number in range(5):

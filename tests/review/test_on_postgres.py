@@ -46,6 +46,9 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
         assert own.undo(act) and own.front(1)[1:] == (6, 0)
         own.clear()
         assert own.front(1).waiting == 0
+        li.learned.teach(second.identity, second.extract, "spam")
+        spam_filter.forget_identities([second.identity], user="li")
+        assert len(spam_filter.history(user="li")) == 7
         spam_filter.forget_user("li")
         assert not spam_filter.history(user="li")
 

@@ -127,9 +127,11 @@ class Change:
         return rows
 
     def forget(self, owner: str, identities: Sequence[bytes]) -> None:
-        """Unlearns messages, and deletes their text wherever it waits for a label."""
+        """Unlearns messages, and deletes their verdicts, and their text wherever it waits."""
         rows = self.unlearn(owner, identities)
-        queue.forget(self.connection, identities, [row.extract for row in rows])
+        extracts = [row.extract for row in rows]
+        queue.forget(self.connection, identities, extracts)
+        history.forget(self.connection, owner, extracts)
 
     def forget_owner(self, owner: str) -> None:
         """Deletes all that is kept of a user."""

@@ -21,7 +21,7 @@ _WORD = rf"[^\W_{_HAN}]+(?:(?<=\d)[.,]\d+|['’][a-z]+)*"  # also 750,000 and do
 _PIECE = re.compile(rf"(?P<clause>{_CLAUSE})|(?P<word>{_WORD})|\S")
 _CLAUSE_IN_PARAGRAPH = re.compile(r"\S+(?:\n\S+)*")
 _REST_OF_CLAUSE = re.compile(rf"[{_HAN}]*")
-_JOINER = re.compile(rf" ?|(?<![{_HAN}])[.@'’*/_-]|[*/_-]")
+_JOINER = re.compile(rf" ?|(?<![{_HAN}])[.@'’]|[*/_-]")
 _SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
 _SIZE_OF_A_WORD = 2  # beside a Han character's 1
 _LONGEST_PHRASE = 8
