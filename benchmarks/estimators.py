@@ -1,5 +1,7 @@
 """Measures each estimator beside scikit-learn's: accuracy, time and peak memory."""
 
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -23,7 +25,7 @@ from bayesift import naive_bayes as ours
 
 # Rows, classes, dense columns, sparse columns, and values set in a sparse row.
 SHAPES = [
-    (500_000, 5, 50, 100_000, 50),
+    (250_000, 5, 50, 100_000, 50),
     (1_000, 5, 10, 2_000, 20),
     (5_000, 50, 784, 20_000, 30),
     (5_000, 1_000, 50, 5_000, 30),
@@ -37,12 +39,14 @@ TABLES = {
     "lending": "Class",
 }
 N_FOLDS = 5
+LONG_ROUND = 2  # seconds; a round that takes longer is not repeated
 CASES = [
     ("GaussianNB", "numbers"),
     ("CategoricalNB", "categories"),
     ("MultinomialNB", "sparse"),
     ("MultinomialNB", "counts"),
     ("ComplementNB", "sparse"),
+    ("ComplementNB", "counts"),
     ("BernoulliNB", "sparse"),
     ("BernoulliNB", "counts"),
 ]
@@ -64,11 +68,11 @@ def make_data(kind, rows, n_classes, dense_columns, sparse_columns, per_row):
     return X, y
 
 
-def best_times(*calls, budget=0.2):
+def best_times(*calls, budget=0.1):
     """Takes turns, so that a busy moment of the machine slows each alike."""
     best = [np.inf] * len(calls)
     deadline, rounds = time.perf_counter() + budget, 0
-    while rounds < 2 or time.perf_counter() < deadline:
+    while not rounds or time.perf_counter() < deadline + (rounds == 1) * LONG_ROUND:
         for position, call in enumerate(calls):
             for _ in range(5):
                 start = time.perf_counter()
@@ -220,6 +224,20 @@ def many_classes(corpora):
             row(type(model).__name__, f"{peak / 1e6:.0f}", f"{path.stat().st_size / 1e6:.0f}")
 
 
+def commands(corpora):
+    heading("`bayesift table`, with start-up", "fit", "predict", "evaluate")
+    for name in ("titanic", "adult"):
+        table, label = corpora / "tables" / f"{name}.csv", ["--label", TABLES[name]]
+        with tempfile.TemporaryDirectory() as folder:
+            model = ["--model", Path(folder, "model")]
+            times = []
+            for arguments in (["fit", *label, *model], ["predict", *model], ["evaluate", *label]):
+                command = [Path(sys.executable).with_name("bayesift"), "table", *arguments, table]
+                call = partial(subprocess.run, command, check=True, capture_output=True)
+                times += best_times(call)
+        row(f"{name}, {len(pd.read_csv(table)):,} rows", *map(milliseconds, times))
+
+
 def wide_table():
     heading("100 rows by 5,000 columns", "`MixedNB.fit`, in times scikit-learn's `GaussianNB.fit`")
     for kind in ("numbers", "counts", "categories"):
@@ -250,5 +268,6 @@ def run(corpora: Path):
     tables(corpora)
     categories(corpora)
     many_classes(corpora)
+    commands(corpora)
     wide_table()
     textbook(SHAPES)

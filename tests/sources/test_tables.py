@@ -243,6 +243,9 @@ def opened(path):
 def test_a_json_array(tmp_path, indent):
     (tmp_path / "a").write_text(json.dumps([{"x": 1, "y": "a"}, {"y": "b"}], indent=indent))
     assert opened(tmp_path / "a") == (["x", "y"], [[1, "a"], ["", "b"]])
+    columns = {"x": {"0": 1, "1": None}, "y": {"0": "a", "1": "b"}}  # as pandas writes by default
+    (tmp_path / "b").write_text(json.dumps(columns, indent=indent))
+    assert opened(tmp_path / "b") == opened(tmp_path / "a")
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])

@@ -127,6 +127,31 @@ def test_a_folders_subfolders_and_mailboxes_are_the_classes(table, tmp_path):
     assert found[0]["file"] == "new/000.eml" and "From:" not in found[0]["message"]
 
 
+def test_a_mailbox_names_its_class_whatever_its_size_or_ending(table, tmp_path):
+    (tmp_path / "mail/Work.sbd").mkdir(parents=True)
+    sizes = {"Work": 2, "Work.sbd/Old": 2, "bills.2023": 2, "bills.2024": 1, "stray.eml": 1}
+    for name, size in sizes.items():
+        (tmp_path / "mail" / name).write_bytes(b"".join(list(sample_mail("ham"))[:size]))
+    table("fit", "mail", "--model", "m")
+    assert load("m").classes_.tolist() == ["Work", "bills.2023", "bills.2024"]
+    assert load("m").class_count_.tolist() == [4, 2, 1]
+
+
+def test_equal_cells_of_different_types_are_written_as_they_were(table, tmp_path):
+    rows = [{"x": x, "label": str(x)} for x in (1, True, 1.0, 0, False, 0.0)]
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+    table("fit", "a.json", "--model", "m")
+    table("predict", "a.json", "--model", "m", "-o", "b.jsonl")
+    lines = (tmp_path / "b.jsonl").read_text().splitlines()
+    assert [repr(json.loads(line)["x"]) for line in lines] == [repr(row["x"]) for row in rows]
+
+
+def test_a_measurement_as_the_label_is_remarked_on(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("x,label\n" + "".join(f"{n % 3},{n}.5\n" for n in range(9)))
+    main(["table", "fit", str(tmp_path / "a.csv"), "--model", str(tmp_path / "m")])
+    assert "9 classes have one row" in capsys.readouterr().err
+
+
 @pytest.fixture
 def saved():
     need((SHARED / "tables-as-saved").is_dir(), "../shared/tables-as-saved")
@@ -139,7 +164,7 @@ def test_a_model_reads_the_frame_as_the_command_reads_the_file(table, saved):
         row["prediction"] for row in rows_of(table("predict", saved / "money.csv", "--model", "m"))
     ]
     frame = pandas.read_csv(saved / "money.csv")
-    assert load("m").predict(frame.drop(columns="流失")).tolist() == printed
+    assert load("m").predict(frame).tolist() == printed
     assert np.mean(frame["流失"] == printed) > 0.95
 
 

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from bayesift.naive_bayes import _upgrade
+from bayesift.naive_bayes._arrays.cells import Distinct
 from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.files import is_model_file
@@ -37,6 +38,7 @@ __all__ = [
     "CategoricalNB",
     "Classifier",
     "ComplementNB",
+    "Distinct",
     "Evidence",
     "Explanation",
     "GaussianNB",

@@ -1,14 +1,14 @@
 """Matches a sheet's columns and labels to a model's."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes import TextClassifier, plain_value
+from bayesift.naive_bayes import Distinct, TextClassifier, plain_value
 from bayesift.table import folder
 from bayesift.table.models import Array, Model, kinds_of, used
 from bayesift.table.sheet import Block, Sheet
@@ -16,7 +16,7 @@ from bayesift.table.sheet import Block, Sheet
 MAX_CLASSES = 1000
 _LABEL_NAMES = {"label", "class", "target", "标签", "標籤", "类别", "類別"}
 
-Columns = dict[str, Sequence[Cell]]
+Columns = dict[str, Distinct]
 
 
 class Features:
@@ -62,7 +62,7 @@ class Features:
         return feature if feature in self.positions else next(iter(self.positions))
 
     def read(self, block: Block) -> Columns:
-        empty = ("",) * len(block.lines)
+        empty = block.empty_column()
         return {x: empty if at is None else block.columns[at] for x, at in self.positions.items()}
 
     def adapted(self, model: Model, decimal: str | None, dates: str | None) -> Model:
@@ -88,11 +88,10 @@ class Features:
         for block in self.sheet:
             X = self.read(block)
             for name, rows in model.unread(X).items():
-                for row in rows.tolist():
-                    if not self.sheet.is_header(block, row):
-                        counts[name] += 1
-                        cell = cell_text(X[name][row])[:40]
-                        first.setdefault(name, f"{cell!r} on line {block.lines[row]}")
+                for row in rows[~block.is_header[rows]].tolist():
+                    counts[name] += 1
+                    cell = cell_text(X[name][row])[:40]
+                    first.setdefault(name, f"{cell!r} on line {block.lines[row]}")
         return remarks + [
             f"{name!r} has {count:,} cell(s) that are not numbers and count as missing, "
             f"such as {first[name]}"
@@ -114,15 +113,21 @@ def find_label(sheet: Sheet, name: str | None, known: Iterable[str] = ()) -> int
 
 
 class Batch(NamedTuple):
+    features: Features
     block: Block
-    X: Columns
-    y: Array
+    labels: Distinct
+
+    @property
+    def X(self) -> Columns:
+        return self.features.read(self.block)
+
+    @property
+    def y(self) -> Array:
+        return np.array(self.labels.cells, object)[self.labels.codes]
 
     def part(self, rows: Array) -> "Batch":
         """`rows` are in order."""
-        chosen = rows.tolist()
-        X: Columns = {name: [*map(cells.__getitem__, chosen)] for name, cells in self.X.items()}
-        return Batch(self.block.only(chosen), X, self.y[rows])
+        return Batch(self.features, self.block.only(rows), self.labels.take(rows))
 
 
 class Examples:
@@ -137,22 +142,16 @@ class Examples:
     def __iter__(self) -> Iterator[Batch]:
         self.n_unlabelled = n_labelled = 0
         for block in self.sheet:
-            cells = block.columns[self._label]
-            rows = [row for row in range(len(cells)) if not self._is_header(block, row)]
-            labels = {cell: self._spell(cell) for cell in dict.fromkeys(cells[row] for row in rows)}
-            kept = [row for row in rows if labels[cells[row]] is not None]
-            self.n_unlabelled += len(rows) - len(kept)
+            block = block.only(np.flatnonzero(~block.is_header))
+            labels = block.columns[self._label].map(self._spell)
+            is_label = np.array([label is not None for label in labels.cells], bool)
+            kept = np.flatnonzero(is_label[labels.codes])
+            self.n_unlabelled += len(labels) - len(kept)
             n_labelled += len(kept)
-            if kept:
-                block = block.only(kept)
-                y = np.array([labels[cells[row]] for row in kept], object)
-                yield Batch(block, self.features.read(block), y)
+            if len(kept):
+                yield Batch(self.features, block, labels).part(kept)
         if not n_labelled:
             raise InputError(f"no row of {self.sheet.name} has a label in {self.label_name!r}")
-
-    def _is_header(self, block: Block, row: int) -> bool:
-        cell = block.columns[self._label][row]
-        return cell == self.label_name and self.sheet.is_header(block, row)
 
     def _spell(self, cell: Cell) -> Any:
         if (key := _label_key(cell)) != key:

@@ -1,7 +1,8 @@
 """Fits a model on a sheet: on all its rows, or on all but each fold's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,13 +62,13 @@ def _sample(examples: Examples) -> Batch:
 def influence(examples: Examples, model: Model) -> Counter[str]:
     """How far each column moves the log odds of a prediction, on average over a sample of rows."""
     batch = _sample(examples)
-    sample = batch.part(np.arange(0, len(batch.y), 1 + len(batch.y) // _SAMPLE_ROWS))
+    sample = batch.part(np.arange(0, len(batch.labels), 1 + len(batch.labels) // _SAMPLE_ROWS))
     totals: Any = Counter()
     for explanation in model.explain(sample.X):
         weights: Any = Counter()
         for evidence in explanation.evidence:
             weights[examples.features.column_of(evidence.feature)] += evidence.weight
-        totals.update({name: abs(weight) / len(sample.y) for name, weight in weights.items()})
+        totals.update({name: abs(weight) / len(sample.labels) for name, weight in weights.items()})
     return Counter(totals)
 
 
@@ -109,10 +110,8 @@ class _Chunks:
 
 def _dealt(examples: Examples, n_folds: int) -> Iterator[tuple[Batch, Array]]:
     """Deals each class's rows to the folds in turn."""
-    dealt: Counter[Any] = Counter()
+    dealers: dict[Any, Iterator[int]] = defaultdict(lambda: cycle(range(n_folds)))
     for batch in examples:
-        folds = np.empty(len(batch.y), int)
-        for row, label in enumerate(batch.y.tolist()):
-            folds[row] = dealt[label] % n_folds
-            dealt[label] += 1
+        turns = map(next, batch.labels.map(dealers.__getitem__))
+        folds = np.fromiter(turns, int, len(batch.labels))
         yield batch, folds

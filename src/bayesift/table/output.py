@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
@@ -14,10 +14,12 @@ from typing import Any, BinaryIO, TextIO, TypeAlias
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text
+from bayesift.naive_bayes import Distinct
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
 
 Rows: TypeAlias = Iterable[Sequence[Cell]]
+Blocks: TypeAlias = Iterable[list[Distinct]]  # the columns of some rows at a time
 
 FORMATS = (".xlsx", ".csv", ".tsv", ".jsonl")
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
@@ -42,35 +44,42 @@ def check_format(path: str) -> str:
     return suffix
 
 
-def write(path: str | None, titles: Rows, header: list[str], rows: Rows) -> None:
+def write(path: str | None, titles: Rows, header: list[str], blocks: Blocks) -> None:
     """Writes the format that the name ends in, or CSV to standard output."""
-    everything = chain(titles, [header], rows)
+
+    def everything(written: Callable[[Cell], Cell]) -> Rows:
+        above = ([*map(written, row)] for row in (*titles, header))
+        return chain(above, _rows([x.map(written) for x in block] for block in blocks))
+
     if path is None and sys.stdout.isatty():
-        shown = ([printable(cell_text(cell)) for cell in row] for row in everything)
+        shown = everything(lambda cell: printable(cell_text(cell)))
         csv.writer(sys.stdout, lineterminator="\n").writerows(shown)
     elif path is None:
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        _write_delimited(sys.stdout, everything, ",")
+        _write_delimited(sys.stdout, everything(_guarded), ",")
     elif (suffix := check_format(path)) == ".xlsx":
         with saving(path) as saved:
-            _write_workbook(saved, everything)
+            _write_workbook(saved, everything(_number_if_plain))
     else:
         with (
             saving(path) as saved,
             open(saved.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file,
         ):
             if suffix == ".jsonl":
-                _write_json_lines(file, header, rows)
+                _write_json_lines(file, header, _rows(blocks))
             else:
-                _write_delimited(file, everything, "," if suffix == ".csv" else "\t")
+                _write_delimited(file, everything(_guarded), "," if suffix == ".csv" else "\t")
+
+
+def _rows(blocks: Blocks) -> Rows:
+    return chain.from_iterable(zip(*columns, strict=True) for columns in blocks)
 
 
 def _write_delimited(file: TextIO, rows: Rows, separator: str) -> None:
     file.write("\ufeff")  # without this mark, Excel reads UTF-8 as the local code page
     # Every cell is quoted, as Excel splits at semicolons in some countries, which could
     # otherwise start a formula in the middle of a cell.
-    writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
-    writer.writerows(map(_guarded, row) for row in rows)
+    csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
 
 
 def _guarded(cell: Cell) -> str:
@@ -107,12 +116,15 @@ def _write_workbook(file: BinaryIO, rows: Rows) -> None:
                         _write_cell(sheet, y, x, cell, formats)
 
 
+def _number_if_plain(cell: Cell) -> Cell:
+    """A worksheet keeps 15 digits."""
+    is_plain = isinstance(cell, str) and len(cell) <= 16 and _PLAIN_NUMBER.fullmatch(cell)
+    return float(cell) if is_plain else cell  # type: ignore[arg-type]
+
+
 def _write_cell(sheet: Any, y: int, x: int, cell: Cell, formats: dict[type, Any]) -> None:
     if isinstance(cell, str):
-        # A worksheet keeps 15 digits.
-        if len(cell) <= 16 and _PLAIN_NUMBER.fullmatch(cell):
-            sheet.write_number(y, x, float(cell))
-        elif len(cell) > _CELL_CHARACTERS:
+        if len(cell) > _CELL_CHARACTERS:
             raise InputError(
                 f"row {y + 1} has a cell longer than the {_CELL_CHARACTERS:,} characters that a "
                 "worksheet holds; write CSV instead"

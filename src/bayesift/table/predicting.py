@@ -1,11 +1,12 @@
 """Adds a model's prediction to every row of a sheet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesift.inputs.tables.table import Cell, cell_text, name_key
+from bayesift.inputs.tables.table import cell_text, name_key
+from bayesift.naive_bayes import Distinct
 from bayesift.table import folder
 from bayesift.table.examples import Columns, Features
 from bayesift.table.models import Array, Model, cost_matrix, kinds_of
@@ -44,9 +45,9 @@ def decisions(model: Model, probabilities: Array, costs: list[str]) -> tuple[Arr
     return labels, probabilities[np.arange(len(labels)), model.classes_.searchsorted(labels)]
 
 
-def predicted_rows(features: Features, model: Model, wishes: Wishes) -> Iterator[Sequence[Cell]]:
+def predicted_blocks(features: Features, model: Model, wishes: Wishes) -> Iterator[list[Distinct]]:
+    """Gives the columns of the output, some rows at a time."""
     sheet = features.sheet
-    first_name = (sheet.table.header or [""])[0]
     for block in sheet:
         X = features.read(block)
         probabilities = model.predict_proba(X).astype(np.float64).round(_DECIMALS)
@@ -55,11 +56,11 @@ def predicted_rows(features: Features, model: Model, wishes: Wishes) -> Iterator
             added += probabilities.T.tolist()
         if wishes.explain:
             added.append(reasons(features, model, X))
-        shown = [map(folder.shown, x) if sheet.is_folder else x for x in block.columns]
-        for row, cells in enumerate(zip(*shown, *added, strict=True)):
-            if cells[0] == first_name and sheet.is_header(block, row):
-                cells = (*cells[: sheet.width], *[""] * len(added))
-            yield cells
+        for row in np.flatnonzero(block.is_header).tolist():
+            for column in added:
+                column[row] = ""
+        shown = [x.map(folder.shown) for x in block.columns] if sheet.is_folder else block.columns
+        yield [*shown, *map(Distinct.of, added)]
 
 
 def reasons(features: Features, model: Model, X: Columns) -> list[str]:

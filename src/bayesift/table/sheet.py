@@ -5,13 +5,17 @@ import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
+from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
+import numpy as np
+
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
-from bayesift.naive_bayes import UnclearError
+from bayesift.naive_bayes import Distinct, UnclearError
 from bayesift.table.folder import folder_table
+from bayesift.table.models import Array
 
 MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few
 _BLOCK_CELLS = 200_000
@@ -21,14 +25,45 @@ _ADVICE = {"decimal": "--decimal . or --decimal ,", "dates": "--dates dmy or --d
 
 
 class Block(NamedTuple):
-    lines: list[int]
-    columns: list[tuple[Cell, ...]]
+    """Some rows. Most cells repeat, so each column keeps its distinct ones, to be handled once."""
 
-    def only(self, rows: list[int]) -> "Block":
+    lines: Array
+    columns: list[Distinct]
+    is_header: Array  # files that were joined end to end repeat their header
+
+    @classmethod
+    def of(cls, rows: list[Row], header: list[str] | None) -> "Block":
+        cells = zip_longest(*(row.cells for row in rows), fillvalue="")
+        columns = list(map(_column, cells))
+        return cls(np.array([row.line for row in rows]), columns, _repeating(header, columns))
+
+    def only(self, rows: Array) -> "Block":
+        """`rows` are in order."""
         if len(rows) == len(self.lines):
             return self
-        columns = [tuple(map(column.__getitem__, rows)) for column in self.columns]
-        return Block([self.lines[row] for row in rows], columns)
+        columns = [column.take(rows) for column in self.columns]
+        return Block(self.lines[rows], columns, self.is_header[rows])
+
+    def empty_column(self) -> Distinct:
+        return Distinct([""], np.zeros(len(self.lines), np.int32))
+
+
+def _column(cells: Sequence[Cell]) -> Distinct:
+    column = Distinct.of(cells)
+    if set(map(type, column.cells)) == {str}:
+        return column
+    # 1, 1.0 and TRUE are equal, but must each be written out again as they were.
+    return Distinct.of(list(zip(cells, map(type, cells), strict=True))).map(itemgetter(0))
+
+
+def _repeating(header: list[str] | None, columns: list[Distinct]) -> Array:
+    is_header = np.full(len(columns[0]), bool(header))
+    for name, column in zip(header or (), columns, strict=False):
+        if not is_header.any():
+            break
+        is_name = [cell_text(cell).strip().lstrip("\ufeff") == name for cell in column.cells]
+        is_header &= np.array(is_name)[column.codes]
+    return is_header
 
 
 class Sheet:
@@ -39,8 +74,7 @@ class Sheet:
         self.is_folder = is_folder
         self.n_rows = self.width = self._n_blocks = 0
         for rows in _batches(table):
-            cells = zip_longest(*(row.cells for row in rows), fillvalue="")
-            block = Block([row.line for row in rows], list(cells))
+            block = Block.of(rows, table.header)
             if len(block.columns) > max(table.width, table.header_cells):
                 self._check_long_rows(rows)
             self.width = max(self.width, len(block.columns))
@@ -70,30 +104,21 @@ class Sheet:
             self._spool.seek(position)
             block: Block = pickle.load(self._spool)  # written above, by this process
             position = self._spool.tell()
-            block.columns.extend([("",) * len(block.lines)] * (self.width - len(block.columns)))
+            block.columns.extend([block.empty_column()] * (self.width - len(block.columns)))
             yield block
 
-    def places(self, block: Block) -> Sequence[Cell]:
+    def places(self, block: Block) -> list[Cell]:
         """Each row's line, or in a folder its file."""
-        return block.columns[0] if self.is_folder else block.lines
+        return list(block.columns[0] if self.is_folder else block.lines.tolist())
 
     def explained(self, error: UnclearError) -> InputError:
         """Names the line of a cell that a model could read in two ways, and the option."""
         at = self.table.column(error.column)
-        lines = (
-            x.lines[x.columns[at].index(error.cell)] for x in self if error.cell in x.columns[at]
-        )
+        blocks = (block for block in self if error.cell in block.columns[at].cells)
+        lines = (block.lines[list(block.columns[at]).index(error.cell)] for block in blocks)
         return InputError(
             f"{self.name}:{next(lines, '')}: {error.cell!r} in the column {error.column!r} "
             f"can be read in two ways; give {_ADVICE[error.setting]}"
-        )
-
-    def is_header(self, block: Block, row: int) -> bool:
-        """Files that were joined end to end repeat their header."""
-        header = self.table.header
-        return bool(header) and all(
-            cell_text(column[row]).strip().lstrip("\ufeff") == name
-            for name, column in zip(header or (), block.columns, strict=False)
         )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesift.table.models import LEFT_OUT
+from bayesift.naive_bayes import LEFT_OUT
 
 Summary = dict[str, Any]
 _MOST_CONFUSIONS = 5

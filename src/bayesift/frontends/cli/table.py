@@ -150,7 +150,7 @@ def _predict(args: argparse.Namespace, sheet: Sheet, model: Model) -> None:
         args.output,
         [row.cells for row in sheet.table.titles],
         predicting.heading(features, model, wishes),
-        predicting.predicted_rows(features, model, wishes),
+        predicting.predicted_blocks(features, model, wishes),
     )
     if args.output:
         _say(f"Wrote {sheet.n_rows:,} rows to {args.output}.")
@@ -209,6 +209,8 @@ def _say(text: str) -> None:
 def _remark_on(examples: Examples, model: Model) -> None:
     if examples.n_unlabelled:
         _remark([f"left out {examples.n_unlabelled:,} row(s) with no label"])
+    if (n_lone := int((model.class_count_ == 1).sum())) > max(len(model.classes_) / 2, 2):
+        _remark([f"{n_lone:,} classes have one row; a label must be a class, not a measurement"])
     _remark(examples.features.remarks(model))
 
 

@@ -1,8 +1,9 @@
-"""Rows of JSON: one object a line, or an array of objects."""
+"""Rows of JSON: one object a line, an array of objects, or an object of columns."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.rows import Cell, Row
@@ -31,19 +32,38 @@ def json_rows(lines: Iterable[str], name: str, header: list[str]) -> Iterator[Ro
 
 
 def _records(lines: Iterator[str], name: str) -> Iterator[tuple[int, object]]:
-    """Each value with its line, or with its number in an array, which is read whole."""
-    is_first = True
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        is_array = is_first and line.lstrip().startswith("[")
-        try:
-            value = json.loads("\n".join([line, *lines]) if is_array else line)
-        except (ValueError, RecursionError) as error:
-            place, cause = number + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
-            raise InputError(f"{name}:{place}: this is not JSON ({cause}); {_FORMS}") from error
-        yield from enumerate(value, 1) if is_array else [(number, value)]
-        is_first = False
+    """Each value with its line, or with its number in a document, which is read whole."""
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for number, line in islice(filled, 1):
+        if line.lstrip().startswith("[") or line.strip() == "{":
+            document = _parse("\n".join([line, *lines]), number, name)
+            yield from enumerate(_rows_of(document), 1)
+        elif second := next(filled, None):
+            for each, text in chain([(number, line), second], filled):
+                yield each, _parse(text, each, name)
+        else:
+            yield from enumerate(_rows_of(_parse(line, number, name)), number)
+
+
+def _parse(text: str, line: int, name: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        place, cause = line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+        raise InputError(f"{name}:{place}: this is not JSON ({cause}); {_FORMS}") from error
+
+
+def _rows_of(document: object) -> list[object]:
+    """An object whose values have the same keys holds columns, as pandas writes them."""
+    if isinstance(document, list):
+        return document
+    columns = document if isinstance(document, dict) else {}
+    first = next(iter(columns.values()), None)
+    if isinstance(first, dict) and all(
+        isinstance(column, dict) and column.keys() == first.keys() for column in columns.values()
+    ):
+        return [{name: column[key] for name, column in columns.items()} for key in first]
+    return [document]
 
 
 def _cell(value: object) -> Cell:

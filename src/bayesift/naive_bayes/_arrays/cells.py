@@ -6,13 +6,14 @@ A string becomes a tiny negative number made from its hash, the same on every ma
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from hashlib import blake2b
-from itertools import count
+from itertools import compress, count
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -73,11 +74,37 @@ def categorical_columns(frame: Any) -> tuple[int, ...]:
     return ()  # in other libraries, categories are strings
 
 
-class Distinct(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Distinct:
     """A column of objects: row i holds `cells[codes[i]]`. So each is read once."""
 
     cells: list[Any]
     codes: Array
+
+    @classmethod
+    def of(cls, column: Sequence[Any]) -> "Distinct":
+        """Equal cells are one, also 1, 1.0 and True."""
+        positions: dict[Any, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(positions.__getitem__, column), np.int32, len(column))
+        return cls(list(positions), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.cells[self.codes[row]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.cells.__getitem__, self.codes.tolist())
+
+    def take(self, rows: Array) -> "Distinct":
+        codes, is_kept = self.codes[rows], np.zeros(len(self.cells), bool)
+        is_kept[codes] = True
+        kept = list(compress(self.cells, is_kept.tolist()))
+        return Distinct(kept, is_kept.cumsum(dtype=np.int32)[codes] - 1)
+
+    def map(self, change: Callable[[Any], Any]) -> "Distinct":
+        return Distinct([change(cell) for cell in self.cells], self.codes)
 
 
 def columns_of(X: Any) -> list[Array | Distinct]:
@@ -90,14 +117,10 @@ def columns_of(X: Any) -> list[Array | Distinct]:
         columns = [_column(column.to_numpy()) for column in _usable(X).iter_columns()]
     else:
         columns = [_column(x) for x in (X if type(X) is np.ndarray else np.asarray(X, object)).T]
-    heights = set(map(height_of, columns))
+    heights = set(map(len, columns))
     if len(heights) != 1 or 0 in heights:
         raise InputError(_MISSHAPEN)
     return columns
-
-
-def height_of(column: Array | Distinct) -> int:
-    return len(column.codes if isinstance(column, Distinct) else column)
 
 
 def _pandas_column(column: Any) -> Array | Distinct:
@@ -108,6 +131,8 @@ def _pandas_column(column: Any) -> Array | Distinct:
 
 
 def _column(cells: Any) -> Array | Distinct:
+    if isinstance(cells, Distinct):
+        return cells
     if not isinstance(cells, list | tuple):
         array = np.asarray(cells, None if hasattr(cells, "dtype") else object)
         if array.ndim != 1 or not array.size:
@@ -116,18 +141,16 @@ def _column(cells: Any) -> Array | Distinct:
         if kind in "fbmM" or (kind in "iu" and -EXACT < array.min() <= array.max() < EXACT):
             return array
         cells = array.tolist()
-    positions: dict[Any, int] = defaultdict(count().__next__)
     try:
-        codes = np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
+        return Distinct.of(cells)
     except TypeError as error:
         raise TypeError(f"each argument must be a string or a number in X: {error}") from None
-    return Distinct(list(positions), codes)
 
 
 def read_cells(X: Any, interpret: Interpret) -> Matrix:
     """Reads a frame or rows of mixed types. `interpret` may find a number in a string."""
     columns, coder = columns_of(X), Coder()
-    values = np.empty((height_of(columns[0]), len(columns)), order="F")
+    values = np.empty((len(columns[0]), len(columns)), order="F")
     for position, column in enumerate(columns):
         values[:, position] = coder.read(column, interpret)
     return Matrix(values, coder.names)

@@ -22,6 +22,7 @@ from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned, S
 from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood, TableLikelihood
+from bayesift.naive_bayes._core.priors import costs, priors
 from bayesift.naive_bayes._tallies.tally import Stored
 from bayesift.naive_bayes.explanation import Explanation, Terms
 
@@ -87,8 +88,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
     def _adopt(self, learned: Learned[S]) -> Self:
         """Makes `learned` the model's. A call that fails leaves the model as it was."""
         learned.require_rows()
-        prior = self._prior(learned.class_count)
-        loss = _costs(self.loss, len(prior))
+        counts = learned.class_count + self.prior_alpha
+        prior = priors(self._given_prior(), counts if self.fit_prior else np.ones(len(counts)))
+        loss = costs(self.loss, len(prior))
         self._estimated = self._estimate(learned)
         self._learned, self._loss, self._class_prior = learned, loss, prior
         with np.errstate(divide="ignore"):
@@ -105,20 +107,6 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         self.__dict__.clear()
         self.__dict__.update(settings)
         return self
-
-    def _prior(self, class_count: Array) -> Array:
-        if (given := self._given_prior()) is None:
-            counts = class_count + self.prior_alpha if self.fit_prior else np.ones(len(class_count))
-            return counts / counts.sum()  # type: ignore[no-any-return]
-        prior = np.array(given, np.float64)
-        if prior.shape != class_count.shape:
-            raise InputError(
-                f"Number of priors must match number of classes: {prior.size} priors, "
-                f"{len(class_count)} classes. partial_fit can be told all `classes` at the start"
-            )
-        if not (prior.min() >= 0 and 0 < prior.sum() < np.inf):
-            raise InputError("Priors must be non-negative, finite and not all 0")
-        return prior
 
     @fitted
     def class_count_(self) -> Array:
@@ -164,7 +152,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
     def decide(self, probabilities: Any, loss: Any = None) -> Array:
         """Gives what `predict` does, from the result of `predict_proba`, or under other costs."""
         n_classes = len(self._fitted().classes)
-        loss = self._loss if loss is None else _costs(loss, n_classes)
+        loss = self._loss if loss is None else costs(loss, n_classes)
         posterior = np.asarray(probabilities)
         chosen: Array = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
         return self.classes_[chosen]
@@ -299,14 +287,3 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
 
 def _in_threads(work: Callable[[slice], None], spans: list[slice], matrix: Matrix) -> None:
     run_all(work, spans, 1 if matrix.names else threads_for(len(spans)))  # strings hold the GIL
-
-
-def _costs(loss: Any, n_classes: int) -> Array | None:
-    if loss is None:
-        return None
-    costs = np.array(loss, np.float64)
-    if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
-        raise InputError(
-            f"loss must be {n_classes} rows of {n_classes} finite costs, one for each class"
-        )
-    return costs

@@ -110,7 +110,7 @@ class Notation(Stored):
             may_be_plain = self.decimal != "," and not self.dotted_thousands
             if may_be_plain and (numbers := plain_numbers(column.cells)) is not None:
                 return numbers[column.codes]
-            column = column._replace(cells=list(map(_as_meant, column.cells)))
+            column = column.map(_as_meant)
         return coder.read(column, plain_value if self.only_plain else self.value)
 
     def value(self, cell: str) -> float | str:

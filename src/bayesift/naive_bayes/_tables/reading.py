@@ -13,7 +13,7 @@ from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import cells, inputs
 from bayesift.naive_bayes._arrays.cells import Coder, Distinct
 from bayesift.naive_bayes._arrays.rows import Array, Dense, Matrix
-from bayesift.naive_bayes._tables.clues import Clues, settle
+from bayesift.naive_bayes._tables.detector import NotationDetector, settle
 from bayesift.naive_bayes._tables.notation import Notation, UnclearError
 
 UNUSED = ("identifier", "ignore")
@@ -50,10 +50,10 @@ class Cells:
         self._categorical = cells.categorical_columns(X)
         self.width: int = len(self._columns) or self._plain.shape[1]
 
-    def show(self, clues: defaultdict[int, Clues]) -> None:
+    def show(self, detectors: defaultdict[int, NotationDetector]) -> None:
         for position, column in enumerate(self._columns):
             if isinstance(column, Distinct) or column.dtype.kind == "M":
-                clues[position].see(column)
+                detectors[position].see(column)
 
     def read(
         self,
@@ -68,7 +68,7 @@ class Cells:
         if self._plain is not None:
             return Table(inputs.without_repeats(Matrix(self._plain)).cells, {}, notations, asked)
         coder = Coder()
-        values = np.full((cells.height_of(self._columns[0]), self.width), np.nan, order="F")
+        values = np.full((len(self._columns[0]), self.width), np.nan, order="F")
         for position, column in enumerate(self._columns):
             try:
                 if asked[position] not in UNUSED:
@@ -85,15 +85,15 @@ def notations_of(
     known: list[Notation] | None,
 ) -> list[Notation]:
     """Settles how the columns of a table are written, from all its pieces."""
-    clues: defaultdict[int, Clues] = defaultdict(Clues)
+    detectors: defaultdict[int, NotationDetector] = defaultdict(NotationDetector)
     for piece in pieces:
         if piece.width != len(features):
             raise InputError("every chunk must have the same columns")
-        piece.show(clues)
+        piece.show(detectors)
     if known is not None:
-        return settle(clues, known, given) if clues else known
-    notations = [_UNSEEN if j in clues else _NUMBERS for j in range(len(features))]
-    notations = settle(clues, notations, given) if clues else notations
+        return settle(detectors, known, given) if detectors else known
+    notations = [_UNSEEN if j in detectors else _NUMBERS for j in range(len(features))]
+    notations = settle(detectors, notations, given) if detectors else notations
     for position, name in enumerate(features):
         if not name[-1:].isdigit() and _NAMES_CODES.search(name):  # most of very many end so
             notations[position] = replace(notations[position], holds="codes")

@@ -8,7 +8,7 @@ import numpy as np
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Names, Rows
 from bayesift.naive_bayes._tallies.tally import Stored, check_array, require
-from bayesift.naive_bayes._texts import loops
+from bayesift.naive_bayes._texts import calibration, loops
 from bayesift.naive_bayes._texts.counts import BATCH_TOKENS, count_pairs
 from bayesift.naive_bayes._texts.fragments import by_word
 from bayesift.naive_bayes._texts.items import hashed, hashes_of, items_of
@@ -17,16 +17,11 @@ from bayesift.naive_bayes.explanation import Terms
 _CLASS, _COUNT = map(loops.ENTRY_FIELDS.index, ("class", "count"))
 # A token in this many texts for each class also learns against the classes that never had it.
 _COMMON = 1 / 4
-_CLEAR = 3.5  # a text whose every log odds were right by less than this is learned once more
+_CLEAR_MARGIN = 3.5  # a text whose log odds were right by less than this is learned once more
 _RIVALS = 7
-_TELLING = 5  # in a class of fewer texts, leaving one out changes too much to calibrate by
-_REMINDERS = 3  # made-up texts for each real one, at most
+_FEWEST_TO_CALIBRATE = 5  # texts in a class; with fewer, leaving one out changes too much
+_REHEARSALS = 3  # made-up texts for each real one, at most
 _SCORES_AT_ONCE = 1 << 18
-_SHARPNESS = 0.7 * 2 ** np.linspace(-2, 2, 41)  # the factors tried on the log odds
-# Each class against the rest leans to the common classes, so part of the log prior is taken back.
-_DISCOUNTS = np.linspace(-0.2, 0.8, 11)
-# Holds the factor to the middle, and the discount to 0, while texts are few.
-_STRAIN = 2 * np.linspace(-2, 2, 41)[:, None] ** 2 + 20 * _DISCOUNTS**2
 
 
 class Lessons(NamedTuple):
@@ -51,7 +46,7 @@ class Lessons(NamedTuple):
 @dataclass(frozen=True)
 class ClassSums(Stored):
     """`loops` describes `rows`, `totals` and `entries`. `losses` is the recent log loss, on texts
-    not yet learned, under each factor of `_SHARPNESS` and each of `_DISCOUNTS`.
+    not yet learned, at each point of `calibration.GRID`.
     """
 
     keys: Array
@@ -64,7 +59,7 @@ class ClassSums(Stored):
     def empty(cls) -> "ClassSums":
         entries = np.empty((0, len(loops.ENTRY_FIELDS)), np.int32)
         rows, totals = np.zeros(2, np.int32), np.zeros(1, np.int32)
-        return cls(np.empty(0, np.uint64), rows, totals, entries, np.zeros(_STRAIN.shape))
+        return cls(np.empty(0, np.uint64), rows, totals, entries, np.zeros(calibration.GRID))
 
     def renumbered(self, classes: Array) -> "ClassSums":
         """Gives each class c the number `classes[c]`, in the same order."""
@@ -77,7 +72,7 @@ class ClassSums(Stored):
         sums = self._counting(keys, lessons)
         n_real, n_classes = len(lessons.labels.codes), len(messages)
         random = np.random.default_rng(int(messages.sum()) - n_real)  # other lots for each batch
-        lessons = sums._with_reminders(lessons, messages, random)
+        lessons = sums._with_rehearsals(lessons, messages, random)
         codes = lessons.labels.codes
         longest = int(np.diff(lessons.starts).max())
         scorer = loops.Scorer(sums.rows, sums.totals, sums.entries, messages, longest)
@@ -100,11 +95,11 @@ class ClassSums(Stored):
 
         # The later a text was scored, the more its loss says of the final model.
         ages = np.maximum(1 - np.arange(len(scores))[::-1] / messages.sum(), 0) ** 2
-        ages *= (messages[codes[texts]] >= _TELLING) & (texts < n_real)
+        ages *= (messages[codes[texts]] >= _FEWEST_TO_CALIBRATE) & (texts < n_real)
         losses = self.losses * (1 - n_real / messages.sum()) ** 2
-        return replace(sums, losses=losses + _log_losses(scores, is_own, ages, messages))
+        return replace(sums, losses=losses + calibration.log_losses(scores, is_own, ages, messages))
 
-    def _with_reminders(
+    def _with_rehearsals(
         self, lessons: Lessons, messages: Array, random: np.random.Generator
     ) -> Lessons:
         """Adds made-up texts of the classes that a batch lacks, which it would else talk down.
@@ -112,7 +107,7 @@ class ClassSums(Stored):
         Each has a token as often as the class's real texts do.
         """
         slots, starts, labels = lessons
-        due = _REMINDERS * len(labels.codes) * messages / messages.sum()
+        due = _REHEARSALS * len(labels.codes) * messages / messages.sum()
         due = np.where(labels.totals() > 0, 0, np.minimum(due, messages))
         # Lots round the shares, as those of a small batch are all below one text.
         if not due.any() or not (n_texts := (due + random.random(len(due))).astype(int)).any():
@@ -151,18 +146,12 @@ class ClassSums(Stored):
         loops.merge(old_rows, self.entries, *new, every_class, rows, entries)
         return ClassSums(keys, rows, totals, entries[: rows[-1]], self.losses)
 
-    @property
-    def calibration(self) -> tuple[float, float]:
-        """The factor on the log odds, and the discount on the log prior."""
-        factor, discount = np.unravel_index((self.losses + _STRAIN).argmin(), _STRAIN.shape)
-        return float(_SHARPNESS[factor]), float(_DISCOUNTS[discount])
-
     def check(self, n_classes: int, n_features: int) -> None:
         check_array(self.keys, (len(self.keys),), "u")
         check_array(self.rows, (len(self.keys) + 2,), "i")
         check_array(self.totals, (len(self.keys) + 1,), "i")
         check_array(self.entries, (self.rows[-1], len(loops.ENTRY_FIELDS)), "i", signed=True)
-        check_array(self.losses, _STRAIN.shape)
+        check_array(self.losses, calibration.GRID)
         require(self.rows.dtype == self.totals.dtype == self.entries.dtype == np.int32)
         sizes, classes = np.diff(self.rows), self.entries[:, _CLASS]
         require(n_features == 1 and self.rows[0] == sizes[-1] == 0 and (sizes[:-1] > 0).all())
@@ -175,19 +164,9 @@ class ClassSums(Stored):
 
 def _close_calls(texts: Array, scores: Array, is_own: Array) -> tuple[Array, Array]:
     """Gives the texts to learn once more, and for each its own class and its nearest rivals."""
-    is_close = np.where(is_own, scores, -scores).min(axis=1) < _CLEAR
+    is_close = np.where(is_own, scores, -scores).min(axis=1) < _CLEAR_MARGIN
     ranked = np.where(is_own, -np.inf, -scores)[is_close].argsort(axis=1)
     return texts[is_close], np.sort(ranked[:, : 1 + _RIVALS]).astype(np.int32)
-
-
-def _log_losses(scores: Array, is_own: Array, weights: Array, messages: Array) -> Array:
-    """Gives the texts' weighted log loss under each factor and discount."""
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    boosts = -np.outer(log_shares(messages), _DISCOUNTS)
-    totals = [weights @ np.log(np.exp(factor * gaps) @ np.exp(boosts)) for factor in _SHARPNESS]
-    own = _SHARPNESS[:, None] * (weights @ gaps[is_own]) + weights @ is_own @ boosts
-    losses: Array = np.maximum(totals - own, 0)
-    return losses
 
 
 class ClassScores:
@@ -195,10 +174,10 @@ class ClassScores:
 
     def __init__(self, sums: ClassSums, messages: Array) -> None:
         self._sums, self._messages = sums, messages
-        self._sharpness, discount = sums.calibration
+        self._factor, discount = calibration.best(sums.losses)
         self._index = Index(sums.keys)
         # Adding `start` to the scores leaves room for another prior than the learned one.
-        self.start = -(1 + discount) * log_shares(messages)
+        self.start = -(1 + discount) * calibration.log_shares(messages)
         self._without_text = -self.start
 
     def _scorer(self, longest: int) -> loops.Scorer:
@@ -210,7 +189,7 @@ class ClassScores:
         for span, hashes, starts in hashed(items_of(rows.values, names)):
             lengths, part = np.diff(starts), scores[span]
             self._scorer(int(lengths.max())).score(self._index.find(hashes), starts, part)
-            part *= self._sharpness
+            part *= self._factor
             part[lengths == 0] = self._without_text
         return scores
 
@@ -219,11 +198,6 @@ class ClassScores:
         if not len(hashes := hashes_of(item)):
             return Terms(self._without_text[None], lambda _: (features[0], None))
         slots = self._index.find(hashes)
-        shares = self._sharpness * np.array(self._scorer(len(slots)).shares(slots)).T
+        shares = self._factor * np.array(self._scorer(len(slots)).shares(slots)).T
         known = slots < self._index.size
         return by_word(item, hashes[known], shares[known], features[0])
-
-
-def log_shares(messages: Array) -> Array:
-    """A class without texts has the share of one, and is ruled out by its prior."""
-    return np.log(np.maximum(messages, 1) / messages.sum())  # type: ignore[no-any-return]

@@ -1,7 +1,7 @@
-"""Each column's log likelihood ratios, as naive Bayes finds them, in one or more views.
+"""Each column's log likelihood ratios, as naive Bayes finds them, estimated in one or more ways.
 
-A view also gives each sampled row's ratios as they would be had that row not been counted. Weights
-fitted to those reward a column for what it says of new rows, not for what it has memorised.
+An estimate also gives each sampled row's ratios as they would be had that row not been counted.
+Weights fitted to those reward a column for what it says of new rows, not for what it has memorised.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from bayesift.naive_bayes._tallies.moments import ratio
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.likelihood import TokenLikelihood
 
-MOST_VIEWS = 3
+MOST_ESTIMATES = 3
 
 _BINS = 64
 _COMMON_VALUE = 10  # a number in this many rows, and one in a thousand, has a bin of its own
@@ -35,13 +35,13 @@ _BIN_DOUBT = 8.0
 _TOKEN_DOUBTS = (0.2, 2.0)
 
 
-class View(NamedTuple):
+class Estimate(NamedTuple):
     table: Array  # a row for each slot, or the values of a table of tokens
     held_out: Array  # a row for each class, a column for each sampled row
 
 
 class Unweighted(NamedTuple):
-    """A column, and the tables of its views: first those of its slots, then of its tokens."""
+    """A column, and the tables of its estimates: first those of its slots, then of its tokens."""
 
     position: int
     slots: Slots
@@ -50,7 +50,7 @@ class Unweighted(NamedTuple):
     token_tables: Array
 
     def shares(self) -> list[float]:
-        """Each view's part of the column's weight, before any is learned."""
+        """Each estimate's part of the column's weight, before any is learned."""
         return [1 / len(tables) for tables in (self.slot_tables, self.token_tables) for _ in tables]
 
     def weighted(self, weights: Array) -> ColumnScores:
@@ -83,19 +83,19 @@ class _Rows:
         codes = labels.codes.astype(np.intp)
         return cls(codes, np.minimum(labels.weights, 1), codes * height + np.arange(height))
 
-    def view(self, table: Array, slots: Array, for_own_class: Array) -> View:
+    def estimate(self, table: Array, slots: Array, for_own_class: Array) -> Estimate:
         held_out = table.T.take(slots, axis=1)
         held_out.put(self.own_cells, for_own_class)
-        return View(table, held_out)
+        return Estimate(table, held_out)
 
-    def counted(self, counts: Array, totals: Array, slots: Array, doubt: float) -> View:
+    def counted(self, counts: Array, totals: Array, slots: Array, doubt: float) -> Estimate:
         others = counts.take(slots * len(totals) + self.codes) - self.own
         own = _log_ratios(others, totals.take(self.codes) - self.own, totals.sum(), doubt)
-        return self.view(_log_ratios(counts, totals, totals.sum(), doubt), slots, own)
+        return self.estimate(_log_ratios(counts, totals, totals.sum(), doubt), slots, own)
 
 
-class Viewer:
-    """Gives the views of a table's columns, on the rows of `trial`, a part of `sample`."""
+class ColumnEstimator:
+    """Gives the estimates of a table's columns, on the rows of `trial`, a part of `sample`."""
 
     def __init__(
         self,
@@ -111,14 +111,14 @@ class Viewer:
         self._trial, self._rows = trial, _Rows.of(trial.labels_among(classes))
 
     def column(self, position: int, kind: str) -> tuple[Unweighted, list[Array]]:
-        """Gives the column, and the held-out ratios of each of its views."""
+        """Gives the column, and the held-out ratios of each of its estimates."""
         cells, names = np.ascontiguousarray(self._trial.cells[:, position]), self._trial.names
         tokens = None
-        token_views: list[View] = []
+        token_estimates: list[Estimate] = []
         if kind in CATEGORICAL:
             slots, counts, totals = self._categories(position, kind)
         elif kind == "text":
-            tokens, token_views = self._tokens(position, cells, names)
+            tokens, token_estimates = self._tokens(position, cells, names)
             slots, counts, totals = self._presence(position)
         else:
             slots, counts, totals = self._bins(position, kind)
@@ -129,13 +129,15 @@ class Viewer:
         found = slots.find(cells, names)
         if kind in CATEGORICAL or kind == "text":
             is_telling = int(counts.any(axis=1).sum()) > 1
-            views = [self._rows.counted(counts, totals, found, _DOUBT * self._alpha)] * is_telling
+            estimates = [
+                self._rows.counted(counts, totals, found, _DOUBT * self._alpha)
+            ] * is_telling
         else:
-            views = self._ordered(counts, totals, found)
-        slot_tables = np.reshape([view.table for view in views], (-1, *counts.shape))
-        token_tables = np.array([view.table for view in token_views])
+            estimates = self._ordered(counts, totals, found)
+        slot_tables = np.reshape([estimate.table for estimate in estimates], (-1, *counts.shape))
+        token_tables = np.array([estimate.table for estimate in token_estimates])
         column = Unweighted(position, slots, slot_tables, tokens, token_tables)
-        return column, [view.held_out for view in views + token_views]
+        return column, [estimate.held_out for estimate in estimates + token_estimates]
 
     def _listing(self, position: int) -> tuple[Array, Labels, Array]:
         """Gives a column's cells and their labels, and the classes' totals among those rows.
@@ -171,8 +173,8 @@ class Viewer:
         counts = np.bincount(cells, labels.weights, (len(slots.marks) + 1) * labels.n_classes)
         return slots, counts.reshape(-1, labels.n_classes), totals
 
-    def _ordered(self, counts: Array, totals: Array, slots: Array) -> list[View]:
-        """Views numbers bin by bin, with their neighbours, and as a normal curve for each class."""
+    def _ordered(self, counts: Array, totals: Array, slots: Array) -> list[Estimate]:
+        """Takes numbers bin by bin, with their neighbours, and as a normal curve for each class."""
         rows, binned = self._rows, counts[:UNSEEN]
         sizes = binned.sum(axis=1)
         ranks = ratio(sizes.cumsum() - sizes / 2, sizes.sum(keepdims=True))
@@ -192,16 +194,18 @@ class Viewer:
         return [
             rows.counted(counts, totals, slots, _BIN_DOUBT * self._alpha),
             rows.counted(smoothed, totals, slots, _DOUBT * self._alpha),
-            rows.view(normal, slots, own),
+            rows.estimate(normal, slots, own),
         ]
 
-    def _tokens(self, position: int, cells: Array, names: Names) -> tuple[TokenTable, list[View]]:
+    def _tokens(
+        self, position: int, cells: Array, names: Names
+    ) -> tuple[TokenTable, list[Estimate]]:
         counts, rows = self._sums.tokens_of(position), self._rows
         lookup, totals = TokenLikelihood(counts), counts.totals()
         by_token = sparse.vstack([counts.matrix, sparse.csr_array((1, len(totals)))], "csr")
         doubts = [doubt * self._alpha for doubt in _TOKEN_DOUBTS]
-        views = [
-            View(
+        estimates = [
+            Estimate(
                 _log_ratios(counts.values, totals[counts.classes], totals.sum(), doubt),
                 np.empty((len(totals), len(cells))),
             )
@@ -214,12 +218,12 @@ class Viewer:
             row_of = np.arange(len(lengths)).repeat(lengths)
             others = by_token[slots, codes[row_of]] - own[row_of] if len(slots) else slots
             other_totals = (totals[codes] - own * lengths)[row_of]
-            for view, doubt in zip(views, doubts, strict=True):
-                scores = lookup.sums(slots, starts, view.table)
+            for estimate, doubt in zip(estimates, doubts, strict=True):
+                scores = lookup.sums(slots, starts, estimate.table)
                 ratios = _log_ratios(others, other_totals, totals.sum(), doubt)
                 scores[np.arange(len(codes)), codes] = np.bincount(row_of, ratios, len(codes))
-                view.held_out[:, span] = scores.T * damping(starts)
-        return counts, views
+                estimate.held_out[:, span] = scores.T * damping(starts)
+        return counts, estimates
 
 
 def _edges(values: Array, weights: Array) -> Array:

@@ -39,7 +39,7 @@ _MEASURE = re.compile(r"(?m)^([-+−]?\d[\d.,]*) ?((?:°|[^\W\d])(?:[^\W\d]|[/°
 _CODE_ENDING = re.compile(r"st|nd|rd|th|[a-fi-knopqrux-zA-Z]\d?")  # 1st, seat 12B; not 5g or 2m2
 
 
-class Clues:
+class NotationDetector:
     """Gathers, from all of a column's cells, what shows its notation."""
 
     def __init__(self) -> None:
@@ -98,25 +98,27 @@ class Clues:
 
 
 def settle(
-    clues: Mapping[int, Clues], known: list[Notation], given: Mapping[str, str | None]
+    detectors: Mapping[int, NotationDetector],
+    known: list[Notation],
+    given: Mapping[str, str | None],
 ) -> list[Notation]:
-    """Revises the `known` notations of the columns for which there are clues.
+    """Revises the `known` notations of the columns that have a detector.
 
     A setting that is `given` holds. Next comes what the column shows; then what the other columns
     show, if the table is written otherwise than the known one; then what is known.
     """
     notations = list(known)
-    in_table = {sign for each in clues.values() for sign in each.signs}
+    in_table = {sign for each in detectors.values() for sign in each.signs}
     known_ways = {way for each in known for way in (each.decimal, each.dates)}
 
-    def way(setting: str, column: Clues, before: Notation) -> str | None:
+    def way(setting: str, column: NotationDetector, before: Notation) -> str | None:
         ways = WAYS[setting]
         of_table = _only(in_table, ways)
         if_new = None if of_table in known_ways else of_table
         known_way: str | None = getattr(before, setting)
         return given[setting] or _only(column.signs, ways) or if_new or known_way or of_table
 
-    for position, each in clues.items():
+    for position, each in detectors.items():
         before = known[position]
         decimal, dates = way("decimal", each, before), way("dates", each, before)
         holds, unit = (before.holds, before.unit) if before.holds else (each.holds, each.unit)
