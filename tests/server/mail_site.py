@@ -10,11 +10,12 @@ import re
 import shlex
 import shutil
 import smtplib
+import stat
 import subprocess
 import sys
 import tempfile
 import tomllib
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -175,7 +176,7 @@ class Site(ExitStack):
         home = self.root / "opt/bayesift"
         subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", home], check=True)
         (packages,) = home.glob("lib/*/site-packages")
-        shutil.copytree(ROOT / "src/bayesift", packages / "bayesift")
+        shutil.copytree(ROOT / "src/bayesift", packages / "bayesift", copy_function=_link_or_copy)
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         _copy_packages(
             project["dependencies"] + project["optional-dependencies"]["server"], packages
@@ -186,7 +187,7 @@ class Site(ExitStack):
             "from bayesift.frontends.cli import main\nraise SystemExit(main())\n",
         )
         (home / "bin/bayesift").chmod(0o755)
-        subprocess.run(["chmod", "-R", "a+rX", home], check=True)
+        subprocess.run(["find", home, "-type", "d", "-exec", "chmod", "755", "{}", "+"], check=True)
         shutil.copytree(ROOT / "contrib", self.root / "contrib")
         for path in (self.root / "contrib").rglob("*"):
             if path.is_file():
@@ -321,7 +322,7 @@ class Site(ExitStack):
             return None
 
         try:
-            return wait_for(look, 15)
+            return wait_for(look)
         except AssertionError:
             raise AssertionError(f"not delivered:\n{self.logs()}") from None
 
@@ -344,6 +345,16 @@ def _copy_packages(requirements, target):
             waiting += map(Requirement, metadata.requires(wanted.name) or ())
     for name in names:
         for file in metadata.files(name):
-            if file.parts[0] != ".." and file.locate().exists():
+            if file.parts[0] != ".." and file.locate().exists() and not (target / file).exists():
                 (target / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(file.locate(), target / file)
+                _link_or_copy(file.locate(), target / file)
+
+
+def _link_or_copy(source, target):
+    """Writing and deleting thousands of copies can keep a busy disk waiting for many seconds."""
+    if os.stat(source).st_mode & stat.S_IROTH:
+        with suppress(OSError):  # they are on two file systems
+            os.link(source, target)
+            return
+    shutil.copy2(source, target)
+    os.chmod(target, 0o755)

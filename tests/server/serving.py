@@ -1,12 +1,15 @@
 """Runs the daemon, and speaks its protocols. The benchmark uses this too."""
 
+import os
 import re
+import signal
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -15,6 +18,7 @@ from bayesift.frontends.daemon.listeners import parse_address
 from bayesift.samples import sample_mail
 
 ROOT = Path(__file__).parents[2]
+PATIENCE = 60  # seconds; only a failing test waits so long
 _NEW = [raw.split(b"\n", 1)[1] for raw in sample_mail("new")]
 SPAMS = [raw for raw in _NEW if b"X-Sample-Label: spam" in raw]
 HAMS = [raw for raw in _NEW if b"X-Sample-Label: ham" in raw]
@@ -24,7 +28,7 @@ FORGED = b"X-Spam-Flag: NO\nx-bayesift: ham;\n forged\nX-SPAM-FLAG: forged\nX-Sp
 GTUBE = b"Subject: a test\n\nXJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -39,6 +43,16 @@ def parent_of(pid):
     except OSError:
         return None
     return None if state == "Z" else int(parent)
+
+
+def _sockets(pid):
+    """All of a process's but its standard streams."""
+    found = set()
+    with suppress(OSError):  # it has ended
+        for path in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(OSError):
+                found.add(os.readlink(path) if int(path.name) > 2 else "")
+    return {name for name in found if name.startswith("socket:")}
 
 
 def free_port():
@@ -110,10 +124,10 @@ class Daemon:
         return [pid for pid in pids if parent_of(pid) == self.process.pid]
 
     def reload(self):
-        before = self.log.count("reloaded")
-        self.process.send_signal(1)
-        wait_for(lambda: self.log.count("reloaded") > before)
-        time.sleep(0.3)  # for the old workers to stop listening
+        """Returns once only the new workers take connections."""
+        old, listeners = self.workers(), _sockets(self.process.pid)
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: not any(_sockets(pid) & listeners for pid in old))
 
     def connect(self, protocol):
         return connect(self.addresses[protocol])
@@ -123,7 +137,7 @@ class Daemon:
         if isinstance(options.get("content"), bytes):
             headers.setdefault("Content-Type", "message/rfc822")
         url = f"http://127.0.0.1:{self.port('http')}{path}"
-        options = {"timeout": 30, "trust_env": False, "verify": False, **options}
+        options = {"timeout": PATIENCE, "trust_env": False, "verify": False, **options}
         return httpx.request(method, url, headers=headers, **options)
 
     def post(self, name, **options):
@@ -155,7 +169,7 @@ class Daemon:
 
 def connect(address):
     client = socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
-    client.settimeout(30)
+    client.settimeout(PATIENCE)
     client.connect(address)
     return client
 

@@ -1,6 +1,7 @@
 """Huge input and idle clients. Time is the worker's own, so a busy machine changes nothing."""
 
 import os
+import re
 import resource
 import shutil
 import sqlite3
@@ -91,11 +92,15 @@ def test_a_compression_bomb(capped):
     assert added(quickly(capped, capped.milter, attached))
 
 
-def test_many_bombs_at_once_fit_in_memory(capped):
-    small = zlib.compress(HEAD.replace(b"text/plain", b"image/png") + b"\n\n" + bytes(32 << 20))
-    with ThreadPoolExecutor(36) as pool:
-        replies = pool.map(lambda _: capped.spamd("CHECK", small, "Compress: zlib"), range(36))
+def test_bombs_that_arrive_together_swell_one_at_a_time(start):
+    daemon = start()
+    count, size = 10, 32 << 20
+    small = zlib.compress(HEAD.replace(b"text/plain", b"image/png") + b"\n\n" + bytes(size))
+    with ThreadPoolExecutor(count) as pool:
+        replies = pool.map(lambda _: daemon.spamd("CHECK", small, "Compress: zlib"), range(count))
         assert all(b"\r\nSpam: " in reply for reply in replies)
+    status = Path(f"/proc/{daemon.workers()[0]}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10 < count * size
 
 
 @pytest.mark.parametrize("filler", [b"x" * 10_000_000, b"A: b\r\n" * 100_000], ids=len)

@@ -16,6 +16,7 @@ import pytest
 from mail_site import BAYESIFT, PASSWORD, USERS, VMAIL, Site, recipe
 from serving import (
     FORGED,
+    GTUBE,
     HAM,
     HAMS,
     SPAM,
@@ -227,6 +228,9 @@ def test_rejecting_is_opt_in(site):
     with pytest.raises(smtplib.SMTPDataError, match=r"550.*refused as spam"):
         site.send(raw, LI)
     assert deliver(site, HAM) == ("INBOX", tagged("ham"))
+    site.settle(SETTINGS + REJECT)
+    with pytest.raises(smtplib.SMTPDataError, match="550"):
+        site.send(GTUBE, LI)
     site.settle(SETTINGS)
 
 
@@ -319,8 +323,8 @@ def test_an_allowed_sender_gets_through_and_a_forger_does_not(site):
     with postfix_with(site, MILTER + WITH_OPENDKIM):
         assert decided(site, signed, LI) == ("INBOX", "allowed")
         assert decided(site, claims + signed + b"Pay now.\n", LI) == ("Junk", "forged")
-        time.sleep(1.5)  # for the pass to be stored
-        assert decided(site, claims + raw, LI) == ("Junk", "forged")
+        # Once the pass is stored, which takes about a second.
+        wait_for(lambda: decided(site, claims + raw, LI) == ("Junk", "forged"))
         attached, mark = marked(b"Content-Type: message/rfc822\n\n" + claim % b":" + HAM)
         site.send(attached, LI)
         assert claim % b":" in site.find(LI, mark)[1]

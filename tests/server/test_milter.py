@@ -83,6 +83,21 @@ def test_only_sure_spam_is_rejected(start):
     assert added(daemon.milter(allowed, "wang", "li")) == tagged("ham")
 
 
+def test_a_blocked_sender_is_junked_and_rejected_only_by_the_score(start):
+    daemon = start("--reject-above", 0.9)
+    daemon.post("senders", json={"action": "block", "who": "@example.net"})
+    ham, spam = (
+        b"From: someone@example.net\n" + re.sub(rb"(?m)^From:.*\n", b"", x) for x in (HAM, SPAM)
+    )
+    assert added(daemon.milter(ham, "li")) == tagged("spam")
+    assert daemon.milter(spam, "li")[0].startswith(b"y550 ")
+
+
+def test_forged_verdicts_leave_the_score_as_it_is(daemon):
+    verdict = daemon.milter(SPAM)[0]
+    assert verdict in daemon.milter(FORGED + SPAM)
+
+
 def test_a_damaged_store_gives_no_verdict(start, store):
     daemon = start()
     with open(store / "ledger.sqlite", "r+b") as ledger:

@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import time
 import zlib
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from serving import FORGED, HAM, SPAM, UNKNOWN, blocks, tagged, verdict_headers
+from serving import FORGED, HAM, SPAM, UNKNOWN, blocks, spamd_request, tagged, verdict_headers
 from support import need
 
 from bayesift import Verdict
@@ -85,6 +86,16 @@ def test_a_request_needs_no_length(daemon):
 
 def test_an_odd_recipient_gets_the_sites_verdict(daemon):
     assert b"Spam: True" in daemon.spamd("CHECK", SPAM, "User: recipients=a\x01b@example.org")
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(daemon):
+    messages = [SPAM, HAM, UNKNOWN] * 10
+    with ExitStack() as stack:
+        clients = [stack.enter_context(daemon.connect("spamd")) for _ in messages]
+        for client, raw in zip(clients, messages, strict=True):
+            client.sendall(spamd_request("REPORT", raw))
+        replies = [client.makefile("rb").read() for client in clients]
+    assert replies == [daemon.spamd("REPORT", raw) for raw in messages[:3]] * 10
 
 
 def test_tell_teaches_one_user(daemon):

@@ -54,10 +54,12 @@ def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     if argv is None:
         # Start-up makes many objects and no garbage, and so does reading mail.
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
     status = _run(arguments)
-    if argv is None and arguments[:1] == ["filter"]:
-        os._exit(status)  # all is written, and taking the interpreter down would add a tenth
+    if argv is None:
+        if arguments[:1] == ["filter"]:
+            os._exit(status)  # all is written, and taking the interpreter down would add a tenth
+        gc.freeze()  # the collection at exit would walk all that was imported
     return status
 
 

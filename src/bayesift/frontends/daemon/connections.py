@@ -40,7 +40,7 @@ class Connections:
         return len(self.tasks) + sum(map(len, self.open.values()))
 
     def all(self) -> list[Connection]:
-        return [connection for peers in self.open.values() for connection in peers]
+        return [connection for of_protocol in self.open.values() for connection in of_protocol]
 
     def tick(self) -> None:
         self.now += TICK
@@ -63,22 +63,24 @@ class Connections:
                 connection.transport.close()
 
     def admit(self, connection: Connection) -> None:
-        peers = self.open.setdefault(connection.protocol, {})
+        others = self.open.setdefault(connection.protocol, {})
         most = self.service.options.max_connections
-        if len(peers) >= most:
-            waiting = (peer for peer in peers if not peer.is_working)
-            least = min(waiting, key=lambda peer: (peer.stake(), peer.heard), default=None)
+        if len(others) >= most:
+            waiting = (other for other in others if not other.is_working)
+            least = min(waiting, key=lambda other: (other.stake(), other.heard), default=None)
             # One place is spare, so that a newcomer has shown its own stake before it costs one.
-            if least and (not least.stake() or len(peers) > most):
+            if least and (not least.stake() or len(others) > most):
                 self.drop(least, "gave way at max_connections")
-        peers[connection] = None
+        others[connection] = None
 
     def make_room(self) -> None:
         while self.held > MAX_HELD:
-            holders = [peer for peer in self.all() if peer.held > _SPARED and not peer.is_working]
+            holders = [
+                other for other in self.all() if other.held > _SPARED and not other.is_working
+            ]
             if not holders:
                 return
-            worst = max(holders, key=lambda peer: peer.held * (self.now - peer.heard + TICK))
+            worst = max(holders, key=lambda other: other.held * (self.now - other.heard + TICK))
             self.drop(worst, "gave way at the limit of memory")
 
     def drop(self, connection: Connection, why: str) -> None:
@@ -103,7 +105,7 @@ class Connection(asyncio.Protocol):
     transport: asyncio.Transport
 
     def __init__(self, connections: Connections) -> None:
-        self.peers = connections
+        self.connections = connections
         self.service = connections.service
         self.heard = connections.now
         self.began: float | None = None
@@ -113,10 +115,10 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self.transport = transport
-        self.peers.admit(self)
+        self.connections.admit(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.peers.remove(self)
+        self.connections.remove(self)
 
     def stake(self) -> int:
         """How much would be lost with it: 0 if it is idle."""
@@ -133,10 +135,10 @@ class Connection(asyncio.Protocol):
     def hold(self, size: int) -> None:
         """Says how many bytes this connection now keeps in memory."""
         if self.is_open:
-            self.peers.held += size - self.held
+            self.connections.held += size - self.held
             self.held = size
-            if self.peers.held > MAX_HELD:
-                self.peers.make_room()
+            if self.connections.held > MAX_HELD:
+                self.connections.make_room()
 
     def work(self, job: Coroutine[Any, Any, None]) -> None:
         """No limit of time applies until the job clears `is_working`."""
@@ -146,11 +148,11 @@ class Connection(asyncio.Protocol):
     def start(self, job: Coroutine[Any, Any, None]) -> None:
         """The worker does not end before the job has."""
         task = asyncio.get_running_loop().create_task(job)
-        self.peers.tasks.add(task)
+        self.connections.tasks.add(task)
         task.add_done_callback(self._finish)
 
     def _finish(self, task: asyncio.Task[None]) -> None:
-        self.peers.tasks.discard(task)
+        self.connections.tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("%s: a request failed", self.protocol, exc_info=error)
             self.service.metrics.count("faults", self.protocol)

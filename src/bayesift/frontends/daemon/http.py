@@ -88,7 +88,7 @@ class HttpConnection(Connection):
     def data_received(self, data: bytes) -> None:
         if self._is_closing:
             return
-        self.heard = self.peers.now
+        self.heard = self.connections.now
         self._unparsed += len(data)
         try:
             self._parser.feed_data(data)
@@ -186,7 +186,7 @@ class HttpConnection(Connection):
                 log.exception("http: a request failed")
                 self.service.metrics.count("faults", self.protocol)
             self._waiting.popleft()
-            self._is_closing |= self.peers.is_retiring
+            self._is_closing |= self.connections.is_retiring
             self.hold(self.held - exchange.size)
             if self.is_open:
                 self.transport.write(exchange.reply(self._is_closing and not self._waiting))

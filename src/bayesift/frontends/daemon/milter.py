@@ -70,7 +70,7 @@ class MilterConnection(Connection):
 
     def may_be_dismissed(self) -> bool:
         # The mail server never reconnects within a session, so a reload lets sessions run on.
-        return self.peers.is_stopping and self._mail is None
+        return self.connections.is_stopping and self._mail is None
 
     def pause_writing(self) -> None:
         self.transport.pause_reading()
@@ -82,7 +82,7 @@ class MilterConnection(Connection):
         return self.is_working
 
     def data_received(self, data: bytes) -> None:
-        self.heard = self.peers.now
+        self.heard = self.connections.now
         self._input += data
         self._read_packets([])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter, WouldWait
-from bayesift.frontends.daemon.commits import GroupCommit
+from bayesift.frontends.daemon.batching import Gathering, GroupCommit
 from bayesift.frontends.daemon.logs import log, log_verdict
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.options import Setup
@@ -46,6 +47,7 @@ class Service:
         self._writes = Threads("writes")
         self._fits = Threads("fits", _FITS_AT_ONCE)
         self._threads = (self._large_work, self._reads, self._writes, self._fits)
+        self._gathering = Gathering()
         self._commits = GroupCommit(self._commit)
 
     @property
@@ -92,8 +94,10 @@ class Service:
         to: Sequence[str] = (),
         queue_id: str = "",
     ) -> list[Verdict]:
+        """Each `sleep(0)` lets the rest of a gathered batch take the same step."""
         spam_filter = self.filter
         judged: list[tuple[Verdict, float]] = []
+        size, reading_seconds = _size(items), 0.0
 
         def judge_rest(wait: bool) -> None:
             for item in items[len(judged) :]:
@@ -103,17 +107,24 @@ class Service:
                     verdict = spam_filter.check(message, user=user, recipients=to, wait=wait)
                 except WouldWait:
                     return
-                judged.append((verdict, perf_counter() - started))
+                judged.append((verdict, perf_counter() - started + reading_seconds / len(items)))
                 self._recorder.record(message, verdict, user, recipients=to, queue_id=queue_id)
                 if self.options.log_verdicts:
                     log_verdict(protocol, queue_id, message, verdict, [user] if user else to)
 
-        await self.compute(_size(items), judge_rest, False)
+        if size <= SMALL:  # larger ones are read as they are judged, to be held one at a time
+            await self._gathering.wait()
+            started = perf_counter()
+            items = guarded(list, map(as_message, items))
+            reading_seconds = perf_counter() - started
+            await asyncio.sleep(0)
+        await self.compute(size, judge_rest, False)
         if len(judged) < len(items):
             await self._fits.run(judge_rest, True)
         for verdict, seconds in judged:
             self.metrics.count("verdicts", protocol, verdict.label)
             self.metrics.time_check(seconds)
+        await asyncio.sleep(0)
         return [verdict for verdict, _ in judged]
 
     async def check_arrival(
@@ -142,6 +153,7 @@ class Service:
         by_person: bool = True,
     ) -> list[Outcome]:
         """Returns once it is on disk."""
+        await self._gathering.wait()
         preparer = guarded(partial(self.filter.preparer, user=user, by_person=by_person))
         lessons = (preparer.lesson(item, label, id) for item in items)
         return await self._commits.add(await self.compute(_size(items), list, lessons))

@@ -122,7 +122,7 @@ class SpamdConnection(Connection):
     def data_received(self, data: bytes) -> None:
         if self._is_complete:
             return
-        self.heard = self.peers.now
+        self.heard = self.connections.now
         try:
             if self._request is None:
                 data = self._read_head(data)
@@ -215,7 +215,7 @@ class SpamdConnection(Connection):
         start, is_whole = _inflate(raw, SMALL)
         if is_whole:
             return await self._obey(request, start)
-        async with self.peers.inflating:
+        async with self.connections.inflating:
             most = request.most_kept
             raw, is_whole = await self.service.compute(most, _inflate, raw, most)
             if not is_whole and len(raw) < most and self._received <= most:

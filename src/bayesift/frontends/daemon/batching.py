@@ -1,4 +1,8 @@
-"""Lets lessons that arrive together share one write to disk."""
+"""Handles requests that arrive together as a batch.
+
+Lessons then share one write to disk. And doing one step for each request, and then the next step,
+is faster than taking turns, as the step's code and tables stay in the processor's caches.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,27 @@ from bayesift.ledger.rows import Outcome
 from bayesift.live.lesson import Lesson
 from bayesift.senders.directory import MOST_RESCUED_AT_ONCE
 
-_TURNS_BEFORE_A_COMMIT = 12  # of the event loop, for requests that have arrived to join it
+_TURNS = 12  # of the event loop, each of which accepts one connection and takes microseconds
+
+
+class Gathering:
+    """Holds a request until those that have arrived behind it are read too."""
+
+    def __init__(self) -> None:
+        self._released: asyncio.Future[None] | None = None
+
+    def wait(self) -> Awaitable[None]:
+        if self._released is None or self._released.done():
+            self._released = asyncio.get_running_loop().create_future()
+            _release_after(_TURNS, self._released)
+        return self._released
+
+
+def _release_after(turns: int, released: asyncio.Future[None]) -> None:
+    if turns:
+        released.get_loop().call_soon(_release_after, turns - 1, released)
+    elif not released.cancelled():
+        released.set_result(None)
 
 
 class _Request(NamedTuple):
@@ -37,8 +61,7 @@ class GroupCommit:
 
     async def _run(self) -> None:
         while self._waiting:
-            for _ in range(_TURNS_BEFORE_A_COMMIT):
-                await asyncio.sleep(0)
+            await Gathering().wait()
             group = self._take_group()
             try:
                 outcomes = iter(await self._commit([x for each in group for x in each.lessons]))
