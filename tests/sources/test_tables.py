@@ -243,9 +243,22 @@ def opened(path):
 def test_a_json_array(tmp_path, indent):
     (tmp_path / "a").write_text(json.dumps([{"x": 1, "y": "a"}, {"y": "b"}], indent=indent))
     assert opened(tmp_path / "a") == (["x", "y"], [[1, "a"], ["", "b"]])
-    columns = {"x": {"0": 1, "1": None}, "y": {"0": "a", "1": "b"}}  # as pandas writes by default
-    (tmp_path / "b").write_text(json.dumps(columns, indent=indent))
-    assert opened(tmp_path / "b") == opened(tmp_path / "a")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"x": {"0": 1, "1": None}, "y": {"0": "a", "1": "b"}},
+        {"0": {"x": 1, "y": "a"}, "1": {"x": None, "y": "b"}},
+        {"x": [1, None], "y": ["a", "b"]},
+        {"columns": ["x", "y"], "index": [0, 1], "data": [[1, "a"], [None, "b"]]},
+        {"schema": {}, "data": [{"x": 1, "y": "a"}, {"y": "b"}]},
+    ],
+)
+def test_json_in_other_layouts(tmp_path, document, indent):
+    (tmp_path / "a").write_text(json.dumps(document, indent=indent))
+    assert opened(tmp_path / "a") == (["x", "y"], [[1, "a"], ["", "b"]])
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])

@@ -1,8 +1,8 @@
-"""Rows of JSON: one object a line, an array of objects, or an object of columns."""
+"""Rows of JSON: one object a line, or a document that holds rows or columns."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from itertools import chain, islice
 
 from bayesift.errors import InputError
@@ -54,16 +54,27 @@ def _parse(text: str, line: int, name: str) -> object:
 
 
 def _rows_of(document: object) -> list[object]:
-    """An object whose values have the same keys holds columns, as pandas writes them."""
-    if isinstance(document, list):
-        return document
-    columns = document if isinstance(document, dict) else {}
-    first = next(iter(columns.values()), None)
-    if isinstance(first, dict) and all(
-        isinstance(column, dict) and column.keys() == first.keys() for column in columns.values()
-    ):
-        return [{name: column[key] for name, column in columns.items()} for key in first]
+    """Knows the layouts that pandas writes, and a list under "data". Else an object is one row."""
+    match document:
+        case {"columns": list(names), "data": list(rows)} if _all_are(list, rows, len(names)):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        case list(rows):
+            return rows
+        case {"data": [dict(), *_] as rows}:
+            return list(rows)
+        case dict(parts) if parts:
+            first = next(iter(values := list(parts.values())))
+            if isinstance(first, list) and _all_are(list, values, len(first)):
+                return [dict(zip(parts, row, strict=True)) for row in zip(*values, strict=True)]
+            if isinstance(first, dict) and _all_are(dict, values, len(first)):
+                if all(map(str.isdecimal, parts)) and not all(map(str.isdecimal, first)):
+                    return values  # numbered rows
+                return [{name: column.get(key) for name, column in parts.items()} for key in first]
     return [document]
+
+
+def _all_are(kind: type[Sized], values: list[object], length: int) -> bool:
+    return all(isinstance(value, kind) and len(value) == length for value in values)
 
 
 def _cell(value: object) -> Cell:

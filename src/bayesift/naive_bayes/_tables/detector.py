@@ -33,6 +33,7 @@ _SIGNS = {
     "1.234": amount(r"[1-9]\d{0,2}\.\d{3}"),
     "123": amount(r"[1-9]\d{1,2}"),
 }
+_IN_DOUBT = {"1.234", "123"}
 _NUMERIC_START = re.compile(r"\W{0,3}\d")
 _AMOUNT = amount(r"[\d.,'’ ]+")
 _MEASURE = re.compile(r"(?m)^([-+−]?\d[\d.,]*) ?((?:°|[^\W\d])(?:[^\W\d]|[/°]){0,7}[23]?) *$")
@@ -52,19 +53,21 @@ class NotationDetector:
             self._sorts["dates" if column.dtype.kind == "M" else "numbers"] += 1
             return
         texts = [cell for cell in column.cells if isinstance(cell, str) and cell]
-        if len(texts) == len(column.cells) and plain_numbers(texts) is not None:
+        is_plain = len(texts) == len(column.cells) and plain_numbers(texts) is not None
+        if is_plain:
             self._sorts["numbers"] += min(len(texts), _SAMPLE)
-            if "." in self.signs:
-                return
         else:
             self._sorts.update(islice(filter(None, map(self._sort, column.cells)), _SAMPLE))
-        if self.holds != "words":
-            joined = normalized("\n".join(text for text in texts if len(text) <= LONGEST_VALUE))
-            if self._units:
-                joined = _MEASURE.sub(r"\1", joined)
-            if any(mark in joined for mark in ".,/-"):
-                unseen = _SIGNS.keys() - self.signs
-                self.signs.update(name for name in unseen if _SIGNS[name].search(joined))
+        if self.holds == "words" or (is_plain and "." in self.signs):
+            return
+        joined = normalized("\n".join(text for text in texts if len(text) <= LONGEST_VALUE))
+        if self._units:
+            joined = _MEASURE.sub(r"\1", joined)
+        if is_plain and "." in joined and _SIGNS["."].search(joined):
+            self.signs.add(".")  # plain numbers can show no more, and a vain search is slow
+        elif any(mark in joined for mark in ".,/-"):
+            unseen = (_IN_DOUBT if is_plain else _SIGNS.keys()) - self.signs
+            self.signs.update(name for name in unseen if _SIGNS[name].search(joined))
 
     def _sort(self, cell: object) -> str | None:
         if not isinstance(cell, str):
@@ -122,7 +125,7 @@ def settle(
         before = known[position]
         decimal, dates = way("decimal", each, before), way("dates", each, before)
         holds, unit = (before.holds, before.unit) if before.holds else (each.holds, each.unit)
-        in_doubt = not decimal and {"1.234", "123"} <= each.signs
+        in_doubt = not decimal and each.signs >= _IN_DOUBT
         notations[position] = Notation(holds, decimal, dates, unit, in_doubt, before.only_plain)
     return notations
 
