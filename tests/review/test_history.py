@@ -50,6 +50,7 @@ def spam_filter(tmp_path):
         ("wang@example.org", 1),
         ("wang supplier", 1),
         ("li@example.org", 2),
+        ("@supplier.example li", 1),
         ("", 3),
         ("a%n", 0),
         ("a_n", 0),

@@ -73,12 +73,9 @@ def test_a_number_or_a_contraction_is_one_word():
 def test_without_the_dictionary_a_clause_stays_whole(monkeypatch):
     monkeypatch.setitem(sys.modules, "rjieba", None)
     monkeypatch.setattr(phrases, "_word_cutter", phrases._word_cutter.__wrapped__)
-    assert [unit.size for unit in phrases.units_of(f"{CLAUSE}，欢迎\n\n电话")] == [
-        len(CLAUSE),
-        0,
-        2,
-        2,
-    ]
+    text = f"{CLAUSE}，欢\n迎，转发\n签名\n回复"
+    parts = [text[unit.start : unit.end] for unit in phrases.units_of(text) if unit.size]
+    assert parts == [CLAUSE, "欢\n迎", "转发", "签名", "回复"]
 
 
 def test_a_passage_is_widened_to_whole_clauses():

@@ -72,8 +72,12 @@ def search(
     values: list[float | str] = [oldest]
     for word, as_owner in words.items():
         is_theirs, names = _addressed_to(as_owner)
-        conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR {is_theirs})")
-        values += [f"%{_literal(word)}%", *names]
+        if owner is None and "@" not in word and _has_rows(database, as_owner):
+            conditions.append(is_theirs)  # a name as short as "li" is a part of countless words
+            values += names
+        else:
+            conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR {is_theirs})")
+            values += [f"%{_literal(word)}%", *names]
     if owner is not None:
         conditions.append("owner = ?")
         values.append(owner)
@@ -85,22 +89,28 @@ def search(
     return list(map(HistoryRow._make, found))
 
 
+def _has_rows(database: Database, owner: str) -> bool:
+    """Asks the tallies, which have an index of owners."""
+    return bool(database.query("SELECT 1 FROM tallies WHERE owner = ? LIMIT 1", (owner,)))
+
+
 def _literal(word: str) -> str:
     return word.replace("!", "!!").replace("%", "!%").replace("_", "!_")
 
 
-def labels_given(
+def verdicts_on(
     database: Database, digests: Collection[bytes]
-) -> dict[bytes, list[tuple[float, str, str]]]:
-    """The time, owner and label of each verdict on certain texts."""
+) -> dict[bytes, list[tuple[float, str, bool]]]:
+    """The time and owner of each verdict on certain texts, and whether it was spam."""
     given = defaultdict(list)
     if digests:
         found = database.query(
-            f"SELECT digest, time, owner, label FROM history WHERE {_digest_among(digests)}",
+            "SELECT digest, time, owner, label = 'spam' FROM history "
+            f"WHERE {_digest_among(digests)}",
             list(digests),
         )
-        for digest, when, owner, label in found:
-            given[digest].append((when, owner, label))
+        for digest, when, owner, is_spam in found:
+            given[digest].append((when, owner, is_spam))
     return given
 
 

@@ -19,7 +19,8 @@ _WRAP = r"[^\S\n]{0,9}\n\s{0,9}"  # lines may be indented, or double-spaced
 _CLAUSE = rf"[{_HAN}](?:(?:{_WRAP})?[{_HAN}]){{0,999}}"
 _WORD = rf"[^\W_{_HAN}]+(?:(?<=\d)[.,]\d+|['’][a-z]+)*"  # also 750,000 and don't
 _PIECE = re.compile(rf"(?P<clause>{_CLAUSE})|(?P<word>{_WORD})|\S")
-_CLAUSE_IN_PARAGRAPH = re.compile(r"\S+(?:\n\S+)*")
+_WRAPPED_ONCE = re.compile(r"\S+\n\S+")
+_LINE = re.compile(r"\S+")
 _REST_OF_CLAUSE = re.compile(rf"[{_HAN}]*")
 _JOINER = re.compile(rf" ?|(?<![{_HAN}])[.@'’]|[*/_-]")
 _SLIGHT = 0.25  # a character with less of its neighbour's weight does not end a phrase
@@ -70,9 +71,10 @@ def units_of(source: str) -> Iterator[Unit]:
 
 
 def _words_of_clause(source: str, start: int, end: int) -> Iterator[Unit]:
-    """Without a dictionary, a clause is cut only where a paragraph ends."""
+    """Without a dictionary, a clause stays whole, unless it has so many lines that it is a list."""
     if (cut := _word_cutter()) is None:
-        for part in _CLAUSE_IN_PARAGRAPH.finditer(source, start, end):
+        whole = _WRAPPED_ONCE.fullmatch(source, start, end)
+        for part in [whole] if whole else _LINE.finditer(source, start, end):
             yield Unit(*part.span(), len(part[0]))
         return
     places = [place for place in range(start, end) if not source[place].isspace()]

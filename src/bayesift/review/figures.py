@@ -12,7 +12,7 @@ from bayesift.ledger import browsing, history, tallies
 from bayesift.ledger.digests import text_digest
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import SITE, Database
-from bayesift.model.layer import LABELS
+from bayesift.model.layer import LABELS, SPAM
 from bayesift.review.reading import readable
 
 DAYS = 30
@@ -61,17 +61,17 @@ def count_corrections(database: Database, owner: str | None, first_day: date) ->
     start = datetime.combine(first_day, time.min).timestamp()
     rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
     lessons = [(row, text_digest(text)) for row, text in readable(x for x in rows if x.by_person)]
-    verdicts = history.labels_given(database, {digest for _, digest in lessons})
+    verdicts = history.verdicts_on(database, {digest for _, digest in lessons})
     by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
     for row, digest in lessons:
-        label, given = LABELS[row.label], _label_before(row, verdicts.get(digest, ()))
-        if given and (given == "spam") != (label == "spam"):
-            by_day[date.fromtimestamp(row.time)][label] += 1
+        if _overturns(row, verdicts.get(digest, ())):
+            by_day[date.fromtimestamp(row.time)][LABELS[row.label]] += 1
     return Corrections(by_day, len(rows) < MOST_LESSONS_COMPARED)
 
 
-def _label_before(lesson: Row, verdicts: Sequence[tuple[float, str, str]]) -> str:
-    for when, owner, label in sorted(verdicts, reverse=True):
+def _overturns(lesson: Row, verdicts: Sequence[tuple[float, str, bool]]) -> bool:
+    """Whether the last verdict before the lesson put the message on the other side."""
+    for when, owner, was_spam in sorted(verdicts, reverse=True):
         if when <= lesson.time and (owner == lesson.owner or SITE in (owner, lesson.owner)):
-            return label
-    return ""
+            return was_spam != (lesson.label == SPAM)
+    return False

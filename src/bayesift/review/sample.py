@@ -20,7 +20,7 @@ from bayesift.review.reading import readable
 OF_EACH = 100
 PHRASES = 10
 _MOST_ROWS_READ = 2000
-_CHARACTERS_READ = 800  # of each text
+_CHARACTERS_READ = 500  # of each text
 _MOST_WEIGHED = 1500
 _MOST_TRIED = 300
 _LONGEST_PHRASE = 32  # in bytes of UTF-8, which suits both Chinese and English
