@@ -18,6 +18,7 @@ INSERT = (
     "ON CONFLICT (owner, source, key, fact) DO UPDATE SET seq = excluded.seq, time = excluded.time"
 )
 _PAGE = 5000
+_KEYS_AT_ONCE = 500
 
 
 class Fact(NamedTuple):
@@ -93,11 +94,20 @@ def about(
     database: Database, owner: str, keys: Sequence[bytes]
 ) -> list[tuple[bytes, str, float, int]]:
     """Each key, fact and time, and how often they occur together."""
-    return database.query(
-        "SELECT key, fact, time, count(*) FROM senders "
-        f"WHERE owner = ? AND key IN ({', '.join('?' * len(keys))}) GROUP BY key, fact, time",
-        (owner, *keys),
-    )
+    found = []
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        wanted = keys[start : start + _KEYS_AT_ONCE]
+        found += database.query(
+            "SELECT key, fact, time, count(*) FROM senders "
+            f"WHERE owner = ? AND key IN ({', '.join('?' * len(wanted))}) GROUP BY key, fact, time",
+            (owner, *wanted),
+        )
+    return found
+
+
+def has_owner(connection: Connection, owner: str) -> bool:
+    found = connection.execute("SELECT 1 FROM senders WHERE owner = ? LIMIT 1", (owner,))
+    return bool(found.fetchall())
 
 
 def has_source(database: Database, owner: str, source: bytes) -> bool:

@@ -52,7 +52,7 @@ def _unpickled(
 class Scan(NamedTuple):
     """All of a message that its verdict needs."""
 
-    head: str
+    writer: Writer | None
     tokens: Tokens
     recipe: str
 
@@ -96,7 +96,7 @@ class Preparer:
 
     def scan(self, message: Message, piece: Piece) -> Scan:
         extract = message.extract
-        return Scan(extract.head, self._recipe.tokenizer.scan(extract), self._key)
+        return Scan(writer_of(extract), self._recipe.tokenizer.scan(extract), self._key)
 
 
 def each_of(items: Iterable[Item]) -> Iterable[Item]:

@@ -24,6 +24,7 @@ from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SnapshotError
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
+from bayesift.senders.writer import Writer
 from bayesift.settings import Settings
 from bayesift.system import forks
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from bayesift.live.personal import UserLayer
     from bayesift.live.refitter import Refitter
     from bayesift.model.explanation import Explanation
-    from bayesift.senders.directory import Senders
+    from bayesift.senders.directory import Reader, Senders
 
 _MOST_ATTEMPTS = 5  # at one read: each but the last mends one thing
 
@@ -157,11 +158,11 @@ class LiveModel:
         self, extract: Extract, user: str | None, recipients: Sequence[str] = (), wait: bool = True
     ) -> Verdict:
         owner = self.owner(user)
-        readers = self._readers(owner, recipients) if recipients else [owner]
-        return self._read_as(owner, self._judge, (extract, readers, bool(recipients)), wait)
+        owners = self._recipients(owner, recipients) if recipients else [owner]
+        return self._read_as(owner, self._judge, (extract, owners, bool(recipients)), wait)
 
     def check_scanned(self, scans: list[Scan], user: str | None) -> list[Verdict]:
-        return self.read(user, self._judge_scanned, scans, [self.owner(user)])
+        return self.read(user, self._judge_scanned, scans, self.owner(user))
 
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
@@ -171,7 +172,7 @@ class LiveModel:
 
         return self.read(user, work, [self.owner(user)])
 
-    def _readers(self, owner: str, recipients: Sequence[str]) -> list[str]:
+    def _recipients(self, owner: str, recipients: Sequence[str]) -> list[str]:
         owners = [] if owner == SITE else [owner]
         for recipient in recipients:
             with suppress(InputError):  # whatever a mail server accepts, a user's name or not
@@ -185,11 +186,16 @@ class LiveModel:
         return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings, standing)
 
     def _judge_scanned(
-        self, stack: Stack, recipe: Recipe, scans: list[Scan], owners: list[str]
+        self, stack: Stack, recipe: Recipe, scans: list[Scan], owner: str
     ) -> list[Verdict]:
         if {scan.recipe for scan in scans} - {recipe_key(recipe)}:
             raise StoreError("the method was switched while this ran; run it again")
-        standings = [self._standing(Extract(scan.head, ""), owners) for scan in scans]
+        standings = [STRANGER] * len(scans)
+        if writers := {at: scan.writer for at, scan in enumerate(scans) if scan.writer}:
+            senders, readers = self._current_senders(), [self._reader(owner)]
+            senders.read_ahead(writers.values(), readers[0])
+            for at, writer in writers.items():
+                standings[at] = senders.standing(writer, readers, False)
         return [
             judge(scan.tokens, stack, recipe.method, self.settings, standing)
             for scan, standing in zip(scans, standings, strict=True)
@@ -198,10 +204,16 @@ class LiveModel:
     def _standing(self, extract: Extract, owners: list[str], is_incoming: bool = False) -> Standing:
         if not extract.is_mail:
             return STRANGER
-        replica = self._replica
-        return self.senders.standing(
-            extract, [*map(replica.judged_as, owners)], replica.position, is_incoming
-        )
+        readers = [*map(self._reader, owners)]
+        return self._current_senders().standing(Writer(extract.head), readers, is_incoming)
+
+    def _current_senders(self) -> Senders:
+        self.senders.follow(self._replica.position)
+        return self.senders
+
+    def _reader(self, owner: str) -> Reader:
+        """`li+shop` has its own lists, and until it has lessons also what `li` knows."""
+        return [*dict.fromkeys((owner, self._replica.judged_as(owner), SITE))]
 
     def load(self, user: str | None) -> None:
         """Reads and verifies all of the model, of which a check reads only what it needs."""

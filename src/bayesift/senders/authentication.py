@@ -28,10 +28,14 @@ class Authentication(NamedTuple):
     is_expected: bool = False  # some server is trusted, so the lack of a pass means something
 
 
+_UNCHECKED = Authentication()
+_MISSING = Authentication(is_expected=True)
+
+
 def authenticate(writer: Writer, trusted: Collection[str]) -> Authentication:
     """A pass counts only from a trusted server. A failure counts from any, as none forges one."""
     if not (writer.results and (trusted or any("fail" in x.lower() for x in writer.results))):
-        return Authentication(is_expected=bool(trusted))
+        return _MISSING if trusted else _UNCHECKED
     reports: dict[str, dict[str, list[str]]] = {}
     # Of one server's headers the newest counts for each method, as a sender's copy lies below it.
     for header in reversed(writer.results):

@@ -24,19 +24,19 @@ class Book:
     """It is right until the ledger changes."""
 
     def __init__(self, database: Database, owner: str) -> None:
-        self._owner = owner
+        self.owner = owner
         self.listed = {x.who: x.fact for x in table.from_source(database, owner, table.LISTED)}
         self._has_sent_mail = table.has_source(database, owner, table.SEEN)
         self._database = database
         self._records: dict[str, Record] = {}
 
     def records(self, subjects: list[str]) -> list[Record]:
-        """Those that are not at hand cost one query together."""
+        """Those that are not at hand are read together."""
         if len(self._records) >= _MOST_SUBJECTS:
             self._records = {}
         records = self._records
         if missing := {facts.key(x): (x, Record()) for x in subjects if x and x not in records}:
-            for key, fact, time, count in table.about(self._database, self._owner, [*missing]):
+            for key, fact, time, count in table.about(self._database, self.owner, [*missing]):
                 missing[key][1].setdefault(fact, []).append((time, count))
             records.update(missing.values())
         return [records[subject] if subject else NOTHING for subject in subjects]
@@ -45,7 +45,7 @@ class Book:
         if not (self._has_sent_mail and message_ids):
             return False
         keys = [facts.key(facts.about_message(each)) for each in message_ids]
-        return bool(table.about(self._database, self._owner, keys))
+        return bool(table.about(self._database, self.owner, keys))
 
 
 NOTHING = Record()

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from bayesift.ledger import Store
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import SITE
-from bayesift.mail.extract import Extract
-from bayesift.model.standing import STRANGER, Standing
+from bayesift.model.standing import Standing
 from bayesift.senders import facts, lists
 from bayesift.senders.authentication import Authentication, authenticate
 from bayesift.senders.book import Book
-from bayesift.senders.standing import for_all, standing
-from bayesift.senders.writer import Writer, writer_of
+from bayesift.senders.standing import for_all, standing, subjects_of
+from bayesift.senders.writer import Writer
 from bayesift.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,6 +25,8 @@ MOST_RESCUED_AT_ONCE = 20  # more good messages in one go are examples, and vouc
 _MOST_BOOKS = 5000
 _MOST_PASSES_HELD = 10_000
 _SENT_BATCH = 500
+
+Reader = Sequence[str]  # the owners whose facts count for one recipient, the site last
 
 
 class Senders:
@@ -76,13 +77,20 @@ class Senders:
         each_ones = (of_sent(as_message(item)) for item in items)
         while batch := [*islice(each_ones, _SENT_BATCH)]:
             noted += sum(map(bool, batch))
-            self._add_seen({(owner, *found) for of_one in batch for found in of_one})
+            if rows := _seen({(owner, *found) for of_one in batch for found in of_one}):
+                with self._store.ledger.database.writing() as connection:
+                    table.add(connection, rows)
+                self._follow_write()
         return noted
 
     def note_passes(self) -> None:
         """Stores which trusted senders' mail was seen to pass, as a check itself never writes."""
         passes, self._new_passes = self._new_passes, set()
-        self._add_seen({(owner, subject, facts.PASSED) for owner, subject in passes})
+        if rows := _seen((owner, subject, facts.PASSED) for owner, subject in passes):
+            with self._store.ledger.database.writing() as connection:
+                # The name of a user who was forgotten meanwhile must not come back.
+                table.add(connection, [x for x in rows if table.has_owner(connection, x.owner)])
+            self._follow_write()
 
     def of_lesson(
         self, writer: Writer | None, is_spam: bool, by_person: bool, learned_with: int
@@ -98,39 +106,39 @@ class Senders:
             found = facts.of_good(writer, checked, fact if by_person else None)
         return [(facts.key(subject), fact) for subject, fact in found]
 
-    def standing(
-        self, extract: Extract, owners: Sequence[str], position: object, is_incoming: bool = False
-    ) -> Standing:
-        """`position` is any value that changes whenever the ledger does.
-
-        `is_incoming` says that a mail server is taking it from outside.
-        """
-        writer = writer_of(extract)
-        if writer is None:
-            return STRANGER
+    def follow(self, position: object) -> None:
+        """`position` is any value that changes whenever the ledger does."""
         if position != self._position:
             self._books, self._position = {}, position
+
+    def read_ahead(self, writers: Iterable[Writer], reader: Reader) -> None:
+        """Spares `standing` a query for each of these writers."""
+        subjects = [subject for writer in writers for subject in subjects_of(writer)]
+        for owner in reader:
+            self._book(owner).records(subjects)
+
+    def standing(self, writer: Writer, readers: Sequence[Reader], is_incoming: bool) -> Standing:
+        """`is_incoming` says that a mail server is taking the message from outside."""
         checked = authenticate(writer, self._trusted)
         # Colleagues' mail does not come from outside, but forgeries of it do.
-        claims_colleague = is_incoming and not checked.passed and self._is_local(writer, owners)
-        site = self._book(SITE)
+        claims_colleague = is_incoming and not checked.passed and self._is_local(writer, readers)
         found = []
-        for owner in owners:
-            books = (site,) if owner == SITE else (self._book(owner), site)
-            is_own = claims_colleague or self._is_own(writer.address, owner)
+        for reader in readers:
+            books = [*map(self._book, reader)]
+            is_own = claims_colleague or self._is_own(writer.address, reader)
             found.append(standing(writer, checked, books, is_own))
-            if checked.passed and (found[-1].is_allowed or found[-1].is_correspondent):
-                self._hold_pass(writer, checked, owner)
+            if checked.passed and _is_trusted(found[-1]) and not writer.list_id:
+                self._hold_pass(writer, checked, books)
         return found[0] if len(found) == 1 else for_all(found)
 
-    def _hold_pass(self, writer: Writer, checked: Authentication, owner: str) -> None:
+    def _hold_pass(self, writer: Writer, checked: Authentication, books: Sequence[Book]) -> None:
         """A forger can leave a signature out, so a trusted sender must go on passing."""
-        for_site = standing(writer, checked, [self._book(SITE)], is_own=False)
-        keeper = SITE if for_site.is_allowed or for_site.is_correspondent else owner
-        subject = facts.about_passes(writer.address)
-        is_new = not (writer.list_id or self._book(keeper).records([subject])[0])
-        if is_new and len(self._new_passes) < _MOST_PASSES_HELD:
-            self._new_passes.add((keeper, subject))
+        # It goes into the widest book that trusts the sender.
+        while books[1:] and _is_trusted(standing(writer, checked, books[1:], is_own=False)):
+            books = books[1:]
+        keeper, subject = books[0], facts.about_passes(writer.address)
+        if not keeper.records([subject])[0] and len(self._new_passes) < _MOST_PASSES_HELD:
+            self._new_passes.add((keeper.owner, subject))
 
     def _is_talk(self, writer: Writer) -> bool:
         """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
@@ -139,13 +147,14 @@ class Senders:
         (member,) = Book(self._store.local.database, SITE).records([writer.address])
         return facts.GOOD in member and not writer.is_to_self
 
-    def _is_local(self, writer: Writer, owners: Sequence[str]) -> bool:
+    def _is_local(self, writer: Writer, readers: Sequence[Reader]) -> bool:
         domain = writer.address.rpartition("@")[2]
+        owners = chain.from_iterable(readers)
         return domain in self._local_domains or any(x.endswith(f"@{domain}") for x in owners)
 
-    def _is_own(self, address: str, owner: str) -> bool:
+    def _is_own(self, address: str, reader: Reader) -> bool:
         mailbox, _, domain = address.partition("@")
-        return address == owner or (mailbox == owner and domain in self._local_domains)
+        return address in reader or (mailbox in reader and domain in self._local_domains)
 
     def _book(self, owner: str) -> Book:
         book = self._books.get(owner)
@@ -164,17 +173,18 @@ class Senders:
         self._follow_write()
         return who
 
-    def _add_seen(self, seen: set[tuple[str, str, str]]) -> None:
-        if seen:
-            now = time.time()
-            rows = [
-                table.Fact(owner, facts.key(subject), fact, table.SEEN, now)
-                for owner, subject, fact in seen
-            ]
-            with self._store.ledger.database.writing() as connection:
-                table.add(connection, rows)
-            self._follow_write()
-
     def _follow_write(self) -> None:
         self._store.sync()
         self._books = {}
+
+
+def _seen(found: Iterable[tuple[str, str, str]]) -> list[table.Fact]:
+    now = time.time()
+    return [
+        table.Fact(owner, facts.key(subject), fact, table.SEEN, now)
+        for owner, subject, fact in found
+    ]
+
+
+def _is_trusted(found: Standing) -> bool:
+    return found.is_allowed or found.is_correspondent

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 # `hashlib` has the same function, but loads OpenSSL, which would slow every start.
 from _blake2 import blake2b
+from functools import lru_cache
 
 from bayesift.senders.authentication import Authentication
 from bayesift.senders.writer import Writer, full_name
@@ -38,6 +39,7 @@ def about_passes(address: str) -> str:
     return f"passes {address}"
 
 
+@lru_cache(maxsize=4096)
 def about_name(name: str) -> str:
     """Empty for a name that anybody may use."""
     name = full_name(name)

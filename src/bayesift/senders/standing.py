@@ -26,13 +26,11 @@ _AS_SPACE = str.maketrans(dict.fromkeys("<>()[]\"'\\", " "))
 def standing(
     writer: Writer, checked: Authentication, books: Sequence[Book], is_own: bool
 ) -> Standing:
-    """`books` are the user's, if there is one, and then the site's.
+    """`books` are the user's, if there are any, and then the site's.
 
     `is_own` says that the message claims to be from that user, or from a colleague.
     """
-    sender, its_list, *namesakes = _first_records(
-        books, [writer.address, facts.about_list(writer.list_id), *_named(writer)]
-    )
+    sender, its_list, *namesakes = _first_records(books, subjects_of(writer))
     listed, is_listed_by_id = _listed(books, writer)
     is_reply = any(book.sent_any(writer.replies_to) for book in books)
     lacks_pass = checked.is_expected and not checked.passed
@@ -75,6 +73,11 @@ def standing(
         failed_authentication=checked.failed and not is_excused,
         lacks_usual_pass=not (checked.failed or is_excused),
     )
+
+
+def subjects_of(writer: Writer) -> list[str]:
+    """What is looked up for every message: its address, its list, and whom it names."""
+    return [writer.address, facts.about_list(writer.list_id), *_named(writer)]
 
 
 def for_all(standings: Sequence[Standing]) -> Standing:

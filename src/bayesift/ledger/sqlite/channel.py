@@ -7,12 +7,15 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import methodcaller
 
 from bayesift.errors import MissingStoreError, StoreError
 from bayesift.ledger.schema import WAIT_SECONDS
 from bayesift.ledger.sqlite import tables
 from bayesift.ledger.sqlite.tables import MEMORY
 from bayesift.system import forks
+
+_WRITER_CACHE_KIB = 16_000  # so that a batch of lessons writes each page once
 
 
 class DamagedFileError(StoreError):
@@ -71,12 +74,14 @@ class Channel:
             uri=True,
         )
         # A damaged name must fail its row's checksum, and not every query that meets it.
-        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.text_factory = methodcaller("decode", "utf-8", "replace")
         try:
             connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
             # Forgotten text is overwritten, and no temporary file gets a copy of it.
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA temp_store = MEMORY")
+            if not self._only_reads:
+                connection.execute(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
             # On each new connection, as the file may have been replaced by an old backup.
             self._has_stand_ins = tables.see_to_format(connection, self._path, self._only_reads)
         except BaseException:

@@ -24,10 +24,12 @@ _MESSAGES = (
     SELECT seq, owner, identity, id, label, by_person, time, step, prior_boundary,
         (SELECT data FROM texts WHERE texts.id = entries.extract) AS extract, checksum
     FROM entries""",
+    # An error ends the whole transaction. Without `OR FAIL`, or with a call of `last_insert_rowid`,
+    # SQLite would copy each page that a row touches, to be able to undo that row alone.
     """CREATE TRIGGER adding INSTEAD OF INSERT ON messages BEGIN
-        INSERT INTO texts (data) VALUES (new.extract);
-        INSERT INTO entries VALUES (new.seq, new.owner, new.identity, new.id, new.label,
-            new.by_person, new.time, new.step, new.prior_boundary, last_insert_rowid(),
+        INSERT OR FAIL INTO texts (data) VALUES (new.extract);
+        INSERT OR FAIL INTO entries VALUES (new.seq, new.owner, new.identity, new.id, new.label,
+            new.by_person, new.time, new.step, new.prior_boundary, (SELECT max(id) FROM texts),
             new.checksum);
     END""",
     """CREATE TRIGGER erasing INSTEAD OF DELETE ON messages BEGIN
