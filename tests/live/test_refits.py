@@ -3,10 +3,21 @@
 import os
 import shutil
 import signal
+import sys
 import time
 
 import pytest
-from store.tools import eventually, fresh_scores, label, pairs, python, scores, snapshot_name, text
+from store.tools import (
+    eventually,
+    fresh_scores,
+    label,
+    pairs,
+    python,
+    scores,
+    snapshot_name,
+    stored_bytes,
+    text,
+)
 
 from bayesift import Filter
 from bayesift.live import background, fitting, policy, refitter
@@ -29,7 +40,7 @@ def test_a_large_store_is_refitted_in_the_background_as_it_grows(address):
 
 def test_corrections_show_at_once_and_share_a_later_refit(address, node, monkeypatch):
     started = []
-    monkeypatch.setattr(background, "start", lambda *_: started.append(True))
+    monkeypatch.setattr(background, "start_after", lambda seconds, *_: started.append(seconds))
     writer, reader = node(address, "writer"), node(address, "reader")
     writer.learn_many(pairs(600))
     name = snapshot_name(writer)
@@ -39,16 +50,31 @@ def test_corrections_show_at_once_and_share_a_later_refit(address, node, monkeyp
         assert writer.forget(text(number + 10))
         assert writer.check(text(number + 10)).rule != "labelled"
     eventually(lambda: scores(reader) == scores(writer))
-    assert (snapshot_name(writer), is_due(writer), started) == (name, True, [])
+    assert (snapshot_name(writer), is_due(writer), started) == (name, True, [60.0])
 
 
 def test_a_reader_starts_the_refit_whose_time_has_come(address, node, monkeypatch):
     monkeypatch.setattr(policy, "AFTER_CORRECTION", 0.5)
+    monkeypatch.setattr(refitter.Refitter, "_start_after_correction", lambda *_: None)
     with node(address, "writer") as writer:
         writer.learn_many(pairs(600))
         writer.forget(text(0))
     reader, expected = node(address, "reader"), fresh_scores(pairs(1, 600))
     eventually(lambda: scores(reader) == expected)
+
+
+@pytest.mark.parametrize("size", [60, 600])
+def test_forgotten_tokens_leave_a_store_that_is_not_used_again(tmp_path, size, monkeypatch):
+    monkeypatch.setattr(policy, "AFTER_CORRECTION", 0.2)
+    with Filter(tmp_path) as site:
+        site.learn_many(pairs(size))
+        before = scores(site)
+        site.learn("quixotic", "ham")
+        (token,) = site.preparer().lesson("quixotic", "ham").tokens.learned[:1]
+        site.forget("quixotic")
+    eventually(lambda: token.to_bytes(8, sys.byteorder) not in stored_bytes(tmp_path))
+    with Filter(tmp_path) as site:
+        assert scores(site) == before
 
 
 def test_a_stopped_refit_holds_up_nobody_and_spoils_nothing(spam_filter, address):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from itertools import count
 
 import pytest
+from store.tools import query
 from support import run
 
 from bayesift import Filter, InputError, Message
@@ -198,6 +199,21 @@ def test_a_sender_whom_the_site_allows_must_go_on_passing_for_everybody(site):
     assert rule(site, checked=PASS) == rule(site, user="ma") == "allowed"
     site.senders.note_passes()
     assert (rule(site, checked=PASS, user="ma"), rule(site, user="ma")) == ("allowed", "forged")
+
+
+def test_a_pass_that_was_held_does_not_bring_back_a_forgotten_user(site):
+    site.senders.allow("@supplier.example", user="ma")
+    assert rule(site, checked=PASS, user="ma") == "allowed"
+    site.forget_user("ma")
+    site.senders.note_passes()
+    assert not query(site, "SELECT 1 FROM senders WHERE owner = 'ma'")
+
+
+def test_a_name_with_a_suffix_has_its_own_lists_above_the_plain_names(site):
+    site.senders.block("@supplier.example", user="li")
+    assert rule(site, user="li+shop") == "blocked"
+    site.senders.allow("@supplier.example", user="li+shop")
+    assert (rule(site, user="li+shop"), rule(site, user="li")) == ("allowed", "blocked")
 
 
 def test_a_list_may_break_signatures_but_a_forger_cannot_hide_behind_one(site):

@@ -20,7 +20,9 @@ SAVE_PLAN = (
     + ", ".join(f"{name} = excluded.{name}" for name in PLAN_COLUMNS.split(", "))
 )
 HEAD = (
-    "SELECT counter, snapshot, state.boundary <> coalesce(layers.boundary, 0), "
+    "SELECT counter, snapshot, "
+    # A removal holds a forgotten lesson's tokens, and only a refit deletes it.
+    "state.boundary <> coalesce(layers.boundary, 0) OR EXISTS (SELECT 1 FROM removals), "
     f"coalesce(fitted, 0), {revisions.CURRENT}, due, claimed "
     "FROM state LEFT JOIN layers ON owner = ''"
 )

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from bayesift.ledger import senders
 from bayesift.ledger.change import Change
+from bayesift.ledger.schema import SITE
 
 
 def rename(change: Change, old: str, new: str) -> None:
@@ -19,6 +20,8 @@ def rename(change: Change, old: str, new: str) -> None:
     for row in rows:
         change.remove(row)
     change.plan(new).shares |= change.plan(old).shares
+    if rows and change.plan(new).shares:
+        change.refit_later(SITE)  # whose boundary must pass the rows' new numbers
     moved = [
         row._replace(owner=new, step=None, senders=taught[row.identity])
         for row in rows

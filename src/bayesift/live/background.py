@@ -11,6 +11,7 @@ from bayesift.system.files import touch
 
 _STARTED_FILE = "refit.started"
 _LOW_PRIORITY = 10
+_PROGRAM = "import time; time.sleep({}); from bayesift.live.refitter import main; main()"
 
 
 def was_started_within(folder: str, seconds: float) -> bool:
@@ -24,12 +25,17 @@ def start(store: Store, folder: str) -> None:
     marker = os.path.join(folder, _STARTED_FILE)
     touch(marker)
     os.utime(marker)
+    start_after(0.0, store, folder)
+
+
+def start_after(seconds: float, store: Store, folder: str) -> None:
+    """While it waits, the process has imported nothing and holds no file of the store."""
     import subprocess
     import sys
     import threading
 
     process = subprocess.Popen(
-        [sys.executable, "-P", "-c", "from bayesift.live.refitter import main; main()"],
+        [sys.executable, "-P", "-c", _PROGRAM.format(seconds)],
         env={**os.environ, "BAYESIFT_DB": store.address, "BAYESIFT_CACHE": folder},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

@@ -5,23 +5,27 @@ from __future__ import annotations
 import time
 import weakref
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
-from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.rows import Row
+from bayesift.errors import StoreError
+from bayesift.ledger import Store
+from bayesift.ledger.rows import Row, State
+from bayesift.ledger.stores.base import saved_layer_name
 from bayesift.ledger.users import without_suffix
 from bayesift.live.counterweight import fit_with_counterweight
 from bayesift.live.scans import Scans, pins
 from bayesift.live.waiting import Unfitted
 from bayesift.model.layer import SPAM, Layer
 from bayesift.model.recipe import Recipe
-from bayesift.model.snapshot import SiteLayer
+from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError
 from bayesift.tokens import Tokens
 
 CACHED_BYTES = 512 << 20  # about 3,000 users of 50 messages each
 MOST_FITTED_IN_PLACE = 100  # rows; other users' checks wait for such a fit
 UNPACKED = 32  # small layers, the latest fitted, to which a lesson is added without a new fit
 _MOST_PACKED_ROWS = 250
+_MOST_UNSAVED_ROWS = 250  # a longer fit is kept in a file, for the next one-message run
 # After a refit of the site, users' layers are renewed in at most this share of the time. Until
 # then each goes on as it was fitted over the earlier snapshot.
 _RENEWAL_SHARE = 0.1
@@ -31,8 +35,9 @@ _RENEWAL_BURST_SECONDS = 1.0
 class UserLayer:
     """One user's rows, as of the ledger's change number `changed`."""
 
-    def __init__(self, ledger: Ledger, owner: str, scans: Scans, recipe: Recipe) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store, owner: str, scans: Scans, recipe: Recipe) -> None:
+        self._store = store
+        self._ledger = store.local
         self._scans = scans
         self.recipe = recipe
         self.owner = owner
@@ -44,8 +49,24 @@ class UserLayer:
     def fit(self, base: SiteLayer) -> None:
         started = time.thread_time()
         self.base = weakref.ref(base)
-        plan = self._ledger.state(self.owner)[1]
-        rows = self._ledger.rows(self.owner, plan.boundary)
+        state, plan = self._ledger.state(self.owner)
+        later, rows_since = self._ledger.rows_after(self.owner, plan.boundary)
+        spam_count = later.counts[SPAM] - sum(row.label == SPAM for row in rows_since)
+        if self._store.folder and base.name is not None and sum(plan.counts) > _MOST_UNSAVED_ROWS:
+            name = saved_layer_name(base.name, plan.boundary)
+            if not self._load(name):
+                self._fit_rows(base, plan.boundary, spam_count)
+                self._save(name, state)
+        else:
+            self._fit_rows(base, plan.boundary, spam_count)
+        self._boundary = self._newest = plan.boundary
+        self.changed = plan.changed
+        self._add(rows_since)
+        self.rows = sum(later.counts)
+        self.seconds = time.thread_time() - started
+
+    def _fit_rows(self, base: SiteLayer, boundary: int, spam_count: int) -> None:
+        rows = self._ledger.rows(self.owner, boundary)
         examples = ((self._tokens(row), row.label, pins(row)) for row in rows)
         if self.recipe.method.only_counts:
             # A copy, as these methods keep what they derive in the layer, and no lock is held.
@@ -53,13 +74,24 @@ class UserLayer:
             under = Layer(base.table, base.messages, base.tokens)
             self.layer = self.recipe.fit(examples, under)
         else:
-            self.layer = fit_with_counterweight(examples, plan.counts[SPAM], base, self.recipe)
-        self._boundary = self._newest = plan.boundary
-        self.changed = plan.changed
-        later, rows_since = self._ledger.rows_after(self.owner, plan.boundary)
-        self._add(rows_since)
-        self.rows = sum(later.counts)
-        self.seconds = time.thread_time() - started
+            self.layer = fit_with_counterweight(examples, spam_count, base, self.recipe)
+
+    def _load(self, name: str) -> bool:
+        """Takes the same fit from an earlier process, if that has left it."""
+        with suppress(SnapshotError):
+            saved = self._store.load_snapshot(name)
+            assert isinstance(saved, Snapshot)
+            if self._ledger.has_passed(int(saved.notes["counter"]), saved.notes["revision"]):
+                saved.load()
+                self.layer = Layer(saved.table, saved.messages, saved.tokens)
+                return True
+        return False
+
+    def _save(self, name: str, state: State) -> None:
+        with suppress(StoreError):  # it only saves time
+            notes = {"counter": state.counter, "revision": state.revision}
+            self._store.save_snapshot(name, self.layer, notes)
+            self._store.drop_outdated_layers()  # this one too, if a row was forgotten meanwhile
 
     def extend(self) -> bool:
         """Adds the rows that came since. False if other changes call for a new fit."""
@@ -92,8 +124,9 @@ class UserLayer:
 
 
 class PersonalLayers:
-    def __init__(self, ledger: Ledger, scans: Scans, recipe: Recipe) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store, scans: Scans, recipe: Recipe) -> None:
+        self._store = store
+        self._ledger = store.local
         self._scans = scans
         self.recipe = recipe
         self._cache: dict[str, UserLayer] = {}  # the one used last comes last
@@ -117,7 +150,7 @@ class PersonalLayers:
         own = self._take(owner)
         is_current = own and (own.changed >= self._changed[owner] or own.extend())
         if not (own and is_current) or (own.base() is not base and self._may_renew(own)):
-            own = UserLayer(self._ledger, owner, self._scans, self.recipe)
+            own = UserLayer(self._store, owner, self._scans, self.recipe)
             if sum(self._ledger.state(owner)[1].counts) > MOST_FITTED_IN_PLACE:
                 base.load()  # from then on it is only read, which needs no lock
                 raise Unfitted(own, base)

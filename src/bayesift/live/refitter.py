@@ -64,6 +64,8 @@ class Refitter:
             self.refit()
         elif delay is not None or head.refit_is_due:
             self._leave_to_background(is_news=delay == policy.AFTER_GROWTH)
+            if delay == policy.AFTER_CORRECTION:
+                self._start_after_correction(head)
         else:
             self._store.sync()
 
@@ -114,7 +116,8 @@ class Refitter:
                 change.note_removal(row._replace(by_person=int(pins(row))), tokens)
         if change.plan(SITE).boundary != boundary:
             return policy.AFTER_GROWTH
-        return policy.AFTER_CORRECTION if change.edits[SITE].needs_refit else None
+        edit = change.edits[SITE]
+        return policy.AFTER_CORRECTION if edit.needs_refit or edit.removed else None
 
     def _plan_sharing(self, change: Change) -> float | None:
         """Notes who shares. Returns how long the site's refit may wait, if their rows need one."""
@@ -155,6 +158,15 @@ class Refitter:
         self._store.sync()
         if is_overdue(self._store.local.head()) and not self._start_in_background(is_news):
             self.refit_while_overdue()
+
+    def _start_after_correction(self, before: Head) -> None:
+        """So that forgotten tokens also leave a store that nobody uses afterwards."""
+        from bayesift.live import background
+
+        is_seen_to = before.refit_is_due and before.due <= time.time() + policy.AFTER_CORRECTION
+        if self._store.folder and not is_seen_to:
+            with suppress(OSError):  # then the next use sees to it
+                background.start_after(policy.AFTER_CORRECTION, self._store, self._store.folder)
 
     def start_if_overdue(self, head: Head) -> None:
         """For readers, who take over a refit whose time has come, or whose process has died."""

@@ -97,7 +97,7 @@ class Replica:
     def _new_personal(self) -> PersonalLayers:
         from bayesift.live.personal import PersonalLayers
 
-        self._personal = PersonalLayers(self._store.local, self._scans, self.recipe)
+        self._personal = PersonalLayers(self._store, self._scans, self.recipe)
         return self._personal
 
     def _apply(self, rows: list[Row], removals: list[Removal]) -> None:
@@ -139,6 +139,7 @@ class Replica:
         self.wanted = state.snapshot
         layer = self._store.load_snapshot(state.snapshot) if state.snapshot else SiteLayer()
         assert isinstance(layer, SiteLayer)
+        layer.name = state.snapshot
         return layer
 
     def _start_from(self, state: State, base: SiteLayer) -> None:

@@ -12,6 +12,11 @@ from bayesift.ledger.rows import State
 from bayesift.model.layer import Layer
 
 
+def saved_layer_name(snapshot: str, boundary: int) -> str:
+    """Of a user's layer that was fitted over `snapshot`. No two users have the same boundary."""
+    return f"{snapshot}-user{boundary}"
+
+
 class Store:
     address: str  # opens the same store in another process; may hold a password
     name: str  # safe to show
@@ -53,6 +58,9 @@ class Store:
 
     def drop_snapshots(self, but: str) -> None:
         raise NotImplementedError
+
+    def drop_outdated_layers(self) -> None:
+        """Deletes users' saved layers whose rows, or whose site's snapshot, have changed."""
 
     def start_anew(self) -> None:
         """Makes the store if it is missing, even though this machine has known one there."""

@@ -181,6 +181,7 @@ class SharedStore(SnapshotFiles):
             with database.writing() as mirror:  # so that no download is under way
                 self.drop_snapshots(but=read_state(mirror).snapshot)
         if has_deleted or is_refitted:
+            self.drop_outdated_layers()
             database.erase()
 
     def _attempt(self, on_answer: Callable[[], None]) -> bool:
