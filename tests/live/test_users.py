@@ -137,6 +137,8 @@ def test_a_suffix_finds_the_users_layer_only_to_judge():
         site.learn(text(1), "ham", user="li@example.org")
         assert site.check(text(1), user="li+shop@example.org").label == "ham"
         assert counts(site, "li+shop@example.org") == (0, 0)
+        shown, own = (site.explain(text(1), user=f"{x}@example.org") for x in ("li+shop", "li"))
+        assert shown == site.explain(text(1)) != own
 
 
 def test_reporting_spam_does_not_turn_everyday_words_against_a_user():

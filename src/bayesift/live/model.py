@@ -167,10 +167,16 @@ class LiveModel:
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
 
-        def work(stack: Stack, recipe: Recipe, owners: list[str]) -> Explanation:
-            return explain(stack, recipe, extract, self.settings, self._standing(extract, owners))
+        owner = self.owner(user)
 
-        return self.read(user, work, [self.owner(user)])
+        def work(stack: Stack, recipe: Recipe) -> Explanation:
+            reader = self._reader(owner)
+            # `li+shop` may be another's account, which must not be shown what `li` has taught.
+            if self._replica.judged_as(owner) != owner:
+                stack, reader = self._replica.stack(SITE), [owner, SITE]
+            return explain(stack, recipe, extract, self.settings, self._standing(extract, [reader]))
+
+        return self.read(user, work)
 
     def _recipients(self, owner: str, recipients: Sequence[str]) -> list[str]:
         owners = [] if owner == SITE else [owner]
@@ -182,7 +188,7 @@ class LiveModel:
     def _judge(
         self, stack: Stack, recipe: Recipe, extract: Extract, owners: list[str], is_incoming: bool
     ) -> Verdict:
-        standing = self._standing(extract, owners, is_incoming)
+        standing = self._standing(extract, map(self._reader, owners), is_incoming)
         return judge(recipe.tokenizer.scan(extract), stack, recipe.method, self.settings, standing)
 
     def _judge_scanned(
@@ -201,11 +207,12 @@ class LiveModel:
             for scan, standing in zip(scans, standings, strict=True)
         ]
 
-    def _standing(self, extract: Extract, owners: list[str], is_incoming: bool = False) -> Standing:
+    def _standing(
+        self, extract: Extract, readers: Iterable[Reader], is_incoming: bool = False
+    ) -> Standing:
         if not extract.is_mail:
             return STRANGER
-        readers = [*map(self._reader, owners)]
-        return self._current_senders().standing(Writer(extract.head), readers, is_incoming)
+        return self._current_senders().standing(Writer(extract.head), [*readers], is_incoming)
 
     def _current_senders(self) -> Senders:
         self.senders.follow(self._replica.position)

@@ -29,6 +29,7 @@ _BATCH_COST = 2 << 20
 _FILE_COST = 12_000  # what a message costs apart from its length, in bytes of mail
 _TEXT_COST = 1500
 _BATCHES_WORTH_A_POOL = 6
+_SPARE_BATCHES = 12  # keep the workers busy while the caller writes a transaction
 
 
 def cores() -> int:
@@ -73,7 +74,7 @@ def spread_batches(
     before_forking()
     with _process_pool(jobs, run) as pool:
         started = (pool.submit(_run_in_worker, batch).result for batch in chain(first, batches))
-        yield from _in_order(started, 3 * jobs)
+        yield from _in_order(started, 2 * jobs + _SPARE_BATCHES)
 
 
 def _in_order(started: Iterable[Callable[[], _Result]], ahead: int) -> Iterator[_Result]:
