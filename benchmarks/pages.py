@@ -16,6 +16,7 @@ from bayesift import Filter, Message
 from bayesift.mail.extract import Extract
 
 LEARNED = 100_000
+TAUGHT_SINCE = 300  # lessons after the verdicts, which Overview compares with them
 REPEATS = 9
 
 
@@ -52,6 +53,7 @@ def build_store(folder, mail):
             message = Message.parse(raw)
             recorder.record(message, spam_filter.check(message)._replace(label="unsure"))
         recorder.close()
+        spam_filter.learn_many(mail[:TAUGHT_SINCE])
 
 
 def found(pattern, page):

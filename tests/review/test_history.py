@@ -10,7 +10,7 @@ from support import run
 from bayesift import Filter, Message
 from bayesift.errors import InputError
 from bayesift.model.verdict import REASONS, Verdict
-from bayesift.review import recorder
+from bayesift.review import figures, recorder
 
 JUNKED = Verdict("spam", 0.9991, 7.0, 3.0)
 ALLOWED = Verdict("ham", 0.9991, 7.0, 3.0, REASONS["allowed"], "allowed")
@@ -171,6 +171,14 @@ def test_corrections_are_a_persons_labels_that_overturn_a_verdict(spam_filter):
     assert not counted("wang")
     spam_filter.forget(id="m0", user="li")
     assert counted("li") == {"spam": 2}
+
+
+def test_training_before_the_first_verdict_is_not_compared(spam_filter, monkeypatch):
+    monkeypatch.setattr(figures, "MOST_LESSONS_COMPARED", 3)
+    spam_filter.learn_many((mail(number=number), "ham") for number in range(5))
+    record(spam_filter, mail(number=7))
+    spam_filter.learn(mail(number=7), "ham")
+    assert spam_filter.review().corrections(date.today()) == ({date.today(): {"ham": 1}}, True)
 
 
 @pytest.mark.parametrize("arguments", [{"words": "x" * 601}, {"words": "\0"}, {"limit": 0}])

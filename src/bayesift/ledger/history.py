@@ -98,6 +98,11 @@ def _literal(word: str) -> str:
     return word.replace("!", "!!").replace("%", "!%").replace("_", "!_")
 
 
+def first_time(database: Database) -> float | None:
+    ((earliest,),) = database.query("SELECT min(time) FROM history")
+    return None if earliest is None else float(earliest)
+
+
 def verdicts_on(
     database: Database, digests: Collection[bytes]
 ) -> dict[bytes, list[tuple[float, str, bool]]]:

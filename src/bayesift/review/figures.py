@@ -58,8 +58,10 @@ def count_verdicts(database: Database, owner: str) -> Tallies:
 
 def count_corrections(database: Database, owner: str | None, first_day: date) -> Corrections:
     """Compares people's lessons with the history, so that an undone one no longer counts."""
-    start = datetime.combine(first_day, time.min).timestamp()
-    rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
+    rows = []
+    if first_verdict := history.first_time(database):  # no earlier lesson is a correction
+        start = max(first_verdict, datetime.combine(first_day, time.min).timestamp())
+        rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
     lessons = [(row, text_digest(text)) for row, text in readable(x for x in rows if x.by_person)]
     verdicts = history.verdicts_on(database, {digest for _, digest in lessons})
     by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
