@@ -94,6 +94,15 @@ def test_a_token_reads_only_its_holders_history_and_lists(start, store):
     assert [daemon.post("senders", token=x, json=removal)["done"] for x in tokens] == [True, False]
 
 
+def test_a_suffixs_token_explains_nothing_by_the_users_lessons(start, store):
+    daemon = start()
+    with Filter(store) as spam_filter:
+        tokens = list(map(TokenBook(spam_filter).issue, ("li", "li+shop")))
+    daemon.post("learn", token=tokens[0], json={"text": "zebra biopsy on Monday", "label": "ham"})
+    shown = [daemon.post("explain", token=x, json={"text": "zebra biopsy"}) for x in tokens]
+    assert [bool(explanation["for_ham"]) for explanation in shown] == [True, False]
+
+
 def test_the_administrators_token_ends_at_once(start, store):
     daemon = start()
     old = daemon.token
