@@ -48,6 +48,13 @@ def test_a_released_model_can_be_saved_again_and_learn_more(name, tmp_path):
     assert_allclose(model.predict_proba(rows), KEPT[name]["probabilities"])
 
 
+def test_a_released_vectorizer_gives_the_same_columns():
+    kept = json.loads((FIXTURES / "v1-vectorizer.json").read_text("utf-8"))
+    vectorizer = pickle.loads((FIXTURES / "v1-vectorizer.pickle").read_bytes())
+    assert [sorted(row.indices) for row in vectorizer.transform(kept["texts"])] == kept["columns"]
+    assert len(set(vectorizer.get_feature_names_out())) == kept["width"]
+
+
 def test_other_files_are_refused(tmp_path):
     good = (FIXTURES / "v1-mixed.model").read_bytes()
     flipped = bytearray(good)
