@@ -63,13 +63,8 @@ def test_the_general_tools_stand_apart_from_the_filter():
 
 def test_front_ends_take_from_beneath_the_filter_only_types_and_spellings():
     returned = {"Lesson", "Outcome", "Preparer", "Problem", "Progress", "Status"}
-    allowed = returned | {
-        "BANDS",
-        "MOST_RESCUED_AT_ONCE",
-        "default_address",
-        "identify",
-        "server_of",
-    }
+    spellings = {"default_address", "identify", "server_of", "without_suffix"}
+    allowed = returned | spellings | {"MOST_RESCUED_AT_ONCE"}
     assert not {
         (file, name)
         for file, package, imported, name in imports()

@@ -7,8 +7,6 @@ from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
 from bayesift.senders import facts
 
-_MOST_SUBJECTS = 20_000
-
 
 class Record(dict[str, list[tuple[float, int]]]):
     """For each fact about one subject: the times at which it was noted, and how often at each."""
@@ -32,8 +30,6 @@ class Book:
 
     def records(self, subjects: list[str]) -> list[Record]:
         """Those that are not at hand are read together."""
-        if len(self._records) >= _MOST_SUBJECTS:
-            self._records = {}
         records = self._records
         if missing := {facts.key(x): (x, Record()) for x in subjects if x and x not in records}:
             for key, fact, time, count in table.about(self._database, self.owner, [*missing]):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayesift.mail.message import Item
 
 MOST_RESCUED_AT_ONCE = 20  # more good messages in one go are examples, and vouch for nobody
-_MOST_BOOKS = 5000
+_MOST_USES = 20_000  # of all books, which then start anew, as each use can add to them
 _MOST_PASSES_HELD = 10_000
 _SENT_BATCH = 500
 
@@ -40,6 +40,7 @@ class Senders:
         self._local_domains = {domain.lower() for domain in settings.local_domains}
         self._trusted = {server.lower() for server in settings.trusted_servers}
         self._books: dict[str, Book] = {}
+        self._uses = 0
         self._position: object = None
         self._new_passes: set[tuple[str, str]] = set()
 
@@ -157,10 +158,11 @@ class Senders:
         return address in reader or (mailbox in reader and domain in self._local_domains)
 
     def _book(self, owner: str) -> Book:
+        self._uses += 1
+        if self._uses % _MOST_USES == 0:
+            self._books = {}
         book = self._books.get(owner)
         if book is None:
-            if len(self._books) >= _MOST_BOOKS:
-                self._books = {}
             book = self._books[owner] = Book(self._store.local.database, owner)
         return book
 
