@@ -20,7 +20,7 @@ bench: build
 
 # A stale compiled module would hide its edited source.
 build: .venv/.dev
-	$(BIN)/python setup.py -q build_ext --inplace
+	$(BIN)/python setup.py -q build_ext --build-lib src
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

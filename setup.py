@@ -1,6 +1,7 @@
 """Writes the character table, and compiles each module that starts with `# cython:`."""
 
 import compileall
+import multiprocessing
 import os
 import runpy
 from pathlib import Path
@@ -31,6 +32,8 @@ extensions = cythonize(
     ],
     build_dir="build/cython",
     language_level=3,
+    # A worker that is not forked would run this file again.
+    nthreads=(os.cpu_count() or 0) if multiprocessing.get_start_method() == "fork" else 0,
 )
 for extension in extensions:
     extension.optional = True  # without a compiler the same files run interpreted
