@@ -107,6 +107,21 @@ def junked_when_quoting(spam_filter, test, most=DISGUISED):
     return judged(spam_filter, ((extract, "ham") for extract in quoting))[0]
 
 
+def junked_when_forwarding(spam_filter, test, most=DISGUISED):
+    """Spam that the writers of good mail forward inline, under a few of their own words."""
+    ham = [as_message(raw).extract for raw, label in test if label == "ham"]
+    spam = [as_message(raw).extract for raw, label in test if label == "spam"]
+    forwards = []
+    for good, bad in zip(ham[:most], spam, strict=False):
+        subject = bad.field("subject")
+        head = [line for line in good.head.split("\n") if not line.startswith("subject:")]
+        copied = f"From: {bad.field('from') or 'a stranger'}\nSubject: {subject}"
+        note = textwrap.shorten(good.text, 200, placeholder="")[:40]
+        text = f"{note}\n\n----- Forwarded message -----\n{copied}\n\n{bad.text}"
+        forwards.append(Extract("\n".join([*head, f"subject:Fwd: {subject}"]), text))
+    return judged(spam_filter, ((extract, "ham") for extract in forwards))[0]
+
+
 def in_a_new_language(known, new, ham, spam, draws=4):
     """500 ham and 400 spam are learned in one language, and a few messages in another."""
     found = []
@@ -184,6 +199,8 @@ def _disguises(raw):
     ]
     quoting = (junked_when_quoting(filters[x], tests[x]) for x in MAIL_SETS)
     rows.append(["ham junked that quotes a spam", *(f"{junked:.2f}" for junked in quoting)])
+    forwarding = (junked_when_forwarding(filters[x], tests[x]) for x in MAIL_SETS)
+    rows.append(["ham junked that forwards a spam", *(f"{junked:.2f}" for junked in forwarding)])
     print_table(["Disguise: spam caught, %", *MAIL_SETS], rows)
 
 

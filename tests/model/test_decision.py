@@ -130,6 +130,19 @@ def test_a_quoted_spam_harms_only_who_has_nothing_else_to_say():
     assert verdict(Extract(BAD.head, quoted)).label == "spam"
 
 
+@pytest.mark.parametrize("copied", ["From: a@b.test\nSubject: x", "发件人： 王\n\n主题：发票"])
+def test_a_forwarded_spam_harms_only_a_head_that_speaks_of_spam(copied):
+    text = f"Is this real?\n\n{copied}\n\n" + "\n".join(x.text for x in SPAM[:6])
+
+    def with_prefix(head, prefix):
+        return verdict(Extract(head.replace("subject:", f"subject:{prefix}"), text))
+
+    assert with_prefix(GOOD.head, "").label != "ham"
+    for prefix in ("Fwd: ", "[team] FW: ", "转发："):
+        assert with_prefix(GOOD.head, prefix).label == "ham"
+        assert with_prefix(BAD.head, prefix).label == "spam"
+
+
 @given(st.lists(st.sampled_from([*BAD.text.split(), *GOOD.text.split(), PASSAGE_BREAK, "zzxq"])))
 def test_running_sums_score_a_passage_as_a_fresh_count_does(words):
     tokens = RECIPE.tokenizer.scan(Extract("to:a", " ".join(words)))
@@ -167,3 +180,21 @@ def test_nor_is_one_in_the_same_script_until_reports_come_in(offer, note):
     found = trained(SAMPLES + spam[:10]).check(letter(offer[:14], note))
     assert (found.label, found.rule) == ("unsure", "language")
     assert trained(SAMPLES + spam[:100]).check(spam[100][0]).label == "spam"
+
+
+def test_a_new_language_shields_neither_a_head_nor_a_passage_that_other_spam_condemns():
+    foreign = "Уважаемый клиент ваш счёт будет закрыт если вы сегодня же не подтвердите свои данные"
+    foreign += " по этой ссылке иначе банк спишет все деньги со всех ваших карт"
+    relay = "".join(f"Received: from {x}.bulk.test by {x}.mx.test\n" for x in "abcdefghijklm")
+    campaign = [(relay.encode() + letter("", "", f"s{n}"), "spam") for n in range(20)]
+    spam_filter = trained([*SAMPLES, *campaign, (letter("Счёт", foreign), "spam")])
+
+    def judged(head, text):
+        found = spam_filter.check(Extract(head, text))
+        return found.label, found.rule
+
+    assert judged("to:a\nsubject:Счёт", foreign) == ("unsure", "language")
+    assert judged(as_extract(campaign[0][0]).head, foreign) == ("spam", "score")
+    unlearned = " ".join(word[::-1] for word in foreign.split())
+    assert RECIPE.tokenizer.scan(Extract("", f"{BAD.text}\n{unlearned}")).language == "Cyrillic"
+    assert judged(BAD.head, f"{BAD.text}\n{unlearned}") == ("spam", "score")

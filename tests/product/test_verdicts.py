@@ -148,6 +148,12 @@ def test_a_language_is_protected_until_reports_or_good_mail_come_in(sets):
     assert trust.in_a_new_language(english, chinese, 30, 100, draws=1)[0] <= 1.5
 
 
+def test_headers_that_came_only_with_a_new_languages_spam_do_not_junk_it(sets):
+    chinese = trust.in_language(sets("ccert-text")[1][::2], "Chinese")
+    english = trust.in_language(sets("spamassassin")[1][::4], "English")
+    assert trust.in_a_new_language(chinese, english, 0, 10, draws=3)[0] <= 1
+
+
 def test_english_texts_with_a_header_are_not_foreign(sets):
     pairs = [(f"From: a@example.org\n\n{x}".encode(), label) for x, label in sets("sms-en")[0]]
     verdicts = trained(pairs[::2]).check_many(raw for raw, label in pairs[1::2] if label == "spam")

@@ -10,7 +10,7 @@ from cython.cimports.libc.math import exp, log
 
 from bayesift.mail.extract import Extract
 from bayesift.model.cutoffs import caution, language_caution
-from bayesift.model.layer import HAM, Stack
+from bayesift.model.layer import HAM, SPAM, Stack
 from bayesift.model.methods.method import Method
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.sums import Sums
@@ -18,7 +18,7 @@ from bayesift.model.table import knows_a_word
 from bayesift.model.verdict import REASONS, Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import Tokenizer, Tokens
-from bayesift.tokens.languages import all_languages
+from bayesift.tokens.languages import ANY_LATIN, NO_LANGUAGE, all_languages
 
 PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a label puts a score
 GTUBE_MARGIN = cython.declare(cython.double, 100.0)  # so that it tries a rejection too
@@ -27,6 +27,8 @@ FAILED_AUTHENTICATION = cython.declare(cython.double, 3.0)
 LACKS_USUAL_PASS = cython.declare(cython.double, 2.0)
 BORROWS_NAME = cython.declare(cython.double, 2.0)
 NOTICEABLE_CAUTION = cython.declare(cython.double, 2.0)
+# A head that other languages' spam condemns by this much more than the cut-off needs no words.
+HEAD_MARGIN = cython.declare(cython.double, 1.5)
 
 
 def logit(probability: cython.double) -> float:
@@ -52,6 +54,7 @@ class Decision:
     standing: Any
     whole: cython.double
     forgery: cython.double
+    shift: cython.double
     score: cython.double
     upper: cython.double
     lower: cython.double
@@ -65,11 +68,11 @@ class Decision:
         self.whole, self.passage = method.scores(tokens, self.sums, stack)
         self.score = self.passage.log_odds if self.passage else self.whole
         self.forgery = 0 if standing is STRANGER else _evidence_of_forgery(standing)
-        shift: cython.double = self.forgery
+        self.shift = self.forgery
         if settings.prior is not None:
-            shift += logit(settings.prior) - method.prior_log_odds(*stack.messages())
-        self.whole += shift
-        self.score += shift
+            self.shift += logit(settings.prior) - method.prior_log_odds(*stack.messages())
+        self.whole += self.shift
+        self.score += self.shift
         self.upper = _spam_cutoff(tokens, self.sums, stack, method, settings)
         self.lower = min(self.upper, logit(settings.ham_cutoff))
 
@@ -125,14 +128,25 @@ class Decision:
 
     @cython.cfunc
     def _is_too_new_a_language(self) -> cython.bint:
-        """Whether neither the whole nor the passage is spam by its own language's cut-off."""
+        """Whether the head leaves room for doubt, and neither the whole nor the worst passage is
+        spam by its own language's cut-off.
+        """
         tokens = self.tokens
         if self._is_spam_in(tokens.language, self.whole):
             return False
-        if not self.passage:
+        in_language = self.stack.learned_in(tokens.language)[SPAM]
+        head: cython.double = self.method.head_log_odds(tokens, self.sums, self.stack, in_language)
+        if head + self.shift > self.upper + HEAD_MARGIN:
+            return False
+        if self.passage:
+            return not self._is_spam_in(tokens.language_among(self.passage.numbers), self.score)
+        # Else a few foreign lines would shield any spam.
+        worst = self.method.worst_passage(tokens, self.sums, self.stack)
+        if worst is None:
             return True
-        language = tokens.language_among(self.passage.numbers)
-        return not self._is_spam_in(language, self.score)
+        language = tokens.language_among(worst.numbers)
+        is_told = language not in (NO_LANGUAGE, ANY_LATIN)
+        return not (is_told and self._is_spam_in(language, worst.log_odds + self.shift))
 
     @cython.cfunc
     def _is_spam_in(self, language: str, score: cython.double) -> cython.bint:

@@ -42,9 +42,8 @@ _ENOUGH_IN_SCRIPT = cython.declare(cython.uint, 20)
 _ENOUGH_COMMON_WORDS = cython.declare(cython.uint, 12)
 _FEWEST_COMMON_WORDS = cython.declare(cython.uint, 2)
 _WORDS_PER_CHANCE = cython.declare(cython.uint, 25)
-_LONG = cython.declare(
-    cython.uint, 40
-)  # different words, among which some are a language's commonest
+# Among so many different words, some are a language's commonest.
+_LONG = cython.declare(cython.uint, 40)
 _HAN_PER_KANA = cython.declare(cython.uint, 4)  # Japanese has fewer
 
 _LATIN = cython.declare(cython.uint, characters.LATIN)
@@ -70,6 +69,15 @@ def all_languages() -> list[str]:
     return [*BY_SCRIPT.values(), *common_words(), OTHER_LATIN]
 
 
+def _word_tokens(text: str) -> list[int]:
+    """The tokens of a text's words, without pairs and the like."""
+    from bayesift.tokens.scanner import Scanner
+
+    found = Scanner(len(text)).scan("", text, True)
+    pairs = zip(found.hashes, found.scripts, strict=True)
+    return [token for token, script in pairs if script != characters.NO_WORD]
+
+
 @cython.final
 @cython.cclass
 class _CommonWords:
@@ -80,13 +88,11 @@ class _CommonWords:
     speakers: Counts
 
     def __init__(self) -> None:
-        from bayesift.tokens.scanner import word_tokens
-
         self.languages = list(common_words())
         self.tokens = array("Q", [0]) * _SLOTS
         self.speakers = array("I", [0]) * _SLOTS
         for number, words in enumerate(common_words().values()):
-            for token in word_tokens(words):
+            for token in _word_tokens(words):
                 slot: cython.uint = self.find(token)
                 self.tokens[slot] = token
                 self.speakers[slot] |= 1 << number

@@ -38,6 +38,8 @@ class Tokens:
     fingerprint: Any = cython.declare(object, visibility="readonly")
     # In a text with quoted lines, so many of `places` are its own words. Otherwise 0.
     unquoted_places = cython.declare(cython.Py_ssize_t, visibility="public")
+    # In a forward, so many of `places` stand above the forwarded message. Otherwise -1.
+    note_places = cython.declare(cython.Py_ssize_t, visibility="public")
     has_gtube = cython.declare(cython.bint, visibility="public")
     is_unreadable = cython.declare(cython.bint, visibility="public")
     _language: Any
@@ -60,6 +62,7 @@ class Tokens:
         self.fingerprint = fingerprint
         self.has_gtube = self.is_unreadable = False
         self.unquoted_places = 0
+        self.note_places = -1
         self._language = language
 
     def __len__(self) -> int:

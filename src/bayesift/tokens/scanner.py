@@ -108,12 +108,6 @@ def hash_word(word: str) -> cython.ulonglong:
     return (state >> 3 << 3) | WORD
 
 
-def word_tokens(text: str) -> list[int]:
-    """The tokens of a text's words, without pairs and the like."""
-    found = Scanner(len(text)).scan("", text, True)
-    return [x for x, script in zip(found.hashes, found.scripts, strict=True) if script != NO_WORD]
-
-
 _TEXT = cython.declare(cython.const[cython.ulonglong], 0)
 _SUBJECT = cython.declare(cython.ulonglong, hash_word("subject"))
 _WITH_WORDS = frozenset(("subject", "link", "link-name", "attachment"))

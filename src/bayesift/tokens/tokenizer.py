@@ -8,6 +8,7 @@ from array import array
 
 from bayesift.mail.extract import Extract
 from bayesift.tokens.characters import TABLE
+from bayesift.tokens.forwarding import note_above_forward, says_forward
 from bayesift.tokens.scan import Tokens
 from bayesift.tokens.scanner import Scanner, Tracer
 
@@ -68,7 +69,13 @@ class Tokenizer:
     def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
         """`for_learning` leaves out what only a verdict needs."""
         tokens = self._scan(extract, with_places=not (for_learning or self.repeats))
-        return tokens if for_learning else with_signs(tokens, extract)
+        if for_learning:
+            return tokens
+        if extract.head and says_forward(extract.field("subject")):
+            note = note_above_forward(extract.text)
+            if note is not None:
+                tokens.note_places = len(self._scan(Extract(extract.head, note), True).places)
+        return with_signs(tokens, extract)
 
     def hashes(self, extract: Extract) -> array[int]:
         """The tokens that would be learned of a message."""

@@ -7,7 +7,7 @@ from math import log, sqrt
 
 from bayesift.model.layer import Stack
 from bayesift.model.methods import surprise
-from bayesift.model.sums import Sums
+from bayesift.model.sums import SPAM_COUNT, WIDTH, Sums
 from bayesift.tokens import Tokens
 
 # Headers and text are each scored alone, so that a long text does not drown the headers, nor a
@@ -51,6 +51,14 @@ class Method:
         """The log odds, and the worst passage if it is worse than the whole."""
         return self.log_odds(tokens, sums, stack), None
 
+    def worst_passage(self, tokens: Tokens, sums: Sums, stack: Stack) -> Passage | None:
+        """The worst passage whatever the whole scores, less what choosing the worst adds."""
+        return None
+
+    def head_log_odds(self, tokens: Tokens, sums: Sums, stack: Stack, set_aside: int) -> float:
+        """The head's part of the log odds, less all that `set_aside` spam could have taught."""
+        return 0.0
+
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
     ) -> tuple[dict[int, float], dict[int, float]]:
@@ -78,23 +86,38 @@ class Surprise(Method):
 
     def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
         evidence = surprise.Evidence(sums, *stack.messages())
-        head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
-        return head + _text_weight(tokens) * evidence.log_odds(0, tokens.head_start)
+        text = evidence.log_odds(0, tokens.head_start)
+        return _head(tokens, evidence) + _text_weight(tokens) * text
+
+    def head_log_odds(self, tokens: Tokens, sums: Sums, stack: Stack, set_aside: int) -> float:
+        numbers = range(tokens.head_start, tokens.learned_count)
+        shares = surprise.Evidence(sums, *stack.messages()).shares(numbers)
+        in_spam = sums[SPAM_COUNT::WIDTH]
+        pairs = zip(numbers, shares, strict=True)
+        return HEAD_WEIGHT * sum(x for n, x in pairs if x < 0 or in_spam[n] > set_aside)
 
     def scores(self, tokens: Tokens, sums: Sums, stack: Stack) -> tuple[float, Passage | None]:
         ham, spam = stack.messages()
         evidence = surprise.Evidence(sums, ham, spam)
-        weight = _text_weight(tokens)
-        head = HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count)
-        whole = head + weight * _text_that_counts(tokens, evidence)[0]
+        head = _head(tokens, evidence)
+        whole = head + _text_weight(tokens) * _text_that_counts(tokens, evidence, head)[0]
         if tokens.is_short:
             return whole, None
-        text, numbers, start, end = evidence.worst_passage(tokens.places, PASSAGE_SIZE)
-        worst = head + weight * text
-        usual = USUAL_EXCESS + EXCESS_WITH_FEW / sqrt(max(ham, 1))
-        score = min(worst, whole + 2 * (worst - whole - usual))
-        is_heard = text > 0 and score > max(whole, LEAST_HEARD)
-        return whole, Passage(score, numbers, range(start, end)) if is_heard else None
+        usual = _usual_excess(ham)
+        passage = _worst_passage(tokens, evidence, head, max(whole + usual, LEAST_HEARD))
+        if passage is None:
+            return whole, None
+        worst = passage.log_odds
+        passage.log_odds = min(worst, whole + 2 * (worst - whole - usual))
+        return whole, passage if passage.log_odds > LEAST_HEARD else None
+
+    def worst_passage(self, tokens: Tokens, sums: Sums, stack: Stack) -> Passage | None:
+        ham, spam = stack.messages()
+        evidence = surprise.Evidence(sums, ham, spam)
+        passage = _worst_passage(tokens, evidence, _head(tokens, evidence), LEAST_HEARD)
+        if passage:
+            passage.log_odds -= _usual_excess(ham)
+        return passage
 
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
@@ -108,19 +131,43 @@ class Surprise(Method):
         head = by_token(range(tokens.head_start, tokens.learned_count), HEAD_WEIGHT, False)
         if passage:
             return by_token(passage.numbers, _text_weight(tokens), True), head
-        _, numbers = _text_that_counts(tokens, evidence)
+        _, numbers = _text_that_counts(tokens, evidence, sum(head.values()))
         return {}, by_token(numbers, _text_weight(tokens), False) | head
 
 
-def _text_that_counts(tokens: Tokens, evidence: surprise.Evidence) -> tuple[float, Sequence[int]]:
+def _head(tokens: Tokens, evidence: surprise.Evidence) -> float:
+    return float(HEAD_WEIGHT * evidence.log_odds(tokens.head_start, tokens.learned_count))
+
+
+def _worst_passage(
+    tokens: Tokens, evidence: surprise.Evidence, head: float, least: float
+) -> Passage | None:
+    """The worst one, if it speaks of spam and with the head scores above `least`."""
+    places = tokens.places[: tokens.note_places] if _forwards(tokens, head) else tokens.places
+    weight = _text_weight(tokens)
+    least_text = max(0.0, (least - head) / weight)
+    text, numbers, start, end = evidence.worst_passage(places, PASSAGE_SIZE, least_text)
+    return Passage(head + weight * text, numbers, range(start, end)) if numbers else None
+
+
+def _usual_excess(ham: int) -> float:
+    return USUAL_EXCESS + EXCESS_WITH_FEW / sqrt(max(ham, 1))
+
+
+def _forwards(tokens: Tokens, head: float) -> bool:
+    """Spam poses as a forward too, so it is believed only if the head does not speak of spam."""
+    return bool(tokens.note_places >= 0 and head < LEAST_HEARD)
+
+
+def _text_that_counts(
+    tokens: Tokens, evidence: surprise.Evidence, head: float
+) -> tuple[float, Sequence[int]]:
     """The text's log odds and tokens. Beside words of one's own, a quotation cannot harm."""
     score = evidence.log_odds(0, tokens.head_start)
-    if tokens.unquoted_places >= FEWEST_OWN_TOKENS and score > 0:
-        own = [
-            n
-            for n in dict.fromkeys(tokens.places[: tokens.unquoted_places])
-            if n < tokens.head_start
-        ]
+    forwards = _forwards(tokens, head)
+    if score > 0 and (forwards or tokens.unquoted_places >= FEWEST_OWN_TOKENS):
+        places = tokens.places[: tokens.note_places if forwards else tokens.unquoted_places]
+        own = [n for n in dict.fromkeys(places) if n < tokens.head_start]
         if (own_score := sum(evidence.shares(own))) < score:
             return own_score, own
     return score, range(tokens.head_start)

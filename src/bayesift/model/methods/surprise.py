@@ -168,9 +168,12 @@ class Evidence:
             found.append(share if self._is_known(token) else 0.0)
         return found
 
-    def worst_passage(self, places: Places, size: cython.int) -> tuple[float, list[int], int, int]:
+    def worst_passage(
+        self, places: Places, size: cython.int, least: cython.double = 0
+    ) -> tuple[float, list[int], int, int]:
         """The log odds, tokens, first place and end of the worst run of `size` tokens, or of a
         whole part that has fewer. Only distinct and known tokens count, so filler thins out none.
+        No run is given unless it scores above `least`.
         """
         taken: Counts = _NO_COUNT * (len(places) + 1)  # the places that count
         again_from: Counts = _NO_COUNT * (len(self.sums) // WIDTH)  # in `taken`, for each token
@@ -179,7 +182,7 @@ class Evidence:
         at: cython.Py_ssize_t
         token: cython.uint
         counts: cython.bint
-        self.worst = self.worst_start = self.worst_end = 0
+        self.worst, self.worst_start, self.worst_end = least, 0, 0
         for at in range(len(places) + 1):
             token = places[at] if at < len(places) else PASSAGE_END
             if token == PASSAGE_END:
@@ -218,7 +221,7 @@ class Evidence:
             # Most runs speak for ham, which shows without the dearer scaling.
             if self.weights > 0 and (at + 1 - first >= size or at + 1 == end):
                 score = self._scaled(self.weights, self.votes)
-                if score > self.worst or not self.worst_end:
+                if score > self.worst:
                     self.worst, self.worst_end = score, at + 1
                     self.worst_start = max(first, at + 1 - size)
 
