@@ -148,6 +148,12 @@ def test_a_language_is_protected_until_reports_or_good_mail_come_in(sets):
     assert trust.in_a_new_language(english, chinese, 30, 100, draws=1)[0] <= 1.5
 
 
+def test_the_foreign_spam_of_an_ordinary_junk_folder_does_not_condemn_its_language(sets):
+    spam_filter = sets("spamassassin")[2]  # some twenty of its spam are Chinese, and no ham is
+    good = [message for message, label in sets("ccert-text")[1][:1500] if label == "ham"]
+    assert sum(x.label == "spam" for x in spam_filter.check_many(good)) <= 0.01 * len(good)
+
+
 def test_headers_that_came_only_with_a_new_languages_spam_do_not_junk_it(sets):
     chinese = trust.in_language(sets("ccert-text")[1][::2], "Chinese")
     english = trust.in_language(sets("spamassassin")[1][::4], "English")

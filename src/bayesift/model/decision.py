@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import cython
@@ -150,7 +151,8 @@ class Decision:
 
     @cython.cfunc
     def _is_spam_in(self, language: str, score: cython.double) -> cython.bint:
-        further: cython.double = language_caution(language, self.stack, self.settings)
+        head = partial(self.method.head_log_odds, self.tokens, self.sums, self.stack)
+        further: cython.double = language_caution(language, self.stack, self.settings, head)
         # A textbook method's score is in the hundreds, where no such caution would tell.
         if self.method.only_counts and further > NOTICEABLE_CAUTION:
             return False
