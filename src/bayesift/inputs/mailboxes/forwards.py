@@ -10,13 +10,13 @@ from bayesift.mail.addresses import addresses
 from bayesift.mail.enclosed import enclosed_messages
 from bayesift.mail.fields import header_values
 from bayesift.mail.recovery import decode_field
+from bayesift.tokens.forwarding import says_forward
 
 ENCLOSED = "enclosed in a forward"
 NO_REPORT = "with a message attached by a stranger"
 _UNCLEAR = Label("", False, "with a message attached, where either may be the spam")
 
 _RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to")
-_FORWARD_SUBJECT = r"(?i)\W*(?:fwd?|wg|tr|rv|转发|轉寄|轉發|転送)\s*[:：]"
 # An address at one of these makes nobody a colleague.
 _OPEN_TO_ALL = (
     r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|aol|icloud|gmx|proton|protonmail|yandex"
@@ -45,10 +45,10 @@ def _is_report(head: bytes, enclosed: list[bytes], in_junk: bool) -> bool | None
         return False  # spam often claims to come from its victim
     is_colleague = bool(_own_domains(senders - recipients) & _own_domains(recipients))
     has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
-    says_forward = bool(re.match(_FORWARD_SUBJECT, decode_field(_header(head, "subject"))))
-    if not (is_colleague or has_received or says_forward):
+    is_forward = says_forward(decode_field(_header(head, "subject")))
+    if not (is_colleague or has_received or is_forward):
         return False
-    is_own_copy = says_forward and not _header(head, "received")
+    is_own_copy = is_forward and not _header(head, "received")
     is_vouched_for = is_colleague or is_own_copy or (has_received and not in_junk)
     is_forged = re.search(r"(?i)\b(?:dmarc|spf)=fail", _header(head, "authentication-results"))
     # Thieves attach what their victim once wrote.
