@@ -79,8 +79,10 @@ def best_times(*calls, budget=0.1):
                 call()
                 took = time.perf_counter() - start
                 best[position] = min(best[position], took)
-                if took > 0.02:
+                if took > 0.1:
                     break
+            if took > 0.005:
+                time.sleep(0.15)  # BLAS's threads wait busily that long, on the next call's core
         rounds += 1
     return best
 

@@ -20,7 +20,7 @@ _blas_lock = Lock()
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
     """BLAS's own threads would fight ours for the cores. Of concurrent callers, one sets this."""
     with ExitStack() as stack:
         if _blas_lock.acquire(blocking=False):
@@ -46,7 +46,7 @@ def run_all(work: Callable[[_Item], None], items: Iterable[_Item], n_threads: in
 
     if n_threads == 1:
         return drain()
-    with _one_blas_thread(), ThreadPoolExecutor(n_threads - 1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(n_threads - 1) as pool:
         others = [pool.submit(drain) for _ in range(n_threads - 1)]
         drain()
         for other in others:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from bayesift.naive_bayes._arrays.rows import Array, Labels
+from bayesift.naive_bayes._arrays.threads import one_blas_thread
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.estimates import MOST_ESTIMATES, ColumnEstimator
@@ -48,7 +49,8 @@ def weigh(
 
     usual = _USUAL_WEIGHT * np.array([share for column in columns for share in column.shares()])
     labels = _representative(trial.labels_among(learned.classes), learned.class_count)
-    weights, bias = _fit(ratios[: len(usual)], usual, labels, learned.class_count)
+    with one_blas_thread():  # NumPy's and SciPy's would wait busily for each other's cores
+        weights, bias = _fit(ratios[: len(usual)], usual, labels, learned.class_count)
     weighted = [x.weighted(weights[span]) for x, span in zip(columns, spans[1:], strict=True)]
     return TableScores(kinds, learned.tally.notations, weighted, bias)
 
