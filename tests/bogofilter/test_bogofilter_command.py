@@ -195,4 +195,5 @@ def test_start_up_imports_no_more_than_filter(mail, monkeypatch):
     ours = modules(run("-p", stdin=mail["spam"])) | modules(run(stdin=mail["spam"]))
     extra = ours - modules(support.run("filter", stdin=mail["spam"]))
     assert "bayesift.frontends.bogofilter.judge" in extra
-    assert [name for name in extra if not name.startswith("bayesift.")] == []
+    # `io` is built into the interpreter, but from Python 3.14 on not loaded at its start.
+    assert {name for name in extra if not name.startswith("bayesift.")} <= {"io"}

@@ -21,7 +21,9 @@ def file_lock(path: str, wait: float) -> Iterator[bool]:
     connection = None
     try:
         try:
-            connection = sqlite3.connect(path, 0, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                path, timeout=0, isolation_level=None, check_same_thread=False
+            )
             _held.add(connection)
             while not (is_had := _take(connection)) and time.monotonic() < deadline:
                 time.sleep(_RETRY_SECONDS)

@@ -176,9 +176,9 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
             if not dry_run and not stack.enter_context(file_lock(_private(lock), wait=0)):
                 raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
             address = ":memory:" if dry_run else _private(path)
-            database = stack.enter_context(closing(sqlite3.connect(address, 60)))
+            database = stack.enter_context(closing(sqlite3.connect(address, timeout=60)))
             if dry_run and folder and os.path.exists(path):
-                with closing(sqlite3.connect(path, 60)) as stored:
+                with closing(sqlite3.connect(path, timeout=60)) as stored:
                     stored.backup(database)
             found = database.execute("PRAGMA user_version").fetchone()[0]
             if found > FORMAT:

@@ -68,7 +68,7 @@ class Channel:
         path = self._path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
         connection = sqlite3.connect(
             MEMORY if path == MEMORY else f"file:{'//' * path.startswith('/')}{path}?{option}",
-            WAIT_SECONDS,
+            timeout=WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
