@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from bayesift.errors import InputError
@@ -22,6 +21,7 @@ from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
+from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -123,7 +123,7 @@ class Filter:
 
         verdicts: list[Verdict] = []
         extracts = map(as_extract, each_of(items))
-        while batch := list(islice(extracts, _READ_AHEAD)):
+        for batch in batches(extracts, _READ_AHEAD):
             verdicts += [self._live.check(extract, user) for extract in batch]
         return verdicts
 

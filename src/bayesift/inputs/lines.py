@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import cast
 
-from bayesift.errors import InputError
+from bayesift.errors import InputError, unreadable
 
 MAX_LINE = 1 << 25  # characters
 _BLOCK = 1 << 18
@@ -41,7 +41,7 @@ def open_bytes(path: str) -> AbstractContextManager[io.BufferedReader]:
     try:
         return open(path, "rb")
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        raise unreadable(path, error) from error
 
 
 def decode_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:

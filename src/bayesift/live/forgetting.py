@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from bayesift.errors import InputError
 from bayesift.ledger.schema import SITE
 from bayesift.live import policy
-from bayesift.live.learning import batches
+from bayesift.live.learning import BATCH
 from bayesift.model.layer import HAM, LABELS, SPAM
+from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
     from bayesift.live.model import LiveModel
@@ -31,7 +32,7 @@ def _forget_many(live: LiveModel, identities: dict[str, list[bytes]]) -> int:
     removed = 0
     with live.bulk() as transaction:
         for owner, wanted in identities.items():
-            for batch in batches(wanted):
+            for batch in batches(wanted, BATCH):
                 with transaction() as change:
                     change.forget(owner, batch)
                 removed += change.removed

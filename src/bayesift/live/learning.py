@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from bayesift.ledger.change import Change
 from bayesift.ledger.rows import Outcome, Progress, Row
@@ -13,20 +13,13 @@ from bayesift.live import policy
 from bayesift.live.lesson import Lesson
 from bayesift.model.layer import LABELS, SPAM, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
     from bayesift.live.model import LiveModel
 
 BATCH = 2000  # rows in one transaction
 _STEPPED_BATCH = 16  # messages whose steps may be worked out against the same model
-
-_Thing = TypeVar("_Thing")
-
-
-def batches(things: Iterable[_Thing], size: int = BATCH) -> Iterator[list[_Thing]]:
-    things = iter(things)
-    while batch := list(islice(things, size)):
-        yield batch
 
 
 class Learning:
@@ -81,7 +74,7 @@ class Learning:
 
     def _learn_by_refit(self, progress: Progress | None) -> None:
         with self._live.bulk(progress) as transaction:
-            for batch in batches(chain(self._first, self._rest)):
+            for batch in batches(chain(self._first, self._rest), BATCH):
                 with transaction() as change:
                     self._add(change, batch, [None] * len(batch))
                 if progress:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 import time
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
 from bayesift.ledger import open_store
@@ -15,6 +14,7 @@ from bayesift.ledger.schema import Database
 from bayesift.live.lesson import Lesson
 from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
+from bayesift.system.batches import batches
 
 MOST_LOADED = 1000
 
@@ -35,8 +35,7 @@ def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -
     seen: set[bytes] = set()
     kept: list[Waiting] = []
     unlabelled = 0
-    lessons = iter(lessons)
-    while batch := list(islice(lessons, MOST_LOADED)):
+    for batch in batches(lessons, MOST_LOADED):
         fresh = {x.identity: x.extract for x in batch if x.extract and x.identity not in seen}
         seen.update(fresh)
         for identity in fresh.keys() - labelled_among(

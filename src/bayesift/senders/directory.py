@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from bayesift.ledger import Store
@@ -17,6 +17,7 @@ from bayesift.senders.book import Book
 from bayesift.senders.standing import for_all, standing, subjects_of
 from bayesift.senders.writer import Writer
 from bayesift.settings import Settings
+from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
     from bayesift.mail.message import Item
@@ -76,7 +77,7 @@ class Senders:
 
         owner, noted = self._owner(user), 0
         each_ones = (of_sent(as_message(item)) for item in items)
-        while batch := [*islice(each_ones, _SENT_BATCH)]:
+        for batch in batches(each_ones, _SENT_BATCH):
             noted += sum(map(bool, batch))
             if rows := _seen({(owner, *found) for of_one in batch for found in of_one}):
                 with self._store.ledger.database.writing() as connection:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
 
-from bayesift.errors import InputError
+from bayesift.errors import InputError, unreadable
 from bayesift.frontends.bogofilter.options import Options
 from bayesift.frontends.passing import BLOCK
 from bayesift.mail.framing import MAX_MESSAGE
@@ -26,7 +26,7 @@ def open_input(options: Options) -> BufferedReader:
     try:
         return open(options.values["I"], "rb")
     except OSError as error:
-        raise _unreadable(options.values["I"], error) from error
+        raise unreadable(options.values["I"], error) from error
 
 
 def path_groups(options: Options) -> Iterator[list[str]]:
@@ -76,12 +76,8 @@ def single_messages(
                 with open(name, "rb") as file:
                     raw = file.read(min(os.path.getsize(name), MAX_MESSAGE) or MAX_MESSAGE)
             except OSError as error:
-                fail(_unreadable(name, error))
+                fail(unreadable(name, error))
                 if not answer_each:
                     continue
                 raw = b""
             yield Piece(name, label, item=raw, size=len(raw))
-
-
-def _unreadable(path: str, error: OSError) -> InputError:
-    return InputError(f"cannot read {path}: {error.strerror}")

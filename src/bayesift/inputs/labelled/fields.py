@@ -11,7 +11,6 @@ import marshal
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -20,6 +19,7 @@ from bayesift.inputs.labelled.files import Record
 from bayesift.inputs.labelled.labels import LABELS
 from bayesift.inputs.mailboxes.files import Piece
 from bayesift.mail.given import LONGEST_NAME, MAX_FIELDS
+from bayesift.system.batches import batches
 
 _HELD_IN_MEMORY = 32 << 20
 _ROWS_A_BLOCK = 5000
@@ -71,7 +71,7 @@ def read_whole(
     columns: dict[str, _Column] = defaultdict(_Column)
     rows, records = 0, iter(records)
     try:
-        while block := list(islice(records, _ROWS_A_BLOCK)):
+        for block in batches(records, _ROWS_A_BLOCK):
             rows += len(block)
             for _, label, _, further in block:
                 for name, value in further.items() if further else ():

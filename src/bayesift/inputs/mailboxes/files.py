@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from bayesift.errors import InputError
+from bayesift.errors import InputError, unreadable
 from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, packing, require_mail
 from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
 from bayesift.mail.framing import MAX_MESSAGE
@@ -87,7 +87,7 @@ class Finder:
                 with open(path, "rb") as stream:
                     yield from self.in_stream(stream, path)
         except OSError as error:
-            raise _unreadable(path, error) from error
+            raise unreadable(path, error) from error
 
     def _in_folder(self, path: str, above: set[str]) -> Iterator[Piece]:
         with os.scandir(path) as listing:
@@ -112,7 +112,7 @@ class Finder:
             except FileNotFoundError:
                 continue  # a mail program moved it
             except OSError as error:
-                yield Piece(entry.path, item=b"", problem=str(_unreadable(entry.path, error)))
+                yield Piece(entry.path, item=b"", problem=str(unreadable(entry.path, error)))
 
     def _is_beside_mail(self, entry: os.DirEntry[str]) -> bool:
         if entry.name == "Attachments":
@@ -197,7 +197,7 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, Item]]:
     except OSError as error:
         if isinstance(error, FileNotFoundError) and piece.flags is not None:
             return  # in a Maildir that is in use, a change of flags renames the file
-        raise _unreadable(source, error) from error
+        raise unreadable(source, error) from error
     if packing(raw):
         yield from read_stream(io.BytesIO(raw), source)
     elif is_mbox(raw) and not piece.is_single:
@@ -244,7 +244,3 @@ def _as_mail(raw: bytes, name: str) -> bytes:
 
         return outlook.as_mail(raw, name)
     return require_mail(raw, name)
-
-
-def _unreadable(path: str, error: OSError) -> InputError:
-    return InputError(f"cannot read {path}: {error.strerror}")
