@@ -8,6 +8,8 @@ from publicsuffixlist import PublicSuffixList
 
 from bayesift import Message
 from bayesift.mail.domains import registered_domain
+from bayesift.mail.html.reader import Reader
+from bayesift.mail.links import Links
 
 REAL = "https://pay.shop.example/a?b=c"
 QUOTED = quote(REAL, safe="")
@@ -106,3 +108,12 @@ LABELS = "a www co uk com cn ck kawasaki jp city github io example xn--55qx5d"
 @given(st.lists(st.sampled_from(LABELS.split()), min_size=1, max_size=4).map(".".join))
 def test_registered_domains_are_the_librarys(host):
     assert registered_domain(host) == (SUFFIXES.privatesuffix(host) or host)
+
+
+def test_the_domains_of_links_and_of_pictures_are_told_apart():
+    links = Links()
+    Reader(links).read(f"""<a href="{GOOGLE}"><img src=https://i.cdn.example/a></a><img src=cid:a>
+        <form action=//b.example></form><a href=mailto:a@d.example>a</a>""")
+    links.add_written("see https://www.plain.example/a.")
+    assert links.link_domains == {"shop.example", "b.example", "plain.example"}
+    assert links.picture_domains == {"cdn.example"}

@@ -42,6 +42,13 @@ _CLUES = ("%", "@", "xn--", "/amp/", "/ck/", "url", "protect", ".ampproject.")
 @cython.final
 @cython.cclass
 class Links:
+    """`link_domains` are the registered domains that a reader can be sent to, after unwrapping.
+
+    `picture_domains` are those that remote pictures come from.
+    """
+
+    link_domains = cython.declare(set, visibility="readonly")
+    picture_domains = cython.declare(set, visibility="readonly")
     hosts: dict[str, bool]
     domains: dict[str, bool]
     named: dict[str, bool]  # by the text of links that lead elsewhere
@@ -49,10 +56,11 @@ class Links:
 
     def __init__(self) -> None:
         self.hosts, self.domains, self.named = {}, {}, {}
+        self.link_domains, self.picture_domains = set(), set()
         self.count = 0
 
     @cython.ccall
-    def add(self, link: str) -> None:
+    def add(self, link: str, is_picture: cython.bint = False) -> None:
         self.count += 1
         if len(self.domains) >= MAX_DOMAINS or self.count > MAX_LINKS:
             return
@@ -60,10 +68,19 @@ class Links:
             if len(self.hosts) < MAX_HOSTS:
                 self.hosts[host] = True
             self.domains[domain] = True
+            (self.picture_domains if is_picture else self.link_domains).add(domain)
 
     def add_all_in(self, text: str) -> None:
         for link in written_links(text):
             self.add(link)
+
+    def add_written(self, text: str) -> None:
+        """Takes in the links of a plain text, where most are already evidence as its words."""
+        for link in written_links(text):
+            if may_conceal(link):
+                self.add(link)
+            elif len(self.link_domains) < MAX_DOMAINS:
+                self.link_domains.update([domain for _, domain in _destinations(link)])
 
     def add_text(self, text: str, link: str) -> None:
         """Notes a link's text if it names another domain than the link leads to."""

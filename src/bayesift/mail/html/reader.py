@@ -267,7 +267,7 @@ class Reader:
         if has_label:
             self.add_label(name, attributes, style)
         if style.is_present and (target or source):
-            self.links.add(target or source)
+            self.links.add(target or source, not target)
             if tag.is_link:
                 self.link, self.target, self.link_start = node, target, len(self.shown)
         return style
