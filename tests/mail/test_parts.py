@@ -48,25 +48,34 @@ INVITATION = part(
     ("alternatives", "words"),
     [
         ((PLAIN, HTML), "page"),
-        ((HTML, PLAIN), "plain"),
+        ((HTML, PLAIN), "page"),
+        ((HTML, part("text/plain", "")), "page"),
+        ((part("text/plain", "decoy"), PLAIN), "plain"),
         ((part("text/html", "decoy"), HTML), "page"),
         ((HTML, part("text/x-amp-html", "decoy"), part("application/x-a", "decoy")), "page"),
         ((PLAIN, multi("related", HTML, part("image/png", b"1"))), "page"),
-        ((multi("mixed", HTML, HTML), multi("alternative", HTML, PLAIN)), "plain"),
+        ((multi("mixed", HTML, HTML), multi("alternative", HTML, PLAIN)), "page"),
         ((PLAIN, HTML, INVITATION), "page Refund Call, now please"),
         ((PLAIN, part("text/html", "<p> ")), "plain"),
     ],
 )
-def test_the_last_alternative_that_can_be_shown_counts_also_in_damaged_mail(alternatives, words):
+def test_the_last_of_the_richest_alternatives_counts_also_in_damaged_mail(alternatives, words):
     entity = multi("alternative", *alternatives) + b"a list's footer, which nobody sees"
     assert read(entity).text.split() == words.split()
     if "<p> " not in entity.decode():
         assert read(multi("mixed", entity, BROKEN)).text.split() == [*words.split(), "é"]
 
 
-def test_an_alternative_that_only_some_programs_show_can_only_count_against_it():
-    extract = read(multi("alternative", PLAIN, part("text/enriched", "pay now"))).extract
-    assert (extract.text.strip(), extract.hidden.strip()) == ("plain", "pay now")
+@pytest.mark.parametrize("kind", ["text/enriched", "text/plain"])
+def test_an_alternative_that_only_some_programs_show_can_only_count_against_it(kind):
+    extract = read(multi("alternative", HTML, part(kind, "pay now"))).extract
+    assert (extract.text.strip(), extract.hidden.strip()) == ("page", "pay now")
+
+
+def test_an_empty_alternative_leaves_hidden_text_hidden():
+    page = part("text/html", "<p>pay now<p hidden>minutes")
+    extract = read(multi("alternative", page, part("text/plain", ""))).extract
+    assert (extract.text.strip(), extract.hidden.strip()) == ("pay now", "minutes")
 
 
 @pytest.mark.parametrize("name", ["base64 ", "BASE64;", "(a) base64", '"base64"', "\n base64"])

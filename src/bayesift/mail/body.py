@@ -94,9 +94,17 @@ class Body:
         if part.kind.startswith("multipart/"):
             if part.kind == "multipart/encrypted":
                 self.unread = _ENCRYPTED
-            chosen = _last_shown(children) if part.kind == "multipart/alternative" else None
+            chosen = _shown_one(children) if part.kind == "multipart/alternative" else None
+            is_later = False
             for child in children:
-                self.add(child, depth, is_shown and (chosen is None or child is chosen))
+                start = len(self.texts)
+                is_read = chosen is None or child is chosen or (is_later and _richness(child) > 0)
+                self.add(child, depth, is_shown and is_read)
+                if is_later and _richness(child):
+                    # A few programs show the last alternative, however poor it is.
+                    self.hidden_texts += self.texts[start:]
+                    del self.texts[start:]
+                is_later = is_later or child is chosen
             return
         if len(self.kinds) >= MAX_PARTS + len(self.passed_over):
             return
@@ -206,14 +214,17 @@ class Body:
         return self.links
 
 
-@cython.cfunc
-def _last_shown(alternatives: list[Any]) -> Any:
-    """The last one that every mail program can show, or None."""
-    for part in reversed(alternatives):
-        is_common = part.kind in _COMMON and not part.is_attached
-        if is_common or (part.children and _last_shown(part.children) is not None):
-            return part
-    return None
+def _shown_one(alternatives: list[Any]) -> Any:
+    """The last of the richest alternatives, or None if only some programs can show any."""
+    chosen = max(reversed(alternatives), key=_richness, default=None)
+    return chosen if chosen and _richness(chosen) else None
+
+
+def _richness(part: Any) -> int:
+    """Mail programs prefer a page to plain text, and that to whatever else a part holds."""
+    if part.children:
+        return max(map(_richness, part.children))
+    return _COMMON.index(part.kind) + 1 if part.kind in _COMMON and not part.is_attached else 0
 
 
 def _without_soft_breaks(text: str) -> str:
