@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from support import need
 
 from bayesift import Message
-from bayesift.mail.enclosed import enclosed_messages
+from bayesift.mail.body import Body
+from bayesift.mail.enclosed import enclosed_messages, unwrapped
 from bayesift.mail.extract import PASSAGE_BREAK
 
 HEAD = b"From: shop@example.com\nSubject: offer\n"
@@ -97,6 +98,21 @@ def test_short_base64_is_decoded_however_it_is_named(name, content):
 )
 def test_the_charset_is_found(kind, before, codec):
     assert read(part(kind, f"{before}да, ok".encode(codec))).text == "да, ok"
+
+
+def test_the_domains_of_links_and_pictures_are_gathered():
+    def domains(entity):
+        body = Body(unwrapped(HEAD + entity)[2], entity)
+        return body.link_domains, body.picture_domains
+
+    written = part("text/plain", "see https://www.shop.example/a.")
+    page = part("text/html", '<a href="http://a.bank.example"><img src="http://b.cdn.example/a">')
+    assert domains(PLAIN) == (set(), set())
+    assert domains(multi("mixed", written, page)) == (
+        {"shop.example", "bank.example"},
+        {"cdn.example"},
+    )
+    assert not read(written).extract.field("link")
 
 
 def test_a_stray_line_before_few_headers_is_passed_over():

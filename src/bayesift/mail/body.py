@@ -13,7 +13,7 @@ import cython
 from bayesift.mail import recovery
 from bayesift.mail.extract import PASSAGE_BREAK
 from bayesift.mail.fields import split_message
-from bayesift.mail.links import Links, may_conceal, written_links
+from bayesift.mail.links import Links
 from bayesift.mail.parts import part as forms
 from bayesift.mail.parts.part import MAX_PARTS, MAX_TEXT, PAGE, PLAIN, Part
 from bayesift.mail.parts.tree import read_parts
@@ -69,6 +69,15 @@ class Body:
             self.notes += self.links.notes()
         if self.pages is not None and self.pages.asks_for_password:
             self.note("html", "password")
+
+    @property
+    def link_domains(self) -> set[str]:
+        """The registered domains that links lead to, those written out in plain text too."""
+        return set() if self.links is None else self.links.link_domains
+
+    @property
+    def picture_domains(self) -> set[str]:
+        return set() if self.links is None else self.links.picture_domains
 
     @cython.cfunc
     def make_do(self) -> None:
@@ -193,9 +202,8 @@ class Body:
     def add_plain(self, text: str) -> None:
         if text.startswith("-----BEGIN PGP MESSAGE-----"):
             self.unread = _ENCRYPTED
-        for link in written_links(text):
-            if may_conceal(link):  # any other is evidence as part of the text
-                self.link_list().add(link)
+        if "://" in text:
+            self.link_list().add_written(text)
         self.texts.append(text.replace("\r\n", "\n") if "\r" in text else text)
 
     @cython.cfunc
