@@ -42,8 +42,8 @@ def stack():
     return Stack([RECIPE.fit(sorted(rows, key=lambda row: row[0].fingerprint))])
 
 
-def verdict(extract, *facts):
-    standing = Standing(**dict.fromkeys(facts, True))
+def verdict(extract, **known):
+    standing = Standing(**known)
     return judge(RECIPE.tokenizer.scan(extract), stack(), RECIPE.method, Settings(), standing)
 
 
@@ -53,26 +53,27 @@ def letter(subject, text, sender="a"):
     )
 
 
-def test_each_rule_outranks_those_after_it():
-    facts = ["is_allowed", "is_blocked", "is_reply", "is_correspondent", "is_junked"]
-    found = [verdict(BAD, *facts[start:]) for start in range(len(facts) + 1)]
+def test_a_label_outranks_the_lists_and_they_outrank_the_sum():
+    found = [
+        verdict(SPAM[0], is_allowed=True),
+        verdict(BAD, is_allowed=True, is_blocked=True),
+        verdict(GOOD, is_blocked=True, relation="reply"),
+        verdict(BAD),
+    ]
     assert [(x.rule, x.label) for x in found] == [
+        ("labelled", "spam"),
         ("allowed", "ham"),
         ("blocked", "spam"),
-        ("reply", "ham"),
-        ("correspondent", "ham"),
-        ("junked", "spam"),
         ("score", "spam"),
     ]
     assert all(x.reason == REASONS[x.rule] for x in found)
-    assert verdict(SPAM[0], *facts).rule == "labelled"
 
 
 @pytest.mark.parametrize("sign", ["failed_authentication", "lacks_usual_pass", "borrows_name"])
 def test_a_sign_of_forgery_is_evidence_and_no_more(sign):
-    assert verdict(GOOD, sign).log_odds >= verdict(GOOD).log_odds + 1.99
-    assert verdict(GOOD, sign).label == "ham"
-    assert verdict(BAD, sign).rule == "forged"
+    assert verdict(GOOD, forgery=sign).log_odds >= verdict(GOOD).log_odds + 1.99
+    assert verdict(GOOD, forgery=sign).label == "ham"
+    assert verdict(BAD, forgery=sign).rule == "forged"
 
 
 def test_the_gtube_string_is_spam_on_an_empty_filter():

@@ -23,10 +23,6 @@ from bayesift.tokens.languages import ANY_LATIN, NO_LANGUAGE, all_languages
 
 PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a label puts a score
 GTUBE_MARGIN = cython.declare(cython.double, 100.0)  # so that it tries a rejection too
-# In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
-FAILED_AUTHENTICATION = cython.declare(cython.double, 3.0)
-LACKS_USUAL_PASS = cython.declare(cython.double, 2.0)
-BORROWS_NAME = cython.declare(cython.double, 2.0)
 NOTICEABLE_CAUTION = cython.declare(cython.double, 2.0)
 # A head that other languages' spam condemns by this much more than the cut-off needs no words.
 HEAD_MARGIN = cython.declare(cython.double, 1.5)
@@ -48,13 +44,14 @@ class Decision:
 
     sums: Any = cython.declare(object, visibility="readonly")
     passage: Any = cython.declare(object, visibility="readonly")
+    terms: Any = cython.declare(object, visibility="readonly")  # what the sender adds
     tokens: Any
     stack: Any
     method: Any
     settings: Any
     standing: Any
     whole: cython.double
-    forgery: cython.double
+    senders_rule: Any
     shift: cython.double
     score: cython.double
     upper: cython.double
@@ -68,14 +65,17 @@ class Decision:
         self.sums = stack.sums(tokens.hashes)
         self.whole, self.passage = method.scores(tokens, self.sums, stack)
         self.score = self.passage.log_odds if self.passage else self.whole
-        self.forgery = 0 if standing is STRANGER else _evidence_of_forgery(standing)
-        self.shift = self.forgery
+        self.shift = 0
         if settings.prior is not None:
             self.shift += logit(settings.prior) - method.prior_log_odds(*stack.messages())
-        self.whole += self.shift
-        self.score += self.shift
         self.upper = _spam_cutoff(tokens, self.sums, stack, method, settings)
         self.lower = min(self.upper, logit(settings.ham_cutoff))
+        total, self.terms, self.senders_rule = self.score + self.shift, (), ""
+        if standing is not STRANGER:
+            total, self.terms, self.senders_rule = standing.weigh(total, self.lower, self.upper)
+            self.shift = total - self.score
+        self.whole += self.shift
+        self.score = total
 
     def verdict(self) -> Verdict:
         label, rule = self._first_rule()
@@ -99,24 +99,18 @@ class Decision:
             return "ham", "allowed"
         if standing.is_blocked:
             return "spam", "blocked"
-        if standing.is_reply:
-            return "ham", "reply"
-        if standing.is_correspondent:
-            return "ham", "correspondent"
-        if standing.is_junked:
-            return "spam", "junked"
         if min(self.stack.messages()) < self.settings.min_learned:
-            return "unsure", "untrained"
+            return standing.alone() or ("unsure", "untrained")
         if not self.passage and not knows_a_word(self.tokens, self.sums):
-            return "unsure", "unknown"
+            return standing.alone() or ("unsure", "unknown")
+        rule = self.senders_rule or "score"
         if self.score <= self.lower:
-            return ("unsure", "unreadable") if self.tokens.is_unreadable else ("ham", "score")
+            if self.tokens.is_unreadable:
+                return standing.alone() or ("unsure", "unreadable")
+            return "ham", rule
         if self.score > self.upper and self._is_too_new_a_language():
-            return "unsure", "language"
-        return (
-            "spam" if self.score > self.upper else "unsure",
-            "forged" if self.forgery else "score",
-        )
+            return ("spam", rule) if rule == "junked" else ("unsure", "language")
+        return "spam" if self.score > self.upper else "unsure", rule
 
     @cython.cfunc
     def _persons_label(self) -> str:
@@ -163,15 +157,6 @@ def judge(
     tokens: Tokens, stack: Stack, method: Method, settings: Settings, standing: Standing = STRANGER
 ) -> Verdict:
     return Decision(tokens, stack, method, settings, standing).verdict()
-
-
-@cython.cfunc
-def _evidence_of_forgery(standing: Standing) -> cython.double:
-    if standing.failed_authentication:
-        return FAILED_AUTHENTICATION
-    if standing.lacks_usual_pass:
-        return LACKS_USUAL_PASS
-    return BORROWS_NAME if standing.borrows_name else 0
 
 
 @cython.cfunc

@@ -190,4 +190,4 @@ def _seen(found: Iterable[tuple[str, str, str]]) -> list[table.Fact]:
 
 
 def _is_trusted(found: Standing) -> bool:
-    return found.is_allowed or found.is_correspondent
+    return found.is_allowed or found.relation in ("reply", "correspondent")

@@ -36,7 +36,7 @@ def standing(
     lacks_pass = checked.is_expected and not checked.passed
     is_doubted = checked.failed or (lacks_pass and _has_always_passed(writer.address, books))
     if not (sender or its_list or any(namesakes) or listed or is_reply or is_doubted):
-        return STRANGER  # as most are
+        return Standing(is_verified=True) if checked.passed else STRANGER
     is_known = listed == facts.ALLOWED or bool(sender.latest(*_WELCOME, facts.OWN))
     # Spam often claims to come from its own recipient.
     is_own = is_own or facts.OWN in sender
@@ -48,14 +48,16 @@ def standing(
     is_correspondent = (facts.WRITTEN_TO in sender and not (is_own or junks_sender)) or (
         is_rescued and not (may_be_own or junks_list)
     )
+    junked = "junked" if junks_list or junks_sender else ""
+    borrows_name = not (is_known or is_reply) and any(
+        x.latest(*_WELCOME, facts.KNOWN) for x in namesakes
+    )
     claimed = Standing(
         is_allowed=listed == facts.ALLOWED,
         is_blocked=listed == facts.BLOCKED,
-        is_reply=is_reply,
-        is_correspondent=is_correspondent,
-        is_junked=junks_list or junks_sender,
-        borrows_name=not (is_known or is_reply)
-        and any(x.latest(*_WELCOME, facts.KNOWN) for x in namesakes),
+        is_verified=checked.passed,
+        relation="reply" if is_reply else "correspondent" if is_correspondent else junked,
+        forgery="borrows_name" if borrows_name else "",
     )
     if not is_doubted:
         return claimed
@@ -65,13 +67,13 @@ def standing(
     knows_list = facts.GOOD in its_list or (is_listed_by_id and claimed.is_allowed)
     is_from_list = knows_list and checked.list_passed
     is_excused = knows_list or (bool(writer.list_id or checked.is_forwarded) and not is_known)
+    sign = "failed_authentication" if checked.failed else "lacks_usual_pass"
     return Standing(
         is_allowed=claimed.is_allowed and is_from_list,
         is_blocked=claimed.is_blocked,
-        is_reply=is_reply and is_from_list,
-        is_junked=claimed.is_junked,
-        failed_authentication=checked.failed and not is_excused,
-        lacks_usual_pass=not (checked.failed or is_excused),
+        is_doubted=not is_excused,
+        relation="reply" if is_reply and is_from_list else junked,
+        forgery="" if is_excused else sign,
     )
 
 
@@ -83,14 +85,14 @@ def subjects_of(writer: Writer) -> list[str]:
 def for_all(standings: Sequence[Standing]) -> Standing:
     """For several recipients: what protects one protects the message, and only all condemn it."""
     for each in standings:
-        if each.is_allowed or (not each.is_blocked and (each.is_reply or each.is_correspondent)):
+        if each.is_allowed or (not each.is_blocked and each.relation not in ("", "junked")):
             return each
     return Standing(
         is_blocked=all(each.is_blocked for each in standings),
-        is_junked=all(each.is_blocked or each.is_junked for each in standings),
-        failed_authentication=any(each.failed_authentication for each in standings),
-        lacks_usual_pass=any(each.lacks_usual_pass for each in standings),
-        borrows_name=any(each.borrows_name for each in standings),
+        is_verified=standings[0].is_verified,
+        is_doubted=any(each.is_doubted for each in standings),
+        relation="junked" if all(each.is_blocked or each.relation for each in standings) else "",
+        forgery=max(each.forgery for each in standings),
     )
 
 
