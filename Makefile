@@ -23,12 +23,19 @@ build: .venv/.dev
 	$(BIN)/python setup.py -q build_ext --build-lib src
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@echo "Making a Python environment in .venv."
+	@$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml $(shell grep -rl '^. cython:' src --include='*.py') | $(BIN)/python
-	$(BIN)/pip install -q -e .
-	touch $@
+# The sources that are to be compiled, and those that were.
+COMPILED := $(shell grep -rl '^. cython:' src --include='*.py') \
+	$(wildcard $(shell find src -name '*.so' | sed 's/\..*/.py/'))
+
+.venv/.core: pyproject.toml setup.py $(COMPILED) | $(BIN)/python
+	@echo "Installing bayesift and compiling its inner loops. The first time takes about a minute."
+	$(BIN)/pip install -e .
+	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[dev]'
-	touch $@ .venv/.core
+	@echo "Installing bayesift with every extra and the test tools. This takes a minute or two."
+	$(BIN)/pip install -e '.[dev]'
+	@touch $@ .venv/.core

@@ -60,7 +60,8 @@ def test_it_has_every_file_and_every_compiled_module(venv, tracked):
     packed = [str(path.relative_to(packages)) for path in (packages / "bayesift").rglob("*")]
     sources = [name.removeprefix("src/") for name in tracked if name.startswith("src/")]
     assert {*sources, "bayesift/tokens/characters.bin"} <= {*packed}
-    assert {name.partition(".")[0] for name in packed if name.endswith((".so", ".c"))} == {
+    compiled = {name.partition(".")[0] for name in packed if name.endswith((".so", ".c"))}
+    assert compiled == {"bayesift/_cython"} | {
         name.removesuffix(".py")
         for name in sources
         if (ROOT / "src" / name).read_bytes().startswith(b"# cython:")

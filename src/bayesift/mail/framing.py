@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Finds the message in a file's bytes, and the header block in the message."""
 
 MAX_MESSAGE = 32 << 20  # the rest of a longer message is not read

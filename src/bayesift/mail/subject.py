@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Removes the tags that filters put in a subject, which are their verdict and no evidence."""
 
 import re
@@ -40,9 +39,4 @@ def without_any_tag(subject: str) -> str:
 
 
 def _may_be_tagged(subject: str) -> bool:
-    lowercase: str = subject.lower()
-    hint: str
-    for hint in _HINTS:  # noqa: SIM110 (a generator costs more than the search)
-        if hint in lowercase:
-            return True
-    return False
+    return any(map(subject.lower().__contains__, _HINTS))

@@ -1,9 +1,6 @@
-# cython: language_level=3
-"""What the history keeps of a verdict. It is compiled, as every check of the daemon runs it."""
+"""What the history keeps of a verdict."""
 
 from collections.abc import Mapping
-
-import cython
 
 from bayesift.ledger.digests import text_digest
 from bayesift.ledger.history import HistoryRow
@@ -11,14 +8,14 @@ from bayesift.mail.extract import Extract
 from bayesift.model.verdict import Verdict
 from bayesift.system.terminal import printable
 
-_LONGEST_VALUE = cython.declare(cython.int, 320)
+_LONGEST_VALUE = 320
 
 
 def history_rows(
     time: float, extract: Extract, verdict: Verdict, recipients: Mapping[str, str], queue_id: str
 ) -> list[HistoryRow]:
     """A row for each of `recipients`, which maps owners to their names as given."""
-    head: str = f"\n{extract.head}\n"
+    head = f"\n{extract.head}\n"
     same_for_all = (
         _stored(_field(head, "\naddress:") or _field(head, "\nfrom:")),
         _stored(_bracketed(_field(head, "\nlist-id:"))),
@@ -36,22 +33,19 @@ def history_rows(
     ]
 
 
-@cython.cfunc
 def _field(head: str, start: str) -> str:
-    at: cython.Py_ssize_t = head.find(start)
+    at = head.find(start)
     return "" if at < 0 else head[at + len(start) : head.find("\n", at + 1)]
 
 
-@cython.cfunc
 def _bracketed(value: str) -> str:
     """What stands in angle brackets, or all if there are none."""
-    start: cython.Py_ssize_t = value.rfind("<") + 1
-    end: cython.Py_ssize_t = value.find(">", start)
+    start = value.rfind("<") + 1
+    end = value.find(">", start)
     return value[start:end] if start and end >= 0 else value
 
 
-@cython.cfunc
 def _stored(value: str) -> str:
     """A sender must neither bloat the history nor write what a database refuses."""
-    plain: str = value if value.isprintable() else printable(value)
+    plain = value if value.isprintable() else printable(value)
     return plain[:_LONGEST_VALUE]
