@@ -1,8 +1,9 @@
 """The daemon beside rspamd's Bayes classifier alone: one worker each, the same client and mail.
 
 It needs Debian's rspamd and redis-server. Both run on loopback, and rspamd looks nothing up.
-Both start empty. bayesift syncs each lesson to disk before it answers, and Redis does not. Half
-load is half of bayesift's own rate, sent on a schedule.
+Both start empty. bayesift syncs each lesson to disk before it answers, and Redis does not. It is
+started anew for each row, so that it sees each message once. Half load is half of its own rate,
+sent on a schedule.
 """
 
 import re
@@ -14,18 +15,19 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import harmonic_mean, quantiles
+
+from benchmarks.speed import read_mail
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/server"))
 
 import serving
 
 CONNECTIONS = 8
-LEARNED = 3000
-CHECKED = 1800
-HALF_LOAD_SECONDS = 3
+LEARNED = 1500
+CHECKED = 1200
+TARGETS = {"check": "4x", "learn": "2.5x"}  # on `mailbox`
 ROUNDS = 3
 
 _RSPAMD = """
@@ -55,7 +57,7 @@ worker "controller" { bind_socket = "127.0.0.1:%(learn)d"; secure_ip = "127.0.0.
 
 @contextmanager
 def rspamd(folder):
-    """Yields the ports for scanning and for learning."""
+    """Yields its ports, by name."""
     ports = {name: serving.free_port() for name in ("nowhere", "redis", "scan", "learn")}
     folder.mkdir()
     (folder / "empty.lua").touch()
@@ -75,7 +77,7 @@ def rspamd(folder):
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, **quiet))
             stack.callback(process.terminate)
         serving.wait_for(lambda: answers(ports["scan"]) and answers(ports["learn"]), 180)
-        yield ports["scan"], ports["learn"]
+        yield ports
 
 
 def http_request(path, raw, token="none", connection="close"):
@@ -92,7 +94,7 @@ def milter_session(raw):
     return opening + serving.content_packets(raw, "li@example.org") + serving.packet(b"Q")
 
 
-def drive(port, requests, expected, *, seconds=None, rate=None):
+def drive(port, requests, expected, *, rate=None):
     """Returns the rate and the latencies. A connection is reused if the server keeps it open.
 
     With a `rate`, requests leave on a schedule, and latency counts from when each was due.
@@ -117,7 +119,7 @@ def drive(port, requests, expected, *, seconds=None, rate=None):
             client.sendall(request)
             selector.register(client, selectors.EVENT_READ, (due, bytearray()))
             sent += 1
-            request = None if seconds and now - started > seconds else next(requests, None)
+            request = next(requests, None)
         for key, _ in selector.select(max(0, due - time.perf_counter()) if has_room else 60):
             began, reply = key.data
             data = key.fileobj.recv(1 << 16)
@@ -147,8 +149,7 @@ def _is_whole_and_kept(reply):
 
 
 def read_set(folder):
-    rows = [line.split() for line in (folder / "index").read_text().splitlines()]
-    mail = [(re.sub(rb"\AFrom .*\n", b"", (folder / path).read_bytes()), x) for x, path in rows]
+    mail = read_mail(folder)
     return mail[0::2][:LEARNED], [raw for raw, _ in mail[1::2]][-CHECKED:]
 
 
@@ -174,58 +175,55 @@ def scans(daemon, mail):
     }
 
 
-def compare(name, lessons, mail, scratch):
-    with (
-        rspamd(scratch / f"rspamd-{name}") as (scan_port, learn_port),
-        serving.Daemon.on(scratch / name) as daemon,
-    ):
+def compare(name, lessons, mail, store, ports):
+    flush = ["redis-cli", "-h", "127.0.0.1", "-p", str(ports["redis"]), "flushall"]
+    subprocess.run(flush, stdout=subprocess.DEVNULL, check=True)
+    with serving.Daemon.on(store) as daemon:
         # rspamd declines some messages as too short or already learned; those count as done.
         theirs = [http_request(f"/learn{label}", raw) for raw, label in lessons]
-        their_rate = drive(learn_port, theirs, rb"^HTTP/1.1 (20\d|404)")[0]
+        their_rate = drive(ports["learn"], theirs, rb"^HTTP/1.1 (20\d|404)")[0]
         ours = [http_request(f"/v1/learn?label={x}", raw, daemon.token) for raw, x in lessons]
-        our_rate = drive(daemon.port("http"), ours, b'"outcome"')[0]
-        _row(name, "learn, HTTP", our_rate, their_rate)
+        _row(name, "learn, HTTP", drive(daemon.port("http"), ours, b'"outcome"')[0], their_rate)
         serving.wait_for(lambda: not daemon.http("GET", "/v1/status").json()["refit_due"], 120)
 
-        our_scans = scans(daemon, mail)
-        their_scans = {
-            "spamd": (scan_port, our_scans["spamd"][1], b"Spam:"),
-            "HTTP": (scan_port, [http_request("/checkv2", raw) for raw in mail], b'"score"'),
-            "HTTP, keep-alive": (
-                scan_port,
-                [http_request("/checkv2", raw, connection="keep-alive") for raw in mail],
-                b'"score"',
-            ),
-        }
-        their_scans["milter"] = their_scans["spamd"]  # rspamd's own milter is a proxy for that
-        for protocol, (port, requests, expected) in our_scans.items():
+    by_spamd = [serving.spamd_request("CHECK", raw) for raw in mail], b"Spam:"
+    their_scans = {
+        "spamd": by_spamd,
+        "milter": by_spamd,  # rspamd's own milter is a proxy for that
+        "HTTP": ([http_request("/checkv2", raw) for raw in mail], b'"score"'),
+        "HTTP, keep-alive": (
+            [http_request("/checkv2", raw, connection="keep-alive") for raw in mail],
+            b'"score"',
+        ),
+    }
+    for protocol, their_scan in their_scans.items():
+        with serving.Daemon.on(store) as daemon:
+            sides = scans(daemon, mail)[protocol], (ports["scan"], *their_scan)
             # The same messages for both, by turns, so that a drift in speed touches both.
             rates = [
-                [
-                    drive(side[0], side[1][turn::ROUNDS], side[2])[0]
-                    for side in (our_scans[protocol], their_scans[protocol])
-                ]
+                [drive(port, sent[turn::ROUNDS], expected)[0] for port, sent, expected in sides]
                 for turn in range(ROUNDS)
             ]
-            our_rate, their_rate = map(median, zip(*rates, strict=True))
-            half = drive(
-                port, cycle(requests), expected, seconds=HALF_LOAD_SECONDS, rate=our_rate / 2
-            )
-            _row(name, f"check, {protocol}", our_rate, their_rate, latencies=half[1])
+        our_rate, their_rate = map(harmonic_mean, zip(*rates, strict=True))
+        latencies = None
+        if protocol == "spamd":
+            with serving.Daemon.on(store) as daemon:
+                latencies = drive(*scans(daemon, mail)[protocol], rate=our_rate / 2)[1]
+        _row(name, f"check, {protocol}", our_rate, their_rate, latencies)
 
 
 def _row(name, work, ours, theirs, latencies=None):
-    peer = f"{theirs:,.0f} | {ours / theirs:.1f}"
+    peer = f"{theirs:,.0f} | {ours / theirs:.1f}x"
+    target = TARGETS[work.partition(",")[0]] if name == "mailbox" else ""
     slowest = f"{1000 * quantiles(latencies, n=100)[-1]:.1f} ms" if latencies else ""
-    print(f"| {name} | {work} | {ours:,.0f} | {peer} | {slowest} |", flush=True)
+    print(f"| {name} | {work} | {ours:,.0f} | {peer} | {target} | {slowest} |", flush=True)
 
 
 def run(corpora):
     if not (shutil.which("rspamd") and shutil.which("redis-server")):
         sys.exit("install rspamd and redis-server, and do not start their services")
-    print("| Mail | Work | bayesift /s | rspamd /s | Ratio | 99th percentile at half load |")
-    print("|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as name:
-        for mail_set in ("spamassassin", "ccert"):
-            lessons, mail = read_set(corpora / mail_set)
-            compare(mail_set, lessons, mail, Path(name))
+    print("| Mail | Work | bayesift /s | rspamd /s | Ratio | Target | 99% at half load |")
+    print("|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch, rspamd(Path(scratch, "rspamd")) as ports:
+        for name in ("mailbox", "spamassassin", "ccert"):
+            compare(name, *read_set(corpora / name), Path(scratch, name), ports)

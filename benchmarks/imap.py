@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.corpora import load
+from benchmarks.speed import read_mail
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -27,11 +27,8 @@ with imaplib.IMAP4_SSL("localhost", int(port), ssl_context=context) as client:
 """
 
 
-def labelled(corpora):
-    mail = {"spam": [], "ham": []}
-    for raw, label in load(corpora, "spamassassin"):
-        mail[label].append(raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw)
-    return mail["spam"], mail["ham"]
+def by_label(mail):
+    return ([raw for raw, its in mail if its == label] for label in ("spam", "ham"))
 
 
 def timed(*command):
@@ -42,7 +39,10 @@ def timed(*command):
 
 
 def run(corpora: Path):
-    spam, ham = labelled(corpora)
+    mail = read_mail(corpora / "mailbox")
+    spam, ham = by_label(mail[: len(mail) // 2])
+    first_new, *new = (raw for raw, _ in mail[len(mail) // 2 :])
+    old_spam, old_ham = by_label(read_mail(corpora / "spamassassin"))
     head = b"Subject: large\nMessage-ID: <%d@example.org>\n"
     with Dovecot() as server, tempfile.TemporaryDirectory() as store:
         person = Person(server)
@@ -63,11 +63,13 @@ def run(corpora: Path):
             print(f"| {title} | {seconds:.2f} s | {least:.2f} s |", flush=True)
 
         print("| Round | bayesift | Floor |\n|---|---|---|")
-        first = f"First run, learning {len(spam) + len(ham) - 1001:,} messages"
-        measure(first, "as ham", Junk=spam[501:], Archive=ham[500:])
+        first = f"First run, learning {len(spam) + len(ham):,} messages of mailbox"
+        measure(first, "as ham", Junk=spam, Archive=ham)
         measure("Nothing new", "nothing new", INBOX=[])
-        measure("One new spam", "new mail", INBOX=spam[:1])
-        measure("1,000 new messages, half of them spam", "moved", INBOX=spam[1:501] + ham[:500])
+        measure("One new message", "new mail", INBOX=[first_new])
+        measure(f"{len(new):,} new messages of mailbox", "moved", INBOX=new)
+        many = f"Learning {len(old_spam) + len(old_ham):,} messages of spamassassin"
+        measure(many, "as ham", Junk=old_spam, Archive=old_ham)
         for title, raw in (
             ("A 100 MB message", head % 1 + b"\n" + (b"some words " * 9 + b"\n") * 1_000_000),
             ("A 10 MB line", head % 2 + b"\n" + b"x" * 10_000_000),

@@ -3,21 +3,20 @@
 import bz2
 import gzip
 import lzma
-import os
 import re
 import resource
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import zstandard
 
-from benchmarks.corpora import load
+from benchmarks.corpora import print_table
+from benchmarks.speed import BAYESIFT, read_mail
 
-BAYESIFT = Path(sys.executable).parent / "bayesift"
-SIZES = [int(size) for size in os.environ.get("SIZES", "20,3000").split(",")]
+SETS = ["mailbox", "spamassassin"]
+MOST = 3000  # messages of a set
 FOLDERS = {"spam": "Junk", "ham": "Archive"}
 PACKERS = {
     "gz": gzip.compress,
@@ -78,19 +77,14 @@ def cpu_seconds(root, arguments):
 
 
 def run(corpora: Path):
-    mail = [
-        (raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw, label)
-        for raw, label in load(corpora, "spamassassin")
-    ]
-    rows = {}
-    for size in SIZES:
+    header, rows = ["CPU time"], {}
+    for name in SETS:
+        mail = read_mail(corpora / name)[:MOST]
+        header.append(f"{name}, {len(mail):,} messages")
         with tempfile.TemporaryDirectory() as root:
-            commands = forms(Path(root), mail[:: len(mail) // size][:size])
+            commands = forms(Path(root), mail)
             times = {title: cpu_seconds(root, command) for title, command in commands.items()}
         for title, seconds in times.items():
             ratio = seconds / times["--spam and --ham"]
-            rows.setdefault(title, []).append(f"{seconds:.2f} s ({ratio:.1f}x)")
-    print("| CPU time |", *(f"{size:,} messages |" for size in SIZES))
-    print("|---" * (len(SIZES) + 1) + "|")
-    for title, cells in rows.items():
-        print(f"| {title} |", *(f"{cell} |" for cell in cells))
+            rows.setdefault(title, [title]).append(f"{seconds:.2f} s ({ratio:.1f}x)")
+    print_table(header, rows.values())

@@ -1,11 +1,16 @@
-"""Whole processes, beside Debian's bogofilter in the same run. Each time is the best of several."""
+"""Whole processes, beside Debian's bogofilter in the same run. Each time is the best of several.
+
+A process sees each message once, as caches would hide the cost of mail that came again.
+"""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
 from bayesift import Filter
@@ -14,7 +19,31 @@ from benchmarks.generated import Writer
 
 BAYESIFT = Path(sys.executable).with_name("bayesift")
 BOGOFILTER = "bogofilter-bdb"
-ROUNDS = 5
+ROUNDS = 3
+LARGE_STORE = 100_000  # messages
+LIBRARY = """
+import pathlib, sys, time
+from bayesift import Filter
+mail = [path.read_bytes() for path in pathlib.Path(sys.argv[2]).iterdir()]
+with Filter(sys.argv[1]) as spam_filter:
+    started = time.perf_counter()
+    for raw in mail:
+        spam_filter.check(raw)
+    print(time.perf_counter() - started)
+"""
+
+
+def read_index(folder):
+    """The path and label of each message of a set."""
+    rows = (line.split() for line in (folder / "index").read_text().splitlines())
+    return [(folder / path, label) for label, path in rows]
+
+
+def read_mail(folder):
+    """The bytes and label of each message of a set, without an mbox's first line."""
+    return [
+        (re.sub(rb"\AFrom .*\n", b"", x.read_bytes()), label) for x, label in read_index(folder)
+    ]
 
 
 def timed(command, stdin=os.devnull, good=(0,)):
@@ -49,16 +78,17 @@ class Race:
         speeds = [f"{count / seconds:,.0f} /s" for seconds in (ours, theirs)]
         self.rows.append([work, *speeds, f"{theirs / ours:.2f}x", target])
 
-    def learn(self, folder, target):
-        entries = [line.split() for line in (folder / "index").read_text().splitlines()]
+    def learn(self, folder, target, jobs):
+        entries = read_index(folder)
         listings = {
-            flag: self._listing(label, [folder / path for said, path in entries if said == label])
+            flag: self._listing(label, [path for path, said in entries if said == label])
             for flag, label in (("-s", "spam"), ("-n", "ham"))
         }
 
         def ours():
             shutil.rmtree(self.ours, ignore_errors=True)
-            return timed([BAYESIFT, "learn", "--db", self.ours, "--labelled", folder / "index"])
+            command = [BAYESIFT, "learn", "--db", self.ours, "--labelled", folder / "index"]
+            return timed([*command, "--jobs", str(jobs)])
 
         def theirs():
             shutil.rmtree(self.theirs, ignore_errors=True)
@@ -66,7 +96,8 @@ class Race:
             command = [BOGOFILTER, "-C", "-d", self.theirs, "-b"]
             return sum(timed([*command, flag], listing) for flag, listing in listings.items())
 
-        self._note(f"`learn`, {folder.name}", len(entries), *best(ours, theirs), target)
+        work = f"`learn --jobs {jobs}`, {folder.name}"
+        self._note(work, len(entries), *best(ours, theirs), target)
 
     def check(self, title, folder, targets):
         paths = sorted(folder.iterdir())
@@ -79,35 +110,47 @@ class Race:
         for (jobs, target), seconds in zip(targets.items(), ours, strict=True):
             self._note(f"`check --jobs {jobs}`, {title}", len(paths), seconds, theirs, target)
 
+    def library(self, folder):
+        """The time leaves out start-up, but not what the first messages have to load."""
+        command = [sys.executable, "-c", LIBRARY, self.ours, folder / "data"]
+        (seconds,) = best(lambda: float(subprocess.check_output(command)))
+        rate = f"{len(read_index(folder)) / seconds:,.0f} /s"
+        self.rows.append([f"`Filter.check`, {folder.name}", rate, "", "", ""])
+
     def generated(self, write, count):
         folder = self.scratch / "generated"
-        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         for number in range(count):
             (folder / f"{number:05}.eml").write_bytes(write())
         return folder
 
 
-def one_message(scratch, writer):
-    store = scratch / "large"
+def one_message(scratch, mail, writer):
+    """The plain and the HTML message of median size, with a large store that has seen neither."""
+    store, message = scratch / "large", scratch / "message.eml"
     with Filter(store) as spam_filter:
-        spam_filter.learn_many((writer.plain(), ("ham", "spam")[n % 2]) for n in range(100_000))
+        made_up = ((writer.plain(), ("ham", "spam")[n % 2]) for n in range(LARGE_STORE))
+        spam_filter.learn_many(chain(mail[::2], made_up))
+    unseen = sorted((raw for raw, _ in mail[1::2]), key=len)
+    command = [BAYESIFT, "filter", "--db", store]
     rows = []
-    for title, write in (("plain", writer.plain), ("HTML of 50 to 200 kB", writer.newsletter)):
-        message = scratch / "message.eml"
-        message.write_bytes(write())
-        command = [BAYESIFT, "filter", "--db", store]
+    for title, is_html, target in (("plain", False, "4x"), ("HTML", True, "6x")):
+        alike = [raw for raw in unseen if (b"text/html" in raw.lower()) == is_html]
+        message.write_bytes(raw := alike[len(alike) // 2])
         ours, bare = best(
-            lambda command=command, message=message: timed(command, message),
+            lambda: timed(command, message),
             lambda: timed([sys.executable, "-c", "pass"]),
             rounds=30,
         )
         # A child's peak starts from its parent's, so a small parent measures it.
         measure = ["/usr/bin/time", "-f", "%M", *command]
-        done = subprocess.run(measure, input=message.read_bytes(), capture_output=True, check=True)
+        done = subprocess.run(measure, input=raw, capture_output=True, check=True)
+        assert b"X-Bayesift" in done.stdout
+        figures = f"{ours * 1000:.0f} ms", f"{ours / bare:.2f}x", target
         resident = f"{int(done.stderr) / 1024:.0f} MB"
-        rows.append([title, f"{ours * 1000:.0f} ms", f"{ours / bare:.2f}x", resident])
-    print_table(["One message through `filter`", "Time", "`python -c pass`", "Resident"], rows)
+        rows.append([f"{title}, {len(raw) / 1000:.0f} kB", *figures, resident])
+    header = ["One message through `filter`", "Time", "`python -c pass`", "At most", "Resident"]
+    print_table(header, rows)
 
 
 def short_texts(corpora):
@@ -133,14 +176,15 @@ def run(corpora):
     writer = Writer()
     with tempfile.TemporaryDirectory() as name:
         race = Race(Path(name))
-        race.learn(corpora / "ccert", "1x")
-        race.check("ccert", corpora / "ccert/data", {2: "2x"})
-        race.learn(corpora / "spamassassin", "2x")
-        race.check("spamassassin", corpora / "spamassassin/data", {1: "2x", 2: "3.5x"})
-        race.check("HTML of 50 to 200 kB", race.generated(writer.newsletter, 1000), {2: "4x"})
-        styled = race.generated(writer.styled_newsletter, 500)
-        race.check("the same with a 20 kB style sheet", styled, {2: ""})
-        race.check("1 to 3 MB attached", race.generated(writer.with_attachment, 150), {2: "10x"})
+        for mail_set, learning_jobs, learning_target, checking_targets in (
+            ("ccert", 2, "0.8x", {2: "1.5x"}),
+            ("spamassassin", 2, "1.5x", {1: "1.5x", 2: "2.5x"}),
+            ("mailbox", 1, "2x", {1: "3x", 2: ""}),
+        ):
+            race.learn(corpora / mail_set, learning_target, learning_jobs)
+            race.check(mail_set, corpora / mail_set / "data", checking_targets)
+        race.library(corpora / "mailbox")
+        race.check("1 to 3 MB attached", race.generated(writer.with_attachment, 60), {2: ""})
         print_table(["Work", "bayesift", "bogofilter", "Ratio", "Target"], race.rows)
-        one_message(Path(name), writer)
+        one_message(Path(name), read_mail(corpora / "mailbox"), writer)
     short_texts(corpora)
