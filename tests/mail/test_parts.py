@@ -1,40 +1,15 @@
-import base64
 import shutil
-import struct
 import subprocess
 
 import pytest
-from compressed_rtf import compress
-from hypothesis import given
-from hypothesis import strategies as st
+from mail_files import HEAD, multi, part, read
 from support import need
 
 from bayesift import Message
 from bayesift.mail.body import Body
+from bayesift.mail.budget import Budget
 from bayesift.mail.enclosed import enclosed_messages, unwrapped
 from bayesift.mail.extract import PASSAGE_BREAK
-
-HEAD = b"From: shop@example.com\nSubject: offer\n"
-
-
-def part(kind, content, name=None):
-    """Binary content is encoded, and a str is left as it is."""
-    head = f"Content-Type: {kind}\n"
-    head += f'Content-Disposition: attachment; filename="{name}"\n' if name else ""
-    if isinstance(content, str):
-        return f"{head}\n{content}".encode()
-    return f"{head}Content-Transfer-Encoding: base64\n\n".encode() + base64.encodebytes(content)
-
-
-def multi(subtype, *parts):
-    cut = b"cut%d" % len(b"".join(parts))
-    body = b"".join(b"--%s\n%s\n" % (cut, each) for each in parts) + b"--%s--\n" % cut
-    return b"Content-Type: multipart/%s; boundary=%s\n\n%s" % (subtype.encode(), cut, body)
-
-
-def read(entity):
-    return Message.parse(HEAD + entity)
-
 
 PLAIN, HTML = part("text/plain", "plain"), part("text/html", "<p>page")
 BROKEN = b"Content-Transfer-Encoding: quoted-printable\n\n" + "é".encode()
@@ -102,7 +77,7 @@ def test_the_charset_is_found(kind, before, codec):
 
 def test_the_domains_of_links_and_pictures_are_gathered():
     def domains(entity):
-        body = Body(unwrapped(HEAD + entity)[2], entity)
+        body = Body(unwrapped(HEAD + entity, Budget())[2], entity, Budget())
         return body.link_domains, body.picture_domains
 
     written = part("text/plain", "see https://www.shop.example/a.")
@@ -190,46 +165,6 @@ def test_opaque_signatures_of_openssl_are_opened(tmp_path):
     assert (encrypted.text, encrypted.extract.field("unreadable")) == ("", "encrypted")
 
 
-def winmail(*attributes):
-    return b"\x78\x9f\x3e\x22\0\0" + b"".join(
-        struct.pack("<BHHI", 1, name, 6, len(value)) + value + b"\0\0"
-        for name, value in [(0x9007, struct.pack("<II", 936, 0)), *attributes]
-    )
-
-
-def with_property(kind, name, value):
-    named_number = struct.pack("<HH16xIII", 3, 0x8001, 0, 7, 7)
-    own = struct.pack("<HHII", kind, name, 1, len(value)) + value + b"\0" * (-len(value) % 4)
-    return winmail((0x9003, struct.pack("<I", 2) + named_number + own))
-
-
-RTF = (
-    rb"{\rtf1\ansicpg936{\fonttbl{\f0 Arial;}}{\*\generator a;}\'b8\'b6\u27454?{\v no} \b now\par}"
-)
-WRAPPED = rb"{\rtf1\ansicpg936\fromhtml1{\*\htmltag <p>}\htmlrtf no\htmlrtf0 \'b8\'b6\'bf\'ee now}"
-WINMAILS = [
-    winmail((0x800C, "付款 now\0".encode("gbk"))),
-    with_property(0x1F, 0x1000, "付款 now\0".encode("utf-16-le")),
-    with_property(0x102, 0x1013, "<meta charset=gbk><p>付款 <b>now".encode("gbk")),
-    with_property(0x102, 0x1009, compress(RTF)),
-    with_property(0x102, 0x1009, compress(WRAPPED)),
-    winmail((0x9002, b""), (0x8010, b"a.htm\0"), (0x800F, "<p>付款 now".encode())),
-]
-
-
-@pytest.mark.parametrize("data", WINMAILS, ids=range(len(WINMAILS)))
-def test_winmail_has_text(data):
-    message = read(multi("mixed", part("application/octet-stream", data, "winmail.dat")))
-    assert message.text.split() == ["付款", "now"]
-
-
-@given(st.sampled_from([*WINMAILS, RTF, WRAPPED]), st.integers(0, 150), st.binary(max_size=4))
-def test_damaged_formats_are_survived(data, at, damage):
-    data = data[:at] + damage + data[at + 2 :]
-    for kind in ("application/ms-tnef", "text/rtf", "application/pkcs7-mime", "text/calendar"):
-        assert read(multi("mixed", PLAIN, part(kind, data))).text.startswith("plain")
-
-
 ORIGINAL = HEAD + multi("alternative", PLAIN, HTML)
 REPORT = "Spam detection software has found this.\n 3.5 BAYES_99   BODY: Bayes says so\n"
 
@@ -296,3 +231,20 @@ def test_a_forward_gives_its_enclosed_messages(other):
     found = enclosed_messages(HEAD + multi("mixed", other, inline, file))
     assert [raw.rstrip() for raw in found] == [ORIGINAL.rstrip()] * 2
     assert enclosed_messages(HEAD + multi("report", other, inline)) == []
+
+
+@pytest.mark.parametrize("other", [PLAIN, BROKEN])
+def test_text_is_read_after_more_parts_than_the_budget_pays_for(other):
+    assert (
+        "pay now"
+        in read(multi("mixed", other, *[PLAIN] * 5000, part("text/plain", "pay now"))).text
+    )
+
+
+def test_a_large_forward_gives_the_same_message_as_a_small_one():
+    inner = part("message/rfc822", ORIGINAL.decode())
+    small, large = (
+        enclosed_messages(HEAD + multi("mixed", part("image/png", bytes(size)), inner))
+        for size in (1, 3_000_000)
+    )
+    assert Message.parse(*small).identity == Message.parse(*large).identity

@@ -82,6 +82,13 @@ def test_a_zip_gives_its_mail_and_names_what_is_none(learn, tmp_path):
     assert "use --labelled" in learn("--ham", tmp_path / "b.xlsx", status=1)
 
 
+@pytest.mark.parametrize("option", ["--spam", "--ham"])
+def test_an_outlook_message_with_attachments_is_learned_once(learn, option):
+    for _ in range(2):
+        learn(option, ROOT / "tests/fixtures/mailboxes/saved.msg")
+    assert sum(learn.counts()) == 1
+
+
 def test_an_outlook_message():
     ((_, raw),) = read_messages(str(ROOT / "tests/fixtures/mailboxes/saved.msg"))
     message = Message.parse(raw)

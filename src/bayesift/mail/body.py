@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Gathers what a mail program shows of a message's parts."""
 
 from __future__ import annotations
@@ -8,231 +7,216 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-import cython
-
 from bayesift.mail import recovery
+from bayesift.mail.budget import MICROSECOND, Budget
 from bayesift.mail.extract import PASSAGE_BREAK
 from bayesift.mail.fields import split_message
+from bayesift.mail.framing import head_length
 from bayesift.mail.links import Links
 from bayesift.mail.parts import part as forms
-from bayesift.mail.parts.part import MAX_PARTS, MAX_TEXT, PAGE, PLAIN, Part
+from bayesift.mail.parts.containers import opened
+from bayesift.mail.parts.part import CONTAINERS, PAGE, PART_COST, PLAIN, Part, parameter
 from bayesift.mail.parts.tree import read_parts
 
 MAX_ATTACHMENTS = 12  # that are named
-MAX_ENCLOSURE = 8  # messages within messages
+MAX_DOCUMENTS = 3  # that are read
+MAX_ENCLOSURE = 8  # messages within messages, which keeps the stack shallow
 LONGEST_NOTE = 200
-_LEAST_TEXT = 4000  # of each part, however much came before
-_MOST_REOPENED = 64 << 20  # bytes of messages and the like within a message
-_OPENING_COSTS = {forms.MESSAGE: 1 << 16, forms.SIGNED: 4 << 20, forms.TNEF: 20 << 20}
+LITTLE_TEXT = 600  # characters besides blanks; with fewer, an attached document is the message
+_HEAD_BYTE_COST = 20
+_ENCODED_WORD_COST = 20 * MICROSECOND
 _ENCRYPTED = "encrypted"
-_COMMON = ("text/plain", "text/html")
+_RICHNESS = {"text/plain": 1, "text/html": 2}
 _EMPTY_ELEMENT = r"<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>"
 
+# How many mail programs show a part.
+_ALL, _SOME, _NONE = range(3)
 
-@cython.final
-@cython.cclass
+
 class Body:
-    """`text` is shown and `hidden` is not. `notes` are head lines for what is neither."""
+    """`text` is shown and `hidden` is not. `notes` are head lines for what is neither.
 
-    text = cython.declare(str, visibility="readonly")
-    hidden = cython.declare(str, visibility="readonly")
-    notes = cython.declare(list, visibility="readonly")
+    All parts are found before any is read, so that a costly page cannot keep others shut.
+    """
 
-    raw: bytes
-    texts: list[str]
-    hidden_texts: list[str]
-    passed_over: list[Any]  # earlier alternatives
-    kinds: list[str]
-    unread: str
-    links: Any
-    pages: Any
-    room: cython.Py_ssize_t
-    reopened: cython.Py_ssize_t
+    documents: Any = None
+    _links: Any = None
+    _pages: Any = None
+    _unread = ""  # the kind of the first part that could not be read
 
-    def __init__(self, root: Part, raw: bytes) -> None:
-        self.raw = raw
-        self.texts, self.hidden_texts, self.passed_over = [], [], []
-        self.notes, self.kinds = [], []
-        self.unread = ""
-        self.links = self.pages = None
-        self.room, self.reopened = MAX_TEXT, 0
-        self.add(root, 0, True)
-        self.text = "\n".join(self.texts)
-        self.hidden = "\n".join(self.hidden_texts)
+    def __init__(self, root: Part, raw: bytes, budget: Budget) -> None:
+        self._raw = raw
+        self._budget = budget
+        self.notes: list[str] = []
+        self._hidden_texts: list[str] = []
+        if root.form == PLAIN and not root.filename:
+            self.text = self._read(root)  # most mail has one part, and nothing to choose
+        else:
+            self._read_all(root)
+        self.hidden = "\n".join(self._hidden_texts)
         if not self.text or self.text.isspace():
-            self.make_do()
-        elif self.unread == _ENCRYPTED:
-            self.note("unreadable", _ENCRYPTED)
-        if len(self.kinds) > 1:
-            self.note("part", " ".join(sorted(set(self.kinds))))
-        if self.links is not None:
-            self.notes += self.links.notes()
-        if self.pages is not None and self.pages.asks_for_password:
-            self.note("html", "password")
+            self._make_do()
+        elif self._unread == _ENCRYPTED:
+            self._note("unreadable", _ENCRYPTED)
+        if self._links is not None:
+            self.notes += self._links.notes()
+        if self._pages is not None and self._pages.asks_for_password:
+            self._note("html", "password")
 
     @property
     def link_domains(self) -> set[str]:
         """The registered domains that links lead to, those written out in plain text too."""
-        return set() if self.links is None else self.links.link_domains
+        return set() if self._links is None else self._links.link_domains
 
     @property
     def picture_domains(self) -> set[str]:
-        return set() if self.links is None else self.links.picture_domains
+        return set() if self._links is None else self._links.picture_domains
 
-    @cython.cfunc
-    def make_do(self) -> None:
+    def _read_all(self, root: Part) -> None:
+        self._found: tuple[list[Part], ...] = [], [], []  # by how many programs show them
+        self._kinds: list[str] = []
+        self._files: list[bytes] = []
+        self._find(root, 0, _ALL)
+        has_documents = self._files and self._budget.spend(_module("parts.confined").COST)
+        self.text = "\n".join(map(self._read, self._found[_ALL]))
+        # What only some programs show can only count against a message.
+        self._hidden_texts += list(map(self._read, self._found[_SOME]))
+        if not self.text or self.text.isspace():
+            self._hidden_texts += list(map(self._read, self._found[_NONE]))
+        if has_documents and len("".join(self.text.split(None, LITTLE_TEXT))) < LITTLE_TEXT:
+            self.documents = _module("parts.documents").Documents(self._files[:MAX_DOCUMENTS])
+        if len(self._kinds) > 1:
+            self._note("part", " ".join(sorted(set(self._kinds))))
+
+    def _make_do(self) -> None:
         """With no text shown, the rest is read after all, unless a picture is the message."""
-        if self.pages is not None and self.pages.has_picture:
-            self.unread = self.unread or "picture"
-        for part in self.passed_over[:]:
-            self.add(part, 0, True)
-        self.hidden = "\n".join([*self.texts, *self.hidden_texts]).strip()
-        if self.unread:
-            self.note("unreadable", self.unread)
+        if self._pages is not None and self._pages.has_picture:
+            self._unread = self._unread or "picture"
+        self.hidden = self.hidden.strip()
+        if self._unread:
+            self._note("unreadable", self._unread)
         else:
             self.text, self.hidden = self.hidden, ""
 
-    @cython.cfunc
-    def note(self, name: str, value: str) -> None:
+    def _note(self, name: str, value: str) -> None:
         value = value[:LONGEST_NOTE].replace("\n", " ")
         self.notes.append(f"{name}:{value}")
 
-    @cython.cfunc
-    def add(self, part: Any, depth: cython.int, is_shown: cython.bint) -> None:
-        children: list[Any] = part.children
-        if part.kind.startswith("multipart/"):
-            if part.kind == "multipart/encrypted":
-                self.unread = _ENCRYPTED
-            chosen = _shown_one(children) if part.kind == "multipart/alternative" else None
-            is_later = False
-            for child in children:
-                start = len(self.texts)
-                is_read = chosen is None or child is chosen or (is_later and _richness(child) > 0)
-                self.add(child, depth, is_shown and is_read)
-                if is_later and _richness(child):
-                    # A few programs show the last alternative, however poor it is.
-                    self.hidden_texts += self.texts[start:]
-                    del self.texts[start:]
-                is_later = is_later or child is chosen
+    def _find(self, part: Part, depth: int, shown_by: int) -> None:
+        kind, form = part.kind, part.form
+        if kind.startswith("multipart/"):
+            if kind == "multipart/encrypted":
+                self._unread = _ENCRYPTED
+            chosen = _chosen(part.children) if kind == "multipart/alternative" else 0
+            for number, child in enumerate(part.children):
+                # A few programs show the last alternative, however poor it is.
+                is_later = number > chosen and kind == "multipart/alternative"
+                own = _NONE if number < chosen else _SOME if is_later else _ALL
+                self._find(child, depth, max(shown_by, own))
             return
-        if len(self.kinds) >= MAX_PARTS + len(self.passed_over):
-            return
-        self.kinds.append(part.kind)
-        form: str = part.form
+        self._kinds.append(kind)
         if part.filename and len(self.notes) < MAX_ATTACHMENTS:
-            self.note("attachment", part.filename)
-        if not form:
-            self.unread = self.unread or part.kind
-        elif form in _OPENING_COSTS:
-            self.open(part, depth)
-        elif is_shown or part.is_attached or form == forms.CALENDAR:
-            self.read(part, form)
-        elif part.kind in _COMMON:
-            self.passed_over.append(part)
+            self._note("attachment", part.filename)
+        if form in CONTAINERS:
+            self._open(part, depth)
+        elif not form or form == forms.DOCUMENT:
+            self._unread = self._unread or kind
+            if part.content:
+                self._files.append(part.content)
+        elif part.is_attached or form == forms.CALENDAR:
+            self._found[_ALL].append(part)
         else:
-            # An alternative that only some programs would show can only count against a message.
-            self.read(part, form)
-            self.hidden_texts.append(self.texts.pop())
+            self._found[shown_by if kind in _RICHNESS else min(shown_by, _SOME)].append(part)
 
-    @cython.cfunc
-    def open(self, part: Any, depth: cython.int) -> None:
-        """Reads a part that holds further parts."""
-        content: bytes = part.content
-        self.reopened += len(content) + _OPENING_COSTS[part.form]
-        if depth >= MAX_ENCLOSURE or self.reopened > _MOST_REOPENED:
-            self.unread = self.unread or part.kind
-            if part.form == forms.MESSAGE:
-                self.texts.append(PASSAGE_BREAK)
-                self.read(part, PLAIN)
-            return
-        if part.form == forms.TNEF:
-            self.unread = self.unread or part.kind
-            for inner in _module("parts.tnef").tnef_parts(content):
-                self.add(inner, depth + 1, True)
-            return
-        if part.form == forms.SIGNED:
-            content = _module("parts.signed").signed_content(content)
-            if not content:
-                is_body = part.filename.lower() in ("", "smime.p7m")
-                self.unread = _ENCRYPTED if is_body else self.unread or part.kind
-                return
-        head, body = split_message(content)
-        if part.form == forms.MESSAGE:
-            self.texts.append(PASSAGE_BREAK + head.whole.get("subject", ""))
-        self.add(read_parts(head.whole, body), depth + 1, True)
-
-    @cython.cfunc
-    def read(self, part: Any, form: str) -> None:
-        content: bytes = self.bounded(part.content)
-        start = PASSAGE_BREAK if part.is_attached and form == PAGE else ""
-        if form == forms.RICH_TEXT:
-            text, is_page = _module("parts.rtf").rich_text(content)
+    def _open(self, part: Part, depth: int) -> None:
+        content = opened(part, self._budget)
+        is_message = part.form in (forms.MESSAGE, forms.OUTLOOK)
+        if content and depth < MAX_ENCLOSURE and self._budget.spend(_splitting_cost(content)):
+            head, body = split_message(content)
+            if is_message:
+                self._add_text(PASSAGE_BREAK + head.whole.get("subject", ""))
+            elif part.form == forms.TNEF:
+                self._unread = self._unread or part.kind
+            self._find(read_parts(head.whole, body, self._budget), depth + 1, _ALL)
+        elif part.form == forms.SIGNED and not content:
+            is_body = part.filename.lower() in ("", "smime.p7m")
+            self._unread = _ENCRYPTED if is_body else self._unread or part.kind
         else:
-            is_page = form == PAGE or (form == PLAIN and recovery.looks_like_html(part))
-            if form == forms.CALENDAR:
-                content = _module("parts.calendar").unfolded(content)
-            text = recovery.decode_part(content, part.parameter("charset"), is_page, self.raw)
-        if form == forms.CALENDAR:
-            text, page = _module("parts.calendar").invitation(text)
-            self.add_plain(text)
-            if page:
-                self.add_page(page, "")
-            elif not text:
-                self.unread = self.unread or part.kind
-        elif is_page:
-            if "xht" in part.kind or ".xht" in part.filename.lower():
-                text = re.sub(_EMPTY_ELEMENT, "", text)  # as HTML, it would swallow the rest
-            self.add_page(text, start)
-        elif "delsp" in part.content_type and part.parameter("delsp") == "yes":
-            self.add_plain(_without_soft_breaks(text) if "flowed" in part.content_type else text)
-        else:
-            self.add_plain(text)
+            self._unread = self._unread or part.kind
+            if is_message and content:
+                self._add_text(PASSAGE_BREAK, content)
 
-    @cython.cfunc
-    def bounded(self, content: bytes) -> bytes:
-        room: cython.Py_ssize_t = max(self.room, _LEAST_TEXT)
-        if len(content) > room:
+    def _add_text(self, text: str, more: bytes = b"") -> None:
+        part = Part("text/plain", "text/plain; charset=utf-8")
+        part.content = text.encode(errors="replace") + more
+        self._found[_ALL].append(part)
+
+    def _read(self, part: Part) -> str:
+        content, form, content_type = part.content, part.form, part.content_type
+        room = self._budget.room_for(len(content))
+        if room < len(content):
             # The cut falls after a line end, which no multi-byte character contains.
             end = content[-room // 2 :]
             content = content[: room // 2] + b"\n" + end[end.find(b"\n", 0, 1000) + 1 :]
-        self.room -= len(content)
-        return content
+        if form == forms.RICH_TEXT:
+            text, is_page = _module("parts.rtf").rich_text(content, self._budget)
+            return self._page(text) if is_page else self._plain(text)
+        if form == forms.CALENDAR:
+            content = _module("parts.calendar").unfolded(content)
+        is_page = form == PAGE or (form == PLAIN and recovery.looks_like_html(part))
+        label = parameter(content_type, "charset")
+        text = recovery.decode_part(content, label, is_page, self._raw, self._budget)
+        if is_page:
+            if "xht" in part.kind or ".xht" in part.filename.lower():
+                text = re.sub(_EMPTY_ELEMENT, "", text)  # as HTML, it would swallow the rest
+            return PASSAGE_BREAK + self._page(text) if part.is_attached else self._page(text)
+        if form == forms.CALENDAR:
+            text, page = _module("parts.calendar").invitation(text)
+            if not (text or page):
+                self._unread = self._unread or part.kind
+            return f"{self._plain(text)}\n{self._page(page)}" if page else self._plain(text)
+        if "delsp" in content_type and "flowed" in content_type:
+            text = _without_soft_breaks(text) if parameter(content_type, "delsp") == "yes" else text
+        return self._plain(text)
 
-    @cython.cfunc
-    def add_plain(self, text: str) -> None:
+    def _plain(self, text: str) -> str:
         if text.startswith("-----BEGIN PGP MESSAGE-----"):
-            self.unread = _ENCRYPTED
+            self._unread = _ENCRYPTED
         if "://" in text:
-            self.link_list().add_written(text)
-        self.texts.append(text.replace("\r\n", "\n") if "\r" in text else text)
+            self._link_list().add_written(text)
+        return text.replace("\r\n", "\n") if "\r" in text else text
 
-    @cython.cfunc
-    def add_page(self, page: str, start: str) -> None:
-        if self.pages is None:
-            self.pages = _module("html.reader").Reader(self.link_list())
-        shown, hidden = self.pages.read(page)
-        self.texts.append(start + shown)
+    def _page(self, page: str) -> str:
+        if self._pages is None:
+            self._pages = _module("html.reader").Reader(self._link_list())
+        shown, hidden = self._pages.read(page)
         if hidden:
-            self.hidden_texts.append(hidden)
+            self._hidden_texts.append(hidden)
+        return str(shown)
 
-    @cython.cfunc
-    def link_list(self) -> Any:
-        if self.links is None:
-            self.links = Links()
-        return self.links
-
-
-def _shown_one(alternatives: list[Any]) -> Any:
-    """The last of the richest alternatives, or None if only some programs can show any."""
-    chosen = max(reversed(alternatives), key=_richness, default=None)
-    return chosen if chosen and _richness(chosen) else None
+    def _link_list(self) -> Any:
+        if self._links is None:
+            self._links = Links()
+        return self._links
 
 
-def _richness(part: Any) -> int:
-    """Mail programs prefer a page to plain text, and that to whatever else a part holds."""
+def _splitting_cost(message: bytes) -> int:
+    head = message[: head_length(message.lstrip())]
+    decoding = head.count(b"=?") * _ENCODED_WORD_COST if head.isascii() else len(head) * MICROSECOND
+    return PART_COST + 2 * len(message) + len(head) * _HEAD_BYTE_COST + decoding
+
+
+def _chosen(alternatives: list[Part]) -> int:
+    """Mail programs show the last of the richest alternatives."""
+    ranks = [_richness(part) for part in reversed(alternatives)]
+    return len(ranks) - 1 - ranks.index(max(ranks)) if ranks else 0
+
+
+def _richness(part: Part) -> int:
+    """A page goes before plain text, and that before the types that only some programs show."""
     if part.children:
         return max(map(_richness, part.children))
-    return _COMMON.index(part.kind) + 1 if part.kind in _COMMON and not part.is_attached else 0
+    return 0 if part.is_attached else _RICHNESS.get(part.kind, 0)
 
 
 def _without_soft_breaks(text: str) -> str:

@@ -1,10 +1,11 @@
-# cython: language_level=3
 """Messages that are passed on whole: in a forward, or in SpamAssassin's report."""
 
 import re
 
+from bayesift.mail.budget import WORK, Budget
 from bayesift.mail.fields import Head, header_values, split_message
-from bayesift.mail.parts.part import MESSAGE, PLAIN, Part
+from bayesift.mail.parts.containers import opened
+from bayesift.mail.parts.part import MESSAGE, OUTLOOK, PLAIN, TNEF, Part, parameter
 from bayesift.mail.parts.tree import read_parts
 from bayesift.mail.recovery import decode_text
 
@@ -14,33 +15,48 @@ _TABLE = rf"{_SCORE_LINE}.*(?:\n[ *]{{5}}.*)*+"  # a rule's description may go o
 _LONGEST_PROSE = 1800  # besides the table; SpamAssassin's notices and preview stay below this
 _MOST_REPORTS = 3  # around one message, by one server after another
 _LONGEST_REPORT = 30_000
+_WORK_FOR_A_FORWARD = 10 * WORK  # a person may report many messages at once
 _AUTHENTICATION = ("Authentication-Results", "ARC-Authentication-Results")
 
 
 def enclosed_messages(raw: bytes) -> list[bytes]:
-    """The messages attached to a forward. A bounce or a filter's report is no forward."""
-    head, _, root, _ = unwrapped(raw)
+    """The messages attached to a forward. A bounce or a filter's report is no forward.
+
+    One that Outlook saved and that cannot be read is empty.
+    """
+    budget = Budget(_WORK_FOR_A_FORWARD)
+    head, _, root, _ = unwrapped(bytes(raw), budget)  # compiled code takes no subclass
     is_abuse_report = "feedback-report" in head.whole.get("content-type", "").lower()
-    return [] if root.kind == "multipart/report" and not is_abuse_report else _attached(root)
+    is_bounce = root.kind == "multipart/report" and not is_abuse_report
+    return [] if is_bounce else _attached(root, budget)
 
 
-def _attached(part: Part) -> list[bytes]:
+def _attached(part: Part, budget: Budget, is_in_winmail: bool = False) -> list[bytes]:
+    if part.form == OUTLOOK:
+        return [opened(part, budget)]
+    if part.form == TNEF and not is_in_winmail:
+        head, body = split_message(opened(part, budget))
+        return _attached(read_parts(head.whole, body, budget), budget, True)
     if part.form == MESSAGE and not part.filename.lower().endswith((".mht", ".mhtml")):
         return [part.content] if part.content.strip() else []
-    return [message for child in part.children for message in _attached(child)]
+    return [
+        message for child in part.children for message in _attached(child, budget, is_in_winmail)
+    ]
 
 
-def unwrapped(raw: bytes) -> tuple[Head, bytes, Part, str]:
+def unwrapped(raw: bytes, budget: Budget) -> tuple[Head, bytes, Part, str]:
     """A message's head, body and parts, and the words of any filters' reports around it."""
     around = ""
-    for reports in range(_MOST_REPORTS + 1):
+    reports = 0
+    while True:
         head, body = split_message(raw)
-        root = read_parts(head.whole, body)
-        report = _filter_report(head, root) if root.children and reports < _MOST_REPORTS else None
+        root = read_parts(head.whole, body, budget, not around)
+        may_be_report = len(root.children) == 2 and reports < _MOST_REPORTS
+        report = _filter_report(head, root) if may_be_report else None
         if report is None:
-            break
+            return head, body, root, around
         raw, around = report[0], f"{around}\n{report[1]}"
-    return head, body, root, around
+        reports += 1
 
 
 def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
@@ -49,12 +65,10 @@ def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     Anybody can write one. So it must be brief and name the original's sender and subject, the
     words around it are to count against it, and only the outer headers can vouch for the sender.
     """
-    if len(root.children) != 2:
-        return None
     cover, original = root.children
     if _ORIGINAL not in original.content_type or cover.form != PLAIN:
         return None
-    words = decode_text(cover.content[:_LONGEST_REPORT], cover.parameter("charset"))
+    words = decode_text(cover.content[:_LONGEST_REPORT], parameter(cover.content_type, "charset"))
     prose, rules = re.subn(_TABLE, "", words)
     if len(cover.content) > _LONGEST_REPORT or not rules or len(prose) > _LONGEST_PROSE:
         return None

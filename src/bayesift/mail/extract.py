@@ -1,10 +1,13 @@
 """What is read of a message, and the part of it that is learned and that the ledger keeps."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayesift.errors import InputError
 from bayesift.mail.filler import both_ends
+
+if TYPE_CHECKING:
+    from bayesift.mail.parts.documents import Documents
 
 READ_LIMIT = 1_000_000  # characters of the text, and as many of the hidden text
 # Learning more of a long text made the filter no better, only larger and slower.
@@ -25,14 +28,16 @@ class Extract:
     """`head` has a `name:value` line for each field; `text` is the visible text.
 
     `hidden` is text that a reader is not shown. It may count against a message, and is not kept.
+    `documents` are attached files whose text is judged, and is neither learned nor kept.
     """
 
-    __slots__ = ("head", "hidden", "text")
+    __slots__ = ("documents", "head", "hidden", "text")
 
     def __init__(self, head: str, text: str, hidden: str = "") -> None:
         self.head = head
         self.text = text
         self.hidden = hidden
+        self.documents: Documents | None = None
 
     @staticmethod
     def bounded(head: str, text: str, hidden: str = "") -> "Extract":
@@ -44,6 +49,11 @@ class Extract:
             text = direction.in_reading_order(text)
         head = head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n")
         return Extract(head, text, hidden)
+
+    @property
+    def judged(self) -> "Extract":
+        """The same with the text and links of its documents."""
+        return self.documents.added_to(self) if self.documents else self
 
     @property
     def is_mail(self) -> bool:

@@ -7,25 +7,32 @@ from functools import cache
 from typing import Any
 
 from bayesift.mail.body import Body
+from bayesift.mail.budget import Budget
 from bayesift.mail.direction import in_reading_order
 from bayesift.mail.enclosed import unwrapped
 from bayesift.mail.extract import Extract
-from bayesift.mail.fields import Head, header_values
+from bayesift.mail.fields import Head, header_values, split_message
 from bayesift.mail.given import read_mapping
 from bayesift.mail.recovery import looks_like_html
 
 _IDENTITY_SIZE = 16
 
 
+class Converted(bytes):
+    """Mail made from a file of another format. Its identity is that of the mail `identifying`."""
+
+    identifying: bytes
+
+
 class Message:
     """`subject` and `text` are what a reader would see."""
 
-    __slots__ = ("_body", "_given", "_head", "_written", "extract", "subject", "text")
+    __slots__ = ("_body", "_given", "_head", "_text", "_written", "extract", "subject")
 
     def __init__(self, text: str, subject: str = "", lines: str = "", hidden: str = "") -> None:
-        self.text = in_reading_order(text)
+        self._text = in_reading_order(text)
         self.subject = subject
-        self.extract = Extract.bounded(lines, self.text, in_reading_order(hidden))
+        self.extract = Extract.bounded(lines, self._text, in_reading_order(hidden))
         self._written = text
         self._given = ""
         self._head: Head | None = None
@@ -50,8 +57,9 @@ class Message:
         if not isinstance(raw, (bytes, bytearray, memoryview)):
             raise TypeError(f"a mail message is bytes, not {type(raw).__name__}")
         data = raw if type(raw) is bytes else bytes(raw)
-        head, body, root, around = unwrapped(data)
-        shown = Body(root, data)
+        budget = Budget()
+        head, body, root, around = unwrapped(data, budget)
+        shown = Body(root, data, budget)
         if not head.lines:
             # A text saved in a file is still the same text.
             is_text = not root.children and not looks_like_html(root)
@@ -60,7 +68,14 @@ class Message:
         lines = "\n".join([*shown.notes, head.lines])
         message = cls(shown.text, head.whole.get("subject", ""), lines, shown.hidden + around)
         message._head, message._body = head, body
+        message.extract.documents = shown.documents
+        if isinstance(raw, Converted):
+            message._head, message._body = split_message(raw.identifying)
         return message
+
+    @property
+    def text(self) -> str:
+        return self.extract.judged.text if self.extract.documents else self._text
 
     def header(self, name: str) -> list[str]:
         """The value of each header of that name, unfolded and otherwise as written."""

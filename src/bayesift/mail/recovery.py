@@ -1,27 +1,16 @@
-# cython: language_level=3
 """Recovers the text of damaged MIME: all that the parser refuses, drops or misreads."""
 
 import binascii
 import re
 from functools import lru_cache
-from itertools import islice
 
-import cython
 from fast_mail_parser import ParseError, parse_email_tree
 
-from bayesift.mail.parts.part import (
-    MAX_NESTING,
-    MAX_PARTS,
-    MAX_TEXT,
-    MESSAGE,
-    Headers,
-    Part,
-    first_value,
-)
+from bayesift.mail.budget import MICROSECOND, Budget
+from bayesift.mail.parts.part import MAX_NESTING, MESSAGE, PART_COST, Headers, Part, first_value
 
 _HINT_RANGE = 20_000
 _LONGEST_HEAD = 100_000
-_MOST_LINES = 60_000
 _QUICK_SAMPLE = 96
 _FULL_SAMPLE = 2000
 _SURELY_UTF8 = 40  # A few GBK characters can pass for UTF-8; a sentence of them cannot.
@@ -29,13 +18,23 @@ _SURELY_HEADERS = 3  # of the common ones, together
 _LONGEST_NAME = 2000
 _PREAMBLE = 300  # more than any mailer says about MIME before the first part
 
+# What each costs at worst.
+_LINE_COST = 2 * MICROSECOND
+_HEAD_BYTE_COST = 100
+_NAME_CHARACTER_COST = 5 * MICROSECOND
+_DETECTED_BYTE_COST = MICROSECOND
+
 # Senders use the supersets of the encodings that they name. The commonest spare an import.
 _CODECS = {"": "", "utf-8": "utf-8", "us-ascii": "cp1252", "iso-8859-1": "cp1252"}
 _CODECS |= {"gbk": "gb18030", "hz": "hz", "hz-gb-2312": "hz", "utf-7": "utf-7"}
 _CODECS |= {"unicode-1-1-utf-7": "utf-7", "utf16": "utf-16-le"}
+_USUAL_LABELS = frozenset(("", "utf-8", "us-ascii", "iso-8859-1"))
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(set(range(256)).difference(_BASE64_LETTERS))
+_HIGH_BITS = bytes(128) + b"\1" * 128
 _WORD_LABEL = rb"=\?([\w-]{1,40})\?"
 _FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,9}:"
+_FIELDS = rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % _FIELD_NAME
 _COMMON_HEADER = rb"(?im)^(from|to|subject|date|message-id|received|mime-version|content-[\w-]+):"
 _SEVEN_BIT = ("iso2022_jp", "hz", "utf-7")
 _CHINESE = ("gb18030", "big5hkscs")
@@ -50,28 +49,30 @@ _ENCODED_WORD = r"=\?([^?\s]{1,40})\?([bqBQ])\?([^?]*?)(?:\?=|\??$|\??\s(?==\?))
 _compiled = lru_cache(re.compile)  # at first use, and quicker to find again than by `re` itself
 
 
-def decode_part(data: bytes, label: str, is_page: bool = False, raw: bytes = b"") -> str:
+def decode_part(data: bytes, label: str, is_page: bool, raw: bytes, budget: Budget) -> str:
     """Decodes a part of the message `raw`, whose other labels may stand in for its own."""
+    if label in _USUAL_LABELS and data.isascii() and not (is_page and b"\x1b" in data):
+        return data.decode()
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return data.decode("utf-16", "replace")
-    codec: str = _codec(label)
+    codec = codec_of(label)
     if codec in _WIDE and (wide := _wide_text(data)):
         return wide
     if is_page and codec in ("", "cp1252") and (b"\x1b" in data or not data.isascii()):
         own = re.search(_OWN_CHARSET, re.sub(_COMMENT, b"", data[:_HINT_RANGE]))
-        if own and _codec(own[1].decode().lower()) not in ("", *_WIDE):
+        if own and codec_of(own[1].decode().lower()) not in ("", *_WIDE):
             label = own[1].decode().lower()
     if not label and not data.isascii():
         label = charset_hint(raw)
     data = data.removeprefix(b"\xef\xbb\xbf")
-    text: str = decode_text(data, label)
+    text = decode_text(data, label, budget)
     # Amid any amount of markup, a few Chinese characters can pass for Cyrillic in UTF-8.
     if (
         0 < len(data) - len(text) < _SURELY_UTF8 // 2
-        and _codec(label) in _CHINESE
+        and codec_of(label) in _CHINESE
         and not _compiled("[^\0-\u07ff]").search(text)
     ):
-        return data.decode(_codec(label), "replace")
+        return data.decode(codec_of(label), "replace")
     return text
 
 
@@ -89,9 +90,9 @@ def _commonness(text: str) -> int:
     return 3 * sizes[0] + max(sizes)
 
 
-def decode_text(data: bytes, label: str) -> str:
+def decode_text(data: bytes, label: str, budget: Budget | None = None) -> str:
     """Decodes bytes whose charset label may be missing, unknown or wrong."""
-    codec: str = _codec(label)
+    codec = codec_of(label)
     if data.isascii():
         if codec in _SEVEN_BIT or (codec in _WIDE and b"\0" in data):
             # UTF-7 can spell half a surrogate pair, which no other code will take.
@@ -109,6 +110,8 @@ def decode_text(data: bytes, label: str) -> str:
     lost = text.count("\ufffd") if "\ufffd" in text else 0
     if not lost or (lost == 1 and not text.replace("\ufffd", "").isascii()):
         return text
+    if budget and not budget.spend(min(len(data), _FULL_SAMPLE) * _DETECTED_BYTE_COST):
+        return text
     other = data.decode(_detect(data, _FULL_SAMPLE), "replace")
     # A single-byte encoding accepts anything, so it cannot outdo text that mostly decodes.
     if len(other) == len(data) and lost * 4 < len(text) - len(text.encode("ascii", "ignore")):
@@ -118,13 +121,8 @@ def decode_text(data: bytes, label: str) -> str:
 
 def _has_double_bytes(data: bytes) -> bool:
     """Whether there is a run of 8-bit bytes such as Western text hardly has."""
-    highs: cython.uint = 0  # a bit for each of the last six bytes
-    byte: cython.uchar
-    for byte in data:
-        highs = (highs << 1 | byte >> 7) & 0b111111
-        if highs & 0b1111 == 0b1111 or highs == 0b111011:
-            return True
-    return False
+    highs = data.translate(_HIGH_BITS)
+    return b"\1\1\1\1" in highs or b"\1\1\1\0\1\1" in highs
 
 
 def charset_hint(raw: bytes, from_content_type: bool = False) -> str:
@@ -136,7 +134,8 @@ def charset_hint(raw: bytes, from_content_type: bool = False) -> str:
 
 
 @lru_cache(maxsize=64)
-def _codec(label: str) -> str:
+def codec_of(label: str) -> str:
+    """The codec for a charset label in lowercase, or an empty string if it is unknown."""
     if label in _CODECS:
         return _CODECS[label]
     import webencodings
@@ -159,7 +158,7 @@ def _detect(data: bytes, length: int) -> str:
     detector.feed(sample, last=False)
     # The hint favours GBK and Big5 alike, as both are in use under that domain.
     hint = b"sg" if _has_double_bytes(sample) else None
-    return _codec(detector.guess(tld=hint, allow_utf8=True).lower()) or "cp1252"
+    return codec_of(detector.guess(tld=hint, allow_utf8=True).lower()) or "cp1252"
 
 
 def decode_field(value: str) -> str:
@@ -196,45 +195,47 @@ def stray_length(raw: bytes, start: int) -> int:
     """The length of empty lines, or one stray line, ahead of what is plainly a header block."""
     stray = re.match(rb"\s*+(?:(?!%s).{0,200}\n)?" % _FIELD_NAME, raw[start : start + 1000])
     end = start + (stray.end() if stray else 0)
-    block = raw[end : end + _fields_length(raw[end : end + _LONGEST_HEAD])]
-    names = re.findall(_COMMON_HEADER, block)
+    names = re.findall(_COMMON_HEADER, raw[end : _fields_end(raw, end)])
     return end - start if len(set(names)) >= _SURELY_HEADERS else 0
 
 
-def _fields_length(data: bytes) -> int:
-    fields = re.match(rb"(?:%s.*\n?(?:[ \t].*\n?)*+){0,200}+" % _FIELD_NAME, data)
-    return fields.end() if fields else 0
+def _fields_end(data: bytes, start: int) -> int:
+    fields = _compiled(_FIELDS).match(data, start, start + _LONGEST_HEAD)
+    return fields.end() if fields else start
 
 
-def salvage(content_type: str, encoding: str, disposition: str, body: bytes) -> Part:
+def salvage(
+    content_type: str, encoding: str, disposition: str, body: bytes, budget: Budget
+) -> Part:
     """Every part that can be found in a message with broken structure or transfer encoding."""
     kind = content_type.lower().partition(";")[0].strip()
     if "multipart" not in kind:
         fields = f"Content-Type: {content_type}\nContent-Disposition: {disposition}\n"
-        return _filled(_part(fields.encode(errors="replace"))[0], encoding, body)
-    if b"--" not in body:
-        return _filled(Part("text/plain", content_type), encoding, body)
+        return _filled(_part(fields.encode(errors="replace"), budget)[0], encoding, body, budget)
     body = b"\n" + body
     root = Part(kind if kind.startswith("multipart/") else "multipart/mixed")
     # A boundary counts whatever its depth, if it was declared or is followed by headers.
     owners = dict.fromkeys(_boundaries(content_type.encode(errors="replace")), (root, 1))
     owner = newest = root, 1
     part: Part | None = None
-    start = count = 0
-    lines = re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body)
-    for line in islice(lines, _MOST_LINES):
+    start = 0
+    for line in re.finditer(rb"\n--(\S[^\n]{0,200})(?=(\n(?i:content-))?)", body):
+        if not budget.spend(_LINE_COST):
+            break
         name = line[1].rstrip()
         known = owners.get(name) or owners.get(name.removesuffix(b"--"))
         is_enclosed = part is not None and part.form == MESSAGE
         if line.start() < start - 1 or not (known or (line[2] and not is_enclosed)):
             continue
-        _add(owner[0], part, encoding, body[start : line.start()].removesuffix(b"\r"))
+        _add(owner[0], part, encoding, body[start : line.start()].removesuffix(b"\r"), budget)
         owner = owners[name] = known or newest
         start = line.end() + 1
-        head = body[start : start + _LONGEST_HEAD]
-        head = head[: _fields_length(head)]
+        head = body[start : _fields_end(body, start)]
+        if not budget.spend(PART_COST + len(head) * _HEAD_BYTE_COST):
+            part, encoding = Part("text/plain"), ""  # all the rest
+            break
         start += len(head)
-        part, encoding = _part(head)
+        part, encoding = _part(head, budget)
         if part.kind.startswith("multipart/"):
             if owner[1] < MAX_NESTING:
                 owner[0].children.append(part)
@@ -243,29 +244,31 @@ def salvage(content_type: str, encoding: str, disposition: str, body: bytes) -> 
             owners.update(dict.fromkeys(_boundaries(head), owner))
         elif not head and name.endswith(b"--") and owner[0].kind == "multipart/alternative":
             owner = Part("multipart/mixed"), MAX_NESTING  # what follows the end is no alternative
-        count += 1
-        if count == MAX_PARTS:
-            break
-    if not count:
-        return _filled(Part("text/plain", content_type), encoding, body[1:])
-    _add(owner[0], part, encoding, body[start:])
+    if not start:
+        return as_one_text(content_type, encoding, body[1:], budget)
+    _add(owner[0], part, encoding, body[start:], budget)
     return root
+
+
+def as_one_text(content_type: str, encoding: str, body: bytes, budget: Budget) -> Part:
+    """A body that is declared to have parts, and has none."""
+    return _filled(Part("text/plain", content_type), encoding, body, budget)
 
 
 def _boundaries(head: bytes) -> list[bytes]:
     return [name.rstrip() for name in re.findall(rb'(?i)boundary\s*="?([^"\r\n;]{1,200})', head)]
 
 
-def _add(owner: Part, part: Part | None, encoding: str, content: bytes) -> None:
+def _add(owner: Part, part: Part | None, encoding: str, content: bytes, budget: Budget) -> None:
     """Without a `part`, the content is what stands before a container's first boundary."""
     content = content.lstrip(b"\r\n")
     if part is None and len(content) > _PREAMBLE:
-        owner.children.append(_filled(Part("text/plain"), encoding, content))
+        owner.children.append(_filled(Part("text/plain"), encoding, content, budget))
     elif part is not None and (content.strip() or part.filename):
-        owner.children.append(_filled(part, encoding, content))
+        owner.children.append(_filled(part, encoding, content, budget))
 
 
-def _part(head: bytes) -> tuple[Part, str]:
+def _part(head: bytes, budget: Budget) -> tuple[Part, str]:
     """The part that these headers begin, and its transfer encoding."""
     try:
         node = parse_email_tree(head + b"\n", mode="metadata")
@@ -273,24 +276,25 @@ def _part(head: bytes) -> tuple[Part, str]:
         return Part("text/plain"), ""
     headers = node.headers
     kind = first_value(headers, "Content-Type").strip().partition(";")[0].partition(" ")[0].lower()
-    part = named_part(kind if "/" in kind else "text/plain", headers, node.filename)
+    part = named_part(kind if "/" in kind else "text/plain", headers, node.filename, budget)
     return part, first_value(headers, "Content-Transfer-Encoding")
 
 
-def _filled(part: Part, encoding: str, content: bytes) -> Part:
+def _filled(part: Part, encoding: str, content: bytes, budget: Budget) -> Part:
     if part.form:
-        part.content = transfer_decoded(content, encoding)
+        part.content = transfer_decoded(content, encoding, budget) if encoding else content
     return part
 
 
-def named_part(kind: str, headers: Headers, filename: str) -> Part:
+def named_part(kind: str, headers: Headers, filename: str, budget: Budget) -> Part:
     """A part, with its file name mended where the parser misreads it."""
     content_type = first_value(headers, "Content-Type")
+    if not filename:
+        return Part(kind, content_type)
     disposition = first_value(headers, "Content-Disposition")
-    if filename:
-        filename = _file_name(
-            filename, f"{disposition[:_LONGEST_NAME]};{content_type[:_LONGEST_NAME]}"
-        )
+    parameters = f"{disposition[:_LONGEST_NAME]};{content_type[:_LONGEST_NAME]}"
+    if budget.spend(len(parameters) * _NAME_CHARACTER_COST):
+        filename = _file_name(filename, parameters)
     return Part(kind, content_type, filename, disposition)
 
 
@@ -325,24 +329,28 @@ def _joined_name(parameters: str) -> str:
     return decode_text(data, labels[0].decode("latin-1").lower() if labels else "")
 
 
-def transfer_decoded(content: bytes, encoding: str) -> bytes:
+def transfer_decoded(content: bytes, encoding: str, budget: Budget) -> bytes:
     """Decodes what it can, however the encoding's name is spelled."""
     name = re.sub(r"\([^)]*+\)?|[^a-z0-9]", "", encoding[:200].lower())
     if name.startswith("base64"):
-        return _base64_amid_text(content)
+        return _base64_amid_text(content, budget)
     if name.startswith("quotedprintable"):
         return binascii.a2b_qp(content)
-    if name.removeprefix("x").startswith("uue"):
-        lines = re.findall(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)", content[:MAX_TEXT])[:_MOST_LINES]
+    if name.removeprefix("x").startswith("uue") and budget.spend(_cost_by_lines(content)):
+        lines = re.findall(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)", content)
         return b"".join(
             [binascii.a2b_uu(line[: 1 + ((line[0] - 32) * 4 + 2) // 3]) for line in lines]
         )
     return content
 
 
+def _cost_by_lines(content: bytes) -> int:
+    return content.count(b"\n") * _LINE_COST + len(content) * 10
+
+
 def looks_like_html(part: Part) -> bool:
     """Whether a part that does not say it is plain text starts as a page does."""
-    start: bytes = part.content[:200]
+    start = part.content[:200]
     return (
         b"<" in start
         and "text/plain" not in part.content_type
@@ -352,17 +360,19 @@ def looks_like_html(part: Part) -> bool:
 
 def looks_like_parts(body: bytes) -> bool:
     """Whether a body that has no declared type starts with a boundary and a part's headers."""
-    at: int = body.find(b"\nContent-Type:", 0, _PREAMBLE)
+    at = body.find(b"\nContent-Type:", 0, _PREAMBLE)
     return at > 0 and body.startswith(b"--", body.rfind(b"\n", 0, at) + 1)
 
 
-def _base64_amid_text(body: bytes) -> bytes:
+def _base64_amid_text(body: bytes, budget: Budget) -> bytes:
     """Decodes the lines that are base64 and keeps the others, such as a list's footer."""
     if not body.translate(None, _BASE64_LETTERS).strip().strip(b"=\r\n"):
         return lenient_base64(body)  # however short its lines are
+    if not budget.spend(_cost_by_lines(body)):
+        return lenient_base64(body)
     decoded: list[bytes] = []
     block: list[bytes] = []
-    for line in [*body[:MAX_TEXT].split(b"\n", _MOST_LINES)[:_MOST_LINES], b""]:
+    for line in [*body.split(b"\n"), b""]:
         line = line.strip()
         stray = len(line.rstrip(b"=").translate(None, _BASE64_LETTERS))
         padded = line.endswith(b"=")
@@ -382,6 +392,6 @@ def _base64_amid_text(body: bytes) -> bytes:
 
 
 def lenient_base64(data: bytes) -> bytes:
-    letters = re.sub(rb"[^A-Za-z0-9+/]+", b"", data)
+    letters = data.translate(None, _NOT_BASE64)
     # One letter left over holds no whole byte.
     return binascii.a2b_base64(letters[: len(letters) - (len(letters) % 4 == 1)] + b"==")

@@ -89,6 +89,7 @@ def explain(
 ) -> Explanation:
     tokenizer, method = recipe.tokenizer, recipe.method
     tokens = tokenizer.scan(extract)
+    extract = extract.judged
     decision = Decision(tokens, stack, method, settings, standing)
     verdict = decision.verdict()
     in_passage, in_rest = method.shares(tokens, decision.sums, stack, decision.passage)

@@ -35,7 +35,7 @@ class Tokens:
     places: Any = cython.declare(object, visibility="readonly")
     head_start = cython.declare(cython.Py_ssize_t, visibility="readonly")
     learned_count = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    fingerprint: Any = cython.declare(object, visibility="readonly")
+    fingerprint: Any = cython.declare(object, visibility="public")
     # In a text with quoted lines, so many of `places` are its own words. Otherwise 0.
     unquoted_places = cython.declare(cython.Py_ssize_t, visibility="public")
     # In a forward, so many of `places` stand above the forwarded message. Otherwise -1.

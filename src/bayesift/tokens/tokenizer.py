@@ -68,6 +68,14 @@ class Tokenizer:
 
     def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
         """`for_learning` leaves out what only a verdict needs."""
+        if for_learning or not extract.documents:
+            return self._tokens(extract, for_learning)
+        tokens = self._tokens(extract.judged, False)
+        # A person's label is found by what was learned, and documents are not.
+        tokens.fingerprint = self._tokens(extract, True).fingerprint
+        return tokens
+
+    def _tokens(self, extract: Extract, for_learning: bool) -> Tokens:
         tokens = self._scan(extract, with_places=not (for_learning or self.repeats))
         if for_learning:
             return tokens

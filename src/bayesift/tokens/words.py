@@ -35,7 +35,7 @@ class WordTokenizer(Tokenizer):
         self._dictionary = "\n".join(dictionary)
         self._stop_words = "\n".join(stop_words)
 
-    def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
+    def _tokens(self, extract: Extract, for_learning: bool) -> Tokens:
         """All tokens are one part with no passages, as in a textbook."""
         hashes: list[int] = []
         scripts = bytearray()
@@ -50,7 +50,7 @@ class WordTokenizer(Tokenizer):
             hashes += found
             has_words = name in _PROSE or name.startswith(GIVEN_FIELD)
             scripts += bytes([NO_SCRIPT if has_words else NO_WORD]) * len(found)
-        usual = super().scan(extract, for_learning=True)
+        usual = super()._tokens(extract, for_learning=True)
         size, fingerprint, language = len(hashes), usual.fingerprint, usual.language
         tokens = Tokens(
             array("Q", hashes), bytes(scripts), NO_PLACES, size, size, fingerprint, language

@@ -48,6 +48,7 @@ class Reading(NamedTuple):
 
 def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) -> Reading:
     explanation = spam_filter.explain(extract, user=user)
+    extract = extract.judged
     verdict, deciding = explanation.verdict, explanation.deciding
     spans = {(passage.field, passage.text): passage.phrases() for passage in explanation.passages}
     weights = (abs(span.weight) for found in spans.values() for span in found)

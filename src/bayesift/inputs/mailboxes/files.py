@@ -12,9 +12,10 @@ from operator import attrgetter
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError, unreadable
-from bayesift.inputs.mailboxes.formats import COMPOUND_FILE, packing, require_mail
+from bayesift.inputs.mailboxes.formats import packing, require_mail
 from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
 from bayesift.mail.framing import MAX_MESSAGE
+from bayesift.mail.parts.containers import COMPOUND_FILE
 
 if TYPE_CHECKING:
     from bayesift.mail.message import Item

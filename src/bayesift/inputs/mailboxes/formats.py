@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from bayesift.errors import InputError
+from bayesift.mail.parts.containers import COMPOUND_FILE
 
 TELLING_LENGTH = 512
 DOVECOT_LZ4 = b"Dovecot-LZ4\x0d\x2a\x9b\xc5"
-COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Outlook's .msg, and the older Office formats
 
 _PACKINGS = {
     b"\x1f\x8b": "gzip",

@@ -16,6 +16,7 @@ ENCLOSED = "enclosed in a forward"
 NO_REPORT = "with a message attached by a stranger"
 _UNCLEAR = Label("", False, "with a message attached, where either may be the spam")
 
+_ENCLOSING = (b"message/", b"multipart/digest", b"name=", b"name*", b"ms-tnef", b"ms-outlook")
 _RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to")
 # An address at one of these makes nobody a colleague.
 _OPEN_TO_ALL = (
@@ -33,9 +34,9 @@ def spam_in(raw: bytes, label: Label, *, in_junk: bool) -> list[tuple[bytes, Lab
     if "mailer-daemon" in _header(head, "from").lower() or _header(head, "return-path") == "<>":
         return [(raw, label)]  # a bounce, which may well enclose good mail
     is_report = _is_report(head, list(map(head_of, enclosed)), in_junk)
-    if is_report:
-        return [(each, label._replace(reason=ENCLOSED)) for each in enclosed]
-    return [(raw, _UNCLEAR if is_report is None else label._replace(reason=NO_REPORT))]
+    if is_report and any(enclosed):
+        return [(each, label._replace(reason=ENCLOSED)) for each in enclosed if each]
+    return [(raw, label._replace(reason=NO_REPORT) if is_report is False else _UNCLEAR)]
 
 
 def _is_report(head: bytes, enclosed: list[bytes], in_junk: bool) -> bool | None:
@@ -60,9 +61,9 @@ def _may_enclose(raw: bytes) -> bool:
     """This spares most spam a second parse."""
     head = head_of(raw).lower()
     if b"multipart/" not in head:
-        return b"message/" in head
+        return b"message/" in head or b"application/" in head
     lowered = raw.lower()
-    return any(sign in lowered for sign in (b"message/", b"multipart/digest", b"name=", b"name*"))
+    return any(sign in lowered for sign in _ENCLOSING)
 
 
 def _header(head: bytes, name: str) -> str:

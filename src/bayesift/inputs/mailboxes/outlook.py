@@ -1,54 +1,52 @@
 """Turns a message that Outlook saved as .msg back into mail."""
 
-from __future__ import annotations
-
-import io
-import re
 from email.message import EmailMessage
 from email.policy import default
-from email.utils import format_datetime
 
 from bayesift.errors import InputError
-
-_TRANSPORT_HEADERS = 0x007D  # PidTagTransportMessageHeaders, in [MS-OXPROPS]
-_MIME_HEADERS = r"(?im)^(?:content-[\w-]+|mime-version):.*\n?(?:[ \t].*\n?)*"
+from bayesift.mail.budget import Budget
+from bayesift.mail.message import Converted
+from bayesift.mail.parts import mapi, msg
+from bayesift.mail.parts.code_pages import charset_of
 
 
 def as_mail(raw: bytes, name: str) -> bytes:
     try:
-        return _converted(raw)
-    except Exception as error:  # the library raises whatever a damaged file leads it to
+        message = msg.read(raw)
+        mail = Converted(mapi.as_mail(message, Budget()))
+        mail.identifying = _identifying(message)
+    except Exception as error:  # the libraries raise whatever a damaged file leads them to
         raise InputError(
             f"{name} is not mail: it is an Office file, or a damaged Outlook .msg"
         ) from error
+    return mail
 
 
-def _converted(raw: bytes) -> bytes:
-    from oxmsg import Message
+def _identifying(message: mapi.Item) -> bytes:
+    """The mail that gives the file its identity. Ledgers store that, so this must never change."""
+    charset = charset_of(message.number(mapi.CODE_PAGE)) or "iso-8859-15"
+    body_charset = charset_of(message.number(mapi.BODY_CODE_PAGE)) or charset
 
-    saved = Message.load(io.BytesIO(raw))
-    if not saved.message_class:
-        raise ValueError("no message")
+    def text(name: int, item: mapi.Item = message) -> str:
+        kind, data = item.values.get(name, (mapi.UNICODE, b""))
+        codec = body_charset if kind == mapi.BINARY or name == mapi.PLAIN_BODY else charset
+        try:
+            return data.decode("utf-16-le" if kind == mapi.UNICODE else codec, "replace")
+        except LookupError:
+            return data.decode("latin-1")
+
     mail = EmailMessage(default)
-    # The headers that it arrived with still hold, but for those that tell how it was encoded.
-    head = (saved.properties.str_prop_value(_TRANSPORT_HEADERS) or "").replace("\r", "")
-    head = re.sub(_MIME_HEADERS, "", head.strip("\0\n").partition("\n\n")[0] + "\n")
-    head = head.removeprefix("Microsoft Mail Internet Headers Version 2.0").lstrip("\n")
+    head = mapi.without_mime_headers(text(mapi.HEADERS))
     if not head:
-        for header, value in (
-            ("From", saved.sender),
-            ("To", ", ".join(recipient.email_address for recipient in saved.recipients)),
-            ("Date", saved.sent_date and format_datetime(saved.sent_date)),
-            ("Subject", saved.subject),
-        ):
+        sender = text(mapi.AUTHOR_NAME)
+        if address := text(mapi.SENDER_ADDRESS) or text(mapi.SENDER_SMTP_ADDRESS):
+            name = text(mapi.SENDER_NAME).strip()
+            sender = f'"{name}" <{address}>' if name else f"<{address}>"
+        to = [text(mapi.SMTP_ADDRESS, x) or text(mapi.ADDRESS, x) for x in message.recipients]
+        values = sender, ", ".join(to), mapi.sent_date(message), text(mapi.SUBJECT)
+        for header, value in zip(("From", "To", "Date", "Subject"), values, strict=True):
             if value:
                 mail[header] = " ".join(value.strip("\0").split())
-    page = saved.html_body
-    mail.set_content(
-        (page or saved.body or "").strip("\0"), "html" if page else "plain", cte="8bit"
-    )
-    for attachment in saved.attachments:
-        if content := attachment.file_bytes:
-            file_name = " ".join((attachment.file_name or "").strip("\0").split())
-            mail.add_attachment(content, "application", "octet-stream", filename=file_name or None)
-    return head.encode(errors="replace") + mail.as_bytes()
+    mail.set_content((text(mapi.HTML_BODY) or text(mapi.PLAIN_BODY)).strip("\0"), cte="8bit")
+    files = b"".join(attachment.data(mapi.DATA) for attachment in message.attachments)
+    return head.encode(errors="replace") + mail.as_bytes() + files

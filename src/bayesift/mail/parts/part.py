@@ -1,14 +1,13 @@
-# cython: language_level=3
 """One part of a message, and how a mail program shows it."""
 
 import re
 from functools import lru_cache
 
-import cython
+from bayesift.mail.budget import MICROSECOND
 
-MAX_PARTS = 2000
-MAX_NESTING = 20
-MAX_TEXT = 4 << 20
+MAX_NESTING = 20  # of parts, which keeps the stack shallow
+# Paid when a part is found. It covers reading the part's first lines, however little is left then.
+PART_COST = 250 * MICROSECOND
 _LONGEST_TYPE = 1000
 
 # The forms of content that hold text.
@@ -16,16 +15,25 @@ PLAIN = "plain"
 PAGE = "page"
 RICH_TEXT = "rich text"
 CALENDAR = "calendar"
+DOCUMENT = "document"
+# These hold further parts.
 MESSAGE = "message"
 SIGNED = "signed"
 TNEF = "tnef"
+OUTLOOK = "outlook"
+CONTAINERS = frozenset((MESSAGE, SIGNED, TNEF, OUTLOOK))
+
+_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _FORMS = {
+    "text/plain": PLAIN,
     **dict.fromkeys(("text/html", "application/xhtml+xml", "image/svg+xml"), PAGE),
     **dict.fromkeys(("text/rtf", "application/rtf"), RICH_TEXT),
     **dict.fromkeys(("text/calendar", "text/x-vcalendar", "application/ics"), CALENDAR),
+    **dict.fromkeys(("application/pdf", "application/msword", _WORD), DOCUMENT),
     **dict.fromkeys(("message/rfc822", "message/global", "message/news"), MESSAGE),
     **dict.fromkeys(("application/pkcs7-mime", "application/x-pkcs7-mime"), SIGNED),
     **dict.fromkeys(("application/ms-tnef", "application/vnd.ms-tnef"), TNEF),
+    "application/vnd.ms-outlook": OUTLOOK,
     # Not for people, or only for some other device.
     **dict.fromkeys(("text/css", "text/javascript", "text/rfc822-headers"), ""),
     **dict.fromkeys(("text/x-amp-html", "text/watch-html"), ""),
@@ -33,9 +41,11 @@ _FORMS = {
 # Whatever its type, an attachment opens by its name.
 _FORMS_BY_ENDING = {
     **dict.fromkeys(("htm", "html", "shtml", "xht", "xhtml", "hta", "svg"), PAGE),
-    **dict.fromkeys(("eml", "mht", "mhtml"), MESSAGE),
     **dict.fromkeys(("ics", "vcs"), CALENDAR),
+    **dict.fromkeys(("pdf", "doc", "docx", "docm", "rtf"), DOCUMENT),
+    **dict.fromkeys(("eml", "mht", "mhtml"), MESSAGE),
     "p7m": SIGNED,
+    "msg": OUTLOOK,
 }
 
 Headers = dict[str, list[str]]
@@ -45,24 +55,21 @@ def first_value(headers: Headers, name: str) -> str:
     """`name` is in its usual case, which spares a search."""
     if name in headers:
         return headers[name][0]
+    name = name.lower()
     for spelling in headers:
-        if len(spelling) == len(name) and spelling.lower() == name.lower():
+        if spelling.lower() == name:
             return headers[spelling][0]
     return ""
 
 
-@cython.final
-@cython.cclass
 class Part:
-    """`content` is transfer-decoded, and is filled only if the part has a `form`."""
+    """`content` is transfer-decoded, and is filled only if the part has a `form`.
 
-    kind = cython.declare(str, visibility="readonly")
-    content_type = cython.declare(str, visibility="readonly")  # whole, and in lowercase
-    filename = cython.declare(str, visibility="readonly")
-    form = cython.declare(str, visibility="readonly")
-    is_attached = cython.declare(cython.bint, visibility="readonly")  # to be opened, and not shown
-    content = cython.declare(bytes, visibility="public")
-    children = cython.declare(list, visibility="readonly")
+    `content_type` is the whole header, in lowercase. A part that `is_attached` is not shown until
+    a reader opens it.
+    """
+
+    __slots__ = ("children", "content", "content_type", "filename", "form", "is_attached", "kind")
 
     def __init__(
         self, kind: str, content_type: str = "", filename: str = "", disposition: str = ""
@@ -71,10 +78,9 @@ class Part:
         self.content_type = content_type[:_LONGEST_TYPE].lower()
         self.filename = filename
         self.content = b""
-        self.children = []
-        is_text: cython.bint = kind.startswith("text/")
-        self.form = _FORMS.get(kind, PLAIN if is_text else "")
-        self.is_attached = not is_text
+        self.children: list[Part] = []
+        self.is_attached = kind[:5] != "text/"
+        self.form = _FORMS.get(kind, "" if self.is_attached else PLAIN)
         if filename:
             self.is_attached |= disposition.lstrip().lower().startswith("attachment")
             name = filename.lower().rstrip(". ")
@@ -84,12 +90,10 @@ class Part:
                 by_type = "" if self.form in (PLAIN, RICH_TEXT) else self.form
                 self.form = _FORMS_BY_ENDING.get(name.rpartition(".")[2], by_type)
 
-    def parameter(self, name: str) -> str:
-        return _parameter(self.content_type, name) if name in self.content_type else ""
-
 
 @lru_cache(maxsize=256)
-def _parameter(content_type: str, name: str) -> str:
+def parameter(content_type: str, name: str) -> str:
     # RFC 2231 puts a charset and a language before the value.
-    found = re.search(rf"""\b{name}(?:\*=[^';]*'[^';]*'|\s*=)[="'\s]*+([^"';(\s]*)""", content_type)
+    pattern = rf"""\b{name}(?:\*=[^';]*'[^';]*'|\s*=)[="'\s]*+([^"';(\s]*)"""
+    found = name in content_type and re.search(pattern, content_type)
     return found[1] if found else ""

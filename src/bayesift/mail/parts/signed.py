@@ -5,7 +5,8 @@ that is cut short. The content comes early, and finding it needs no more of ASN.
 """
 
 from collections.abc import Iterator
-from itertools import islice
+
+from bayesift.mail.budget import MICROSECOND, Budget
 
 _SIGNED_DATA = bytes.fromhex("2a864886f70d010702")
 _DATA = bytes.fromhex("2a864886f70d010701")
@@ -13,12 +14,12 @@ _IDENTIFIER = 0x06
 _OCTETS = 0x04
 _CONSTRUCTED = 0x20
 _LONG_LENGTH = 0x80
-_MOST_VALUES = 50_000
+_VALUE_COST = 2 * MICROSECOND
 
 
-def signed_content(data: bytes) -> bytes:
+def signed_content(data: bytes, budget: Budget) -> bytes:
     """The MIME entity that was signed, or nothing if `data` is encrypted or damaged."""
-    values = islice(_values(data), _MOST_VALUES)
+    values = _values(data, budget)
     identifiers = (value for tag, value in values if tag == _IDENTIFIER)
     if next(identifiers, b"") != _SIGNED_DATA or _DATA not in identifiers:
         return b""
@@ -31,10 +32,10 @@ def signed_content(data: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _values(data: bytes) -> Iterator[tuple[int, bytes]]:
+def _values(data: bytes, budget: Budget) -> Iterator[tuple[int, bytes]]:
     """Each value's tag and bytes in order. What a constructed one holds follows it."""
     at = 0
-    while at + 1 < len(data):
+    while at + 1 < len(data) and budget.spend(_VALUE_COST):
         tag, length = data[at : at + 2]
         at += 2
         if length & _LONG_LENGTH:

@@ -1,90 +1,110 @@
-# cython: language_level=3
 """Splits a message's body into its tree of parts."""
 
-from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree
+import re
+from itertools import islice
+
+from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree, walk
 
 from bayesift.mail import recovery
-from bayesift.mail.parts.part import MAX_NESTING, MAX_PARTS, Part, first_value
+from bayesift.mail.budget import WORK, Budget
+from bayesift.mail.parts.part import MAX_NESTING, PART_COST, Part, first_value
 
-_ALWAYS_AFFORDABLE = 1 << 20
-_MOST_MARKS = 100_000
-_MOST_REREAD = 256 << 20
 _UNENCODED = ("", "7bit", "8bit", "binary")
+_PARSERS_OWN = ("base64", "quoted-printable", *_UNENCODED)
+
+# What the parser costs at worst.
+_LINE_COST = 400  # as any line may be a header or a boundary
+_BYTE_COST = 3
+_DEEPEST = 256
+_BYTES_REREAD_PER_UNIT = 6  # at each level of multiparts
+_ENCLOSED_BYTE_COST = 10 * _DEEPEST  # it decodes each level, so their number cannot be told
+_CONTAINER = rb":\s*+(?i:(message/|multipart/digest|=\?)|multipart/)"
+_SMALL = 100_000  # bytes, on which the parser takes a quarter of a second at worst
 
 
 class _Damaged(Exception):
     """The parser would lose text here, or take too long."""
 
 
-def read_parts(fields: dict[str, str], body: bytes) -> Part:
-    content_type: str = fields.get("content-type", "")
-    encoding: str = fields.get("content-transfer-encoding", "").lower()
-    declared: str = content_type.lower()
-    if not declared and recovery.looks_like_parts(body):
-        content_type = declared = "multipart/mixed"
+def read_parts(
+    fields: dict[str, str], body: bytes, budget: Budget, is_outermost: bool = False
+) -> Part:
+    content_type = fields.get("content-type", "")
+    encoding = fields.get("content-transfer-encoding", "").lower()
+    if not content_type and recovery.looks_like_parts(body):
+        content_type = "multipart/mixed"
+    declared = content_type.lower()
     kind = declared.partition(";")[0] or "text/plain"
+    if kind.startswith("multipart/") and b"--" not in body:
+        return recovery.as_one_text(content_type, encoding, body, budget)
     if kind in ("text/plain", "text/html") and encoding in _UNENCODED and "name" not in declared:
         # Most mail has nothing for a parser to do.
         part = Part(kind, content_type)
         part.content = body
         return part
-    disposition: str = fields.get("content-disposition", "")
+    disposition = fields.get("content-disposition", "")
+    head = f"Content-Type: {content_type}\n" if content_type else ""
+    head += f"Content-Transfer-Encoding: {encoding}\nContent-Disposition: {disposition}\n\n"
     try:
-        if (kind.startswith("multipart/") and b"--" not in body) or _is_too_costly(body):
-            raise _Damaged
-        head = f"Content-Transfer-Encoding: {encoding}\nContent-Disposition: {disposition}\n\n"
-        if content_type:
-            head = f"Content-Type: {content_type}\n{head}"
-        root = parse_email_tree(head.encode(errors="replace") + body, mode="lazy")
-        leaves: list[Part] = []
-        part = _part_of(root, body, leaves, MAX_NESTING)
-        if part.children and not [leaf for leaf in leaves if leaf.content or not leaf.form]:
+        data = head.encode(errors="replace") + body
+        if not (is_outermost and len(data) < _SMALL):
+            # A costly body would leave nothing for its text, and `salvage` takes a single pass.
+            cost = _parsing_cost(data)
+            if cost > WORK // 2 or not budget.spend(cost):
+                raise _Damaged
+        part = _part_of(parse_email_tree(data, mode="lazy"), body, budget, MAX_NESTING)
+        if part.children and _is_empty(part):
             raise _Damaged
     except (ParseError, _Damaged):
-        return recovery.salvage(content_type, encoding, disposition, body)
+        return recovery.salvage(content_type, encoding, disposition, body, budget)
     return part
 
 
-def _is_too_costly(body: bytes) -> bool:
-    """The parser reads a body once for each level of nesting, and keeps every part and header."""
-    if len(body) < _ALWAYS_AFFORDABLE:
-        return False
-    containers = 0
-    for mark in (b":", b"-"):
-        # Base64 has neither, so these searches leap over attachments.
-        at = -1
-        for _ in range(_MOST_MARKS):
-            at = body.find(mark, at + 1)
-            if at < 0:
-                break
-            if body[at - 1 : at] in b"eE" and body[max(0, at - 5) : at + 1].lower() == b"-type:":
-                containers += body[at + 1 : at + 1000].lstrip()[:1] in b"mM"
-        else:
-            return True
-    return containers * len(body) > _MOST_REREAD
+def _parsing_cost(data: bytes) -> int:
+    cost = data.count(b"\n") * _LINE_COST + len(data) * _BYTE_COST
+    for container in islice(re.finditer(_CONTAINER, data), _DEEPEST):
+        if container[1]:
+            return cost + len(data) * _ENCLOSED_BYTE_COST
+        cost += len(data) // _BYTES_REREAD_PER_UNIT
+    return cost
 
 
-def _part_of(node: PyLazyMimePart, body: bytes, leaves: list[Part], depth: int) -> Part:
+def _is_empty(part: Part) -> bool:
+    if part.children:
+        return all(map(_is_empty, part.children))
+    return bool(part.form) and not part.content
+
+
+def _joined(nodes: list[PyLazyMimePart]) -> Part:
+    """The texts of parts that there is no budget for, as one."""
+    part = Part("text/plain")
+    leaves = (leaf for node in nodes for leaf in walk(node) if leaf.content_type[:5] == "text/")
+    part.content = b"\n".join([leaf.content or b"" for leaf in leaves])
+    return part
+
+
+def _part_of(node: PyLazyMimePart, body: bytes, budget: Budget, depth: int) -> Part:
     kind = node.content_type
     if kind.startswith("multipart/"):
         if not node.children or not depth:
             raise _Damaged
         part = Part(kind)
-        for child in node.children:
-            if len(leaves) < MAX_PARTS:
-                part.children.append(_part_of(child, body, leaves, depth - 1))
+        for number, child in enumerate(node.children):
+            if not budget.spend(PART_COST):
+                part.children.append(_joined(node.children[number:]))
+                break
+            part.children.append(_part_of(child, body, budget, depth - 1))
         return part
     if "/" not in kind or " " in kind:
         raise _Damaged
     headers = node.headers
-    part = recovery.named_part(kind, headers, node.filename)
+    part = recovery.named_part(kind, headers, node.filename, budget)
     if part.form:
         encoding = first_value(headers, "Content-Transfer-Encoding").lower()
         # The parser drops the 8-bit bytes that it meets in quoted-printable.
         if encoding == "quoted-printable" and not body.isascii():
             raise _Damaged
         part.content = node.content or b""
-        if encoding not in ("base64", "quoted-printable", *_UNENCODED):
-            part.content = recovery.transfer_decoded(part.content, encoding)
-    leaves.append(part)
+        if encoding not in _PARSERS_OWN:
+            part.content = recovery.transfer_decoded(part.content, encoding, budget)
     return part

@@ -1,0 +1,33 @@
+"""The attached PDF and Word files of a message that has little text of its own."""
+
+from bayesift.mail.extract import Extract
+from bayesift.mail.links import Links
+from bayesift.mail.parts import confined
+
+
+class Documents:
+    """They are read when first judged, so that learning never pays for them."""
+
+    def __init__(self, files: list[bytes]) -> None:
+        self._files = files
+        self._judged: Extract | None = None
+
+    def added_to(self, extract: Extract) -> Extract:
+        if files := self._files:
+            self._judged = _with_documents(extract, files)
+            self._files = []
+        return self._judged or extract
+
+
+def _with_documents(extract: Extract, files: list[bytes]) -> Extract:
+    # `document_text.output` yields texts and links in turn, with a NUL after each.
+    pieces = confined.run("document_text", files).decode(errors="replace").split("\0")
+    text = "".join(pieces[::2])
+    links = Links()
+    links.add_written(text)
+    links.add_all_in(" ".join(pieces[1::2]))
+    lines = [*links.notes(), *extract.head.split("\n")]
+    if text.strip():
+        lines = [line for line in lines if not line.startswith("unreadable:")]
+    head = "\n".join(lines)
+    return Extract.bounded(head, extract.text + text, extract.hidden)
