@@ -4,6 +4,7 @@ Each command is a module of this package with `add_arguments(parser)` and `run(a
 Only the one asked for is imported, since start-up time is most of a one-message run.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -51,16 +52,22 @@ EXTRAS = {
 
 def main(argv: list[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    arguments = sys.argv[1:] if argv is None else argv
-    if argv is None:
-        # Start-up makes many objects and no garbage, and so does reading mail.
-        gc.set_threshold(200_000)
-    status = _run(arguments)
-    if argv is None:
-        if arguments[:1] == ["filter"]:
-            os._exit(status)  # all is written, and taking the interpreter down would add a tenth
-        gc.freeze()  # the collection at exit would walk all that was imported
-    return status
+    if argv is not None:
+        return _run(argv)
+    # Start-up makes many objects and no garbage, and so does reading mail.
+    gc.set_threshold(200_000)
+    statuses: list[int] = []
+    atexit.register(_exit_at_once, statuses)  # first, so that it runs after all other handlers
+    statuses.append(_run(sys.argv[1:]))
+    return statuses[0]
+
+
+def _exit_at_once(statuses: list[int]) -> None:
+    """Freeing every object would add a tenth to a short run. An exception leaves no status."""
+    if statuses:
+        if sys.stdout:
+            sys.stdout.flush()  # if this fails, Python ends as usual and reports it
+        os._exit(statuses[0])
 
 
 def _run(arguments: list[str]) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -68,6 +67,8 @@ def as_line(source: str, verdict: Verdict) -> str:
 
 
 def _as_json(source: str, verdict: Verdict) -> str:
+    import json
+
     return (
         f'{{"source": {json.dumps(source)}, "label": "{verdict.label}", '
         f'"probability": {verdict.probability!r}, "log_odds": {verdict.log_odds!r}, '

@@ -26,6 +26,7 @@ from bayesift.frontends.daemon.options import Setup, read_options
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, run_worker
 from bayesift.review.options import Options as ReviewOptions
+from bayesift.samples import sample_mail
 
 _RETRY_SECONDS = 1.0
 _LEAST_HUNG_SECONDS = 5
@@ -57,7 +58,15 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
             log.info("%s listens on %s", listener.protocol, listener)
             if not listener.is_local:
                 log.warning("other machines can reach %s, unencrypted", listener.protocol)
+        _warm_up()
         _Supervisor(open_filter, flags, setup, listeners).run()
+
+
+def _warm_up() -> None:
+    """Loads what mail needs, which workers then share and their first clients need not wait for."""
+    with Filter(":memory:", config="") as scratch:
+        scratch.learn_many((raw, label) for label in ("ham", "spam") for raw in sample_mail(label))
+        scratch.check_many(sample_mail("new"))
 
 
 def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Setup:

@@ -27,8 +27,6 @@ RETIRE = signal.SIGUSR1  # from the supervisor, once other workers have taken ov
 STOP_SECONDS = 30
 RETIRE_SECONDS = 600
 
-_WARM_UP = b"Subject: warm\nContent-Type: text/html\n\n<p>up</p>\n"
-
 
 def run_worker(
     service: Service,
@@ -40,7 +38,7 @@ def run_worker(
 ) -> None:
     """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
     try:
-        service.filter.check(_WARM_UP)
+        service.filter.check("warm up")  # opens the store, and fits the model if it must
     except StoreError as error:
         log.error("%s", error)
     uvloop.run(_Worker(service, listeners, heartbeats, row).serve(lifeline, announce))

@@ -8,6 +8,7 @@ Both show only in the whole table, as it may be sorted by label.
 from __future__ import annotations
 
 import marshal
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -141,4 +142,13 @@ def _pieces(spool: IO[bytes], id_name: str, fields: list[str], user: str | None)
                     id = further.get(id_name)
                     if given := {name: further[name] for name in fields if name in further}:
                         item = {"text": text, **given}
-                yield Piece(source, label, item, len(text or ""), 0, None, True, id, user)
+                size = _file_size(source) if text is None else len(text)
+                yield Piece(source, label, item, size, 0, None, True, id, user)
+
+
+def _file_size(path: str) -> int:
+    """The work is shared out by size. Why a file cannot be read is reported when it is read."""
+    try:
+        return os.path.getsize(path)
+    except (OSError, ValueError):
+        return 0
