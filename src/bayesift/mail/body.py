@@ -23,6 +23,7 @@ MAX_DOCUMENTS = 3  # that are read
 MAX_ENCLOSURE = 8  # messages within messages, which keeps the stack shallow
 LONGEST_NOTE = 200
 LITTLE_TEXT = 600  # characters besides blanks; with fewer, an attached document is the message
+_COPIES = 6  # that opening a message makes of it
 _HEAD_BYTE_COST = 20
 _ENCODED_WORD_COST = 20 * MICROSECOND
 _ENCRYPTED = "encrypted"
@@ -203,7 +204,7 @@ class Body:
 def _splitting_cost(message: bytes) -> int:
     head = message[: head_length(message.lstrip())]
     decoding = head.count(b"=?") * _ENCODED_WORD_COST if head.isascii() else len(head) * MICROSECOND
-    return PART_COST + 2 * len(message) + len(head) * _HEAD_BYTE_COST + decoding
+    return PART_COST + len(message) * _COPIES + len(head) * _HEAD_BYTE_COST + decoding
 
 
 def _chosen(alternatives: list[Part]) -> int:

@@ -5,6 +5,7 @@ loop, fill the memory or crash, and here that only leaves the file unread.
 """
 
 import marshal
+import os
 import sys
 from importlib import import_module
 
@@ -21,9 +22,10 @@ def run(reader: str, files: list[bytes]) -> bytes:
     import subprocess
 
     command = [sys.executable, "-P", "-m", __name__, f"{__package__}.{reader}"]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         done = subprocess.run(
-            command, input=marshal.dumps(files), capture_output=True, timeout=_LONGEST_WAIT
+            command, input=marshal.dumps(files), capture_output=True, timeout=_LONGEST_WAIT, env=env
         )
     except subprocess.TimeoutExpired:
         return b""
