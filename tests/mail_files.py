@@ -142,6 +142,17 @@ def pdf(*pages, link=""):
     return data + table + trailer % (len(objects) + 1, len(data))
 
 
+def doc(narrow, wide):
+    """The older Word format, with a piece of text in each of its two encodings."""
+    places = struct.pack("<2xI2x2xI2x", 1 << 30 | 2 * 426, 426 + len(narrow))
+    pieces = struct.pack("<3I", 0, len(narrow), len(narrow) + len(wide)) + places
+    table = b"\1\2\0ab\2" + struct.pack("<I", len(pieces)) + pieces
+    main = struct.pack("<10xH406xII", 1 << 9, 3, len(table)) + narrow.encode("cp1252")
+    return compound_file(
+        {"WordDocument": main + wide.encode("utf-16-le"), "1Table": b"abc" + table}
+    )
+
+
 def docx(paragraphs, link=""):
     """`paragraphs` is markup."""
 

@@ -3,7 +3,7 @@ import sys
 import zlib
 
 import pytest
-from mail_files import HEAD, docx, multi, part, pdf, read
+from mail_files import HEAD, doc, docx, multi, part, pdf, read, saved_message
 
 from bayesift import Filter, Message
 from bayesift.samples import sample_mail
@@ -14,7 +14,9 @@ FILES = {
     "a.pdf": pdf("pay", "now", link=LINK),
     "a.docx": docx("<w:p><w:t>p</w:t><w:t>ay</w:t></w:p><w:p><w:t>now</w:t></w:p>", LINK),
     "a.docm": docx(f'<w:instrText>HYPERLINK "{LINK}"</w:instrText><w:t>pay now</w:t>'),
-    "a.doc": rb'{\rtf1 pay now{\field{\*\fldinst HYPERLINK "%s"}}}' % LINK.encode(),
+    "a.doc": doc("pay\r", f'\x13HYPERLINK "{LINK}"\x14now\x15'),
+    "a.msg": saved_message({0x37: "pay", 0x1013: f"<a href={LINK}>now</a>"}),
+    "a.rtf": rb'{\rtf1 pay now{\field{\*\fldinst HYPERLINK "%s"}}}' % LINK.encode(),
 }
 
 

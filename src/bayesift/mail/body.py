@@ -14,8 +14,7 @@ from bayesift.mail.fields import split_message
 from bayesift.mail.framing import head_length
 from bayesift.mail.links import Links
 from bayesift.mail.parts import part as forms
-from bayesift.mail.parts.containers import opened
-from bayesift.mail.parts.part import CONTAINERS, PAGE, PART_COST, PLAIN, Part, parameter
+from bayesift.mail.parts.part import PAGE, PART_COST, PLAIN, Part, parameter
 from bayesift.mail.parts.tree import read_parts
 
 MAX_ATTACHMENTS = 12  # that are named
@@ -118,9 +117,9 @@ class Body:
         self._kinds.append(kind)
         if part.filename and len(self.notes) < MAX_ATTACHMENTS:
             self._note("attachment", part.filename)
-        if form in CONTAINERS:
+        if form in (forms.MESSAGE, forms.SIGNED, forms.TNEF):
             self._open(part, depth)
-        elif not form or form == forms.DOCUMENT:
+        elif not form or form in (forms.DOCUMENT, forms.OUTLOOK):
             self._unread = self._unread or kind
             if part.content:
                 self._files.append(part.content)
@@ -130,14 +129,16 @@ class Body:
             self._found[shown_by if kind in _RICHNESS else min(shown_by, _SOME)].append(part)
 
     def _open(self, part: Part, depth: int) -> None:
-        content = opened(part, self._budget)
-        is_message = part.form in (forms.MESSAGE, forms.OUTLOOK)
+        content, is_message = part.content, part.form == forms.MESSAGE
+        if part.form == forms.SIGNED:
+            content = _module("parts.signed").signed_content(content, self._budget)
+        elif part.form == forms.TNEF:
+            content = _module("parts.tnef").as_entity(content, self._budget)
+            self._unread = self._unread or part.kind
         if content and depth < MAX_ENCLOSURE and self._budget.spend(_splitting_cost(content)):
             head, body = split_message(content)
             if is_message:
                 self._add_text(PASSAGE_BREAK + head.whole.get("subject", ""))
-            elif part.form == forms.TNEF:
-                self._unread = self._unread or part.kind
             self._find(read_parts(head.whole, body, self._budget), depth + 1, _ALL)
         elif part.form == forms.SIGNED and not content:
             is_body = part.filename.lower() in ("", "smime.p7m")

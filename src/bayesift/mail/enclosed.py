@@ -4,8 +4,7 @@ import re
 
 from bayesift.mail.budget import WORK, Budget
 from bayesift.mail.fields import Head, header_values, split_message
-from bayesift.mail.parts.containers import opened
-from bayesift.mail.parts.part import MESSAGE, OUTLOOK, PLAIN, TNEF, Part, parameter
+from bayesift.mail.parts.part import COMPOUND_FILE, MESSAGE, OUTLOOK, PLAIN, TNEF, Part, parameter
 from bayesift.mail.parts.tree import read_parts
 from bayesift.mail.recovery import decode_text
 
@@ -32,12 +31,17 @@ def enclosed_messages(raw: bytes) -> list[bytes]:
 
 
 def _attached(part: Part, budget: Budget, is_in_winmail: bool = False) -> list[bytes]:
-    if part.form == OUTLOOK:
-        return [opened(part, budget)]
+    if part.form == OUTLOOK and part.content.startswith(COMPOUND_FILE):
+        from bayesift.mail.parts import confined
+
+        return [confined.run("msg", [part.content]) if budget.spend(confined.COST) else b""]
     if part.form == TNEF and not is_in_winmail:
-        head, body = split_message(opened(part, budget))
+        from bayesift.mail.parts import tnef
+
+        head, body = split_message(tnef.as_entity(part.content, budget))
         return _attached(read_parts(head.whole, body, budget), budget, True)
-    if part.form == MESSAGE and not part.filename.lower().endswith((".mht", ".mhtml")):
+    # Other programs than Outlook save ordinary mail as .msg.
+    if part.form in (MESSAGE, OUTLOOK) and not part.filename.lower().endswith((".mht", ".mhtml")):
         return [part.content] if part.content.strip() else []
     return [
         message for child in part.children for message in _attached(child, budget, is_in_winmail)

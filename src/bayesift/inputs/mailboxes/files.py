@@ -15,7 +15,7 @@ from bayesift.errors import InputError, unreadable
 from bayesift.inputs.mailboxes.formats import packing, require_mail
 from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
 from bayesift.mail.framing import MAX_MESSAGE
-from bayesift.mail.parts.containers import COMPOUND_FILE
+from bayesift.mail.parts.part import COMPOUND_FILE
 
 if TYPE_CHECKING:
     from bayesift.mail.message import Item

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bayesift.errors import InputError
-from bayesift.mail.parts.containers import COMPOUND_FILE
+from bayesift.mail.parts.part import COMPOUND_FILE
 
 TELLING_LENGTH = 512
 DOVECOT_LZ4 = b"Dovecot-LZ4\x0d\x2a\x9b\xc5"

@@ -1,18 +1,24 @@
-"""The text and links of the first pages of PDF and Word files. This runs only in `confined`."""
+"""The text and links of the first pages of attached files. This runs only in `confined`."""
 
 import io
+import re
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import byref, c_int, create_string_buffer
-from itertools import islice
+from itertools import islice, pairwise
 from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
 import pypdfium2
+from olefile import OleFileIO
 from pypdfium2 import raw as pdfium
 
-from bayesift.mail.budget import Budget
+from bayesift.mail.budget import WORK, Budget
 from bayesift.mail.extract import PASSAGE_BREAK
+from bayesift.mail.message import Message
+from bayesift.mail.parts import mapi, msg
+from bayesift.mail.parts.part import COMPOUND_FILE
 from bayesift.mail.parts.rtf import rich_text
 
 _PAGES = 3
@@ -20,6 +26,8 @@ _LONGEST_TEXT = 10_000  # of a file, which is about three pages
 _MOST_LINKS = 50  # of a page
 _LONGEST_LINK = 2000
 _BREAKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": " "}
+_FIELD_CODE = r"\x13([^\x13-\x15]*)[\x14\x15]"  # in the older Word format, where it may be a link
+_IS_ENCRYPTED, _USES_TABLE_1, _IS_NARROW = 1 << 8, 1 << 9, 1 << 30
 
 Page = tuple[str, list[str]]  # its text and its links
 
@@ -42,7 +50,10 @@ def _pages(data: bytes) -> Iterator[Page]:
     if data.startswith(b"PK"):
         yield _word(ZipFile(io.BytesIO(data)))
     elif data.startswith(b"{\\rt"):
-        yield rich_text(data, Budget(Budget().work // 4))[0], []
+        yield rich_text(data, Budget(WORK // 4))[0], []
+    elif data.startswith(COMPOUND_FILE):
+        file = OleFileIO(io.BytesIO(data))
+        yield _older_word(file) if file.exists("WordDocument") else _saved_message(data)
     else:
         for page in islice(pypdfium2.PdfDocument(data), _PAGES):
             # PDFium marks a hyphen that splits a word at the end of a line.
@@ -56,6 +67,35 @@ def _links(page: pypdfium2.PdfPage) -> Iterator[str]:
         target = create_string_buffer(_LONGEST_LINK)
         pdfium.FPDFAction_GetURIPath(page.pdf, pdfium.FPDFLink_GetAction(link), target, len(target))
         yield target.value.decode(errors="replace")
+
+
+def _saved_message(data: bytes) -> Page:
+    message = Message.parse(mapi.as_mail(msg.read(data), Budget(WORK // 4)))
+    hosts = re.findall("(?m)^link:(.*)", message.extract.head)
+    return f"{message.subject}\n{message.extract.text}", [f"http://{host}" for host in hosts]
+
+
+def _older_word(file: OleFileIO) -> Page:
+    """A table lists the pieces of the text (MS-DOC, 2.4.1)."""
+    main = file.openstream("WordDocument").read()
+    flags, start, size = struct.unpack_from("<10xH406xII", main)
+    if flags & _IS_ENCRYPTED:
+        return "", []
+    table = file.openstream("1Table" if flags & _USES_TABLE_1 else "0Table").read()[start:][:size]
+    while table[0] == 1:  # formatting comes first
+        table = table[3 + int.from_bytes(table[1:3], "little") :]
+    count = (len(table) - 9) // 12
+    bounds = struct.unpack_from(f"<5x{count + 1}I", table)
+    places = struct.iter_unpack("<2xI2x", table[-8 * count :])
+    text = ""
+    for (first, end), (at,) in zip(pairwise(bounds), places, strict=True):
+        length = min(end - first, _LONGEST_TEXT - len(text))
+        if at & _IS_NARROW:
+            text += main[(at - _IS_NARROW) // 2 :][:length].decode("cp1252", "replace")
+        else:
+            text += main[at:][: 2 * length].decode("utf-16-le", "replace")
+    shown = re.sub(r"[\0-\x1f]", "\n", re.sub(_FIELD_CODE, "", text))
+    return shown, re.findall(_FIELD_CODE, text)
 
 
 def _word(archive: ZipFile) -> Page:

@@ -1,4 +1,4 @@
-"""The attached PDF and Word files of a message that has little text of its own."""
+"""The attached PDF, Word and .msg files of a message that has little text of its own."""
 
 from bayesift.mail.extract import Extract
 from bayesift.mail.links import Links

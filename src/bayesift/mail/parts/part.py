@@ -15,13 +15,15 @@ PLAIN = "plain"
 PAGE = "page"
 RICH_TEXT = "rich text"
 CALENDAR = "calendar"
+# The text of these is judged and never kept.
 DOCUMENT = "document"
+OUTLOOK = "outlook"
 # These hold further parts.
 MESSAGE = "message"
 SIGNED = "signed"
 TNEF = "tnef"
-OUTLOOK = "outlook"
-CONTAINERS = frozenset((MESSAGE, SIGNED, TNEF, OUTLOOK))
+
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # starts Outlook's .msg, and the older Office formats
 
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _FORMS = {

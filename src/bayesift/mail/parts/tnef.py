@@ -28,7 +28,13 @@ _WORD = 4
 _GUID = 16
 
 
-def read(data: bytes, budget: Budget, depth: int = 0) -> Item | None:
+def as_entity(data: bytes, budget: Budget) -> bytes:
+    """The body and attachments as MIME, or nothing if the file is damaged."""
+    message = _read(data, budget, 0)
+    return mapi.as_entity(message, budget) if message else b""
+
+
+def _read(data: bytes, budget: Budget, depth: int) -> Item | None:
     if not data.startswith(_SIGNATURE) or depth > mapi.DEEPEST:
         return None
     message = Item()
@@ -38,7 +44,8 @@ def read(data: bytes, budget: Budget, depth: int = 0) -> Item | None:
             if name in _OF_MESSAGE:
                 message.values.setdefault(_OF_MESSAGE[name], (mapi.STRING, value))
             elif name in _OF_ATTACHMENT:
-                message.attachments[-1].values[_OF_ATTACHMENT[name]] = mapi.STRING, value
+                values = message.attachments[-1].values
+                values.setdefault(_OF_ATTACHMENT[name], (mapi.STRING, value))
             elif name == _MESSAGE_PROPERTIES:
                 _Properties(value, budget).read_into(message)
             elif name == _ATTACHMENT_PROPERTIES:
@@ -55,7 +62,7 @@ def read(data: bytes, budget: Budget, depth: int = 0) -> Item | None:
     for attachment in message.attachments:
         kind, value = attachment.values.get(mapi.DATA, (0, b""))
         if kind == mapi.OBJECT:  # which starts with the GUID of its interface
-            attachment.embedded = read(value[_GUID:], budget, depth + 1)
+            attachment.embedded = _read(value[_GUID:], budget, depth + 1)
     return message
 
 
