@@ -7,7 +7,7 @@ BIN := .venv/bin
 demo: .venv/.core
 	$(BIN)/bayesift demo
 
-test: build
+test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
@@ -15,27 +15,31 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: build
+bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(CORPORA) $(ONLY)
 
-# A stale compiled module would hide its edited source.
-build: .venv/.dev
-	$(BIN)/python setup.py -q build_ext --build-lib src
+# A stale compiled module would hide its edited source, so every target passes through here.
+build: .venv/.tools
+	@$(BIN)/python setup.py -q build_ext --build-lib src
 
 $(BIN)/python:
-	@echo "Making a Python environment in .venv."
+	@echo "Making an environment in .venv and compiling. This takes about a minute, once."
 	@$(PYTHON) -m venv .venv
 
-# The sources that are to be compiled, and those that were.
-COMPILED := $(shell grep -rl '^. cython:' src --include='*.py') \
-	$(wildcard $(shell find src -name '*.so' | sed 's/\..*/.py/'))
-
-.venv/.core: pyproject.toml setup.py $(COMPILED) | $(BIN)/python
-	@echo "Installing bayesift and compiling its inner loops. The first time takes about a minute."
-	$(BIN)/pip install -e .
+# With the build's tools in .venv, pip finds the modules compiled and does not build them again.
+.venv/.tools: pyproject.toml | $(BIN)/python
+	@echo "Installing the tools of the build."
+	@$(BIN)/python -c "import tomllib; project = tomllib.load(open('$<', 'rb')); \
+		print(*project['build-system']['requires'], sep='\n')" > .venv/tools.txt
+	@$(BIN)/pip install -q -r .venv/tools.txt
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
-	@echo "Installing bayesift with every extra and the test tools. This takes a minute or two."
-	$(BIN)/pip install -e '.[dev]'
+.venv/.core: pyproject.toml | build
+	@echo "Installing bayesift and its libraries."
+	@$(BIN)/pip install -q --no-build-isolation -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml | build
+	@echo "Installing every extra and the tools of the tests. This takes a minute or two, once."
+	@$(BIN)/pip install -q --no-build-isolation -e '.[dev]'
 	@touch $@ .venv/.core

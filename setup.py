@@ -15,22 +15,26 @@ SHARED = "bayesift._cython"
 GENERATED = Path("build/cython")
 
 # Fused multiply-add would make compiled and interpreted scores differ in the last bits.
-FLAGS = [] if os.name == "nt" else ["-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = [] if os.name == "nt" else ["-g0", "-w", "-ffp-contract=off", "-fno-math-errno"]
 if FLAGS and "-O" not in os.environ.get("CFLAGS", ""):
     FLAGS += ["-O2", "-ftree-vectorize"]
 
 
-class BuildOnce(build_ext):
-    """An editable install keeps what is already compiled, where pip would start afresh."""
+def is_outdated(made, source):
+    return not made.exists() or made.stat().st_mtime < Path(source).stat().st_mtime
 
+
+class BuildExtensions(build_ext):
     def run(self):
-        if self.editable_mode:
+        self.parallel = os.cpu_count()  # as an option of `setup`, it is lost under pip
+        if self.editable_mode:  # keeps what is already compiled, where pip would start afresh
             self.build_lib, self.inplace = "src", False
         super().run()
 
-
-def is_outdated(made, source):
-    return not made.exists() or made.stat().st_mtime < Path(source).stat().st_mtime
+    def build_extension(self, extension):
+        if is_outdated(Path(self.get_ext_fullpath(extension.name)), extension.sources[0]):
+            print(f"Compiling {extension.name}\n", end="", flush=True)  # threads keep lines whole
+        super().build_extension(extension)
 
 
 table = Path("src/bayesift/tokens/characters.bin")
@@ -65,8 +69,4 @@ extensions = cythonize(
 for extension in extensions:
     extension.optional = True  # without a compiler the same files run interpreted
 
-setup(
-    ext_modules=extensions,
-    cmdclass={"build_ext": BuildOnce},
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+setup(ext_modules=extensions, cmdclass={"build_ext": BuildExtensions})
