@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 from mail_files import HEAD, doc, docx, multi, part, pdf, read, saved_message
+from support import run
 
 from bayesift import Filter, Message
 from bayesift.samples import sample_mail
@@ -110,3 +111,18 @@ def test_a_document_sways_the_verdict_and_a_persons_label_still_holds():
         assert any("\f" in passage.text for passage in explanation.passages)
         spam_filter.learn(spam, "ham")
         assert spam_filter.check(spam).rule == "labelled"
+
+
+def test_neither_the_ledger_nor_the_review_queue_holds_a_documents_text(tmp_path):
+    raw = HEAD + multi("mixed", NOTE, attached(FILES["a.pdf"]))
+    with Filter(tmp_path / "store", review={"queue": True}) as spam_filter:
+        message, recorder = Message.parse(raw), spam_filter.recorder()
+        recorder.record(message, spam_filter.check(message), None)
+        recorder.close()
+        (waiting,) = spam_filter.review().queue().front(9).items
+        spam_filter.learn(message, "spam")
+    assert "pay" in message.text
+    run("export", "--db", tmp_path / "store", tmp_path / "lessons")
+    for kept in (waiting.extract.head + waiting.extract.text, (tmp_path / "lessons").read_text()):
+        assert "See the file" in kept
+        assert "pay" not in kept
