@@ -241,10 +241,19 @@ def test_text_is_read_after_more_parts_than_the_budget_pays_for(other):
     )
 
 
-def test_a_large_forward_gives_the_same_message_as_a_small_one():
-    inner = part("message/rfc822", ORIGINAL.decode())
-    small, large = (
-        enclosed_messages(HEAD + multi("mixed", part("image/png", bytes(size)), inner))
-        for size in (1, 3_000_000)
-    )
-    assert Message.parse(*small).identity == Message.parse(*large).identity
+LARGE = HEAD + multi("mixed", part("image/png", bytes(500_000)), part("message/rfc822", "a"))
+
+
+@pytest.mark.parametrize("kind", ["message/rfc822", "text/plain"])
+def test_the_report_on_a_large_message_is_read_as_its_original(kind):
+    report = wrapped(original=LARGE, kind=kind)
+    assert Message.parse(report).identity == Message.parse(LARGE).identity
+
+
+@pytest.mark.parametrize(
+    "entity",
+    [multi("mixed", part("message/rfc822", LARGE.decode())), multi("digest", b"\n" + LARGE)],
+    ids=["mixed", "digest"],
+)
+def test_a_forward_gives_a_large_message_whole(entity):
+    assert [raw.rstrip() for raw in enclosed_messages(HEAD + entity)] == [LARGE.rstrip()]

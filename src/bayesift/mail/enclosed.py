@@ -4,11 +4,19 @@ import re
 
 from bayesift.mail.budget import WORK, Budget
 from bayesift.mail.fields import Head, header_values, split_message
-from bayesift.mail.parts.part import COMPOUND_FILE, MESSAGE, OUTLOOK, PLAIN, TNEF, Part, parameter
+from bayesift.mail.parts.part import (
+    COMPOUND_FILE,
+    MESSAGE,
+    ORIGINAL,
+    OUTLOOK,
+    PLAIN,
+    TNEF,
+    Part,
+    parameter,
+)
 from bayesift.mail.parts.tree import read_parts
 from bayesift.mail.recovery import decode_text
 
-_ORIGINAL = "x-spam-type=original"
 _SCORE_LINE = r"(?m)^[ *]*+-?\d+(?:\.\d+)? +[A-Z][A-Z0-9_]{2}"
 _TABLE = rf"{_SCORE_LINE}.*(?:\n[ *]{{5}}.*)*+"  # a rule's description may go on in further lines
 _LONGEST_PROSE = 1800  # besides the table; SpamAssassin's notices and preview stay below this
@@ -70,7 +78,7 @@ def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     words around it are to count against it, and only the outer headers can vouch for the sender.
     """
     cover, original = root.children
-    if _ORIGINAL not in original.content_type or cover.form != PLAIN:
+    if ORIGINAL not in original.content_type or cover.form != PLAIN:
         return None
     words = decode_text(cover.content[:_LONGEST_REPORT], parameter(cover.content_type, "charset"))
     prose, rules = re.subn(_TABLE, "", words)

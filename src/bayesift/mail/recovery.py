@@ -7,7 +7,15 @@ from functools import lru_cache
 from fast_mail_parser import ParseError, parse_email_tree
 
 from bayesift.mail.budget import MICROSECOND, Budget
-from bayesift.mail.parts.part import MAX_NESTING, MESSAGE, PART_COST, Headers, Part, first_value
+from bayesift.mail.parts.part import (
+    MAX_NESTING,
+    MESSAGE,
+    ORIGINAL,
+    PART_COST,
+    Headers,
+    Part,
+    first_value,
+)
 
 _HINT_RANGE = 20_000
 _LONGEST_HEAD = 100_000
@@ -224,7 +232,7 @@ def salvage(
             break
         name = line[1].rstrip()
         known = owners.get(name) or owners.get(name.removesuffix(b"--"))
-        is_enclosed = part is not None and part.form == MESSAGE
+        is_enclosed = part is not None and (part.form == MESSAGE or ORIGINAL in part.content_type)
         if line.start() < start - 1 or not (known or (line[2] and not is_enclosed)):
             continue
         _add(owner[0], part, encoding, body[start : line.start()].removesuffix(b"\r"), budget)
@@ -236,7 +244,9 @@ def salvage(
             break
         start += len(head)
         part, encoding = _part(head, budget)
-        if part.kind.startswith("multipart/"):
+        if owner[0].kind == "multipart/digest" and not (part.content_type or name.endswith(b"--")):
+            part = Part("message/rfc822")
+        elif part.kind.startswith("multipart/"):
             if owner[1] < MAX_NESTING:
                 owner[0].children.append(part)
                 owner = part, owner[1] + 1

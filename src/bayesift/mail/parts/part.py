@@ -23,6 +23,7 @@ MESSAGE = "message"
 SIGNED = "signed"
 TNEF = "tnef"
 
+ORIGINAL = "x-spam-type=original"  # marks the message in SpamAssassin's report, whatever its type
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # starts Outlook's .msg, and the older Office formats
 
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"

@@ -18,7 +18,8 @@ _BYTE_COST = 3
 _DEEPEST = 256
 _BYTES_REREAD_PER_UNIT = 6  # at each level of multiparts
 _ENCLOSED_BYTE_COST = 10 * _DEEPEST  # it decodes each level, so their number cannot be told
-_CONTAINER = rb":\s*+(?i:(message/|multipart/digest|=\?)|multipart/)"
+# The group matches a type that may hold messages. An encoded word could spell one.
+_CONTAINER = rb":(?i:(?<=-type:)\s*+(?:(message/|multipart/digest|[\w/]{0,20}=\?)|multipart/))"
 _SMALL = 100_000  # bytes, on which the parser takes a quarter of a second at worst
 
 
