@@ -39,7 +39,9 @@ $(BIN)/python:
 	@$(BIN)/pip install -q --no-build-isolation -e .
 	@touch $@
 
+# pip would write the bytecode on one core. Like pip, this passes over files that do not compile.
 .venv/.dev: pyproject.toml | build
 	@echo "Installing every extra and the tools of the tests. This takes a minute or two, once."
-	@$(BIN)/pip install -q --no-build-isolation -e '.[dev]'
+	@$(BIN)/pip install -q --no-build-isolation --no-compile -e '.[dev]'
+	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	@touch $@ .venv/.core
