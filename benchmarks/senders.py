@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 
 from bayesift import Filter, Message
-from bayesift.senders.writer import writer_of
+from bayesift.senders.sender import sender_of
 from benchmarks.corpora import load, print_table
 
 JUNKED = 10
@@ -15,8 +15,8 @@ def run(corpora):
     mail = [(Message.parse(raw), label) for raw, label in load(corpora, "spamassassin")]
     unseen = defaultdict(list)
     for message, label in mail[1::2]:
-        writer = writer_of(message.extract)
-        unseen[label, writer.list_id or writer.address].append(message)
+        sender = sender_of(message.extract)
+        unseen[label, sender.list_id or sender.address].append(message)
     good = {who: messages for (label, who), messages in unseen.items() if label == "ham"}
 
     rows = []

@@ -155,8 +155,10 @@ class Filter:
         """Learns an item as "spam" or "ham". An `id` replaces identity by content.
 
         A label that is not `by_person`, such as a filter's own, never replaces one that is.
+        A person's "ham" is a rescue here, which `learn_many` takes for one example of many.
         """
-        return self._live.learn([self._live.preparer(user, by_person).lesson(item, label, id)])[0]
+        lesson = self._live.preparer(user, by_person).lesson(item, label, id)
+        return self._live.learn([lesson.as_correction()])[0]
 
     def learn_many(
         self,
@@ -188,6 +190,7 @@ class Filter:
         is_needed = ham < max(spam, 2 * self.settings.min_learned)
         if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:
             return self.learn(message, "ham", user=user, by_person=False)
+        self.senders.note_kept(message, user=user)
         return None
 
     def learn_sent(self, item: Item, *, user: str | None = None) -> bool:

@@ -236,7 +236,7 @@ def test_the_sent_folder_makes_correspondents_from_headers_alone(box, letters):
     assert box.run() == "noted 1 sent message\n"
     assert not any("BODY.PEEK[]" in command for command in box.proxy.commands)
     box.put(raw := spam_from(letters, "bo@example.net"))
-    assert "1 ham: its sender is a known correspondent" in box.run()
+    assert "1 unsure: its sender is a known correspondent" in box.run()
     assert box.where(raw) == (1, 0)
 
 
@@ -268,6 +268,18 @@ def test_only_the_providers_results_are_believed(box, letters, provider):
     for server, is_protected in ((provider, True), ("relay.example", False), (provider, True)):
         box.put(spam_from(letters, "bo@s1.example", results(server, "s1.example")))
         assert ("known correspondent" in box.run()) == is_protected
+
+
+def test_a_provider_whose_id_varies_by_host_is_recognised(box, letters):
+    for number in range(6):
+        header = results(f"mx{number}.example.org", f"s{number}.example")
+        box.put(letter(header, sender=f"bo@s{number}.example"), "INBOX", [SEEN], days_ago=9)
+    box.put(letter(sender=box.login, to="bo@s1.example"), "Sent")
+    assert "Authentication-Results of *.example.org" in box.run()
+    ours, forged = results("mx9.example.org", "s1.example"), results("a.example.org", "s1.example")
+    for headers in ([ours], [ours.replace("=pass", "=none"), forged]):
+        box.put(spam_from(letters, "bo@s1.example", *headers))
+        assert ("known correspondent" in box.run()) == (headers == [ours])
 
 
 def test_where_the_provider_writes_no_results_a_senders_are_not_taken_for_them(box, monkeypatch):

@@ -10,6 +10,7 @@ from bayesift import Filter
 from bayesift.mail.extract import PASSAGE_BREAK, Extract
 from bayesift.mail.message import as_extract
 from bayesift.model.decision import judge
+from bayesift.model.explanation import explain
 from bayesift.model.layer import Stack
 from bayesift.model.methods.surprise import Evidence
 from bayesift.model.recipe import Recipe
@@ -104,7 +105,7 @@ def test_a_label_holds_for_that_message_only():
 def test_the_worst_passage_decides_and_is_shown(field):
     padded = f"{PADDING}\n{BAD.text}\n{PADDING}"
     texts = (padded, "") if field == "text" else (PADDING, padded)
-    explanation = usual().explain(Extract(BAD.head, *texts))
+    explanation = explain(stack(), RECIPE, Extract(BAD.head, *texts), Settings())
     assert explanation.verdict.label == "spam"
     deciding = explanation.deciding
     assert (deciding.field, deciding.text) == (field, padded[deciding.start : deciding.end])

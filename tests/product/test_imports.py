@@ -64,7 +64,7 @@ def test_the_general_tools_stand_apart_from_the_filter():
 def test_front_ends_take_from_beneath_the_filter_only_types_and_spellings():
     returned = {"Lesson", "Outcome", "Preparer", "Problem", "Progress", "Status"}
     spellings = {"default_address", "identify", "server_of", "without_suffix"}
-    allowed = returned | spellings | {"MOST_RESCUED_AT_ONCE"}
+    allowed = returned | spellings
     assert not {
         (file, name)
         for file, package, imported, name in imports()

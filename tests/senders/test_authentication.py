@@ -1,18 +1,22 @@
 """Authentication-Results, in the forms that servers write. The headers are model-written."""
 
+import json
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT, SHARED, need
 
 from bayesift import Message
-from bayesift.senders.authentication import authenticate
-from bayesift.senders.writer import writer_of
+from bayesift.senders.authentication import authenticate, server_of
+from bayesift.senders.sender import sender_of
 
 
-def outcome(*headers, trusted=("mx.example.org", "")):
+def outcome(*headers, trusted=("mx.example.org", ""), sender="a@bank.example"):
     lines = [f"Authentication-Results: {header}\n" for header in headers]
-    message = Message.parse(f"{''.join(lines)}From: a@bank.example\n\nHello".encode())
-    found = authenticate(writer_of(message.extract), trusted)
+    message = Message.parse(f"{''.join(lines)}From: {sender}\n\nHello".encode())
+    found = authenticate(sender_of(message.extract), trusted)
     return "pass" if found.passed else "fail" if found.failed else "none"
 
 
@@ -34,6 +38,13 @@ def outcome(*headers, trusted=("mx.example.org", "")):
         ("spf=none (a (b) ; dmarc=pass ;) smtp.mailfrom=evil.example", "none"),
         ("x-odd=?; dmarc=pass header.from=bank.example;", "pass"),
         ("none", "none"),
+        ("dkim=pass header.d=news.bank.example; spf=fail smtp.mailfrom=bank.example", "pass"),
+        ("dkim=fail; spf=fail smtp.helo=relay.example", "none"),
+        ("spf=fail smtp.mail=a@bank.example; dk\r\n\tim=pass header.i=@bank.example", "pass"),
+        ("spf=pass smtp.mailfrom=<a\r\n\t @bank.exa\r\n\t mple>", "pass"),
+        ("dkim=pass\r\n\theader.d=bank.example\r\n\tx-bits=2048", "pass"),
+        ("dkim=pass header.d=bank.example\r\n\t .evil.example", "none"),
+        ("spf=pass smtp.mail=bank.example\r\n\tsmtp.x=@evil.example", "none"),
     ],
 )
 def test_results(results, expected):
@@ -61,6 +72,64 @@ def test_our_pass_outranks_an_earlier_servers_failure():
         outcome("mx.example.org; dkim=pass header.d=bank.example", "a.example; dmarc=fail")
         == "pass"
     )
+
+
+def test_the_receivers_result_outranks_an_earlier_hops():
+    earlier = "relay.example; dmarc=fail header.from=bank.example"
+    assert outcome("mx.example.org; dkim=pass header.d=bank.example", earlier, trusted=()) == "none"
+    assert outcome("mx.example.org; dmarc=none", earlier) == "none"
+    assert outcome("mx.example.org; dkim=none", earlier) == "fail"
+
+
+def icloud(dmarc, signer):
+    return [
+        "bimi.icloud.com; bimi=none",
+        f"dmarc.icloud.com; dmarc={dmarc} header.from=bank.example",
+        "dkim-verifier.icloud.com; dkim=pass header.d=mailer.example",
+        f"dkim-verifier.icloud.com; dkim=pass header.d={signer}",
+        "spf.icloud.com; spf=pass smtp.mailfrom=a@mailer.example",
+    ]
+
+
+@pytest.mark.parametrize("trusted", ["icloud.com", "*.icloud.com"])
+@pytest.mark.parametrize("host", ["dkim-verifier", "spf", "dmarc", "other"])
+def test_iclouds_headers_are_one_report_to_which_a_sender_cannot_add(host, trusted):
+    trusted = [server_of(trusted)]
+    assert outcome(*icloud("pass", "evil.example"), trusted=trusted) == "pass"
+    assert outcome(*icloud("none", "bank.example"), trusted=trusted) == "pass"
+    for result in ("dkim=pass header.d=", "spf=pass smtp.mailfrom=", "dmarc=pass header.from="):
+        forged = f"{host}.icloud.com; {result}bank.example"
+        assert outcome(*icloud("none", "evil.example"), forged, trusted=trusted) == "none"
+
+
+def test_of_hosts_that_vary_only_the_top_one_is_believed():
+    ours, other = (f"mx{n}.mail.example.net; dkim=pass header.d=bank.example" for n in (1, 2))
+    trusted = ["*.example.net"]
+    assert outcome("mx1.mail.example.net; x-ptr=pass", ours, trusted=trusted) == "pass"
+    assert outcome("mx1.mail.example.net; spf=none", other, trusted=trusted) == "none"
+    assert outcome(ours.replace(".example.net", ".notexample.net"), trusted=trusted) == "none"
+
+
+def test_the_shapes_that_servers_write():
+    path = SHARED / "cases/authentication.json"
+    need(path.exists(), "the shared cases")
+    for case in json.loads(path.read_text("utf-8")):
+        found = outcome(*case["headers"], trusted=case["trusted"], sender=case["sender"])
+        assert found == case["expected"], case["name"]
+
+
+AROUND_AN_ID = st.lists(st.sampled_from([*' \t\r"();\\/x\xa0\x1c', "\r\n\t", "(a)"]), max_size=4)
+
+
+@given(AROUND_AN_ID, AROUND_AN_ID, st.integers(0, 14), st.sampled_from([0, 1500]))
+def test_the_postfix_recipe_deletes_every_header_that_would_be_believed(before, within, at, size):
+    manual = (ROOT / "docs/mail-server.md").read_text("utf-8")
+    recipe = re.search(r"header_checks = regexp:\{\{/(.*)/ IGNORE", manual)[1]
+    server = "".join([*before, "mx.example.org"[:at], *within, "mx.example.org"[at:]])
+    header = f"{server}; dmarc=pass header.from=bank.example; x={'x' * size}"
+    if outcome(header, trusted=["mx.example.org"]) == "pass":
+        pattern = recipe.replace("[:space:]", r" \t\r\n")
+        assert re.match(pattern, f"Authentication-Results: {header}", re.DOTALL)
 
 
 PIECES = ["dmarc=pass", "dkim=fail", " header.d=", "bank.example", *'();"\\= @/', "reason", "é"]

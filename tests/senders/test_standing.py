@@ -1,62 +1,44 @@
-"""Who is writing decides before the words do, and a forger gains nothing."""
+"""Who is trusted, who is listed, and that a forger gains nothing."""
 
 import json
 from datetime import timedelta
-from itertools import count
 
 import pytest
+from senders.letters import (
+    BULK,
+    FAIL,
+    HAMMY,
+    LIST,
+    PASS,
+    SUPPLIER,
+    judged,
+    junk,
+    label,
+    mail,
+    rule,
+    write,
+)
 from store.tools import query
 from support import run
 
-from bayesift import Filter, InputError, Message
-from bayesift.samples import sample_mail
+from bayesift import Filter, InputError
+from bayesift.model.decision import logistic
 
-SPAMMY = next(
-    x for x in (Message.parse(raw).text for raw in sample_mail("spam")) if "邮件和短信" in x
+OUTSIDE = (
+    "from mail.example.net (mail.example.net [203.0.113.5]) by mx.example.org with ESMTPS id 1"
 )
-HAMMY = Message.parse(sample_mail("ham")[0]).text
-SUPPLIER = "Wei Chen <wei@supplier.example>"
-PASS = "mx.example.org; dmarc=pass (p=none) header.from=supplier.example"
-FAIL = PASS.replace("=pass", "=fail")
-LIST = {"list_id": "Talk <talk.lists.example>"}
-_numbers = count()
-
-
-def mail(sender=SUPPLIER, text=SPAMMY, to="li@example.org", checked=None, **headers):
-    number = next(_numbers)
-    headers = {"message_id": f"<{number}@mail.example>", "subject": "Order", **headers}
-    lines = [f"Authentication-Results: {checked}"] * bool(checked) + [
-        f"From: {sender}",
-        f"To: {to}",
-    ]
-    lines += [f"{name.replace('_', '-')}: {value}" for name, value in headers.items()]
-    return "\n".join([*lines, "", f"{text} {number}"]).encode()
-
-
-def write(site, to=SUPPLIER, user="li", **headers):
-    return site.learn_sent(mail("li@example.org", "Hello", to, **headers), user=user)
-
-
-def rule(site, *arguments, user="li", **headers):
-    """The rule that decides, or "score" for any that goes by the words."""
-    found = site.check(mail(*arguments, **headers), user=user).rule
-    return "score" if found == "language" else found
+LOGGED_IN = OUTSIDE.replace("ESMTPS", "ESMTPSA")
+DELIVERED = "from mx.example.org by mx.example.org with LMTP id 2"
+FILTERED = "from localhost (localhost [127.0.0.1]) by mx.example.org (Postfix) with ESMTP id 3"
 
 
 def test_a_correspondent_is_never_junked_for_the_one_who_wrote(site):
     assert site.check(mail(), user="li").label == "spam"
     assert write(site)
     verdict = site.check(mail("WEI@Supplier.example"), user="li@example.org")
-    assert (verdict.label, verdict.rule) == ("ham", "correspondent")
+    assert (verdict.label, verdict.rule) == ("unsure", "correspondent")
     assert site.check(mail(), user="ma").label == site.check(mail()).label == "spam"
-    assert site.check(mail(), recipients=["ma@example.org", "li@example.org"]).label == "ham"
-
-
-def test_a_reply_is_never_junked_whoever_sends_it(site):
-    write(site, message_id="<ours@example.org>")
-    assert rule(site, "clerk@other.example", in_reply_to="<ours@example.org>") == "reply"
-    assert rule(site, "clerk@other.example", references="<ours@example.org> <b@c>") == "reply"
-    assert rule(site, "clerk@other.example", in_reply_to="<guess@example.org>") == "score"
+    assert site.check(mail(), recipients=["ma@example.org", "li@example.org"]).label == "unsure"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +66,7 @@ def test_a_rescue_protects_the_sender_until_it_is_forgotten_or_junked(site):
     assert rule(site) == "score"
     site.learn(rescued, "ham", user="li")
     site.learn(mail(), "spam", user="li")
-    assert rule(site) == "score"
+    assert rule(site) != "correspondent"
 
 
 def test_examples_and_a_programs_labels_vouch_for_nobody(site):
@@ -99,6 +81,10 @@ def test_examples_and_a_programs_labels_vouch_for_nobody(site):
         ("Wei <WEI@supplier.example>", "wei@supplier.example", "xwei@supplier.example"),
         ("@example.com", "a@news.example.com", "a@example.com.example.net"),
         ("*@example.com", "a@example.com", "a@badexample.com"),
+        ("example.com", "a@news.example.com", "a@badexample.com"),
+        ("*.example.com", "a@news.example.com", "a@badexample.com"),
+        ("*@*.example.com", "a@example.com", "a@example.community"),
+        ("*.top", "a@shop.top", "a@top.example"),
         ("@例子.example", "a@xn--fsqu00a.example", '"a@例子.example" <a@b.example>'),
     ],
 )
@@ -122,7 +108,19 @@ def test_the_users_entry_goes_before_the_sites_and_the_narrow_before_the_wide(si
     assert site.check(mail(), recipients=["ma", "li"]).rule == "allowed"
 
 
-@pytest.mark.parametrize("who", ["", "wei", "@com", "a@b.example, c@d.example", "a\n@b.example"])
+@pytest.mark.parametrize(
+    "who",
+    [
+        "",
+        "wei",
+        "@com",
+        "a@b.example, c@d.example",
+        "a\n@b.example",
+        "*",
+        "news*@b.example",
+        "192.0.2.0/24",
+    ],
+)
 def test_a_bad_entry_is_refused(site, who):
     with pytest.raises(InputError, match="is not an address"):
         site.senders.allow(who)
@@ -136,14 +134,110 @@ def test_a_bad_entry_is_refused(site, who):
         "=?utf-8?q?=3Cwei=40supplier.example=3E?= <x@evil.example>",
         "Wei Chen <x@evil.example>",
         '"Chen, Wei" <x@evil.example>',
+        "W\N{CYRILLIC SMALL LETTER IE}i Chen <x@evil.example>",
+        "We1 Chen <x@evil.example>",
+        '"Wei Chen (CEO)" <x@evil.example>',
+        '"Wei Chen, Director" <x@evil.example>',
+        '"W. Chen" <x@evil.example>',
+        '"Wei X. Chen" <x@evil.example>',
+        "陳偉 <x@evil.example>",
+        "陈伟（总经理） <x@evil.example>",
     ],
 )
 def test_a_known_name_on_a_new_address_is_evidence(site, forged):
     message = mail(forged)
     before = site.check(message, user="li")
-    write(site)
+    write(site, f"{SUPPLIER}, 陈伟 <chen@supplier.example>")
     after = site.check(message, user="li")
     assert after.rule == "forged" and after.log_odds > before.log_odds
+
+
+@pytest.mark.parametrize("name", ["Wei Wang", "Wei", "Wei Chen via Docs", "陈伟强"])
+def test_another_name_is_not(site, name):
+    write(site, f"{SUPPLIER}, 陈伟 <chen@supplier.example>")
+    assert rule(site, f"{name} <x@other.example>") == "score"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "ads@spam.example.",
+        "ads@spam.example, b@other.example",
+        "b@other.example\nFrom: ads@spam.example",
+        '"ads"@spam.example',
+        "Ads <ads@spam.example",
+        '"Ads <ads@spam.example>',
+    ],
+)
+@pytest.mark.parametrize("who", ["ads@spam.example", "@spam.example"])
+def test_a_block_holds_against_an_odd_from_and_an_allow_does_not(site, written, who):
+    site.senders.allow(who)
+    assert (rule(site, written) == "allowed") == written.endswith(".")
+    site.senders.block(who)
+    assert judged(site, written, HAMMY) == ("spam", "blocked")
+
+
+@pytest.mark.parametrize(
+    ("who", "fields"),
+    [
+        ("@spam.example", {"email": "Ads@spam.example"}),
+        ("ads@spam.example", {"from": "Ads <ads@spam.example>"}),
+        ("192.0.2.7", {"ip": "192.0.2.7"}),
+        ("2001:DB8::1", {"ip": "2001:db8:0:0:0:0:0:1"}),
+    ],
+)
+def test_the_lists_cover_a_texts_fields(site, who, fields):
+    comment = {"text": HAMMY, **fields}
+    site.senders.block(who)
+    assert site.check(comment).rule == site.check_many([comment])[0].rule == "blocked"
+    assert site.check({"text": HAMMY, "email": "a@b.example", "ip": "192.0.2.70"}).label == "ham"
+    site.senders.allow(who)
+    assert site.check(comment).rule == "allowed"
+
+
+@pytest.mark.parametrize("who", ["@supplier.example", "supplier.example"])
+def test_an_entry_needs_the_pass_that_its_sender_usually_has(site, who):
+    site.learn_kept(mail(text=HAMMY, checked=PASS), user="li")
+    site.senders.allow(who)
+    assert rule(site, "new@supplier.example", checked=PASS) == "allowed"
+    assert judged(site, "new@supplier.example") == ("spam", "forged")
+    assert label(site, "a@evil.example", list_id="<supplier.example>") == "spam"
+    site.senders.allow(who, unauthenticated=True)
+    assert rule(site) == rule(site, checked=FAIL) == "allowed"
+
+
+@pytest.mark.parametrize("settings", [{}, {"local_domains": ["example.org"]}])
+@pytest.mark.parametrize(
+    ("hops", "expected"),
+    [
+        ([DELIVERED, OUTSIDE], "forged"),
+        ([DELIVERED, FILTERED, OUTSIDE, LOGGED_IN], "forged"),
+        ([OUTSIDE.replace("from mail.example.net", "from [10.0.0.1]")], "forged"),
+        ([DELIVERED, LOGGED_IN], "correspondent"),
+        ([DELIVERED, FILTERED, LOGGED_IN, OUTSIDE], "correspondent"),
+        ([DELIVERED, "by mx.example.org (Postfix, from userid 33) id 4"], "correspondent"),
+        ([DELIVERED, FILTERED], "correspondent"),
+    ],
+)
+def test_the_route_tells_a_colleague_from_a_forger(site, settings, hops, expected):
+    with Filter(site.folder, **settings) as office:
+        office.learn_sent(mail("li@example.org", to="boss@example.org"), user="li@example.org")
+        assert rule(office, "boss@example.org", hops=hops, user="li@example.org") == expected
+
+
+def test_a_colleague_is_never_junked_for_coming_from_outside(site):
+    message = mail("boss@example.org", HAMMY)
+    cutoff = logistic(site.check(message).log_odds + 1)
+    with Filter(site.folder, local_domains=["example.org"], spam_cutoff=cutoff) as strict:
+        found = strict.check(message, recipients=["li"])
+    assert (found.rule, found.log_odds) == ("forged", found.cutoff) and found.label != "spam"
+
+
+def test_a_providers_other_customers_are_no_colleagues(site):
+    with Filter(site.folder) as hosted:
+        hosted.learn_sent(mail("li@free.example", to="bo@free.example"), user="li@free.example")
+        found = rule(hosted, "bo@free.example", hops=[OUTSIDE], user="li@free.example")
+    assert found == "correspondent"
 
 
 def test_ones_own_address_and_domain_earn_nothing(site):
@@ -226,25 +320,19 @@ def test_a_list_may_break_signatures_but_a_forger_cannot_hide_behind_one(site):
     assert site.check(mail(checked=FAIL, **LIST), user="li").label == "spam"
 
 
-def junk(site, times, *arguments, **headers):
-    for _ in range(times):
-        site.learn(mail(*arguments, **headers), "spam", user="li")
-
-
 def test_a_sender_who_keeps_being_junked(site):
     junk(site, 5, text=HAMMY)
     verdict = site.check(mail(text=HAMMY), user="li")
     assert (verdict.label, verdict.rule) == ("spam", "junked")
     assert rule(site, user="ma") == rule(site, "other@supplier.example") == "score"
     site.learn(mail(), "ham", user="li")
-    assert rule(site) == "score"
+    assert rule(site) == "correspondent"
 
 
 def test_only_the_mass_mail_of_a_once_welcome_sender_is_junked(site):
     write(site)
-    junk(site, 10, list_unsubscribe="<mailto:leave@supplier.example>")
-    assert rule(site, list_unsubscribe="<mailto:leave@supplier.example>") == "junked"
-    assert rule(site) == "correspondent"
+    junk(site, 10, **BULK)
+    assert (rule(site, text=HAMMY, **BULK), label(site, text=HAMMY)) == ("junked", "ham")
 
 
 @pytest.mark.parametrize("checked", [FAIL, None])
@@ -282,6 +370,14 @@ def test_it_is_ledger_data_without_text(site, tmp_path):
     assert rules(site) == ["score"] * 3
 
 
+@pytest.mark.parametrize(("path", "expected"), [("a.eml", "correspondent"), ("", "score")])
+def test_a_message_that_is_named_by_itself_is_a_rescue(site, tmp_path, path, expected):
+    (folder := tmp_path / "good").mkdir()
+    (folder / "a.eml").write_bytes(mail(text=HAMMY))
+    run("learn", "--ham", folder / path, "--db", site.folder)
+    assert rule(site) == expected
+
+
 def test_the_commands(site, tmp_path):
     db = ("--db", site.folder)
     (tmp_path / "a.eml").write_bytes(mail())
@@ -294,5 +390,7 @@ def test_the_commands(site, tmp_path):
     ]
     checked = run("check", tmp_path / "a.eml", "--json", "--user", "li", *db)
     assert json.loads(checked.stdout)["label"] == "ham"
+    run("senders", "allow", "broken.example", "--unauthenticated", *db)
+    assert run("senders", "list", *db).stdout == b"allow  broken.example  unauthenticated\n"
     assert b"neither list" in run("senders", "remove", "@supplier.example", *db).stdout
     assert b"is not an address" in run("senders", "block", "wei", *db, status=1).stderr

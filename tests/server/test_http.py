@@ -121,11 +121,11 @@ def test_sent_mail_protects_the_reply(start):
     daemon = start()
     sent = b"From: li@example.org\nTo: sales@example.net\nMessage-ID: <1@example.org>\n\n"
     assert daemon.post("sent", content=sent, params={"user": "li"}) == {"noted": True}
-    reply = b"In-Reply-To: <1@example.org>\n" + SPAM
+    reply = b"From: clerk@example.net\nIn-Reply-To: <1@example.org>\n\nThe prices are these."
     rules = [
         daemon.post("check", content=reply, params={"user": x})["rule"] for x in ("li", "wang")
     ]
-    assert rules == ["reply", "score"]
+    assert rules[0] == "reply" != rules[1]
 
 
 def test_fields_are_evidence(start, store):

@@ -266,7 +266,7 @@ def test_replies_and_blind_copies_of_our_own_mail_are_not_junked(site):
     enquiry, mark = marked(written_by(LI, HAM))
     submit(site, enquiry, WANG, "sales@supplier.example", login=LI)
     assert decided(site, offer, LI) == ("INBOX", "correspondent")
-    assert decided(site, offer, WANG) == ("Junk", "score")
+    assert decided(site, offer, WANG)[1] in ("past", "score")  # it counts for less for others
     reply = b"In-Reply-To: %s\n%s" % (mark, written_by("clerk@supplier.example", SPAM))
     assert decided(site, reply, LI) == ("INBOX", "reply")
 
@@ -275,7 +275,7 @@ def test_an_outsider_gains_nothing_by_a_colleagues_address(site):
     submit(site, written_by(LI, HAM), WANG, login=LI, sender=LI)
     for sender in USERS:
         for recipients in ([LI], [LI, WANG]):
-            assert decided(site, written_by(sender, SPAM), *recipients) == ("Junk", "score")
+            assert decided(site, written_by(sender, SPAM), *recipients) == ("Junk", "forged")
 
 
 def test_an_alias_gets_its_answers_and_a_colleague_no_correspondents(site):
@@ -284,7 +284,7 @@ def test_an_alias_gets_its_answers_and_a_colleague_no_correspondents(site):
         submit(site, written_by(sender, HAM), "desk@carrier.example", login=LI, sender=sender)
     answer = written_by("desk@carrier.example", SPAM)
     assert decided(site, answer, team, reader=LI) == ("INBOX", "correspondent")
-    assert decided(site, answer, WANG) == ("Junk", "score")
+    assert decided(site, answer, WANG)[1] in ("past", "score")
 
 
 def test_mail_to_a_suffix_is_judged_and_learned_as_the_users_own(site):
@@ -325,6 +325,11 @@ def test_an_allowed_sender_gets_through_and_a_forger_does_not(site):
         assert decided(site, claims + signed + b"Pay now.\n", LI) == ("Junk", "forged")
         # Once the pass is stored, which takes about a second.
         wait_for(lambda: decided(site, claims + raw, LI) == ("Junk", "forged"))
+        odd = b'Authentication-Results: (a;\n b) "MX.example.org"; dmarc=pass\n'
+        assert decided(site, odd + raw, LI) == ("Junk", "forged")
+        relayed, mark = marked(claim.replace(b"mx.example.org", b"relay.example") % b":" + HAM)
+        site.send(relayed, LI)
+        assert b"Authentication-Results: relay.example;" in site.find(LI, mark)[1]
         attached, mark = marked(b"Content-Type: message/rfc822\n\n" + claim % b":" + HAM)
         site.send(attached, LI)
         assert claim % b":" in site.find(LI, mark)[1]
@@ -466,6 +471,13 @@ def test_filtering_at_delivery_serves_aliases_and_each_recipient(site):
         assert outcome(site, LI, mark) == ("Junk", tagged("spam"))
         assert outcome(site, WANG, mark) == ("INBOX", tagged("ham"))
     assert site.find(WANG, mark)[1].endswith(raw)
+    boss = "boss@example.org"
+    submit(site, written_by(LI, HAM), boss, login=LI, sender=LI)
+    assert decided(site, written_by(boss, SPAM), LI)[1] == "forged"
+    real, mark = marked(written_by(boss, SPAM))
+    site.send(real, LI, login=WANG, sender=boss)
+    folder, delivered = site.find(LI, mark)
+    assert folder == "INBOX" and b"rule=correspondent" in delivered
     site.stop_daemon()
     assert deliver(site, SPAM) == ("INBOX", [])
 

@@ -32,7 +32,7 @@ class Runner:
         with self._empty_filter(settings) as spam_filter:
             for row, case in enumerate(self._cases):
                 yield row, spam_filter.check(case.extract)
-                spam_filter.learn_lessons([self._lessons[row]])
+                spam_filter.learn_lessons([self._lessons[row].as_correction()])
 
     def held_out(self, learn: Iterable[int], judge: Iterable[int], settings: Settings) -> Judged:
         """Learns some rows in bulk, and judges others."""

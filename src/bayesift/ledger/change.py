@@ -140,6 +140,7 @@ class Change:
             self.remove(row)
         queue.forget(self.connection, [row.identity for row in rows], [x.extract for x in rows])
         history.forget_owner(self.connection, owner)
+        senders.drop_shared_by(self.connection, self.next_number(), owner)
         senders.drop_owner(self.connection, self.next_number(), owner)
 
     def expire_traces(self, before: float) -> None:

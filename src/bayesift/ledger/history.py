@@ -89,6 +89,18 @@ def search(
     return list(map(HistoryRow._make, found))
 
 
+def suspected(database: Database, owner: str, message_ids: Sequence[str]) -> set[str]:
+    """Those of the ids whose message was judged to be spam or forged for this owner."""
+    if not message_ids:
+        return set()
+    found = database.query(
+        "SELECT message_id FROM history WHERE (label = 'spam' OR rule = 'forged') "
+        f"AND ? IN (owner, '') AND message_id IN ({', '.join('?' * len(message_ids))})",
+        (owner, *message_ids),
+    )
+    return {message_id for (message_id,) in found}
+
+
 def _has_rows(database: Database, owner: str) -> bool:
     """Asks the tallies, which have an index of owners."""
     return bool(database.query("SELECT 1 FROM tallies WHERE owner = ? LIMIT 1", (owner,)))

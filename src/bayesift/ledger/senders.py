@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from bayesift.ledger import revisions
 from bayesift.ledger.rows import Row
-from bayesift.ledger.schema import Connection, Database
+from bayesift.ledger.schema import SITE, Connection, Database
 
 # The sources of a fact, apart from a lesson, which is named by its identity.
 LISTED = b"listed"
 SEEN = b"seen"  # in mail that was sent or checked
+
+# The two facts that the ledger itself must know. The site has the second for any user's first.
+WRITTEN_TO = "written to"
+WRITTEN_TO_BY_SOMEBODY = "written to by somebody"
 
 _COLUMNS = "owner, key, fact, source, time, who"
 INSERT = (
@@ -30,6 +34,12 @@ class Fact(NamedTuple):
     source: bytes
     time: float
     who: str = ""
+
+
+class Report(NamedTuple):
+    seq: int
+    key: bytes
+    time: float
 
 
 def add(connection: Connection, facts: Sequence[Fact]) -> None:
@@ -73,6 +83,15 @@ def drop_owner(connection: Connection, seq: int, owner: str) -> None:
     _drop(connection, seq, "owner = ?", [(owner,)])
 
 
+def drop_shared_by(connection: Connection, seq: int, owner: str) -> None:
+    """Deletes the site's note of each address that only this user wrote to."""
+    written = "SELECT key FROM senders WHERE source = ? AND fact = ? AND owner"
+    condition = f"owner = ? AND fact = ? AND key IN ({written} = ? EXCEPT {written} <> ?)"
+    _drop(
+        connection, seq, condition, [(SITE, WRITTEN_TO_BY_SOMEBODY, *(SEEN, WRITTEN_TO, owner) * 2)]
+    )
+
+
 def drop_seen_before(connection: Connection, seq: int, time: float) -> None:
     _drop(connection, seq, "source = ? AND time < ?", [(SEEN, time)])
 
@@ -103,6 +122,43 @@ def about(
             (owner, *wanted),
         )
     return found
+
+
+def of_everybody(database: Database, key: bytes) -> list[tuple[str, str]]:
+    """Each owner and fact about a key. The index starts with the owner, so it goes through them."""
+    return database.query(
+        "WITH RECURSIVE owners (name) AS (SELECT min(owner) FROM senders UNION ALL "
+        "SELECT (SELECT min(owner) FROM senders WHERE owner > name) FROM owners "
+        "WHERE name IS NOT NULL) "
+        "SELECT DISTINCT owner, fact FROM senders WHERE owner IN (SELECT name FROM owners) "
+        "AND key = ?",
+        (key,),
+    )
+
+
+def newest(database: Database) -> int:
+    """The number of the latest fact."""
+    return int(database.query("SELECT max(seq) FROM senders")[0][0] or 0)
+
+
+def reports(database: Database, fact: str, after: int, since: float, most: int) -> list[Report]:
+    """The latest facts of one kind that follow a number and a time, oldest first."""
+    found = database.query(
+        "SELECT seq, key, time FROM senders WHERE seq > ? AND fact = ? AND time > ? "
+        "ORDER BY seq DESC LIMIT ?",
+        (after, fact, since, most),
+    )
+    return list(map(Report._make, reversed(found)))
+
+
+def owners_of(database: Database, made: Sequence[Report]) -> list[str]:
+    """Whose the reports are, of those that are still there."""
+    marks = ", ".join("?" * len(made))
+    found = database.query(
+        f"SELECT owner, seq, key, time FROM senders WHERE seq IN ({marks})", [x.seq for x in made]
+    )
+    wanted = set(made)
+    return [owner for owner, *report in found if Report(*report) in wanted]
 
 
 def has_owner(connection: Connection, owner: str) -> bool:

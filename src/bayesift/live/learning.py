@@ -87,12 +87,11 @@ class Learning:
 
     def _row(self, lesson: Lesson, step: int | None) -> Row:
         live, label = self._live, LABELS.index(lesson.label)
-        facts = live.senders.of_lesson(
-            lesson.writer, label == SPAM, lesson.by_person, len(self._first)
-        )
+        owner, sender = live.owner(lesson.user), lesson.sender
+        about = owner, label == SPAM, lesson.by_person, lesson.is_correction
         return Row(
             seq=0,
-            owner=live.owner(lesson.user),
+            owner=owner,
             identity=lesson.identity,
             id=lesson.id,
             label=label,
@@ -100,5 +99,5 @@ class Learning:
             time=self._time,
             step=step,
             extract=lesson.extract,
-            senders=facts,
+            senders=live.senders.of_lesson(sender, *about) if sender and sender.is_mail else (),
         )

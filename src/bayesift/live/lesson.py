@@ -12,7 +12,7 @@ from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, Message, as_message
 from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
-from bayesift.senders.writer import Writer, writer_of
+from bayesift.senders.sender import Sender, sender_of
 from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -32,15 +32,20 @@ class Lesson(NamedTuple):
     id: str | None
     extract: bytes
     tokens: Tokens
-    writer: Writer | None = None
+    sender: Sender | None = None
     user: str | None = None
     by_person: bool = True
     recipe: str = ""  # the `recipe_key` of the one that gave the tokens
+    is_correction: bool = False
+
+    def as_correction(self) -> Lesson:
+        """A person singled this message out. If it is ham, its sender becomes a correspondent."""
+        return self._replace(is_correction=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Sends only what learning needs of the tokens, and has the worker find their language."""
         message = self.label, self.identity, self.id, self.extract, self.tokens.to_bytes()
-        return _unpickled, (*message, self.writer, self.user, self.by_person, self.recipe)
+        return _unpickled, (*message, *self[len(message) :])
 
 
 def _unpickled(
@@ -52,7 +57,7 @@ def _unpickled(
 class Scan(NamedTuple):
     """All of a message that its verdict needs."""
 
-    writer: Writer | None
+    sender: Sender | None
     tokens: Tokens
     recipe: str
 
@@ -88,7 +93,7 @@ class Preparer:
             id,
             extract.pack() if extract.head or extract.text.strip() else b"",
             self._recipe.tokenizer.scan(extract, for_learning=True),
-            writer_of(extract),
+            sender_of(extract),
             self._user,
             self._by_person,
             self._key,
@@ -96,7 +101,7 @@ class Preparer:
 
     def scan(self, message: Message, piece: Piece) -> Scan:
         extract = message.extract
-        return Scan(writer_of(extract), self._recipe.tokenizer.scan(extract), self._key)
+        return Scan(sender_of(extract), self._recipe.tokenizer.scan(extract), self._key)
 
 
 def each_of(items: Iterable[Item]) -> Iterable[Item]:

@@ -24,7 +24,7 @@ from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SnapshotError
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.verdict import Verdict
-from bayesift.senders.writer import Writer
+from bayesift.senders.sender import Sender
 from bayesift.settings import Settings
 from bayesift.system import forks
 
@@ -197,11 +197,11 @@ class LiveModel:
         if {scan.recipe for scan in scans} - {recipe_key(recipe)}:
             raise StoreError("the method was switched while this ran; run it again")
         standings = [STRANGER] * len(scans)
-        if writers := {at: scan.writer for at, scan in enumerate(scans) if scan.writer}:
+        if named := {at: scan.sender for at, scan in enumerate(scans) if scan.sender}:
             senders, readers = self._current_senders(), [self._reader(owner)]
-            senders.read_ahead(writers.values(), readers[0])
-            for at, writer in writers.items():
-                standings[at] = senders.standing(writer, readers, False)
+            senders.read_ahead(named.values(), readers[0])
+            for at, sender in named.items():
+                standings[at] = senders.standing(sender, readers, False)
         return [
             judge(scan.tokens, stack, recipe.method, self.settings, standing)
             for scan, standing in zip(scans, standings, strict=True)
@@ -210,9 +210,9 @@ class LiveModel:
     def _standing(
         self, extract: Extract, readers: Iterable[Reader], is_incoming: bool = False
     ) -> Standing:
-        if not extract.is_mail:
+        if not extract.head:
             return STRANGER
-        return self._current_senders().standing(Writer(extract.head), [*readers], is_incoming)
+        return self._current_senders().standing(Sender(extract), [*readers], is_incoming)
 
     def _current_senders(self) -> Senders:
         self.senders.follow(self._replica.position)
@@ -269,7 +269,8 @@ class LiveModel:
         if row is None:
             return None
         extract = stored_extract(row.extract)
-        return self.learn([self.preparer(user).from_extract(extract, identity, label, row.id)])[0]
+        lesson = self.preparer(user).from_extract(extract, identity, label, row.id)
+        return self.learn([lesson.as_correction()])[0]
 
     def forget(self, user: str | None, identities: Iterable[bytes]) -> int:
         from bayesift.live.forgetting import forget

@@ -24,6 +24,13 @@ def has_known_ending(host: str) -> bool:
     return host.rpartition(".")[2].encode(errors="replace") in _rules()
 
 
+def in_ascii(host: str) -> str:
+    try:
+        return host if host.isascii() else host.encode("idna").decode()
+    except UnicodeError:
+        return host
+
+
 def in_unicode(host: str) -> str:
     return ".".join(map(_in_unicode, host.split(".")))
 

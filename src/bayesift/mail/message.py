@@ -8,6 +8,7 @@ from typing import Any
 
 from bayesift.mail.body import Body
 from bayesift.mail.budget import Budget
+from bayesift.mail.claims import sender_lines
 from bayesift.mail.direction import in_reading_order
 from bayesift.mail.enclosed import unwrapped
 from bayesift.mail.extract import Extract
@@ -65,7 +66,7 @@ class Message:
             is_text = not root.children and not looks_like_html(root)
             lines = "" if is_text else "\n".join(shown.notes)
             return cls(shown.text, "", lines, shown.hidden)
-        lines = "\n".join([*shown.notes, head.lines])
+        lines = "\n".join([*shown.notes, *sender_lines(head, body), head.lines])
         message = cls(shown.text, head.whole.get("subject", ""), lines, shown.hidden + around)
         message._head, message._body = head, body
         message.extract.documents = shown.documents

@@ -24,13 +24,22 @@ def short_references(data: bytes) -> str:
 
 def short_results(data: bytes) -> str:
     """A sender can lengthen these with signatures, which must not push out DMARC's result."""
-    value = unfolded(data)
+    # Tabs stay, as they tell where the header was folded. A stray CR must not join two words.
+    value = data.decode("utf-8", "replace").replace("\r\n", "").replace("\n", "")
+    value = value.replace("\r", " ").strip(" \t")
     if len(value) <= _LONGEST_RESULTS:
         return value
     bare = re.sub(_QUOTE_OR_COMMENT, _without_remarks, value[:_RESULTS_READ])
-    server, *results = [" ".join(item.split())[:_LONGEST_ITEM] for item in bare.split(";")]
+    server, *results = [
+        _shortened(re.sub(" +", " ", item).strip(" \t")) for item in bare.split(";")
+    ]
     results.sort(key=_is_of_signature)
     return "; ".join([server, *results, ""])[:_LONGEST_RESULTS].rpartition(";")[0]
+
+
+def _shortened(result: str) -> str:
+    """The start of a domain that is cut must not read as a whole one."""
+    return result if len(result) <= _LONGEST_ITEM else f"{result[:_LONGEST_ITEM]}?"
 
 
 def _is_of_signature(result: str) -> bool:
@@ -39,4 +48,4 @@ def _is_of_signature(result: str) -> bool:
 
 def _without_remarks(quoted: re.Match[str]) -> str:
     """Drops a comment, and what in a quoted string would read as the end of a result."""
-    return " " if quoted[0].startswith("(") else quoted[0].replace(";", "")
+    return " " if quoted[0].startswith("(") else quoted[0].replace(";", " ")

@@ -4,7 +4,17 @@
 from typing import NamedTuple
 
 # In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
-SIGNS_OF_FORGERY = {"failed_authentication": 3.0, "lacks_usual_pass": 2.0, "borrows_name": 2.0}
+SIGNS_OF_FORGERY = {
+    "failed_authentication": 3.0,
+    "lacks_usual_pass": 2.0,
+    "claims_colleague": 2.0,
+    "borrows_name": 2.0,
+}
+TRUSTED = ("reply", "correspondent")  # their mail is held at or below the spam cut-off
+# Unwanted mail is lifted just past the spam cut-off, so that it is junked and not rejected.
+# These are the most that it is lifted. With 15, a sixth of a junked list's posts got through.
+UNWANTED = {"junked": 30.0, "reported": 15.0}
+_PAST_CUTOFF = 1.0
 
 
 class Term(NamedTuple):
@@ -29,23 +39,39 @@ class Standing(NamedTuple):
     is_blocked: bool = False
     is_verified: bool = False  # a trusted server saw the From domain pass
     is_doubted: bool = False  # authentication failed or a usual pass is missing, with no excuse
-    relation: str = ""  # "reply", "correspondent" or "junked"
+    past: float = 0.0  # the log odds that the sender's good and junked mail give
+    relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
 
     def weigh(self, content: float, ham_cutoff: float, spam_cutoff: float) -> Weighing:
         """Adds the sender's terms to the content's log odds. The cut-offs are log odds too."""
-        terms = [Term(self.forgery, SIGNS_OF_FORGERY[self.forgery])] if self.forgery else []
-        before = total = content + sum(term.weight for term in terms)
-        if not self.relation:
-            return Weighing(total, terms, "forged" if terms and total > ham_cutoff else "")
-        total = max(total, spam_cutoff + 1) if self.relation == "junked" else min(total, ham_cutoff)
-        return Weighing(total, [*terms, Term(self.relation, total - before)], self.relation)
+        with_past = content + self.past
+        if self.relation in TRUSTED:
+            with_past = min(with_past, spam_cutoff)
+        elif self.relation in UNWANTED:
+            lifted = min(content + UNWANTED[self.relation], spam_cutoff + _PAST_CUTOFF)
+            with_past = max(with_past, lifted)
+        total = with_past + SIGNS_OF_FORGERY.get(self.forgery, 0.0)
+        if self.forgery == "claims_colleague":
+            # A real colleague's mail can come from outside too, and must not be junked for it.
+            total = min(total, max(with_past, spam_cutoff))
+
+        name = self.relation or ("junked" if self.past > 0 else "good_past")
+        terms = [Term(name, with_past - content), Term(self.forgery, total - with_past)]
+        if self.relation and (total > spam_cutoff) == (self.relation in UNWANTED):
+            rule = self.relation
+        elif self.forgery:
+            rule = "forged"
+        else:
+            has_tipped = any((content > x) != (total > x) for x in (ham_cutoff, spam_cutoff))
+            rule = "past" if has_tipped else ""
+        return Weighing(total, [term for term in terms if term.weight], rule)
 
     def alone(self) -> tuple[str, str] | None:
         """The label and the rule for when the content cannot be judged, if the past gives any."""
         if not self.relation:
             return None
-        return "spam" if self.relation == "junked" else "ham", self.relation
+        return "ham" if self.relation in TRUSTED else "spam", self.relation
 
 
 STRANGER = Standing()

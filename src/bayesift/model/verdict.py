@@ -3,7 +3,7 @@
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
 from typing import NamedTuple
 
-# Each rule that can decide a verdict, in the order in which they are tried, and its reason.
+# Each rule that can decide a verdict, and its reason.
 REASONS = {
     "gtube": "it holds the GTUBE test string",
     "labelled": "a person labelled this message",
@@ -12,11 +12,13 @@ REASONS = {
     "reply": "it answers mail that was sent from here",
     "correspondent": "its sender is a known correspondent",
     "junked": "mail from its sender or list keeps being junked",
+    "reported": "several users have just junked copies of it",
     "untrained": "too little is learned yet",
     "unknown": "none of its words is known",
     "unreadable": "its body cannot be read",
     "language": "too little good mail in its language is learned",
     "forged": "its sender may be forged",
+    "past": "its sender's earlier mail tipped the balance",
     "score": "",
 }
 

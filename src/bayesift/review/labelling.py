@@ -28,9 +28,8 @@ def give_label(
     live: LiveModel, user: str | None, identity: bytes, extract: Extract, label: str
 ) -> Act:
     row = live.store.ledger.find(live.owner(user), identity)
-    live.learn(
-        [live.preparer(user).from_extract(extract, identity, label, row.id if row else None)]
-    )
+    lesson = live.preparer(user).from_extract(extract, identity, label, row.id if row else None)
+    live.learn([lesson.as_correction()])
     if row is None:
         return Act(label, identity)
     return Act(label, identity, LABELS[row.label], bool(row.by_person))

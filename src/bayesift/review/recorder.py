@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 def is_doubtful(verdict: Verdict) -> bool:
     is_close = -MARGIN < verdict.log_odds < verdict.cutoff + MARGIN
-    return verdict.label == "unsure" or (is_close and verdict.rule in ("score", "forged"))
+    return verdict.label == "unsure" or (is_close and verdict.rule in ("score", "forged", "past"))
 
 
 class _Doubtful(NamedTuple):

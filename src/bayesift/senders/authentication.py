@@ -1,21 +1,29 @@
 """Reads what mail servers found when they checked a message (RFC 8601)."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from bayesift.senders.writer import Writer
+from bayesift.mail.domains import in_ascii, registered_domain
+from bayesift.senders.sender import Sender
 
 # Semicolons in quotes and comments end nothing: a sender chooses what stands there.
 _PIECE = r'"(?:\\.|[^"\\])*+"?|\\.|[();]|[^"\\();]+'
-_PROOFS = {
+_PROPERTY = r'([\w./-]+) ?= ?((?:"(?:\\.|[^"\\])*+"?|[^\s"])*+)'
+# Each method that is read, and the properties that name the domain which its result is about.
+_SUBJECTS = {
     "dmarc": ("header.from",),
     "dkim": ("header.d", "header.i"),
-    "spf": ("smtp.mailfrom",),
+    "spf": ("smtp.mailfrom", "smtp.mail"),
     "arc": (),
 }
-_ABOUT_FROM = ("dmarc", "arc")  # their pass need name no domain
+_SYNONYMS = {"success": "pass", "hardfail": "fail"}
+# iCloud writes a header for each method, each under a host of its own.
+_ICLOUD = {f"{x}.icloud.com" for x in ("bimi", "arc", "dmarc", "dkim-verifier", "spf")}
+
+# For each method, its results and the domain that each is about.
+_Report = dict[str, list[tuple[str, str]]]
 
 
 class Authentication(NamedTuple):
@@ -32,67 +40,115 @@ _UNCHECKED = Authentication()
 _MISSING = Authentication(is_expected=True)
 
 
-def authenticate(writer: Writer, trusted: Collection[str]) -> Authentication:
+def authenticate(sender: Sender, trusted: Collection[str]) -> Authentication:
     """A pass counts only from a trusted server. A failure counts from any, as none forges one."""
-    if not (writer.results and (trusted or any("fail" in x.lower() for x in writer.results))):
+    if not (sender.results and (trusted or any("fail" in x.lower() for x in sender.results))):
         return _MISSING if trusted else _UNCHECKED
-    reports: dict[str, dict[str, list[str]]] = {}
-    # Of one server's headers the newest counts for each method, as a sender's copy lies below it.
-    for header in reversed(writer.results):
-        server, clauses = _split(header)
-        reports.setdefault(server, {}).update(clauses)
-    ours = [report for server, report in reports.items() if server in trusted]
-    domain = writer.address.rpartition("@")[2]
-    if any(_outcome(report, domain) == "pass" for report in ours):
-        return Authentication(passed=True, is_expected=True)
+    reports = _reports(sender.results)
+    # `*.example.com` names hosts that vary. Only the top header is surely written by one of them.
+    top = next(iter(reports))
+    is_top_trusted = any(f".{top}".endswith(x[1:]) for x in trusted if x.startswith("*."))
+    ours = [x for id, x in reports.items() if id in trusted or (id == top and is_top_trusted)]
+    passed = any(_outcome(report, sender.domain) == "pass" for report in ours)
     return Authentication(
-        failed=any(_outcome(report, domain) == "fail" for report in reports.values()),
-        list_passed=bool(writer.list_id)
-        and any("pass" in _signed(report, writer.list_id) for report in ours),
-        is_forwarded=any("pass" in _results(report, "arc", "") for report in reports.values()),
+        passed=passed,
+        failed=not passed and _has_failed([*ours, *reports.values()], sender.domain),
+        list_passed=any("pass" in _signed(report, sender.list_id) for report in ours),
+        is_forwarded=any(("pass", "") in report.get("arc", ()) for report in reports.values()),
         is_expected=bool(trusted),
     )
 
 
 def server_of(header: str) -> str:
     """The id of the server that wrote a header, as `trusted_servers` spells it."""
-    return _split(header)[0]
+    start = _clauses(header)[0]
+    if "=" in start:
+        return ""  # Microsoft writes no id
+    # OpenDKIM may add the queue's id after a slash.
+    server = re.split(r'[ \t"/]', start.lstrip(' \t"'))[0] or "?"
+    return "icloud.com" if server in _ICLOUD else server
 
 
-def _outcome(report: dict[str, list[str]], domain: str) -> str:
+def _reports(headers: list[str]) -> dict[str, _Report]:
+    """Each server's results, newest first.
+
+    A sender's copy of a header lies below the server's own, so a method's first result stands.
+    Only DKIM can have more: some servers write a header for each signature, one after another.
+    """
+    reports: dict[str, _Report] = {}
+    after_signature_by = None
+    for header in headers:
+        server, found = _parse(header)
+        report = reports.setdefault(server, {})
+        is_signature = [*found] == ["dkim"] and found["dkim"][0][0] != "none"
+        is_next = is_signature and after_signature_by == server
+        after_signature_by = server if is_next or (is_signature and "dkim" not in report) else None
+        if is_next:
+            report["dkim"] = report["dkim"] + found["dkim"]
+        reports[server] = found | report
+    return reports
+
+
+def _has_failed(reports: list[_Report], domain: str) -> bool:
+    """An earlier hop is heard only on the methods that no later one has checked."""
+    known: _Report = {}
+    for report in reports:
+        known = report | known
+        if outcome := _outcome(known, domain):
+            return outcome == "fail"
+    return False
+
+
+def _outcome(report: _Report, domain: str) -> str:
     """DMARC decides. Without it one pass is enough, as forwarding breaks SPF but not DKIM."""
-    by_dmarc = _results(report, "dmarc", domain) & {"pass", "fail"}
-    if by_dmarc:
+    by_dmarc = {x for x, about in report.get("dmarc", ()) if _is_aligned(about or domain, domain)}
+    if by_dmarc & {"pass", "fail"}:
         return "fail" if "fail" in by_dmarc else "pass"
     results = _signed(report, domain)
-    return "pass" if "pass" in results else "fail" if results & {"fail", "hardfail"} else ""
+    return "pass" if "pass" in results else "fail" if "fail" in results else ""
 
 
-def _signed(report: dict[str, list[str]], domain: str) -> set[str]:
-    return _results(report, "dkim", domain) | _results(report, "spf", domain)
+def _signed(report: _Report, domain: str) -> set[str]:
+    results = report.get("dkim", []) + report.get("spf", [])
+    return {result for result, about in results if _is_aligned(about, domain)}
 
 
-def _results(report: dict[str, list[str]], method: str, domain: str) -> set[str]:
-    """The results of a method, but for those that are about another domain."""
-    return {
-        result
-        for result, subject in map(_parse, report.get(method, ()))
-        if (_aligned(subject, domain) if subject else result != "pass" or method in _ABOUT_FROM)
-    }
+def _is_aligned(one: str, other: str) -> bool:
+    """This is the relaxed alignment of RFC 7489, section 3.1."""
+    if not (one and other):
+        return False
+    return one == other or registered_domain(in_ascii(one)) == registered_domain(in_ascii(other))
 
 
-def _aligned(one: str, other: str) -> bool:
-    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
+@lru_cache(maxsize=1024)
+def _parse(header: str) -> tuple[str, _Report]:
+    """Odd clauses and properties are passed over, as few servers keep to the grammar."""
+    report: _Report = {}
+    for clause in _clauses(header):
+        (method, result), *properties = re.findall(_PROPERTY, _unfolded(clause)) or [("", "")]
+        method, values = method.partition("/")[0], dict(reversed(properties))
+        if method in _SUBJECTS:
+            about = next(_domains(values, _SUBJECTS[method]), "")
+            if about or method != "spf":  # a result about the greeting says nothing of From
+                report.setdefault(method, []).append((_SYNONYMS.get(result, result), about))
+    return server_of(header), report
 
 
-def _split(header: str) -> tuple[str, dict[str, list[str]]]:
-    """The server's id, and the clauses of each method, less their comments.
+def _domains(values: dict[str, str], names: tuple[str, ...]) -> Iterator[str]:
+    for name in names:
+        if value := values.get(name):
+            # Without this, the start of a folded mailbox could pass for a domain.
+            is_cut = "@" not in value and (name == "smtp.mail" or value.startswith("<"))
+            yield "?" if is_cut else value.rpartition("@")[2].strip('">').rstrip(".")
 
-    The library refuses a whole header for one odd clause, or for lack of an id, as Microsoft's has.
-    """
+
+@lru_cache(maxsize=16)
+def _clauses(header: str) -> list[str]:
+    """What stands between the semicolons, in lowercase and without comments."""
     clauses = [""]
     depth = 0
-    for piece in re.findall(_PIECE, header.lower()):
+    # Unicode's lowercase would turn the Kelvin sign into the `k` of a trusted name.
+    for piece in re.findall(_PIECE, header.encode(errors="replace").lower().decode()):
         if piece == "(" or depth:
             depth += piece.count("(") - piece.count(")") if piece[0] != "\\" else 0
             depth = max(depth, 0)
@@ -101,26 +157,14 @@ def _split(header: str) -> tuple[str, dict[str, list[str]]]:
             clauses.append("")
         else:
             clauses[-1] += piece
-    server = "" if "=" in clauses[0] else "".join(clauses[0].split()[:1]).strip('"')
-    by_method: dict[str, list[str]] = {}
-    for clause in clauses:
-        method = clause.partition("=")[0].partition("/")[0].strip()
-        if method in _PROOFS:
-            by_method.setdefault(method, []).append(clause.strip())
-    return server, by_method
+    return clauses
 
 
-@lru_cache(maxsize=4096)
-def _parse(clause: str) -> tuple[str, str]:
-    """The result, and the domain that it is about."""
-    import authres
-
-    # Words that are no property, such as Microsoft's `action=none`, would end the parse.
-    standard = re.sub(r'(?<=\s)(?!reason=)[\w-]+=[^\s"]*', "", clause)
-    try:
-        (found,) = authres.parse_value(f"server; {standard}").results
-    except (authres.AuthResError, ValueError):
-        return "", ""
-    values = {f"{each.type}.{each.name}": each.value for each in found.properties}
-    named = [values[name] for name in _PROOFS.get(found.method, ()) if values.get(name)]
-    return found.result, named[0].rpartition("@")[2] if named else ""
+def _unfolded(clause: str) -> str:
+    """QQ and NetEase fold within words, so a tab parts two words only between two properties."""
+    text, *rest = re.split(r"\t *", clause)
+    for piece in rest:
+        starts_property = re.match(r"(?:header|smtp)\.[\w-]+=|[\w.-]+=[^\s@]*(?!\S)", piece)
+        is_between = starts_property and "=" in text.rpartition(" ")[2]
+        text += f" {piece}" if is_between else piece
+    return " ".join(text.split())

@@ -1,15 +1,20 @@
-# cython: language_level=3
-"""One owner's facts, read from the ledger as messages ask for them."""
+"""One owner's marks, read from the ledger as messages ask for them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
-from bayesift.senders import facts
+from bayesift.senders import marks
 
 
 class Record(dict[str, list[tuple[float, int]]]):
-    """For each fact about one subject: the times at which it was noted, and how often at each."""
+    """For each mark about one subject: the times at which it was made, and how often at each."""
+
+    def add(self, mark: str, time: float, count: int) -> None:
+        # A number after a slash only keeps several marks of one kind apart in the ledger.
+        self.setdefault(mark.partition("/")[0], []).append((time, count))
 
     def count(self, *names: str, after: float = 0.0) -> int:
         return sum([n for name in names if name in self for time, n in self[name] if time > after])
@@ -17,31 +22,50 @@ class Record(dict[str, list[tuple[float, int]]]):
     def latest(self, *names: str) -> float:
         return max([0.0] + [time for name in names if name in self for time, _ in self[name]])
 
+    def good(self, since: float = 0.0) -> int:
+        """How many good messages its marks are worth."""
+        found = [(marks.WORTH[name], times) for name, times in self.items() if name in marks.WORTH]
+        return sum([worth * n for worth, times in found for time, n in times if time >= since])
+
+    def is_familiar(self) -> bool:
+        """Whether it is the record of a name or an address that the reader would recognise."""
+        return marks.KNOWN in self or self.good() >= marks.WELL_KNOWN
+
+
+NOTHING = Record()
+
 
 class Book:
     """It is right until the ledger changes."""
 
     def __init__(self, database: Database, owner: str) -> None:
         self.owner = owner
-        self.listed = {x.who: x.fact for x in table.from_source(database, owner, table.LISTED)}
-        self._has_sent_mail = table.has_source(database, owner, table.SEEN)
+        self.has_entries = table.has_source(database, owner, table.LISTED)
+        self.has_sent_mail = table.has_source(database, owner, table.SEEN)
         self._database = database
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, Record] = {"": NOTHING}
 
-    def records(self, subjects: list[str]) -> list[Record]:
+    def records(self, subjects: Sequence[str]) -> list[Record]:
         """Those that are not at hand are read together."""
         records = self._records
-        if missing := {facts.key(x): (x, Record()) for x in subjects if x and x not in records}:
-            for key, fact, time, count in table.about(self._database, self.owner, [*missing]):
-                missing[key][1].setdefault(fact, []).append((time, count))
+        if missing := {marks.key(x): (x, Record()) for x in subjects if x not in records}:
+            for key, mark, time, count in table.about(self._database, self.owner, [*missing]):
+                missing[key][1].add(mark, time, count)
             records.update(missing.values())
-        return [records[subject] if subject else NOTHING for subject in subjects]
-
-    def sent_any(self, message_ids: list[str]) -> bool:
-        if not (self._has_sent_mail and message_ids):
-            return False
-        keys = [facts.key(facts.about_message(each)) for each in message_ids]
-        return bool(table.about(self._database, self.owner, keys))
+        return [records[subject] for subject in subjects]
 
 
-NOTHING = Record()
+def consult(books: Sequence[Book], subjects: Sequence[str]) -> list[Record]:
+    """What the user and the site know of each subject. The user's own word shuts out the site's."""
+    found = books[0].records(subjects)
+    for book in books[1:]:
+        found = list(map(_joined, found, book.records(subjects)))
+    return found
+
+
+def _joined(own: Record, other: Record) -> Record:
+    if not own:
+        return other
+    if not other or own.keys() - {marks.KEPT, marks.GOOD}:
+        return own
+    return Record({mark: own.get(mark, []) + other.get(mark, []) for mark in {*own, *other}})

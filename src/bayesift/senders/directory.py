@@ -1,4 +1,4 @@
-"""`Filter.senders`: keeps the lists, notes sent mail, and says how a message's writer stands."""
+"""`Filter.senders`: keeps the lists, notes sent mail, and says how a message's sender stands."""
 
 from __future__ import annotations
 
@@ -11,23 +11,23 @@ from bayesift.ledger import Store
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import SITE
 from bayesift.model.standing import Standing
-from bayesift.senders import facts, lists
-from bayesift.senders.authentication import Authentication, authenticate
+from bayesift.senders import lists, marks
+from bayesift.senders.authentication import authenticate, server_of
 from bayesift.senders.book import Book
-from bayesift.senders.standing import for_all, standing, subjects_of
-from bayesift.senders.writer import Writer
+from bayesift.senders.sender import Sender
+from bayesift.senders.standing import Arrival, for_all, is_trusted, standing, subjects_of
 from bayesift.settings import Settings
 from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
-    from bayesift.mail.message import Item
+    from bayesift.mail.message import Item, Message
+    from bayesift.senders.waves import Waves
 
-MOST_RESCUED_AT_ONCE = 20  # more good messages in one go are examples, and vouch for nobody
 _MOST_USES = 20_000  # of all books, which then start anew, as each use can add to them
 _MOST_PASSES_HELD = 10_000
 _SENT_BATCH = 500
 
-Reader = Sequence[str]  # the owners whose facts count for one recipient, the site last
+Reader = Sequence[str]  # the owners whose marks count for one recipient, the site last
 
 
 class Senders:
@@ -39,22 +39,29 @@ class Senders:
         self._store = store
         self._owner = owner
         self._local_domains = {domain.lower() for domain in settings.local_domains}
-        self._trusted = {server.lower() for server in settings.trusted_servers}
+        self._trusted = {server and server_of(server) for server in settings.trusted_servers}
+        self._has_own_servers = bool(self._trusted)
+        self._shares = settings.share_lessons
         self._books: dict[str, Book] = {}
         self._uses = 0
         self._position: object = None
+        self._waves: Waves | None = None
         self._new_passes: set[tuple[str, str]] = set()
 
-    def allow(self, who: str, *, user: str | None = None) -> str:
-        """Mail from an address, an `@domain` or a list's id is ham. Returns `who` as it is kept."""
-        return self._put(facts.ALLOWED, who, user)
+    def allow(self, who: str, *, user: str | None = None, unauthenticated: bool = False) -> str:
+        """Mail from an address, a domain or a list is ham. Returns `who` as it is kept.
+
+        It needs the pass that its sender usually has, unless it may be `unauthenticated`.
+        """
+        mark = marks.ALLOWED_UNAUTHENTICATED if unauthenticated else marks.ALLOWED
+        return self._put(mark, who, user)
 
     def block(self, who: str, *, user: str | None = None) -> str:
-        return self._put(facts.BLOCKED, who, user)
+        return self._put(marks.BLOCKED, who, user)
 
     def remove(self, who: str, *, user: str | None = None) -> bool:
         """Takes `who` off either list. False if it was on neither."""
-        owner, key = self._owner(user), facts.key(lists.spelling(who))
+        owner, key = self._owner(user), marks.key(lists.spelling(who))
         with self._store.ledger.database.writing() as connection:
             was_listed = table.drop_listed(connection, owner, key)
         self._store.ledger.database.erase()
@@ -64,95 +71,142 @@ class Senders:
     def list(self, *, user: str | None = None) -> Sequence[lists.Entry]:
         """The user's own entries, or the site's."""
         found = table.from_source(self._store.ledger.database, self._owner(user), table.LISTED)
-        return sorted(lists.Entry(each.fact, each.who, each.time) for each in found)
+        return sorted(
+            lists.Entry(x.fact.split()[0], x.who, x.time, x.fact == marks.ALLOWED_UNAUTHENTICATED)
+            for x in found
+        )
 
     def trust(self, server: str) -> None:
         """Adds to `trusted_servers` for this `Filter`. "" is a server that writes no id."""
-        self._trusted = self._trusted | {server.lower()}
+        self._trusted = self._trusted | {server and server_of(server)}
 
     def note_sent(self, items: Iterable[Item], *, user: str | None = None) -> int:
         """Notes whom a user wrote to. Returns how many of the messages a person had written."""
+        from bayesift.ledger.history import suspected
         from bayesift.mail.message import as_message
-        from bayesift.senders.sent import of_sent
+        from bayesift.senders.sent import answered_ids, of_sent
 
         owner, noted = self._owner(user), 0
-        each_ones = (of_sent(as_message(item)) for item in items)
-        for batch in batches(each_ones, _SENT_BATCH):
-            noted += sum(map(bool, batch))
-            if rows := _seen({(owner, *found) for of_one in batch for found in of_one}):
-                with self._store.ledger.database.writing() as connection:
-                    table.add(connection, rows)
-                self._follow_write()
+        for batch in batches(map(as_message, items), _SENT_BATCH):
+            self._store.sync()
+            book = Book(self._store.local.database, owner)
+            answered = [*chain.from_iterable(map(answered_ids, batch))]
+            suspect_ids = suspected(self._store.ledger.database, owner, answered)
+            each_ones = [of_sent(message, book, suspect_ids) for message in batch]
+            noted += sum(map(bool, each_ones))
+            found = {(owner, *each) for each in chain.from_iterable(each_ones)}
+            if self._shares and owner != SITE:
+                written_to = [subject for _, subject, mark in found if mark == marks.WRITTEN_TO]
+                found |= {(SITE, address, marks.WRITTEN_TO_BY_SOMEBODY) for address in written_to}
+            self._write(_seen(found))
         return noted
+
+    def note_kept(self, message: Message, *, user: str | None = None) -> None:
+        """Counts a message that was kept, and is not learned, toward its sender's past."""
+        owner, sender = self._owner(user), Sender(message.extract)
+        found = marks.of_good(sender, authenticate(sender, self._trusted), marks.KEPT)
+        # The number counts a message once however often it is noted, and bounds a sender's rows.
+        numbered = {marks.KEPT: f"{marks.KEPT}/{message.identity[0]}", marks.PASSED: marks.PASSED}
+        rows = _seen((owner, x, numbered[mark]) for x, mark in found if mark in numbered)
+        there = table.about(self._store.local.database, owner, [row.key for row in rows])
+        known = {(key, mark) for key, mark, *_ in there}
+        self._write([row for row in rows if (row.key, row.fact) not in known])
 
     def note_passes(self) -> None:
         """Stores which trusted senders' mail was seen to pass, as a check itself never writes."""
         passes, self._new_passes = self._new_passes, set()
-        if rows := _seen((owner, subject, facts.PASSED) for owner, subject in passes):
+        if rows := _seen((owner, subject, marks.PASSED) for owner, subject in passes):
             with self._store.ledger.database.writing() as connection:
                 # The name of a user who was forgotten meanwhile must not come back.
                 table.add(connection, [x for x in rows if table.has_owner(connection, x.owner)])
             self._follow_write()
 
     def of_lesson(
-        self, writer: Writer | None, is_spam: bool, by_person: bool, learned_with: int
+        self, sender: Sender, owner: str, is_spam: bool, by_person: bool, is_correction: bool
     ) -> Sequence[tuple[bytes, str]]:
-        """The keys and facts that a lesson adds, if it is one of `learned_with` in one call."""
-        if writer is None or (is_spam and not by_person):
-            return ()
-        checked = authenticate(writer, self._trusted)
-        if is_spam:
-            found = facts.of_junked(writer, checked, self._is_talk(writer))
+        """The keys and marks that a lesson adds."""
+        checked = authenticate(sender, self._trusted)
+        if not is_spam:
+            persons_mark = marks.RESCUED if is_correction else marks.GOOD
+            found = marks.of_good(sender, checked, persons_mark if by_person else marks.KEPT)
         else:
-            fact = facts.RESCUED if learned_with <= MOST_RESCUED_AT_ONCE else facts.GOOD
-            found = facts.of_good(writer, checked, fact if by_person else None)
-        return [(facts.key(subject), fact) for subject, fact in found]
+            found = [(marks.about_message(sender.message_id), marks.JUNKED)]
+            if by_person:
+                found += marks.of_junked(sender, checked, self._is_talk(sender))
+        keyed = [(marks.key(subject), mark) for subject, mark in found if subject]
+        if is_spam and by_person and self._shares and owner != SITE:
+            from bayesift.senders import waves
+
+            if sketch := b"".join(waves.sketch(sender.opening)):
+                keyed.append((sketch, waves.REPORTED))
+        return keyed
 
     def follow(self, position: object) -> None:
         """`position` is any value that changes whenever the ledger does."""
         if position != self._position:
+            if self._shares:
+                from bayesift.senders.waves import Waves
+
+                self._waves = self._waves or Waves()
+                self._waves.follow(self._store.local.database)
             self._books, self._position = {}, position
 
-    def read_ahead(self, writers: Iterable[Writer], reader: Reader) -> None:
-        """Spares `standing` a query for each of these writers."""
-        subjects = [subject for writer in writers for subject in subjects_of(writer)]
+    def read_ahead(self, senders: Iterable[Sender], reader: Reader) -> None:
+        """Spares `standing` a query for each of these senders."""
+        subjects = [subject for sender in senders for subject in subjects_of(sender)]
         for owner in reader:
             self._book(owner).records(subjects)
 
-    def standing(self, writer: Writer, readers: Sequence[Reader], is_incoming: bool) -> Standing:
+    def standing(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Standing:
         """`is_incoming` says that a mail server is taking the message from outside."""
-        checked = authenticate(writer, self._trusted)
-        # Colleagues' mail does not come from outside, but forgeries of it do.
-        claims_colleague = is_incoming and not checked.passed and self._is_local(writer, readers)
-        found = []
+        arrival = self._arrival(sender, readers, is_incoming)
+        each_ones = []
         for reader in readers:
             books = [*map(self._book, reader)]
-            is_own = claims_colleague or self._is_own(writer.address, reader)
-            found.append(standing(writer, checked, books, is_own))
-            if checked.passed and _is_trusted(found[-1]) and not writer.list_id:
-                self._hold_pass(writer, checked, books)
-        return found[0] if len(found) == 1 else for_all(found)
+            each_ones.append(standing(arrival, books, self._is_own(sender.address, reader)))
+            if arrival.checked.is_expected and is_trusted(each_ones[-1]):
+                self._hold_passes(arrival, books)
+        found = each_ones[0] if len(each_ones) == 1 else for_all(each_ones)
+        if not self._waves or found.relation or found.is_allowed or not sender.is_mail:
+            return found
+        is_reported = self._waves.covers(self._store.local.database, sender, found.is_doubted)
+        return found._replace(relation="reported") if is_reported else found
 
-    def _hold_pass(self, writer: Writer, checked: Authentication, books: Sequence[Book]) -> None:
-        """A forger can leave a signature out, so a trusted sender must go on passing."""
-        # It goes into the widest book that trusts the sender.
-        while books[1:] and _is_trusted(standing(writer, checked, books[1:], is_own=False)):
-            books = books[1:]
-        keeper, subject = books[0], facts.about_passes(writer.address)
-        if not keeper.records([subject])[0] and len(self._new_passes) < _MOST_PASSES_HELD:
-            self._new_passes.add((keeper.owner, subject))
-
-    def _is_talk(self, writer: Writer) -> bool:
-        """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
-        if not writer.list_id or writer.replies_to:
-            return bool(writer.list_id)
-        (member,) = Book(self._store.local.database, SITE).records([writer.address])
-        return facts.GOOD in member and not writer.is_to_self
-
-    def _is_local(self, writer: Writer, readers: Sequence[Reader]) -> bool:
-        domain = writer.address.rpartition("@")[2]
+    def _arrival(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Arrival:
+        checked, domain = authenticate(sender, self._trusted), sender.domain
+        is_local = domain in self._local_domains
         owners = chain.from_iterable(readers)
-        return domain in self._local_domains or any(x.endswith(f"@{domain}") for x in owners)
+        if checked.passed or not (is_local or any(x.endswith(f"@{domain}") for x in owners)):
+            return Arrival(sender, checked, False, False)
+        from bayesift.senders import route
+
+        # A user's domain may be a provider's, whose other customers are no colleagues.
+        is_local = (
+            is_local or self._has_own_servers or route.is_received_in(sender.received, domain)
+        )
+        origin = route.origin(sender.received, domain) if is_local else ""
+        # Servers check only what comes from outside.
+        is_checked = is_local and not origin and not sender.received and bool(sender.results)
+        is_outside = is_incoming or origin == route.OUTSIDE or is_checked
+        return Arrival(sender, checked, is_outside, origin == route.INSIDE)
+
+    def _hold_passes(self, arrival: Arrival, books: Sequence[Book]) -> None:
+        """A forger can leave a signature out, so a trusted sender must go on passing."""
+        found = marks.of_passes(arrival.sender, arrival.checked)
+        subjects = [subject for subject, mark in found if mark == marks.PASSED]
+        # They go into the widest book that trusts the sender.
+        while subjects and books[1:] and is_trusted(standing(arrival, books[1:], is_own=False)):
+            books = books[1:]
+        for subject, record in zip(subjects, books[0].records(subjects), strict=True):
+            if marks.PASSED not in record and len(self._new_passes) < _MOST_PASSES_HELD:
+                self._new_passes.add((books[0].owner, subject))
+
+    def _is_talk(self, sender: Sender) -> bool:
+        """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
+        if not sender.list_id or sender.replies_to:
+            return bool(sender.list_id)
+        (member,) = Book(self._store.local.database, SITE).records([sender.address])
+        return marks.GOOD in member and not sender.is_to_self
 
     def _is_own(self, address: str, reader: Reader) -> bool:
         mailbox, _, domain = address.partition("@")
@@ -167,14 +221,20 @@ class Senders:
             book = self._books[owner] = Book(self._store.local.database, owner)
         return book
 
-    def _put(self, fact: str, who: str, user: str | None) -> str:
+    def _put(self, mark: str, who: str, user: str | None) -> str:
         owner, who = self._owner(user), lists.spelling(who)
-        entry = table.Fact(owner, facts.key(who), fact, table.LISTED, time.time(), who)
+        entry = table.Fact(owner, marks.key(who), mark, table.LISTED, time.time(), who)
         with self._store.ledger.database.writing() as connection:
             table.drop_listed(connection, owner, entry.key)
             table.add(connection, [entry])
         self._follow_write()
         return who
+
+    def _write(self, rows: Sequence[table.Fact]) -> None:
+        if rows:
+            with self._store.ledger.database.writing() as connection:
+                table.add(connection, rows)
+            self._follow_write()
 
     def _follow_write(self) -> None:
         self._store.sync()
@@ -184,10 +244,7 @@ class Senders:
 def _seen(found: Iterable[tuple[str, str, str]]) -> list[table.Fact]:
     now = time.time()
     return [
-        table.Fact(owner, facts.key(subject), fact, table.SEEN, now)
-        for owner, subject, fact in found
+        table.Fact(owner, marks.key(subject), mark, table.SEEN, now)
+        for owner, subject, mark in found
+        if subject
     ]
-
-
-def _is_trusted(found: Standing) -> bool:
-    return found.is_allowed or found.relation in ("reply", "correspondent")

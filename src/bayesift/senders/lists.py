@@ -1,54 +1,109 @@
-"""The entries of the allow and block lists: an address, an `@domain` or a list's id."""
+"""The entries of the allow and block lists, and which of them covers a sender."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.mail.addresses import sole_address
+from bayesift.mail.domains import in_ascii
+from bayesift.senders import marks
+from bayesift.senders.book import Book
+from bayesift.senders.sender import Sender
 
-_DOMAIN = r"(?:[\w-]{1,63}\.){1,20}[\w-]{1,63}"
-_LIST_ID = r"[\w!#$%&'*+/=?^`{|}~.-]{1,255}"
+_SUFFIX = r"(?:\.[\w-]{1,63}){1,21}"
+_LIST_ID = r"[\w!#$%&'+/=?^`{|}~.-]{1,255}"
+_MOST_LABELS = 21
+_ENTRIES = (marks.ALLOWED, marks.ALLOWED_UNAUTHENTICATED, marks.BLOCKED)
 
 
 class Entry(NamedTuple):
-    """`list` is "allow" or "block"."""
+    """`list` is "allow" or "block". An `unauthenticated` entry holds without the usual pass."""
 
     list: str
     who: str
     time: float
+    unauthenticated: bool = False
 
 
 def spelling(who: str) -> str:
     """`who` as the lists keep it. It may be pasted from a From or List-Id header."""
     if not isinstance(who, str):
         raise InputError(f"a sender is a string, not {type(who).__name__}")
-    plain = who.strip().lower().removeprefix("mailto:").removeprefix("*").rstrip(".")
-    if plain.startswith("@") and re.fullmatch(_DOMAIN, plain[1:]):
-        return f"@{_in_ascii(plain[1:])}"
-    if (address := sole_address(plain)) and address.isprintable():
-        mailbox, _, domain = address.rpartition("@")
-        return f"{mailbox}@{_in_ascii(domain)}"
-    list_id = plain.rpartition("<")[2].removesuffix(">")
-    if "." in list_id and re.fullmatch(_LIST_ID, list_id):
-        return list_id
+    plain = who.strip().lower().removeprefix("mailto:").rstrip(".")
+    plain = re.sub(r"^\*?@\*?(?=\.)|^\*", "", plain)
+    if re.fullmatch(_SUFFIX, plain):
+        return f".{in_ascii(plain[1:])}"
+    if plain.startswith("@") and "." in plain and re.fullmatch(_SUFFIX, f".{plain[1:]}"):
+        return f"@{in_ascii(plain[1:])}"
+    if (address := sole_address(plain)) and address.isprintable() and "*" not in address:
+        return _covering(address)[0]
+    if ip := _ip_address(plain):
+        return ip
+    name = plain.rpartition("<")[2].removesuffix(">")
+    if "." in name and re.fullmatch(_LIST_ID, name) and not _ip_address(name.partition("/")[0]):
+        return in_ascii(name)
     raise InputError(
-        f"{who[:60]!r} is not an address, a domain such as @example.com, or a list's id"
+        f"{who[:60]!r} is not an address, a domain such as example.com, a suffix such as *.top, "
+        "a list's id or one IP address"
     )
 
 
-def matching(address: str) -> Iterator[str]:
-    """The entries that cover an address, the narrowest first. A domain covers its subdomains."""
-    mailbox, _, domain = address.rpartition("@")
-    domain = _in_ascii(domain)
-    yield f"{mailbox}@{domain}"
-    while "." in domain:
-        yield f"@{domain}"
-        domain = domain.partition(".")[2]
+def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
+    """The mark of the entry that covers a sender, if any, and whether it names a mailing list."""
+    books = [book for book in books if book.has_entries]
+    if not books:
+        return "", False
+    address, *domains = _covering(sender.address)
+    mark, who = _narrowest(books, [address, sender.list_id, *domains])
+    claimed = {_narrowest(books, _covering(claim))[0] for claim in sender.claims}
+    if marks.BLOCKED in claimed:
+        return marks.BLOCKED, False
+    # An unclear From earns no trust, but what a program gave with a text is taken as true.
+    if any(claimed) and not sender.is_mail:
+        return marks.ALLOWED, False
+    return mark, bool(mark) and who == sender.list_id
 
 
-def _in_ascii(domain: str) -> str:
+def _narrowest(books: Sequence[Book], names: list[str]) -> tuple[str, str]:
+    """The user's entries go before the site's. Of two spellings of a domain, the later counts."""
+    for book in books:
+        found = [
+            (_labels(who), who == names[0], record.latest(mark), mark, who)
+            for who, record in zip(names, book.records(names), strict=True)
+            if record
+            for mark in _ENTRIES
+            if mark in record
+        ]
+        if found:
+            return max(found)[-2:]
+    return "", ""
+
+
+def _labels(who: str) -> int:
+    """How narrow an entry is. An address is narrower than any domain or list."""
+    return _MOST_LABELS + 1 if "@" in who[1:] else who[1:].count(".")
+
+
+def _covering(who: str) -> list[str]:
+    """The entries that cover an address, itself first. A domain covers its subdomains."""
+    mailbox, at, domain = who.rstrip(".").rpartition("@")
+    if not at:
+        return [who and _ip_address(who)]
+    domain = in_ascii(domain)
+    labels = domain.split(".")[-_MOST_LABELS:]
+    domains = [".".join(labels[start:]) for start in range(len(labels))]
+    return [f"{mailbox}@{domain}", *[f"{x}{each}" for each in domains for x in ("@", ".", "")]]
+
+
+def _ip_address(text: str) -> str:
+    """Its one spelling, or an empty string if it is none."""
+    from ipaddress import ip_address
+
     try:
-        return domain if domain.isascii() else domain.encode("idna").decode()
-    except UnicodeError:
-        return domain
+        found = ip_address(text)
+    except ValueError:
+        return ""
+    return str(getattr(found, "ipv4_mapped", None) or found)

@@ -1,151 +1,178 @@
-# cython: language_level=3
-"""Works out from one person's facts, and the site's, how a message's writer stands with them."""
+"""Works out from one person's marks, and the site's, how a message's sender stands with them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from bayesift.mail.addresses import addresses
-from bayesift.model.standing import STRANGER, Standing
-from bayesift.senders import facts
+from bayesift.model.standing import STRANGER, TRUSTED, UNWANTED, Standing
+from bayesift.senders import marks, names, past
 from bayesift.senders.authentication import Authentication
-from bayesift.senders.book import Book, Record
-from bayesift.senders.lists import matching
-from bayesift.senders.writer import Writer
-
-REPORTS_TO_JUNK = 5
-REPORTS_AFTER_GOOD_MAIL = 10  # it takes more to show a change of mind
-# Much of a list's own mail is its members' talk, and hardly any of the spam sent through it is.
-LEAST_SHARE_OF_TALK = 0.25
-
-_MOST_TYPED = 3
-_WELCOME = (facts.GOOD, facts.RESCUED, facts.WRITTEN_TO)
-_AS_SPACE = str.maketrans(dict.fromkeys("<>()[]\"'\\", " "))
+from bayesift.senders.book import Book, Record, consult
+from bayesift.senders.lists import entry_for
+from bayesift.senders.sender import Sender
 
 
-def standing(
-    writer: Writer, checked: Authentication, books: Sequence[Book], is_own: bool
-) -> Standing:
-    """`books` are the user's, if there are any, and then the site's.
+class Arrival(NamedTuple):
+    """What is known of a message, whoever reads it."""
 
-    `is_own` says that the message claims to be from that user, or from a colleague.
-    """
-    sender, its_list, *namesakes = _first_records(books, subjects_of(writer))
-    listed, is_listed_by_id = _listed(books, writer)
-    is_reply = any(book.sent_any(writer.replies_to) for book in books)
-    lacks_pass = checked.is_expected and not checked.passed
-    is_doubted = checked.failed or (lacks_pass and _has_always_passed(writer.address, books))
-    if not (sender or its_list or any(namesakes) or listed or is_reply or is_doubted):
-        return Standing(is_verified=True) if checked.passed else STRANGER
-    is_known = listed == facts.ALLOWED or bool(sender.latest(*_WELCOME, facts.OWN))
+    sender: Sender
+    checked: Authentication
+    claims_colleague: bool  # it has an address of the site, and came from outside without a pass
+    is_colleagues: bool  # it has such an address, and never left the site
+
+
+def subjects_of(sender: Sender) -> list[str]:
+    """What is looked up for every message: its address, its list, and whom it names."""
+    # Lists put their own address under a member's name.
+    named = () if sender.list_id else names.to_look_up(sender.name)
+    return [sender.address, marks.about_list(sender.list_id), *named]
+
+
+def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
+    """`books` are the user's and then the site's. `is_own` says that it has the user's address."""
+    sender, checked = arrival.sender, arrival.checked
+    record, its_list, *namesakes = consult(books, subjects_of(sender))
+    entry, is_lists_entry = entry_for(sender, books)
+    if entry == marks.ALLOWED_UNAUTHENTICATED:
+        return Standing(is_allowed=True, is_verified=checked.passed)
+    is_allowed = entry == marks.ALLOWED
+    answered = _answered(sender, books)
+    sign = _sign_of_forgery(arrival, books, is_allowed and not is_lists_entry)
+    if not (record or its_list or any(namesakes) or entry or answered or sign or checked.passed):
+        return STRANGER  # as most are
+
+    # Anybody can write a list's name into a header.
+    is_list_doubted = checked.is_expected and _lacks_lists_pass(arrival, books)
+    if is_list_doubted and is_lists_entry and is_allowed:
+        sign = sign or "lacks_usual_pass"
+    hosts = [sender.domain] if is_list_doubted else [sender.domain, sender.list_id]
+    is_reply = any(_went_to(hosts, sender.is_bounce, *each) for each in answered)
     # Spam often claims to come from its own recipient.
-    is_own = is_own or facts.OWN in sender
-    may_be_own = is_own or (writer.is_to_self and not writer.is_bulk)
-
-    junks_list = _keeps_junking_list(its_list)
-    junks_sender = not may_be_own and _keeps_junking(sender, writer, checked)
-    is_rescued = facts.RESCUED in sender and not sender.count(*_junkings(checked))
-    is_correspondent = (facts.WRITTEN_TO in sender and not (is_own or junks_sender)) or (
-        is_rescued and not (may_be_own or junks_list)
-    )
-    junked = "junked" if junks_list or junks_sender else ""
-    borrows_name = not (is_known or is_reply) and any(
-        x.latest(*_WELCOME, facts.KNOWN) for x in namesakes
-    )
-    claimed = Standing(
-        is_allowed=listed == facts.ALLOWED,
-        is_blocked=listed == facts.BLOCKED,
-        is_verified=checked.passed,
-        relation="reply" if is_reply else "correspondent" if is_correspondent else junked,
-        forgery="borrows_name" if borrows_name else "",
-    )
-    if not is_doubted:
-        return claimed
+    is_own = is_own or marks.OWN in record
+    weight, relation = _past(arrival, books, record, its_list, is_reply, is_own)
+    is_known = is_allowed or marks.OWN in record or record.good() >= marks.WELL_KNOWN
+    found = Standing(is_allowed, entry == marks.BLOCKED, checked.passed, False, weight, relation)
+    if not sign:
+        borrows_name = not (is_known or is_reply) and any(x.is_familiar() for x in namesakes)
+        return found._replace(forgery="borrows_name") if borrows_name else found
 
     # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
     # spares a stranger suspicion, and nothing protects unless a known list is seen to have sent it.
-    knows_list = facts.GOOD in its_list or (is_listed_by_id and claimed.is_allowed)
-    is_from_list = knows_list and checked.list_passed
-    is_excused = knows_list or (bool(writer.list_id or checked.is_forwarded) and not is_known)
-    sign = "failed_authentication" if checked.failed else "lacks_usual_pass"
-    return Standing(
-        is_allowed=claimed.is_allowed and is_from_list,
-        is_blocked=claimed.is_blocked,
+    knows_list = not is_list_doubted and bool(its_list.good() or (is_lists_entry and is_allowed))
+    if knows_list and checked.list_passed:
+        return found
+    is_relayed = bool(sender.list_id or checked.is_forwarded)
+    is_excused = knows_list or (is_relayed and not (is_known or arrival.claims_colleague))
+    return found._replace(
+        is_allowed=False,
         is_doubted=not is_excused,
-        relation="reply" if is_reply and is_from_list else junked,
+        past=max(weight, 0.0),
+        relation=relation if relation in UNWANTED else "",
         forgery="" if is_excused else sign,
     )
 
 
-def subjects_of(writer: Writer) -> list[str]:
-    """What is looked up for every message: its address, its list, and whom it names."""
-    return [writer.address, facts.about_list(writer.list_id), *_named(writer)]
+def is_trusted(found: Standing) -> bool:
+    return found.is_allowed or (found.relation in TRUSTED and not found.is_blocked)
 
 
 def for_all(standings: Sequence[Standing]) -> Standing:
     """For several recipients: what protects one protects the message, and only all condemn it."""
-    for each in standings:
-        if each.is_allowed or (not each.is_blocked and each.relation not in ("", "junked")):
-            return each
-    return Standing(
-        is_blocked=all(each.is_blocked for each in standings),
-        is_verified=standings[0].is_verified,
-        is_doubted=any(each.is_doubted for each in standings),
-        relation="junked" if all(each.is_blocked or each.relation for each in standings) else "",
-        forgery=max(each.forgery for each in standings),
+    mildest = min(
+        standings,
+        key=lambda x: (not x.is_allowed, x.is_blocked, not is_trusted(x), bool(x.relation), x.past),
     )
+    suspected = [each for each in standings if each.forgery]
+    if is_trusted(mildest) or not suspected:
+        return mildest
+    return mildest._replace(is_doubted=suspected[0].is_doubted, forgery=suspected[0].forgery)
 
 
-def _first_records(books: Sequence[Book], subjects: list[str]) -> list[Record]:
-    """What the user knows of each, or else what the site does."""
-    found = books[0].records(subjects)
-    for book in books[1:]:
-        found = [own or other for own, other in zip(found, book.records(subjects), strict=True)]
-    return found
+def _past(
+    arrival: Arrival,
+    books: Sequence[Book],
+    record: Record,
+    its_list: Record,
+    is_reply: bool,
+    is_own: bool,
+) -> tuple[float, str]:
+    """The log odds that the past gives, and the relation, if the sender is who it claims."""
+    sender, passed = arrival.sender, arrival.checked.passed
+    # Reports of mail without a pass may have been of forgeries.
+    reports = (marks.JUNKED_PASSED,) if passed else (marks.JUNKED_PASSED, marks.JUNKED)
+    is_written_to = marks.WRITTEN_TO in record and not is_own
+    if is_own or (record and not (is_written_to or sender.is_bulk) and sender.is_to_self):
+        record = Record()
+    junked = record.count(*reports, after=record.latest(marks.RESCUED))
+    if is_reply:
+        # The user asked for it, so an earlier report leaves it to the content.
+        return (0.0, "") if junked and not sender.is_bounce else (-past.MOST, "reply")
+    if not (is_written_to and not junked) and (
+        (its_list and past.is_unwanted_list(its_list))
+        or (junked and past.is_unwanted(record, reports, sender.is_bulk))
+    ):
+        return 0.0, "junked"
+    is_vouched_for = is_written_to or marks.RESCUED in record
+    if is_vouched_for and not junked:
+        return -past.MOST, "correspondent"
+    if (good := record.good()) or junked:
+        is_proven = passed or is_vouched_for or marks.WRITTEN_TO_BY_SOMEBODY in record
+        return past.log_odds(good, junked, past.MOST if is_proven else past.MOST_UNPROVEN), ""
+    if passed and not is_own:
+        (domain,) = consult(books, [marks.about_domain(sender.domain)])
+        counts = domain.count(marks.PASSED), domain.count(marks.JUNKED_PASSED)
+        return past.log_odds(*counts, past.MOST_OF_DOMAIN, past.MOST_OF_DOMAIN), ""
+    return 0.0, ""
 
 
-def _has_always_passed(address: str, books: Sequence[Book]) -> bool:
-    (passes,) = _first_records(books, [facts.about_passes(address)])
-    return facts.PASSED in passes and facts.NOT_PASSED not in passes
+def _answered(sender: Sender, books: Sequence[Book]) -> list[tuple[str, Record]]:
+    """The id and the record of each message from here that it cites."""
+    if not sender.replies_to:
+        return []
+    subjects = [*map(marks.about_message, sender.replies_to)]
+    return [
+        (message_id, record)
+        for book in books
+        if book.has_sent_mail
+        for message_id, record in zip(sender.replies_to, book.records(subjects), strict=True)
+        if marks.SENT in record or marks.KNOWN in record
+    ]
 
 
-def _listed(books: Sequence[Book], writer: Writer) -> tuple[str, bool]:
-    """The list that has the narrowest entry for the writer, and whether that is a list's id."""
-    for book in books:
-        if book.listed:
-            address, *domains = matching(writer.address)
-            for who in (address, writer.list_id, *domains):
-                if who in book.listed:
-                    return book.listed[who], who == writer.list_id
-    return "", False
+def _went_to(hosts: list[str], is_bounce: bool, message_id: str, record: Record) -> bool:
+    """Anybody can read the id of a post to a list, so a reply must come from where it went."""
+    if is_bounce or marks.SENT not in record:
+        return True
+    return any(marks.sent_to(message_id, host) in record for host in hosts if host)
 
 
-def _junkings(checked: Authentication) -> tuple[str, ...]:
-    """The reports that count against a message. Those without a pass may have been forgeries."""
-    return (facts.JUNKED_PASSED,) if checked.passed else (facts.JUNKED_PASSED, facts.JUNKED)
+def _sign_of_forgery(arrival: Arrival, books: Sequence[Book], is_allowed: bool) -> str:
+    sender, checked = arrival.sender, arrival.checked
+    if checked.failed:
+        return "failed_authentication"
+    if arrival.claims_colleague:
+        return "claims_colleague"
+    if checked.passed or not checked.is_expected or arrival.is_colleagues:
+        return ""
+    passes, misses = _passes(books, marks.about_passes(sender.address))
+    if is_allowed and not (passes or misses):  # an entry covers addresses that were never seen
+        passes, misses = _passes(books, marks.about_domain(sender.domain))
+        return "lacks_usual_pass" if passes > misses else ""
+    return "lacks_usual_pass" if passes and not misses else ""
 
 
-def _keeps_junking(sender: Record, writer: Writer, checked: Authentication) -> bool:
-    last_welcome = sender.latest(*_WELCOME)
-    reports = sender.count(*_junkings(checked), after=last_welcome)
-    if not last_welcome:
-        return reports >= REPORTS_TO_JUNK
-    # A shop's receipts and a contact form's enquiries share their address with what is junked.
-    return writer.is_bulk and reports >= REPORTS_AFTER_GOOD_MAIL
+def _lacks_lists_pass(arrival: Arrival, books: Sequence[Book]) -> bool:
+    list_id = arrival.sender.list_id
+    if not list_id or arrival.checked.list_passed:
+        return False
+    passes, misses = _passes(books, marks.about_passes(marks.about_list(list_id)))
+    if not (passes or misses):  # the entry `example.com` is meant for a domain's own mail too
+        passes, misses = _passes(books, marks.about_passes(f"@{list_id}"))
+    return passes > misses
 
 
-def _keeps_junking_list(its_list: Record) -> bool:
-    last_good = its_list.latest(facts.GOOD)
-    talk = its_list.count(facts.JUNKED_TALK, after=last_good)
-    reports = talk + its_list.count(facts.JUNKED, after=last_good)
-    needed = REPORTS_AFTER_GOOD_MAIL if last_good else REPORTS_TO_JUNK
-    return reports >= needed and talk >= LEAST_SHARE_OF_TALK * max(reports, REPORTS_AFTER_GOOD_MAIL)
-
-
-def _named(writer: Writer) -> list[str]:
-    """Whom the display name stands for: a person by name, or the addresses typed in it."""
-    if writer.list_id or not writer.name:
-        return []  # lists put their own address under a member's name
-    if "@" in writer.name:
-        return addresses(",".join(writer.name.translate(_AS_SPACE).split()))[:_MOST_TYPED]
-    return [facts.about_name(writer.name)]
+def _passes(books: Sequence[Book], subject: str) -> tuple[int, int]:
+    """How much of a subject's good mail had a pass, and how much had none."""
+    (record,) = consult(books, [subject])
+    return record.count(marks.PASSED), record.count(marks.NOT_PASSED)

@@ -12,6 +12,7 @@ _NO_EVIDENCE = frozenset(
     (
         # A forger writes these, and `senders` knows which to believe.
         *("authentication-results", "arc-authentication-results", "received-spf", "references"),
+        *("claims", "returns"),
         # A sender changes this for free.
         "content-transfer-encoding",
         "address",  # is read with `from`

@@ -73,7 +73,7 @@ class Judge:
         message = Message.parse(raw)
         lesson = self.filter.preparer().lesson(message, self._options.label or "ham")
         if self._options.has("snSN"):
-            self.register([lesson])
+            self.register([lesson.as_correction()])
         verdict = self.filter.check(message)
         if self._options.has("u"):
             self.learn_verdicts([lesson], [verdict])

@@ -96,7 +96,11 @@ class _Bulk:
         from bayesift.inputs.parallel.workers import spread
 
         batches = spread(self._judge.filter.preparer().from_piece, pieces, parsed=True)
-        self._judge.register(lesson for batch in self._read(batches) for _, lesson in batch)
+        singled_out = {*self._options.paths, self._options.values.get("I", "-")}
+        self._judge.register(
+            lesson.as_correction() if source in singled_out else lesson
+            for source, lesson in chain.from_iterable(self._read(batches))
+        )
 
     def _verdicts(self, pieces: Iterable[Piece]) -> Iterator[list[tuple[str, Verdict]]]:
         from bayesift.inputs.parallel.workers import spread

@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         return _list_folders(chain(pieces, kept), args)
     with common.open_filter(args, create=True) as spam_filter:
-        teacher = Teacher(spam_filter)
+        teacher = Teacher(spam_filter, args.ham)
         prepare = partial(prepare_batch, spam_filter.preparer(user=args.user), args.auto)
         with reading.Reader(args) as reader:
             teacher.teach(reader.run(prepare, pieces), reader.progress)

@@ -22,7 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "action", choices=_ACTIONS, help="; ".join(f"{x}: {text}" for x, text in _ACTIONS.items())
     )
     parser.add_argument(
-        "who", nargs="*", metavar="WHO", help="an address, an @domain or a mailing list's id"
+        "who",
+        nargs="*",
+        metavar="WHO",
+        help="an address, a domain, a suffix such as *.top, a mailing list's id or an IP address",
+    )
+    parser.add_argument(
+        "--unauthenticated",
+        action="store_true",
+        help="with allow: even if its mail fails authentication, and so can be forged",
     )
     parser.add_argument("--json", action="store_true", help="list one JSON object a line")
     common.add_store(parser)
@@ -31,19 +39,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if bool(args.who) == (args.action == "list"):
         raise InputError("allow, block and remove take one sender or more, and list takes none")
+    if args.unauthenticated and args.action != "allow":
+        raise InputError("--unauthenticated goes only with allow")
     with common.open_filter(args, create=args.action in ("allow", "block")) as spam_filter:
         senders = spam_filter.senders
         if args.action == "list":
             for entry in senders.list(user=args.user):
-                line = f"{entry.list}  {printable(entry.who)}"
+                line = (
+                    f"{entry.list}  {printable(entry.who)}"
+                    + "  unauthenticated" * entry.unauthenticated
+                )
                 print(json.dumps(entry._asdict()) if args.json else line)
         for who in args.who:
             if args.action == "remove":
                 is_removed = senders.remove(who, user=args.user)
                 print(f"{'Removed' if is_removed else 'On neither list:'} {printable(who)}")
-                continue
-            put = senders.allow if args.action == "allow" else senders.block
-            kept = printable(put(who, user=args.user))
-            hint = "" if "@" in kept else f", as a mailing list's id. For a domain, give @{kept}"
-            print(f"{args.action.capitalize()}ed {kept}{hint}")
+            elif args.action == "allow":
+                kept = senders.allow(who, user=args.user, unauthenticated=args.unauthenticated)
+                print(f"Allowed {printable(kept)}")
+            else:
+                print(f"Blocked {printable(senders.block(who, user=args.user))}")
     return 0

@@ -81,9 +81,13 @@ def list_batch(is_automatic: bool, pieces: list[Piece]) -> Batch[tuple[str, str]
 
 
 class Teacher:
-    """Learns what was prepared, and counts what became of it."""
+    """Learns what was prepared, and counts what became of it.
 
-    def __init__(self, spam_filter: Filter) -> None:
+    A message whose own file is among `singled_out` is a correction, and any other an example.
+    """
+
+    def __init__(self, spam_filter: Filter, singled_out: Iterable[str]) -> None:
+        self._singled_out = set(singled_out)
         self._filter = spam_filter
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._left_out: Counter[str] = Counter()
@@ -128,7 +132,7 @@ class Teacher:
                     self._reasons[reason] += 1
                 labels.append(lesson.label)
                 self._sources.append(source)
-                yield lesson
+                yield lesson.as_correction() if source in self._singled_out else lesson
             elif sent_head is not None:
                 self._sent[user].append(sent_head)
                 if (sent := sent + 1) % _SENT_HELD == 0:

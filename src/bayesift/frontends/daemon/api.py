@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bayesift.errors import InputError
 from bayesift.frontends.daemon.queries import Query
 from bayesift.frontends.daemon.service import Service
-from bayesift.inputs.mailboxes.labels import Event, after_event
+from bayesift.inputs.mailboxes.labels import RESCUED, Event, after_event
 from bayesift.mail.message import Item, Message
 
 MAX_LISTED = 1000
@@ -68,7 +68,9 @@ async def moved(service: Service, query: Query) -> _Answer:
     elif label.name == "ham" and not label.by_person:
         await service.learn_kept(raw, user)
     elif label.name:
-        await service.learn([raw], label.name, user, by_person=label.by_person)
+        await service.learn(
+            [raw], label.name, user, by_person=label.by_person, is_correction=label == RESCUED
+        )
     return {"label": label.name, "reason": label.reason}
 
 

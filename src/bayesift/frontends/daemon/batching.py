@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from bayesift.errors import BayesiftError
 from bayesift.ledger.rows import Outcome
 from bayesift.live.lesson import Lesson
-from bayesift.senders.directory import MOST_RESCUED_AT_ONCE
 
 _TURNS = 12  # of the event loop, each of which accepts one connection and takes microseconds
 
@@ -62,7 +61,7 @@ class GroupCommit:
     async def _run(self) -> None:
         while self._waiting:
             await Gathering().wait()
-            group = self._take_group()
+            group, self._waiting = self._waiting, []
             try:
                 outcomes = iter(await self._commit([x for each in group for x in each.lessons]))
             except BayesiftError as error:
@@ -74,10 +73,3 @@ class GroupCommit:
                     own = list(islice(outcomes, len(lessons)))
                     if not done.cancelled():
                         done.set_result(own)
-
-    def _take_group(self) -> list[_Request]:
-        # A rescue must not be taken for one of many examples because of its company.
-        totals = accumulate(len(request.lessons) for request in self._waiting)
-        count = max(1, sum(total <= MOST_RESCUED_AT_ONCE for total in totals))
-        group, self._waiting = self._waiting[:count], self._waiting[count:]
-        return group

@@ -64,7 +64,11 @@ def describe_api() -> dict[str, Any]:
         "Forgotten": _object(forgotten=_BOOLEAN),
         "Noted": _object(noted=_BOOLEAN),
         "Label": _object(label={**_STRING, "enum": ["spam", "ham", "sent", ""]}, reason=_STRING),
-        "Senders": _object(results=_list(_object(list=_STRING, who=_STRING, time=_NUMBER))),
+        "Senders": _object(
+            results=_list(
+                _object(list=_STRING, who=_STRING, time=_NUMBER, unauthenticated=_BOOLEAN)
+            )
+        ),
         "Done": _object(done=_BOOLEAN),
         "History": _object(results=_list(_object(time=_NUMBER, **names, **verdict))),
         "Status": _object(ham=_COUNT, spam=_COUNT, ready=_BOOLEAN, spam_cutoff=_NUMBER),

@@ -151,11 +151,14 @@ class Service:
         user: str | None,
         id: str | None = None,
         by_person: bool = True,
+        is_correction: bool = True,
     ) -> list[Outcome]:
         """Returns once it is on disk."""
         await self._gathering.wait()
         preparer = guarded(partial(self.filter.preparer, user=user, by_person=by_person))
-        lessons = (preparer.lesson(item, label, id) for item in items)
+        lessons = (
+            preparer.lesson(x, label, id)._replace(is_correction=is_correction) for x in items
+        )
         return await self._commits.add(await self.compute(_size(items), list, lessons))
 
     async def _commit(self, lessons: list[Lesson]) -> list[Outcome]:

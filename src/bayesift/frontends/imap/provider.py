@@ -13,6 +13,7 @@ from bayesift.frontends.imap.round import Round, parse
 from bayesift.frontends.imap.state import DAY
 from bayesift.inputs.mailboxes.flags import READ
 from bayesift.inputs.mailboxes.folders import FILED, INBOX
+from bayesift.mail.domains import registered_domain
 from bayesift.senders.authentication import server_of
 
 _SAMPLE = 60  # messages
@@ -45,12 +46,22 @@ def _find_provider(this_round: Round) -> None:
             domain = message.extract.field("address").rpartition("@")[2]
             top = next(map(server_of, message.header("authentication-results")), None)
             servers.setdefault(domain, set()).add(top)
-    votes = Counter(found.pop() for found in servers.values() if len(found) == 1)
-    least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(servers))
-    provider = next((server for server, count in votes.items() if count >= least), None)
+    provider = _provider(list(servers.values()))
     with state.database:
         # A few days of mail from few senders take nothing back.
         if len(servers) >= _LEAST_DOMAINS and provider != state.note("provider", None):
             state.put_notes(provider=provider)
             this_round.report.provider = provider
         state.put_notes(provider_due=time.time() + DAY)
+
+
+def _provider(tops: list[set[str | None]]) -> str | None:
+    """`tops` has the ids on each domain's mail. Ids that vary by host give `*.example.com`."""
+    families = [{id and registered_domain(id) for id in ids} for ids in tops]
+    votes = Counter(found.pop() for found in families if len(found) == 1)
+    least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(tops))
+    family = next((each for each, count in votes.items() if count >= least), None)
+    if not family:
+        return family
+    hosts = {id for ids in tops for id in ids if id and registered_domain(id) == family}
+    return hosts.pop() if len(hosts) == 1 else f"*.{family}"

@@ -47,7 +47,9 @@ def _looks_moved(state: State, place: Place) -> bool:
 
 
 def _may_be_an_unread_rescue(place: Place, verdict: Verdict) -> bool:
-    is_close = verdict.rule == "score" and verdict.log_odds < verdict.cutoff + _SURE_MARGIN
+    is_close = (
+        verdict.rule in ("score", "past") and verdict.log_odds < verdict.cutoff + _SURE_MARGIN
+    )
     return is_close and time.time() - place.arrived > _QUICKEST_RESCUE
 
 

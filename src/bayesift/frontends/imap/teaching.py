@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _MOST_JOBS = 3  # one connection keeps no more busy
 _LESSONS_A_STEP = 10_000  # each step may cost a refit, and is held in memory
-_RESCUES_A_STEP = 10  # the filter takes a few at a time for rescues, which protect their senders
 _LARGE = 1 << 20  # such a message is mostly attachments, which teach little
 _USUAL_HEAD = 2000
 
@@ -33,10 +32,6 @@ class Due(NamedTuple):
     place: Place
     is_old: bool  # it was there at the first look, and no person has moved it since
 
-    @property
-    def is_rescue(self) -> bool:
-        return self.label in (labels.RESCUED, labels.ANSWERED) and not self.is_old
-
 
 def teach(this_round: Round) -> None:
     due = _within_budget(this_round, _follow(this_round))
@@ -44,15 +39,11 @@ def teach(this_round: Round) -> None:
         _mark_taught(this_round, due)
         return
     sent = [each for each in due if each.label == labels.WRITTEN]
-    rescues = [each for each in due if each.is_rescue]
-    others = [each for each in due if each.label != labels.WRITTEN and not each.is_rescue]
-    for step, some, size in (
-        (_learn, rescues, _RESCUES_A_STEP),
-        (_note_sent, sent, _LESSONS_A_STEP),
-        (_learn, others, _LESSONS_A_STEP),
-    ):
-        for start in range(0, len(some), size):
-            step(this_round, some[start : start + size])
+    rescues = [each for each in due if each.label == labels.RESCUED]
+    others = [each for each in due if each.label not in (labels.WRITTEN, labels.RESCUED)]
+    for step, some in ((_learn, rescues), (_note_sent, sent), (_learn, others)):
+        for start in range(0, len(some), _LESSONS_A_STEP):
+            step(this_round, some[start : start + _LESSONS_A_STEP])
 
 
 def _follow(this_round: Round) -> list[Due]:
@@ -146,7 +137,8 @@ def _learn(this_round: Round, due: list[Due]) -> None:
             if lesson is None:
                 this_round.pass_over(each.place)
             else:
-                lessons.append(lesson._replace(by_person=each.label.by_person))
+                lesson = lesson._replace(by_person=each.label.by_person)
+                lessons.append(lesson.as_correction() if each.label == labels.RESCUED else lesson)
     if lessons:
         this_round.filter.learn_lessons(lessons)
     _mark_taught(this_round, done)

@@ -1,0 +1,34 @@
+"""What a message says of its sender that no single header tells, as lines for the extract."""
+
+import re
+
+from bayesift.mail.fields import Head, header_values
+
+_BOUNCERS = ("mailer-daemon@", "postmaster@")
+_MOST_ITEMS = 20
+_LONGEST_ADDRESS = 254
+_SEARCHED = 200_000  # bytes of a bounce, whose returned headers follow a short report
+
+
+def sender_lines(head: Head, body: bytes) -> list[str]:
+    """`claims` has the addresses of an unclear From, and `returns` the ids in a bounce."""
+    lines = []
+    is_report = head.whole.get("content-type", "").lower().startswith("multipart/report")
+    is_bounce = is_report or head.address.startswith(_BOUNCERS)
+    if not head.address:
+        written = ",".join(header_values(head.raw, "from")).lower()
+        is_bounce |= written.lstrip("<").startswith("mailer-daemon")
+        if claimed := _anything_like_an_address(written):
+            lines.append(f"claims:{' '.join(claimed)}")
+    if is_bounce:
+        returned = re.findall(rb"(?im)^message-id:\s*(<[!-;=?-~]{1,250}>)", body[:_SEARCHED])
+        lines.append(f"returns:{b' '.join(returned[:_MOST_ITEMS]).decode()}")
+    return lines
+
+
+def _anything_like_an_address(value: str) -> list[str]:
+    """Mail programs show the first or the last of them, so a long row loses its middle."""
+    words = re.split(r"[\s<>,;:()]+", re.sub(r'["\\]', "", value))
+    found = [word for word in words if "@" in word and len(word) <= _LONGEST_ADDRESS]
+    del found[_MOST_ITEMS // 2 : -_MOST_ITEMS // 2]
+    return found

@@ -1,0 +1,99 @@
+"""Tells whether several users have just reported copies of a message.
+
+Shared lessons reach the site's model only with its next refit, and a wave is over by then. So each
+report leaves a sketch of its text in the ledger, which every process reads at once.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections import Counter, defaultdict
+from itertools import pairwise
+from zlib import crc32
+
+from bayesift.ledger import senders as table
+from bayesift.ledger.schema import Database
+from bayesift.ledger.users import without_suffix
+from bayesift.senders import marks
+from bayesift.senders.book import Record
+from bayesift.senders.sender import Sender
+
+REPORTERS = 3
+REPORTED = "reported"  # the mark whose key is a sketch
+_LASTS = 2 * 86_400  # seconds
+_MOST_REPORTS = 1000
+_MOST_CHANGES_READ = 50_000
+_SKETCH_SIZE = 32
+_LEAST_PAIRS = 8  # shorter texts are alike by chance
+_LEAST_ALIKE = 0.6  # the share of a sketch that a copy has
+# Links, addresses and numbers differ from copy to copy. Each Han or kana character is a word.
+_VARYING = r"(?<![!-~])[!-~]*?(?:://|www\.|[@0-9])[!-~]*"
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
+
+
+def sketch(text: str) -> list[bytes]:
+    """The smallest hashes of its pairs of words. Texts share these as they share the pairs."""
+    words = re.findall(_WORD, re.sub(_VARYING, " ", text.lower()))
+    hashes = {crc32(f"{a} {b}".encode()) for a, b in pairwise(words)}
+    smallest = sorted(hashes)[:_SKETCH_SIZE] if len(hashes) >= _LEAST_PAIRS else []
+    return [each.to_bytes(4) for each in smallest]
+
+
+class Waves:
+    """The latest reports of all users."""
+
+    def __init__(self) -> None:
+        self._reports: dict[int, table.Report] = {}  # by number, oldest first
+        self._with_hash: defaultdict[bytes, set[int]] = defaultdict(set)
+        self._read_to = 0
+
+    def follow(self, database: Database) -> None:
+        newest = table.newest(database)
+        # A backup may have taken the ledger's place.
+        after = max(self._read_to if self._read_to <= newest else 0, newest - _MOST_CHANGES_READ)
+        for report in table.reports(database, REPORTED, after, time.time() - _LASTS, _MOST_REPORTS):
+            self._reports[report.seq] = report
+            for each in _hashes(report.key):
+                self._with_hash[each].add(report.seq)
+        self._read_to = newest
+        while len(self._reports) > _MOST_REPORTS:
+            oldest = self._reports.pop(next(iter(self._reports)))
+            for each in _hashes(oldest.key):
+                self._with_hash[each].discard(oldest.seq)
+                if not self._with_hash[each]:
+                    del self._with_hash[each]
+
+    def covers(self, database: Database, sender: Sender, is_doubted: bool) -> bool:
+        """Whether enough users have reported its like, and nobody else keeps its sender's mail."""
+        if len(self._reports) < REPORTERS:
+            return False
+        hashes = sketch(sender.opening)
+        shared = Counter(seq for each in hashes for seq in self._with_hash.get(each, ()))
+        alike = [
+            report
+            for seq, count in shared.items()
+            if (report := self._reports.get(seq))
+            and count >= _LEAST_ALIKE * max(len(hashes), len(report.key) // 4)
+            and report.time > time.time() - _LASTS
+        ]
+        if len(alike) < REPORTERS:
+            return False
+        # A report may have been taken back since it was read.
+        reporters = {without_suffix(owner) for owner in table.owners_of(database, alike)}
+        if len(reporters) < REPORTERS:
+            return False
+        return is_doubted or not _is_kept(database, sender, reporters)
+
+
+def _hashes(key: bytes) -> list[bytes]:
+    return [key[start : start + 4] for start in range(0, len(key), 4)]
+
+
+def _is_kept(database: Database, sender: Sender, reporters: set[str]) -> bool:
+    record = Record()
+    for subject in filter(None, (sender.address, marks.about_list(sender.list_id))):
+        for owner, mark in table.of_everybody(database, marks.key(subject)):
+            if without_suffix(owner) not in reporters:
+                record.add(mark, 0.0, 1)
+    return record.good() > 0

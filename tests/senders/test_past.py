@@ -1,0 +1,206 @@
+"""A sender's past is evidence, and trust needs proof."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from senders.letters import (
+    BULK,
+    HAMMY,
+    HAMS,
+    LIST,
+    PASS,
+    SPAMS,
+    judged,
+    junk,
+    label,
+    mail,
+    rule,
+    write,
+)
+
+from bayesift import Filter, Message
+from bayesift.ledger.senders import SEEN, Fact, add
+from bayesift.senders import marks
+
+FORM = "form@shop.example"
+HELD = ("unsure", "correspondent")
+
+
+@pytest.mark.parametrize("headers", [{}, BULK])
+@pytest.mark.parametrize("is_learned", [True, False])
+def test_a_contact_form_whose_mail_is_kept_survives_reports(site, headers, is_learned):
+    for text in HAMS[:30]:
+        if is_learned:
+            site.learn(mail(FORM, text, **headers), "ham", user="li", by_person=False)
+        else:
+            site.learn_kept(mail(FORM, text, **headers), user="li")
+    for text in SPAMS[:5]:
+        junk(site, 1, FORM, text, **headers)
+    assert {label(site, FORM, text, **headers) for text in HAMS[30:36]} == {"ham"}
+    assert label(site, FORM, SPAMS[0], **headers) == "spam"
+
+
+def test_mail_that_is_kept_and_teaches_nothing_counts_once(site):
+    junk(site, 5, text=HAMS[1])
+    kept = [mail(text=text) for text in HAMS[2:8]]
+    assert [site.learn_kept(kept[0], user="li") for _ in range(2)] != ["learned"] * 2
+    assert rule(site, text=HAMMY) == "junked"
+    for message in kept:
+        site.learn_kept(message, user="li")
+    assert label(site, text=HAMMY) == "ham"
+
+
+def test_after_a_rescue_clear_spam_is_unsure(site):
+    site.learn(mail(FORM, HAMMY), "ham", user="li")
+    assert judged(site, FORM) == HELD
+    assert judged(site, FORM, HAMS[1]) == ("ham", "correspondent")
+
+
+@pytest.mark.parametrize("company", [0, 40])
+def test_a_lesson_says_itself_whether_it_is_a_rescue(site, company):
+    preparer = site.preparer(user="li")
+    others = [preparer.lesson(mail(f"{n}@a.example", HAMS[n]), "ham") for n in range(company)]
+    rescue = preparer.lesson(mail(text=HAMMY), "ham").as_correction()
+    site.learn_lessons([*others, rescue, preparer.lesson(mail(FORM, HAMMY), "ham")])
+    assert (judged(site), judged(site, FORM)) == (HELD, ("spam", "score"))
+
+
+@pytest.mark.parametrize("checked", [None, PASS])
+def test_a_correspondent_whose_account_sends_spam(site, checked):
+    write(site)
+    site.learn_many([(mail(text=text, checked=checked), "ham") for text in HAMS[:40]], user="li")
+    assert judged(site, checked=checked) == HELD
+    junk(site, 3, checked=checked)
+    assert label(site, checked=checked) == "spam"
+    junk(site, 5, checked=checked)
+    assert {label(site, text=text, checked=checked) for text in HAMS[40:45]} == {"ham"}
+
+
+def test_a_good_past_counts_for_more_where_it_cannot_be_forged(site, tmp_path):
+    site.learn_many([(mail(text=text, checked=PASS), "ham") for text in HAMS[:10]])
+    site.learn_many([(mail(FORM, text), "ham") for text in HAMS[:10]])
+
+    def gain(sender, checked):
+        message = mail(sender, checked=checked)
+        return (
+            Filter.from_model(tmp_path / "model").check(message).log_odds
+            - site.check(message).log_odds
+        )
+
+    site.save_model(tmp_path / "model")
+    assert gain("wei@supplier.example", PASS) == pytest.approx(5, abs=0.05)
+    assert gain("new@supplier.example", PASS) == pytest.approx(1, abs=0.05)
+    assert gain(FORM, None) == pytest.approx(0.5, abs=0.05)
+
+
+def test_an_untrained_filter_goes_by_the_past_alone():
+    with Filter(":memory:") as empty:
+        write(empty)
+        junk(empty, 5, FORM)
+        assert judged(empty) == ("ham", "correspondent")
+        assert judged(empty, FORM) == ("spam", "junked")
+        assert judged(empty, "new@shop.example") == ("unsure", "untrained")
+
+
+def test_a_reply_comes_from_where_the_message_went(site):
+    write(site, "talk@lists.example, wei@supplier.example", message_id="<ours@example.org>")
+    for cites in ({"in_reply_to": "<ours@example.org>"}, {"references": "<ours@example.org> <b>"}):
+        assert judged(site, "clerk@mail.supplier.example", **cites) == ("unsure", "reply")
+        assert rule(site, "member@other.example", **cites, **LIST) == "reply"
+        assert judged(site, "stranger@other.example", **cites) == ("spam", "score")
+        assert label(site, "stranger@other.example", list_id="<a.other.example>", **cites) == "spam"
+    assert rule(site, "clerk@supplier.example", in_reply_to="<guess@example.org>") == "score"
+
+
+def test_a_message_that_an_older_release_noted_protects_any_reply(site):
+    noted = Fact("li", marks.key("message old@example.org"), "known", SEEN, 1.0)
+    name = noted._replace(key=marks.key("name carla émile"))
+    with closing(sqlite3.connect(f"{site.folder}/ledger.sqlite")) as ledger, ledger:
+        add(ledger, [noted, name])
+    with Filter(site.folder) as upgraded:
+        assert rule(upgraded, FORM, in_reply_to="<old@example.org>") == "reply"
+        assert rule(upgraded, "Carla Émile <x@evil.example>") == "forged"
+
+
+def test_a_reply_through_a_list_needs_the_lists_usual_pass(site):
+    signed = {"checked": "mx.example.org; dkim=pass header.d=lists.example", **LIST}
+    site.learn(mail("member@other.example", HAMMY, **signed), "ham", user="li")
+    write(site, "talk@lists.example", message_id="<ours@example.org>")
+    assert rule(site, "a@b.example", in_reply_to="<ours@example.org>", **signed) == "reply"
+    assert label(site, "a@b.example", in_reply_to="<ours@example.org>", **LIST) == "spam"
+
+
+def test_a_junked_shops_answer_to_a_question_is_judged_by_its_words(site):
+    junk(site, 5, FORM, HAMS[1])
+    write(site, FORM, message_id="<ours@example.org>")
+    assert judged(site, FORM, HAMMY) == ("spam", "junked")
+    assert label(site, FORM, HAMMY, in_reply_to="<ours@example.org>") != "spam"
+    assert label(site, FORM, in_reply_to="<ours@example.org>") == "spam"
+
+
+@pytest.mark.parametrize(
+    ("to", "wording"),
+    [
+        (FORM, {"subject": "unsubscribe"}),
+        (FORM, {"subject": "Re: Offer", "text": "Please remove me from this list"}),
+        (FORM, {"subject": "回复：退订"}),
+        (FORM, {"subject": "STOP"}),
+        ("news-unsubscribe@shop.example", {}),
+    ],
+)
+def test_asking_to_be_left_alone_gives_no_trust(site, to, wording):
+    write(site, to, message_id="<ours@example.org>", **wording)
+    assert label(site, to) == label(site, to, in_reply_to="<ours@example.org>") == "spam"
+
+
+@pytest.mark.parametrize("subject", ["Remove the old servers?", "Stop by at noon", "Leave request"])
+def test_a_subject_that_only_starts_like_that_does(site, subject):
+    write(site, subject=subject)
+    assert judged(site) == HELD
+
+
+@pytest.mark.parametrize("way", ["junked", "found in Junk", "junked later", "judged"])
+def test_an_answer_to_spam_gives_no_trust(site, way):
+    spam = Message.parse(mail(FORM, message_id="<theirs@shop.example>"))
+    if way == "judged":
+        with closing(site.recorder()) as recorder:
+            recorder.record(spam, site.check(spam, user="li"), "li")
+    elif way != "junked later":
+        site.learn(spam, "spam", user="li", by_person=way == "junked")
+    write(site, FORM, text="Is this you?", in_reply_to="<theirs@shop.example>", message_id="<q@x>")
+    if way == "junked later":
+        site.learn(spam, "spam", user="li")
+    assert label(site, FORM) == label(site, FORM, in_reply_to="<q@x>") == "spam"
+
+
+def test_nor_does_an_answer_to_a_borrowed_name(site):
+    write(site)
+    write(site, "Wei Chen <x@evil.example>", text="Is this you?", in_reply_to="<1@evil.example>")
+    assert judged(site, "Wei Chen <x@evil.example>") == ("spam", "forged")
+
+
+def bounce(returned, kind):
+    headers = f"From: li@example.org\nMessage-ID: <{returned}>\nSubject: Order\n"
+    if kind == "plain":
+        return mail("MAILER-DAEMON@mx.far.example", f"{SPAMS[0]}\n--- A copy ---\n{headers}")
+    text = f"--b\n\n{SPAMS[0]}\n--b\nContent-Type: {kind}\n\n{headers}\n--b--"
+    report = "multipart/report; report-type=delivery-status; boundary=b"
+    return mail("MAILER-DAEMON@mx.far.example", text, content_type=report)
+
+
+@pytest.mark.parametrize("kind", ["message/rfc822", "text/rfc822-headers", "plain"])
+def test_a_bounce_of_ones_own_mail_is_a_reply(site, kind):
+    site.learn_many([(bounce(f"{n}@evil.example", kind), "spam") for n in range(30)], user="li")
+    write(site, message_id="<ours@example.org>")
+    real = site.check(bounce("ours@example.org", kind), user="li")
+    assert real.rule == "reply" and real.label != "spam"
+    assert site.check(bounce("31@evil.example", kind), user="li").label == "spam"
+
+
+def test_a_reader_can_tire_of_a_newsletter(site):
+    site.learn_many([(mail(text=x, **BULK), "ham") for x in HAMS[:30]], user="li", by_person=False)
+    for text in HAMS[30:40]:
+        junk(site, 1, text=text, **BULK)
+    assert judged(site, text=HAMMY, **BULK) == ("spam", "junked")
+    assert label(site, text=HAMMY, user="ma", **BULK) == label(site, text=HAMMY) == "ham"
