@@ -3,6 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesift import Message
+from bayesift.mail.budget import WORK, Budget
+from bayesift.mail.html.reader import Reader
+from bayesift.mail.links import Links
 
 CARD = '<table><tr><td style="{style}"><a href="https://shop.example/{n}">item {n}</a></table>'
 
@@ -85,6 +88,13 @@ def test_hidden_text_is_kept_apart(hiding):
         ("1<p style='color:#fff;mix-blend-mode:difference'>2", "1\n2"),
         ("&#x2067;&#x202e;yap&#x2069; now", "pay now"),
         ("&#x202e;won &#x2066;pay&#x2069;", "pay now"),
+        ("<style>.\\31 a,a:hover,[x] b{display:none}</style>1<p class=1a>no</p><a>2</a>", "12"),
+        ("<style>.1a{display:none}.2b,i{display:none}</style>1<b class=1a>2</b><i>3", "123"),
+        ("<style>p{height:0}.a{overflow:hidden}</style>1<p class=a>no<p>2", "1\n2"),
+        ("<style>p{margin-left:-999px}.a{margin:0}</style>1<p>no<p class=a>2", "1\n2"),
+        ("<style>.a p{display:none}</style><p>1</p><div class=a><p>no</div><p>2", "1\n2"),
+        ("1<p style='display:no/**/ne'>2<p style='display:\xa0none'>3", "1\n2\n3"),
+        ("1<p style='color:#fff,'>2<p style='color:rgb(255,255 255)'>3", "1\n2\n3"),
         ("1<!--[if mso]><p>Outlook</p><![endif]-->", "1"),
     ],
 )
@@ -94,7 +104,10 @@ def test_styles_and_attributes_change_the_text(page, text):
 
 @pytest.mark.parametrize(
     "costly",
-    ["<p>" * 120_000, "".join(f"<p style='width:{n}px'>" for n in range(15_000))],
+    [
+        "<p>" * 120_000,
+        "".join(f"<p style='color:#{n:06};font:{n}px a'><img src=a>" for n in range(12_000)),
+    ],
     ids=["tags", "styles"],
 )
 def test_text_past_the_limits_is_read_whatever_its_style(costly):
@@ -103,6 +116,27 @@ def test_text_past_the_limits_is_read_whatever_its_style(costly):
         "middle",
         "last",
     ]
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        f"<style>*:before{{content:'{'pad ' * 90}'}}</style>" + "<p>x" * 20_000,
+        f"<div style='--a:{'var(--a)' * 20}'>" + "<p style='font:var(--a)'>x" * 5000,
+    ],
+    ids=["content", "variables"],
+)
+def test_costly_styles_spend_the_budget_and_leave_the_text(costly):
+    budget = Budget()
+    shown, _ = Reader(Links(budget), budget).read(f"{costly}<p>last")
+    assert 0 <= budget.work < WORK // 2
+    assert len(shown) < 300_000
+    assert shown.endswith("last")
+
+
+def test_with_no_budget_left_a_pages_text_is_still_read():
+    budget = Budget(work=0)
+    assert Reader(Links(budget), budget).read("<p>one</p><p hidden>two") == ("one two", "")
 
 
 def test_what_only_outlook_shows_can_count_against_a_message():

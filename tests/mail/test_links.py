@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from publicsuffixlist import PublicSuffixList
 
 from bayesift import Message
+from bayesift.mail.budget import Budget
 from bayesift.mail.domains import registered_domain
 from bayesift.mail.html.reader import Reader
 from bayesift.mail.links import Links
@@ -21,14 +22,21 @@ def notes(body, name, kind="html"):
     return [line.partition(":")[2] for line in head.split("\n") if line.startswith(f"{name}:")]
 
 
+def listed(characters):
+    return base64.urlsafe_b64encode(characters.encode()).decode().rstrip("=")
+
+
 WRAPPED = [
     f"https://eur02.safelinks.protection.outlook.com/?url={QUOTED}&data=05",
     f"https://gcc02.safelinks.protection.outlook.com/?url={quote(GOOGLE, safe='')}&data=05",
+    f"https://cn01.safelinks.protection.partner.outlook.cn/?url={QUOTED}&data=05",
     GOOGLE,
     f"https://google.co.uk/url?sa=t&url={REAL}",
     "https://www.google.com/amp/s/pay.shop.example/a",
     "https://urldefense.proofpoint.com/v2/url?u=https-3A__pay.shop.example_a&d=Dw",
     "https://urldefense.com/v3/__https://pay.shop.example__;!!a$",
+    f"https://urldefense.com/v3/__https://pay.shop.example*top__;{listed('#')}!!a$",
+    f"https://urldefense.com/v3/__https://pay**Cp.example/a*b__;{listed('.sho+')}!!a$",
     f"https://www.google.com/url?hl=http://bank.example&q=%68{QUOTED[1:]}",
     "https://www.google.com/url?q=pay.shop.example",
     "https://protect-eu.mimecast.com/s/AbC?domain=pay.shop.example",
@@ -101,6 +109,18 @@ def test_forms_and_redirections_are_links_and_unseen_links_are_not():
     assert notes(page, "link") == ["a.example", "b.example", "c.example", "192.0.2.1"]
 
 
+def test_links_that_only_outlook_shows_are_links():
+    page = """a<!--[if mso]><v:roundrect href="https://a.example/"><center>Pay</center></v:roundrect>
+        <a href="https://b.example/">bank.com</a><![endif]--><!-- <a href=//c.example>c</a> -->"""
+    assert notes(page, "link") == ["a.example", "b.example"]
+    assert notes(page, "link-text") == ["bank.com"]
+
+
+def test_a_later_link_to_the_same_site_may_pass_its_reader_on():
+    page = f"<a href=https://a.example/1>a</a><a href=https://a.example/?to={QUOTED}>b</a>"
+    assert notes(page, "link") == ["a.example", "pay.shop.example"]
+
+
 SUFFIXES = PublicSuffixList()
 LABELS = "a www co uk com cn ck kawasaki jp city github io example xn--55qx5d"
 
@@ -111,8 +131,10 @@ def test_registered_domains_are_the_librarys(host):
 
 
 def test_the_domains_of_links_and_of_pictures_are_told_apart():
-    links = Links()
-    Reader(links).read(f"""<a href="{GOOGLE}"><img src=https://i.cdn.example/a></a><img src=cid:a>
+    links = Links(Budget())
+    Reader(
+        links, Budget()
+    ).read(f"""<a href="{GOOGLE}"><img src=https://i.cdn.example/a></a><img src=cid:a>
         <form action=//b.example></form><a href=mailto:a@d.example>a</a>""")
     links.add_written("see https://www.plain.example/a.")
     assert links.link_domains == {"shop.example", "b.example", "plain.example"}

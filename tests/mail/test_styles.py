@@ -3,12 +3,15 @@
 import functools
 import io
 import random
+import re
 import shutil
 
 import pytest
 from support import need
 
 from bayesift import Message
+from bayesift.mail.html.colours import NAMED
+from bayesift.mail.html.properties import longhands
 
 WIDTH, HEIGHT, COLUMNS, ROWS = 160, 120, 8, 6
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND"]
@@ -119,3 +122,22 @@ def test_all_that_chromium_shows_is_read_and_little_else(tab):
         read_though_unseen += len(read - seen)
     assert unseen > 150
     assert read_though_unseen < 0.1 * unseen
+
+
+SPELLINGS = """#abc | #ABCD | #a1b2c3 | #a1b2c380 | #abcde | #ggg | #ab cd | lightgrey | no-colour
+rgb(1,2,3) | rgba(1, 2, 3, .5) | rgb(1 2 3 / 50%) | rgb(10%,20%,30%) | rgb(1,2 3) | rgb(1,2%,3)
+rgb(300,-5,1e2) | rgb(1,2) | rgb(1 2 3 4) | rgb(1_0,2,3) | hsl(120,50%,40%) | hsl(400deg 50 40 / .2)
+wh\\69te | red, | red blue | transparent"""
+
+
+def test_colours_are_chromiums(tab):
+    spellings = [*NAMED, *choices(SPELLINGS)]
+    computed = """all => all.map(colour => {
+        document.body.style.color = colour;
+        return CSS.supports("color", colour) ? getComputedStyle(document.body).color : "";
+    })"""
+    for spelling, theirs in zip(spellings, tab.evaluate(computed, spellings), strict=True):
+        parts = [float(part) for part in re.findall(r"[\d.]+", theirs)]
+        expected = [*[part / 255 for part in parts[:3]], *parts[3:], 1][:4] if parts else []
+        ours = longhands("color", spelling, False).get("color", ())
+        assert list(ours) == pytest.approx(expected, abs=0.004), spelling

@@ -190,7 +190,7 @@ class Body:
 
     def _page(self, page: str) -> str:
         if self._pages is None:
-            self._pages = _module("html.reader").Reader(self._link_list())
+            self._pages = _module("html.reader").Reader(self._link_list(), self._budget)
         shown, hidden = self._pages.read(page)
         if hidden:
             self._hidden_texts.append(hidden)
@@ -198,7 +198,7 @@ class Body:
 
     def _link_list(self) -> Any:
         if self._links is None:
-            self._links = Links()
+            self._links = Links(self._budget)
         return self._links
 
 

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The domain that somebody registered, by the Public Suffix List."""
 
 from functools import cache
@@ -6,7 +5,7 @@ from functools import cache
 
 def registered_domain(host: str) -> str:
     """`shop.example.co.uk` gives `example.co.uk`. An IP address or a bare suffix gives itself."""
-    labels: list[str] = host.split(".")
+    labels = host.split(".")
     if labels[-1].isdigit():
         return host
     rules = _rules()

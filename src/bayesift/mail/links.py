@@ -1,30 +1,29 @@
-# cython: boundscheck=False
 """Where a message's links really lead."""
 
-from __future__ import annotations
-
 import re
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
-import cython
-
+from bayesift.mail.budget import MICROSECOND, Budget
 from bayesift.mail.domains import has_known_ending, in_unicode, registered_domain
 from bayesift.mail.recovery import lenient_base64
 
-MAX_HOSTS = cython.declare(cython.int, 20)
-MAX_DOMAINS = cython.declare(cython.int, 50)
-MAX_LINKS = cython.declare(cython.int, 20_000)
-_MOST_MISMATCHES = cython.declare(cython.int, 5)
-_MOST_WRAPPERS = cython.declare(cython.int, 5)
-_LONGEST_LINK = cython.declare(cython.Py_ssize_t, 8000)
-_LONGEST_HOST = cython.declare(cython.Py_ssize_t, 100)  # of a longer one, the end is kept
-_LONGEST_LINK_TEXT = cython.declare(cython.Py_ssize_t, 300)
+MAX_HOSTS = 20
+MAX_DOMAINS = 50
+_MOST_MISMATCHES = 5
+_MOST_WRAPPERS = 5
+_LONGEST_LINK = 8000
+_LONGEST_HOST = 100  # of a longer one, the end is kept
+_LONGEST_LINK_TEXT = 300
+_LINK_COST = 20 * MICROSECOND
+_CHARACTER_COST = 200
 
 # These stand before other people's links, so they say nothing about the sender. Any other host
 # that passes its visitors on is evidence, beside the host that it passes them to.
 _WRAPPERS = (
     *(".safelinks.protection.outlook.com", ".protection.office365.us", ".protection.outlook.cn"),
+    ".safelinks.protection.partner.outlook.cn",
     *(".urldefense.com", ".urldefense.us", ".urldefense.proofpoint.com", ".trendmicro.com"),
     *(".linkprotect.cudasvc.com", ".mimecast.com", ".mimecastprotect.com", ".cdn.ampproject.org"),
     *(".protection.sophos.com", ".secure-web.cisco.com"),
@@ -36,161 +35,127 @@ _NAMED_HOST = r"(?i)(?<![\w@.-])(https?://|www\.|)([\w-]++(?:\.[\w-]++)++)(?!@)"
 _UNSEEN = dict.fromkeys(map(ord, "\xad\u200b\u200c\u200d\u2060\ufeff"))
 _TARGET_PARAMETER = r"[?&](?:url|q|u|d|domain)=([^&#]++)"
 _BARE_LINK = r"(?://)?([\w-]++(?:\.[\w-]++)*\.[^\W\d][\w-]++(?:[/?#].*)?)"
+_WRITTEN_LINK = r"://[!#-&(-;=?-~]*+"
+_PLAIN_HOST = "abcdefghijklmnopqrstuvwxyz0123456789-."
 _CLUES = ("%", "@", "xn--", "/amp/", "/ck/", "url", "protect", ".ampproject.")
+_RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
 
-@cython.final
-@cython.cclass
 class Links:
     """`link_domains` are the registered domains that a reader can be sent to, after unwrapping.
 
     `picture_domains` are those that remote pictures come from.
     """
 
-    link_domains = cython.declare(set, visibility="readonly")
-    picture_domains = cython.declare(set, visibility="readonly")
-    hosts: dict[str, bool]
-    domains: dict[str, bool]
-    named: dict[str, bool]  # by the text of links that lead elsewhere
-    count: cython.int
+    def __init__(self, budget: Budget) -> None:
+        self.link_domains: set[str] = set()
+        self.picture_domains: set[str] = set()
+        self._budget = budget
+        self._sites: tuple[set[str], set[str]] = set(), set()  # of links, and of pictures
+        self._hosts: dict[str, bool] = {}
+        self._domains: dict[str, bool] = {}
+        self._named: dict[str, bool] = {}  # by the text of links that lead elsewhere
 
-    def __init__(self) -> None:
-        self.hosts, self.domains, self.named = {}, {}, {}
-        self.link_domains, self.picture_domains = set(), set()
-        self.count = 0
-
-    @cython.ccall
-    def add(self, link: str, is_picture: cython.bint = False) -> None:
-        self.count += 1
-        if len(self.domains) >= MAX_DOMAINS or self.count > MAX_LINKS:
+    def add(self, link: str, is_picture: bool = False) -> None:
+        # Most links lead to a site that an earlier one led to.
+        known = self._sites[is_picture]
+        if _site_part(link) in known and not _holds_link(link[4:]):
             return
-        for host, domain in _destinations(link):
-            if len(self.hosts) < MAX_HOSTS:
-                self.hosts[host] = True
-            self.domains[domain] = True
-            (self.picture_domains if is_picture else self.link_domains).add(domain)
+        if len(self._domains) < MAX_DOMAINS:
+            for host, domain in self._destinations(link, known):
+                if len(self._hosts) < MAX_HOSTS:
+                    self._hosts[host] = True
+                self._domains[domain] = True
+                (self.picture_domains if is_picture else self.link_domains).add(domain)
 
     def add_all_in(self, text: str) -> None:
-        for link in written_links(text):
+        for link in self._written_in(text):
             self.add(link)
 
     def add_written(self, text: str) -> None:
         """Takes in the links of a plain text, where most are already evidence as its words."""
-        for link in written_links(text):
-            if may_conceal(link):
+        for link in self._written_in(text):
+            if _may_conceal(link):
                 self.add(link)
             elif len(self.link_domains) < MAX_DOMAINS:
-                self.link_domains.update([domain for _, domain in _destinations(link)])
+                self.link_domains.update([domain for _, domain in self._destinations(link)])
 
     def add_text(self, text: str, link: str) -> None:
         """Notes a link's text if it names another domain than the link leads to."""
-        if len(text) > _LONGEST_LINK_TEXT or len(self.named) >= _MOST_MISMATCHES:
+        if len(text) > _LONGEST_LINK_TEXT or len(self._named) >= _MOST_MISMATCHES:
             return
-        dot: cython.Py_ssize_t = text.find(".")
-        if dot < 0 or dot == len(text) - 1:
+        if "." not in text.replace(". ", "").rstrip(".") or not self._pays_for(text):
             return
         named = re.search(_NAMED_HOST, text if text.isascii() else text.translate(_UNSEEN))
         is_host = named and (named[1] or has_known_ending(named[2].lower()))
-        if named and is_host and (real := _destinations(link)):
-            for host, domain in _destinations(f"http://{named[0].rpartition('/')[2]}"):
+        if named and is_host and (real := self._destinations(link)):
+            for host, domain in self._destinations(f"http://{named[0].rpartition('/')[2]}"):
                 if domain != real[0][1]:
-                    self.named[host] = True
+                    self._named[host] = True
 
     def notes(self) -> list[str]:
         """Lines for the extract's head. A look-alike's letters are kept apart from real hosts'."""
-        if not self.hosts:
+        if not self._hosts:
             return []
         return [
-            *[f"link:{host}" for host in self.hosts],
-            *[f"link-name:{in_unicode(host)}" for host in self.hosts if "xn--" in host],
-            *[f"domain:{domain}" for domain in self.domains],
-            *[f"link-text:{host}" for host in self.named],
+            *[f"link:{host}" for host in self._hosts],
+            *[f"link-name:{in_unicode(host)}" for host in self._hosts if "xn--" in host],
+            *[f"domain:{domain}" for domain in self._domains],
+            *[f"link-text:{host}" for host in self._named],
         ]
 
+    def _pays_for(self, text: str, more: int = 0) -> bool:
+        return self._budget.spend(_LINK_COST + len(text) * _CHARACTER_COST + more)
 
-def written_links(text: str) -> list[str]:
-    """The links that are written out in a text."""
-    found: list[str] = []
-    start: cython.Py_ssize_t = _next_scheme_end(text, 0)
-    end: cython.Py_ssize_t
-    while start >= 0 and len(found) < MAX_LINKS:
-        end = start + len("://")
-        while end < len(text) and _is_in_link(ord(text[end])):
-            end += 1
-        found.append("http" + text[start:end].rstrip(".,;:!?)]*"))
-        start = _next_scheme_end(text, end)
-    return found
+    def _written_in(self, text: str) -> Iterator[str]:
+        for link in re.finditer(_WRITTEN_LINK, text) if "://" in text else ():
+            if not self._budget.spend(_LINK_COST // 4):
+                break
+            yield "http" + link[0].rstrip(".,;:!?)]*")
+
+    def _destinations(self, link: str, known: set[str] | None = None) -> list[tuple[str, str]]:
+        """Each host that a browser would be sent to in turn, with its registered domain."""
+        found = []
+        link = link[:_LONGEST_LINK]
+        for _ in range(_MOST_WRAPPERS):
+            start = _site_part(link)
+            # The parser takes quadratic time over a host that is not plain ASCII.
+            is_slow = not start.isascii() or "%" in start or "xn--" in start
+            if not self._pays_for(link, len(start) ** 2 * 4 * is_slow):
+                break
+            site = (_short_site if len(start) < _LONGEST_HOST else _site)(start)
+            if site is None:
+                break
+            host, domain, wrapping_paths = site
+            if known is not None and not wrapping_paths:
+                known.add(start)
+            rest = link[len(start) :]
+            is_wrapper = wrapping_paths and rest.startswith(wrapping_paths)
+            link = _inner_link(rest, host) if is_wrapper else _passed_link(rest)
+            if not (link and is_wrapper):
+                found.append((host, domain))
+            if not link:
+                break
+        return found
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _is_in_link(char: cython.uint) -> cython.bint:
-    return ord(" ") < char <= ord("~") and char not in (ord("<"), ord(">"), ord('"'), ord("'"))
-
-
-@cython.cfunc
-def _next_scheme_end(text: str, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    at: cython.Py_ssize_t = text.find(":", start)  # one character is sought many times faster
-    while at >= 0 and not text.startswith("://", at):
-        at = text.find(":", at + 1)
-    return at
-
-
-def may_conceal(link: str) -> bool:
+def _may_conceal(link: str) -> bool:
     """Whether a link's own words may not tell where it leads."""
-    clue: str
-    for clue in _CLUES:
-        if clue in link:
-            return True
-    return link.rfind("http") > 0
+    return any(map(link.__contains__, _CLUES)) or link.rfind("http") > 0
 
 
-@cython.cfunc
-def _destinations(link: str) -> list[tuple[str, str]]:
-    """Each host that a browser would be sent to in turn, with its registered domain."""
-    found: list[tuple[str, str]] = []
-    link = link[:_LONGEST_LINK]
-    for _ in range(_MOST_WRAPPERS):
-        end: cython.Py_ssize_t = _site_end(link)
-        site = _short_site(link[:end]) if end < _LONGEST_HOST else _site(link[:end])
-        if site is None:
-            break
-        host, domain, wrapping_paths = site
-        rest: str = link[end:]
-        is_wrapper: cython.bint = rest.startswith(wrapping_paths)
-        inner = _inner_link(rest, host) if is_wrapper else _passed_link(rest)
-        if not (inner and is_wrapper):
-            found.append((host, domain))
-        if not inner:
-            break
-        link = inner
-    return found
-
-
-@cython.cfunc
-def _site_end(link: str) -> cython.Py_ssize_t:
-    """A place past the host, so that the many links to one site are parsed once."""
-    at: cython.Py_ssize_t = link.find(".") + 1 or len(link)
-    while at < len(link) and link[at] not in "/?":
-        at += 1
-    return at
+def _site_part(link: str) -> str:
+    """The link up to a place past its host, so that the many links to one site are parsed once."""
+    end = link.find("/", link.find(".") + 1 or len(link))
+    return (link[:end] if end > 0 else link).partition("?")[0]
 
 
 def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
     """The host, its registered domain, and how the paths begin on which it is a wrapper."""
-    link = link.strip()
-    if link.startswith(("//", "\\\\", "www.")):
-        link = f"http:{link}"
-    elif ":" not in link:
-        return None  # the parser is slow to refuse
-    try:
-        url = _parser()(link)
-    except (ValueError, TypeError):  # the latter for half a surrogate pair
-        return None
-    host = url.hostname.rstrip(".")[-_LONGEST_HOST:]
+    host = _host(link.strip()).rstrip(".")[-_LONGEST_HOST:]
     if not host:
         return None
-    domain: str = registered_domain(host)
+    domain = registered_domain(host)
     is_google = domain.startswith("google.") and len(domain) <= len("google.com.hk")
     if is_google or f".{host}".endswith(_PORTALS):
         return host, domain, _PORTAL_PATHS
@@ -200,10 +165,31 @@ def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
 _short_site = lru_cache(maxsize=4096)(_site)
 
 
-@cython.cfunc
+def _host(link: str) -> str:
+    scheme, _, host = link.partition("://")
+    is_plain = not host.strip(_PLAIN_HOST) and host.rpartition(".")[2].isalpha()
+    if is_plain and scheme in ("http", "https") and "xn--" not in host:
+        return host  # most messages are spared the parser's import
+    if link.startswith(("//", "\\\\", "www.")):
+        link = f"http:{link}"
+    elif ":" not in link or link.startswith(("mailto:", "cid:", "data:", "tel:")):
+        return ""
+
+    from can_ada import parse
+
+    try:
+        return parse(link).hostname
+    except (ValueError, TypeError):  # the latter for half a surrogate pair
+        return ""
+
+
+def _holds_link(text: str) -> bool:
+    return "http" in text or "HTTP" in text
+
+
 def _passed_link(rest: str) -> str:
     """The link that is passed in a link's path or query, if there is one."""
-    if "http" not in rest and "HTTP" not in rest:
+    if not _holds_link(rest):
         return ""
     passed = re.search(r"(?i)[=/?_*](https?(?::|%3A|%253A)[^&]*)", rest)
     if not passed:
@@ -217,18 +203,16 @@ def _unquoted(text: str) -> str:
     return unquote(text)
 
 
-@cython.cfunc
 def _inner_link(rest: str, host: str) -> str:
     """The same, for the wrappers that spell it in ways of their own."""
     if "urldefense" in host and rest.startswith("/v2/"):
         return _passed_link(rest.replace("-", "%").replace("_", "/"))
     if "urldefense" in host:
-        return _passed_link(rest.partition("__;")[0])
+        return _passed_link(_without_stars(rest))
     if rest.startswith(("/c/", "/v/") if host.endswith(".ampproject.org") else "/amp/"):
         return "http://" + rest[1:].partition("/")[2].removeprefix("s/")
     if rest.startswith("/ck/") and (encoded := re.search(r"[?&]u=a1([\w-]+)", rest, re.ASCII)):
-        letters = encoded[1].replace("-", "+").replace("_", "/").encode()
-        return lenient_base64(letters).decode("utf-8", "replace")
+        return _from_base64(encoded[1])
     if parameter := re.search(_TARGET_PARAMETER, rest):
         target = _unquoted(parameter[1])
         if bare := re.fullmatch(_BARE_LINK, target):
@@ -238,8 +222,21 @@ def _inner_link(rest: str, host: str) -> str:
     return _passed_link(rest)
 
 
-@cache
-def _parser() -> Any:
-    from can_ada import parse
+def _without_stars(rest: str) -> str:
+    """Proofpoint's third format takes characters out of a link, and lists them after it.
 
-    return parse
+    A `*` stands for one of them, `**A` for two, `**B` for three, and so on.
+    """
+    link, _, listed = rest.partition("__;")
+    characters = iter(_from_base64(listed.partition("!")[0]))
+
+    def taken_out(stars: re.Match[str]) -> str:
+        count = _RUN_LENGTHS.index(stars[1]) + 2 if stars[1] else 1
+        return "".join(islice(characters, count))
+
+    return re.sub(r"\*(?:\*([A-Za-z0-9_-]))?", taken_out, link)
+
+
+def _from_base64(text: str) -> str:
+    letters = text.replace("-", "+").replace("_", "/").encode(errors="ignore")
+    return lenient_base64(letters).decode("utf-8", "replace")

@@ -1,97 +1,140 @@
-# cython: language_level=3
-"""Works out an element's look in each view, from all that styles it."""
-
-from __future__ import annotations
+"""What an element's declarations come to, whatever its parent looks like."""
 
 import re
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
-import cython
-from selectolax.lexbor import LexborHTMLParser
+from bayesift.mail.html.colours import CURRENT, UNKNOWN
+from bayesift.mail.html.properties import MARGINS, PROPERTIES, longhands
+from bayesift.mail.html.values import FAR, MEDIUM, unescaped
 
-from bayesift.mail.html import syntax, views
-from bayesift.mail.html.look import Look
-from bayesift.mail.html.properties import PROPERTIES, parse_declaration
-from bayesift.mail.html.sheet import Block
+# The bits of a style's `traits`.
+BLOCK = 1  # it stands on lines of its own
+BOX = 2  # it is not only a stretch of a line
+APART = 4  # it does not lie on what is painted behind the line that holds it
+REMOVED = 8
+UNUSUAL = 16  # it has more properties than the usual ones
+NEEDS_SIZES = 32  # it must be worked out again, with its sizes and all its margins
 
-_DOCTYPE = re.compile(rb"(?is)(?:\s|\xef\xbb\xbf|<!--.*?-->|<\?[^>]*+>)*+(<!doctype[^>]*+>)")
-_DOCTYPE_RANGE = 2000
-
-
-def has_quirks(page: bytes) -> bool:
-    """Whether browsers show the page by their old rules, as they do without a modern doctype."""
-    doctype = _DOCTYPE.match(page, 0, _DOCTYPE_RANGE)
-    return not doctype or _is_old(doctype[1])
-
-
-@lru_cache(maxsize=32)
-def _is_old(doctype: bytes) -> bool:
-    # The parser knows, and shows it only in this.
-    return bool(LexborHTMLParser(doctype + b"<p><table>").css("p > table"))
+_INLINE = ("inline", "contents", "ruby")
+_USUAL = frozenset(["display", "font-size", "line-height", "color", "background-color"])
+_OUTLINES = ("filter-colour", "mix-blend-mode", "-webkit-text-stroke", "background-clip")
+_LONGEST_VALUE = 400
+_MOST_SUBSTITUTIONS = 8
+_INNERMOST_VARIABLE = r"var\(\s*+([\w-]++)\s*+(?:,((?:(?!var\()[^()]|\([^()]*+\))*+))?\)"
 
 
-def cascade(
-    parents: list[Look], tag: str, default: str, rules: list[Block], inline: str, is_quirky: bool
-) -> tuple[list[Look], str]:
-    """The element's looks, and the text of its `content`. One look stands for all views alike."""
-    count = len(parents)
-    for rule in rules:
-        if rule.views != views.EVERY:
-            count = views.COUNT
-    ranked = sorted(rules)
-    looks: list[Look] = []
-    content = ""
-    blocks: list[str]
-    before: list[str] | None = None
-    style: dict[str, Any] = {}
-    for view in range(count):
-        blocks = [default, *[rule.text for rule in ranked if rule.views >> view & 1], inline]
-        parent = parents[view % len(parents)]
-        if blocks == before and parent is parents[(view - 1) % len(parents)]:
-            looks.append(looks[-1])
-            continue
-        if blocks != before:
-            style, before = _declared(blocks, is_quirky), blocks
-        looks.append(parent.child(tag, style, is_quirky))
-        content = content or style.get("content") or ""
-    return looks, content if isinstance(content, str) else ""
+def cascaded(declared: Sequence[str], variables: dict[str, str], is_quirky: bool) -> dict[str, Any]:
+    """The properties that are set, and what they do together.
+
+    A later declaration beats an earlier one, unless only that is important.
+    """
+    ordered = [(_known if len(each) < 200 else _read)(each, is_quirky) for each in declared]
+    ordered.sort(key=itemgetter(0))
+    if own := {name: value for _, name, value, _ in ordered if name[:2] == "--"}:
+        variables = variables | own
+    given: dict[str, Any] = {}
+    for _, name, value, parsed in ordered:
+        given |= _resolved(name, value, variables, is_quirky) if parsed is None else parsed
+    given = {name: value for name, value in given.items() if value is not None}
+    if given.pop("background-image", False) | given.pop("box-shadow", False):
+        given["background-color"] = UNKNOWN
+    if given.get("color") is CURRENT:
+        del given["color"]
+    if own:
+        given["variables"] = variables
+    traits = 0 if _USUAL.issuperset(given) else _add_effects(given)
+    given["traits"] = traits | _traits_of(given.get("display", "inline"))
+    return given
 
 
-@cython.cfunc
-def _declared(blocks: list[str], is_quirky: bool) -> dict[str, Any]:
-    """A later declaration beats an earlier one, unless only that is important."""
-    style: dict[str, Any] = {}
-    important: dict[str, Any] = {}
-    block: str
-    for block in blocks:
-        if block:
-            read = _read_short if len(block) < _SHORT_BLOCK else _read
-            normal, urgent = read(block, is_quirky)
-            style.update(normal)
-            important.update(urgent)
-    style.update(important)
-    return style
+@lru_cache(maxsize=4096)
+def known_style(declared: tuple[str, ...], is_quirky: bool) -> dict[str, Any]:
+    """The same for a few declarations without variables. Mail repeats them from page to page."""
+    return cascaded(declared, {}, is_quirky)
 
 
-def _read(block: str, is_quirky: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    normal: dict[str, Any] = {}
-    important: dict[str, Any] = {}
-    name: str
-    for name, value in syntax.declarations(syntax.without_comments(block)):
-        if "\\" in name:
-            name = _unescaped(name)
-        if name in PROPERTIES or name.startswith("--"):
-            longhands, is_important = parse_declaration(name, value, is_quirky)
-            (important if is_important else normal).update(longhands)
-    return normal, important
+@cache
+def _traits_of(display: str) -> int:
+    is_block = not display.startswith((*_INLINE, "none"))
+    is_apart = is_block and not display.startswith("table-")
+    is_box = display not in _INLINE
+    return BLOCK * is_block | BOX * is_box | APART * is_apart | REMOVED * (display == "none")
 
 
-def _unescaped(name: str) -> str:
-    from tinycss2 import parse_one_component_value
+def _read(declaration: str, is_quirky: bool) -> tuple[bool, str, str, dict[str, Any] | None]:
+    """Whether it is important, its name, its value, and what it sets unless variables decide."""
+    name, _, value = declaration.partition(":")
+    name = name.rstrip(" \t\r\n\f")
+    start, mark, end = value.rpartition("!")
+    is_important = bool(mark) and end.strip().lower() == "important"
+    value = start if is_important else value
+    if len(value) > _LONGEST_VALUE:  # only a picture within an address makes an honest value long
+        value = re.sub(r"url\([^)]*+\)?", "url(a)", " ".join(value.split()))[:_LONGEST_VALUE]
+    known = PROPERTIES.get((unescaped(name) if "\\" in name else name).lower())
+    if known is None:
+        return is_important, name, value, {}
+    return (
+        is_important,
+        known,
+        value,
+        None if "var(" in value else longhands(known, value, is_quirky),
+    )
 
-    return str(getattr(parse_one_component_value(name[:100]), "lower_value", ""))
+
+_known = lru_cache(maxsize=4096)(_read)
 
 
-_SHORT_BLOCK = 1000  # longer ones would make the cache large
-_read_short = lru_cache(maxsize=2048)(_read)
+def _resolved(name: str, value: str, variables: dict[str, str], is_quirky: bool) -> dict[str, Any]:
+    """If its variables spoil a value, the property is unset."""
+    for _ in range(_MOST_SUBSTITUTIONS):
+        value = re.sub(_INNERMOST_VARIABLE, lambda use: variables.get(use[1], use[2] or "?"), value)
+        if len(value) > _LONGEST_VALUE:
+            break
+        if "var(" not in value:
+            return longhands(name, value, is_quirky) or longhands(name, "unset", is_quirky)
+    return longhands(name, "unset", is_quirky)
+
+
+def _add_effects(given: dict[str, Any]) -> int:
+    """Notes what the unusual properties do together, and returns their traits."""
+    is_lifted = given.get("position") in ("absolute", "fixed")
+    if (is_lifted or given.get("float", "none") != "none") and given.get("display") != "none":
+        given["display"] = "block"
+    traits = UNUSUAL
+    if given.get("animation"):  # which may end anywhere
+        given.pop("opacity", None)
+    elif _is_out_of_sight(given, given.get("display", "inline"), is_lifted):
+        traits |= REMOVED
+    given["is_moved"] = is_lifted or min(given.get("margin-top", 0), given.get("top", 0)) < -MEDIUM
+    given["is_outlined"] = any(map(given.get, _OUTLINES))
+    given["forces_direction"] = given.get("unicode-bidi") in ("bidi-override", "isolate-override")
+    return traits | NEEDS_SIZES * (not given.keys().isdisjoint((*MARGINS, "overflow")))
+
+
+def _is_out_of_sight(given: dict[str, Any], display: str, is_lifted: bool) -> bool:
+    if given.get("clip-path") or given.get("filter-opacity") or (is_lifted and given.get("clip")):
+        return True
+    offset = min(given.get("left", 0), given.get("top", 0), -given.get("right", 0))
+    if offset < -FAR and given.get("position", "static") != "static":
+        return True
+    if display in _INLINE:
+        return False
+    if given.get("transform") or given.get("scale"):
+        return True
+    if given.get("margin-left", 0) < -FAR and not display.startswith("table-"):
+        return True
+    if "table" in display:
+        return False  # a table grows to hold its text
+    if given.get("margin-top", 0) < -FAR or given.get("content-visibility") == "hidden":
+        return True
+    is_flat = _is_nothing(given, "height", 0 if given.get("line-height") == 0 else FAR)
+    is_empty = _is_nothing(given, "width", FAR) or (is_flat and not given.get("padding-bottom"))
+    return is_empty and bool(given.get("overflow"))
+
+
+def _is_nothing(given: dict[str, Any], extent: str, natural: float) -> bool:
+    most = min(given.get(extent, natural), given.get(f"max-{extent}", FAR))
+    return bool(max(most, given.get(f"min-{extent}", 0)) <= 1)

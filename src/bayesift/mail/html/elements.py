@@ -1,12 +1,15 @@
-# cython: language_level=3
 """What browsers make of each element before a page's own styles apply."""
 
-import re
 from functools import lru_cache
 
-from bayesift.mail.html.values import OF_BODY, attribute_colour
+from selectolax.lexbor import LexborHTMLParser
 
-_UNSHOWN = """script style title template noframes iframe noembed datalist rp desc metadata"""
+from bayesift.mail.html.colours import OF_BODY, attribute_colour
+
+# The attributes of these can style them, but give them neither a link nor a label.
+_LAYOUT = "table tbody tr td th div p br span font center b i u strong em"
+_UNSHOWN = "script style title template noframes iframe noembed datalist rp desc metadata"
+LAYOUT, UNSHOWN = frozenset(_LAYOUT.split()), frozenset(_UNSHOWN.split())
 _BLOCKS = """address article aside blockquote body br caption center dd details dir div dl dt
     fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr html legend li main marquee
     menu nav ol option p pre section summary text ul xmp"""
@@ -20,27 +23,35 @@ _STYLES = {
     "bdo": "unicode-bidi:bidi-override",
     "svg": "display:block;-webkit-text-fill-color:canvastext",  # painted by other properties
 }
-_FIRST_WITH_STYLE = {style: tag for tag, style in reversed(_STYLES.items())}
-UNSHOWN = frozenset(_UNSHOWN.split())
 _HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
 _UNLABELLED = ("hidden", "checkbox", "radio")
+_DOCTYPE_RANGE = 2000
 STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")
 
 
-def alike(tag: str) -> str:
-    """One tag for all that look the same, so that their styles are worked out once."""
-    return tag if tag == "body" else _FIRST_WITH_STYLE.get(_STYLES.get(tag, ""), "span")
+def has_quirks(page: bytes) -> bool:
+    """Whether browsers show the page by their old rules, as they do without a modern doctype."""
+    start = page[:_DOCTYPE_RANGE].lower()
+    doctype = start.find(b"<!doctype")
+    return doctype < 0 or _is_old(start[: start.find(b">", doctype) + 1])
 
 
-def default_style(tag: str, is_quirky: bool) -> str:
-    if tag == "table" and is_quirky:
-        return f"{_STYLES[tag]};font-size:medium;color:{OF_BODY}"
-    return _STYLES.get(tag, "")
+@lru_cache(maxsize=64)
+def _is_old(doctype: bytes) -> bool:
+    # The parser knows, and shows it only by ending the paragraph here.
+    return not LexborHTMLParser(doctype + b"<p><table>").css("p + table")
+
+
+@lru_cache(maxsize=1024)
+def default_style(tag: str, styling: str, is_quirky: bool) -> tuple[str, ...]:
+    """The declarations that a tag stands for, and then those of its attributes."""
+    quirks = f";font-size:medium;color:{OF_BODY}" if tag == "table" and is_quirky else ""
+    return tuple(filter(None, (_STYLES.get(tag, "") + quirks + styling).split(";")))
 
 
 @lru_cache(maxsize=1024)
 def attribute_style(tag: str, name: str, value: str) -> str:
-    """The CSS that one of the `STYLING` attributes stands for."""
+    """The CSS that an attribute stands for."""
     if name == "hidden":
         return ";display:none"
     if (tag, name) in (("font", "color"), ("body", "text")):
@@ -64,9 +75,3 @@ def label_of(tag: str, attributes: dict[str, str | None]) -> str | None:
     if tag == "input" and (attributes.get("type") or "").lower() not in _UNLABELLED:
         return attributes.get("value") or attributes.get("placeholder")
     return None
-
-
-def text_for_outlook(comment: str) -> str:
-    """The words in a conditional comment, which no other program shows."""
-    markup = r"(?is)\A[^>]*+>|<(xml|style)\b.*?(?:</\1>|\Z)|<[^<>]*+>?|&#?\w+;"
-    return re.sub(markup, " ", comment)

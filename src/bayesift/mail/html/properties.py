@@ -2,32 +2,31 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from tinycss2 import parse_component_value_list
+from bayesift.mail.html import colours, values
+from bayesift.mail.html.colours import BLACK, CURRENT, Colour
+from bayesift.mail.html.values import MEDIUM
 
-from bayesift.mail.html import values
-from bayesift.mail.html.values import BLACK, CURRENT, MEDIUM, Length, Token
-
-# Each of a declaration's plain properties with its value. None is as if it had not been set.
-Longhands = tuple[tuple[str, Any], ...]
-
-LONGEST_VALUE = 400
 _DISPLAYS = """none inline block inline-block flex inline-flex grid inline-grid flow-root contents
     list-item table inline-table table-row table-cell table-caption table-row-group table-column
     table-header-group table-footer-group table-column-group ruby -webkit-box -webkit-inline-box"""
 _RESETS = ("inherit", "unset", "revert", "revert-layer", "initial")
+_OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
+_EXTENTS = ("width", "max-width", "min-width", "height", "max-height", "min-height")
 
 
-class Unresolved(NamedTuple):
-    """A declaration that names a variable, whose value depends on the element."""
-
-    name: str
-    value: str
+def _has_picture(words: list[str]) -> bool:
+    return any(values.is_function(word) and not colours.is_colour(word) for word in words)
 
 
-_PARSERS: dict[str, Callable[[list[Token]], Any]] = {
+def _background(words: list[str]) -> tuple[Colour | str | None, bool, bool | None]:
+    given = [word for word in words if colours.is_colour(word)]
+    return colours.colour(given) if given else None, _has_picture(words), "text" in words or None
+
+
+_overflow = values.keyword("visible hidden clip auto scroll")
+_PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "display": values.keyword(_DISPLAYS),
     "visibility": values.keyword("visible hidden collapse"),
     "content-visibility": values.keyword("visible hidden auto"),
@@ -35,29 +34,24 @@ _PARSERS: dict[str, Callable[[list[Token]], Any]] = {
     "float": values.keyword("none left right"),
     "direction": values.keyword("ltr rtl"),
     "unicode-bidi": values.keyword("normal embed isolate plaintext bidi-override isolate-override"),
+    "overflow": lambda words: _overflow(words) != "visible",
     "opacity": values.fraction,
     "font": values.font,
     "font-size": values.font_size,
     "line-height": values.line_height,
-    "background": values.background,
-    "background-image": values.has_picture,
-    "box-shadow": values.is_inset,
-    "mix-blend-mode": values.blends,
+    "background": _background,
+    "background-image": _has_picture,
+    "background-clip": lambda words: "text" in words,
+    "box-shadow": lambda words: "inset" in words,
     "filter": values.filters,
     "scale": values.is_flat,
-    "content": values.content,
-    **dict.fromkeys(("background-clip", "-webkit-background-clip"), values.fills_text),
-    **dict.fromkeys(("color", "background-color", "-webkit-text-fill-color"), values.colour_of),
-    **dict.fromkeys(
-        ("text-shadow", "-webkit-text-stroke", "animation", "animation-name"), values.is_set
-    ),
-    **dict.fromkeys(("overflow", "overflow-x", "overflow-y"), values.overflow),
+    **dict.fromkeys(("color", "background-color", "-webkit-text-fill-color"), colours.colour),
+    **dict.fromkeys(("text-shadow", "-webkit-text-stroke"), values.is_set),
+    **dict.fromkeys(("animation", "mix-blend-mode"), values.is_set),
     **dict.fromkeys(("clip", "clip-path", "transform"), values.vanishes),
     **dict.fromkeys(("margin", "padding"), values.sides),
-    **dict.fromkeys(("left", "top", "right", "margin-left", "margin-top"), values.distance_of),
-    "text-indent": values.distance_of,
-    **dict.fromkeys(("height", "max-height", "min-height", "padding-bottom"), values.extent),
-    **dict.fromkeys(("width", "max-width", "min-width"), values.extent),
+    **dict.fromkeys(_OFFSETS, values.distance),
+    **dict.fromkeys((*_EXTENTS, "padding-bottom"), values.extent),
 }
 _SHORTHANDS = {
     "filter": ("filter-opacity", "filter-colour"),
@@ -65,54 +59,45 @@ _SHORTHANDS = {
     "background": ("background-color", "background-image", "background-clip"),
     "margin": ("margin-top", "margin-right", "margin-bottom", "margin-left"),
     "padding": ("padding-top", "padding-right", "padding-bottom", "padding-left"),
+    "all": (*_PARSERS, "filter-opacity", "filter-colour"),
 }
-_ALIASES = {"overflow-x": "overflow", "overflow-y": "overflow", "animation-name": "animation"}
-_ALIASES["-webkit-background-clip"] = "background-clip"
-_INITIAL: dict[str, Any] = {"color": BLACK, "font-size": Length(MEDIUM), "visibility": "visible"}
+_INITIAL: dict[str, Any] = {"color": BLACK, "font-size": (MEDIUM, 0.0), "visibility": "visible"}
 _INITIAL |= {"-webkit-text-fill-color": CURRENT, "text-indent": 0.0, "direction": "ltr"}
-PROPERTIES = frozenset([*_PARSERS, "all"])
+
+# Each name that is read, with the property that it stands for.
+PROPERTIES = {name: name for name in (*_PARSERS, "all", "content")}
+PROPERTIES |= {"overflow-x": "overflow", "overflow-y": "overflow", "animation-name": "animation"}
+PROPERTIES["-webkit-background-clip"] = "background-clip"
+# These are half of all declarations. Sizes matter only where an element cuts off its overflow.
+MARGINS = ("margin", "margin-left", "margin-top")
+SIZES = frozenset([*_EXTENTS, "line-height", "padding", "padding-bottom"])
+_IN_PIXELS = frozenset([*SIZES, *_OFFSETS, "margin", "font-size"]) - {"line-height"}
 
 
-def parse_declaration(name: str, value: str, is_quirky: bool) -> tuple[Longhands, bool]:
-    """What a declaration sets, and whether it is `!important`."""
-    if len(value) > LONGEST_VALUE:
-        value = re.sub(r"url\([^)]*+\)?", "url(a)", " ".join(value.split()))[:LONGEST_VALUE]
-    return _parse(name, value, is_quirky)
-
-
-@lru_cache(maxsize=4096)
-def _parse(name: str, value: str, is_quirky: bool) -> tuple[Longhands, bool]:
-    start, _, end = value.rpartition("!")
-    is_important = bool(start) and end.strip().lower() == "important"
-    value = (start if is_important else value).strip()
-    if name.startswith("--"):
-        return ((name, value),), is_important
-    names = _SHORTHANDS.get(name) or (_ALIASES.get(name, name),)
-    if "var(" in value:
-        return tuple((each, Unresolved(name, value)) for each in names), is_important
-    tokens = values.significant(
-        parse_component_value_list(_mended(name, value) if is_quirky else value)
-    )
-    if len(tokens) == 1 and values.word(tokens[0]) in _RESETS:
-        initial = _INITIAL if values.word(tokens[0]) == "initial" else {}
-        reset = (*_PARSERS, *_SHORTHANDS["filter"]) if name == "all" else names
-        return tuple((each, initial.get(each)) for each in reset), is_important
+def longhands(name: str, value: str, is_quirky: bool) -> dict[str, Any]:
+    """The plain properties that a declaration sets. None is as if one had not been set."""
+    if name == "content":
+        return {name: values.quoted_text(value)}
+    if "\\" in value and (spelled := values.unescaped(value)).replace("-", "").isalpha():
+        value = spelled
+    words = values.words_of(value.encode("ascii", "replace").decode().lower())
+    names = _SHORTHANDS.get(name, (name,))
+    if len(words) == 1 and words[0] in _RESETS:
+        return {each: _INITIAL.get(each) if words[0] == "initial" else None for each in names}
     try:
-        parsed = _PARSERS[name](tokens)
-        each = parsed if name in _SHORTHANDS else [parsed]
-        return tuple(zip(names, each, strict=True)), is_important
+        parsed = _PARSERS[name](_mended(name, words) if is_quirky else words)
+        return dict(zip(names, parsed, strict=True)) if name in _SHORTHANDS else {name: parsed}
     except (ValueError, LookupError, ArithmeticError):
-        return (), is_important
+        return {}
 
 
-def _mended(name: str, value: str) -> str:
+def _mended(name: str, words: list[str]) -> list[str]:
     """A page without a doctype may leave out `#` and `px`."""
-    if name in ("color", "background-color"):
-        return f"#{value}" if re.fullmatch(r"(?i)[0-9a-f]{3}|[0-9a-f]{6}", value) else value
-    if name in ("font-size", "clip") or _PARSERS.get(name) in (
-        values.distance_of,
-        values.extent,
-        values.sides,
-    ):
-        return re.sub(r"(?<=\d)(?![\w.%])", "px", value)
-    return value
+    if name in _IN_PIXELS:
+        return [f"{word}px" if values.is_number(word) else word for word in words]
+    if name == "clip":
+        return [re.sub(r"(?<=\d)(?![\w.%])", "px", word) for word in words]
+    if name in ("color", "background-color") and len(words) == 1:
+        is_bare = len(words[0]) in (3, 6) and not words[0].strip(colours.HEX_DIGITS)
+        return [f"#{words[0]}"] if is_bare else words
+    return words

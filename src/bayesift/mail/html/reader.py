@@ -3,38 +3,48 @@
 
 from __future__ import annotations
 
-from itertools import count
+import re
 from typing import Any
 
 import cython
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from bayesift.mail.html import elements
-from bayesift.mail.html.cascade import has_quirks
-from bayesift.mail.html.limits import MESSAGE_EFFORT, bounded_pieces
-from bayesift.mail.html.sheet import NO_BLOCKS, STYLE_ALLOWANCE, Sheet
-from bayesift.mail.html.spacing import BLOCK_END, collapsed
-from bayesift.mail.html.styles import Styled, known_styles
+from bayesift.mail.budget import MICROSECOND, Budget
+from bayesift.mail.direction import END_OVERRIDE, OVERRIDES
+from bayesift.mail.html import cascade, elements, syntax, views
+from bayesift.mail.html.colours import BLACK, CURRENT, OF_BODY, UNKNOWN, WHITE, over
+from bayesift.mail.html.sheet import Sheet
+from bayesift.mail.html.syntax import BLOCK_END
+from bayesift.mail.html.values import FAR, MEDIUM
 from bayesift.mail.links import Links
 
-# What an attribute is good for.
-_STYLE = cython.declare(cython.const[cython.int], 1)
-_CLASS = cython.declare(cython.const[cython.int], 2)
-_ID = cython.declare(cython.const[cython.int], 3)
-_STYLING = cython.declare(cython.const[cython.int], 4)
-_TARGET = cython.declare(cython.const[cython.int], 5)
-_SOURCE = cython.declare(cython.const[cython.int], 6)
-_LABEL = cython.declare(cython.const[cython.int], 7)
-_USES = cython.declare(dict, {"style": _STYLE, "class": _CLASS, "id": _ID, "src": _SOURCE})
-_USES.update(dict.fromkeys(elements.STYLING, _STYLING))
-_USES.update(dict.fromkeys(("href", "xlink:href", "action", "formaction"), _TARGET))
-_USES.update(dict.fromkeys(("alt", "value", "placeholder", "http-equiv"), _LABEL))
+SMALLEST_FONT = cython.declare(cython.double, 3.0)  # pixels
+FAINTEST = cython.declare(cython.double, 0.047)  # in contrast, where 1 is black on white
+_PIECE_COST = 100 * MICROSECOND
+_CONTENT_COST = 2 * MICROSECOND  # of a character that a style adds to the text
+_MOST_LINK_PIECES = 40
+_VIEWS = cython.declare(cython.int, views.COUNT)
+_TAGS = cython.declare(list, [None] * 1000)  # by number; the parser numbers other names afresh
 
-_KNOWN_TAGS = cython.declare(cython.Py_ssize_t, 1000)  # the parser numbers other names afresh
-_MOST_LINK_PIECES = cython.declare(cython.Py_ssize_t, 40)
-_PAGE_NUMBERS = count(1)
-_LONGEST_COLOUR = 128
-_LINK_INK = ";color:linktext"
+# The bits of a look's `sight`.
+_PRESENT = cython.declare(cython.const[cython.int], 1)  # the element is in sight
+_TAKES_ROOM = cython.declare(cython.const[cython.int], 2)  # its text does, seen or not
+_SEEN = cython.declare(cython.const[cython.int], 4)  # its text is
+
+# What an attribute does to an element's style.
+_CLASS = cython.declare(cython.const[cython.int], 1)
+_ID = cython.declare(cython.const[cython.int], 2)
+_STYLE = cython.declare(cython.const[cython.int], 3)
+_STYLING = cython.declare(cython.const[cython.int], 4)
+_LINK = cython.declare(cython.const[cython.int], 5)
+_USES = cython.declare(dict, {"class": _CLASS, "id": _ID, "style": _STYLE, "href": _LINK})
+_USES.update(dict.fromkeys(elements.STYLING, _STYLING))
+
+_BLOCK = cython.declare(cython.int, cascade.BLOCK)
+_BOX = cython.declare(cython.int, cascade.BOX)
+_APART = cython.declare(cython.int, cascade.APART)
+_REMOVED = cython.declare(cython.int, cascade.REMOVED)
+_UNUSUAL = cython.declare(cython.int, cascade.UNUSUAL)
 
 # Once glibc has freed a block this large, it keeps the parser's memory from one page to the next.
 # Handing that back and faulting it in again took as long as the parsing.
@@ -42,171 +52,235 @@ bytes(8 << 20)
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
-class _Tag:
-    name: str
-    alike: str
-    is_shown: cython.bint
-    is_link: cython.bint
-    is_picture: cython.bint
-    is_input: cython.bint
+class _Look:
+    """How an element's text looks in one view."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.alike = name, elements.alike(name)
-        self.is_shown = not name.startswith("-") and name not in elements.UNSHOWN
-        self.is_link, self.is_picture, self.is_input = name == "a", name == "img", name == "input"
+    sight: cython.int
+    traits: cython.int
+    style: dict[str, Any]
+    is_removed: cython.bint
+    is_invisible: cython.bint
+    is_outlined: cython.bint  # or otherwise painted so that its own colour does not tell
+    is_indented_away: cython.bint
+    is_line_away: cython.bint
+    opacity: cython.double
+    size: cython.double
+    direction: str
+    ink: Any
+    body_ink: Any
+    fill: Any
+    paper: Any
+    box_paper: Any  # an inline element paints nothing behind the blocks that it holds
+    variables: Any
+
+    def __init__(self) -> None:
+        """The look of the blank page."""
+        self.is_removed = self.is_invisible = self.is_outlined = False
+        self.is_indented_away = self.is_line_away = False
+        self.opacity, self.size, self.direction, self.variables = 1.0, MEDIUM, "ltr", {}
+        self.ink, self.body_ink, self.fill = BLACK, BLACK, CURRENT
+        self.paper = self.box_paper = WHITE
+        self.style = {}
+
+    @cython.cfunc
+    def child(self, style: dict[str, Any], is_body: cython.bint) -> _Look:
+        if style is self.style and len(style) <= 2 and "display" in style:
+            return self  # a table's rows and cells mostly look alike
+        look: _Look = _Look.__new__(_Look)
+        look.style, look.traits = style, style["traits"]
+        look.is_removed = self.is_removed or look.traits & _REMOVED != 0
+        look.is_invisible, look.is_outlined = self.is_invisible, self.is_outlined
+        look.is_indented_away, look.is_line_away = self.is_indented_away, self.is_line_away
+        look.opacity, look.direction = self.opacity, self.direction
+        look.fill, look.variables = self.fill, self.variables
+        look.paper = self.box_paper if look.traits & _APART else self.paper
+        if look.traits & _UNUSUAL:
+            look.apply_unusual(style)
+        if look.traits & _BOX:
+            look.is_line_away = look.is_indented_away
+        size: tuple[cython.double, cython.double] = style.get("font-size", (0.0, 1.0))
+        look.size = size[0] + size[1] * self.size
+        ink = style.get("color")
+        look.ink = self.ink if ink is None else self.body_ink if ink is OF_BODY else ink
+        look.body_ink = look.ink if is_body else self.body_ink
+        if (paper := style.get("background-color")) is not None:
+            look.paper = over(look.ink if paper is CURRENT else paper, look.paper)
+        look.box_paper = look.paper if look.traits & _BOX else self.box_paper
+        look.sight = 0 if look.is_removed or look.is_invisible else _PRESENT
+        if not look.is_removed and look.size >= SMALLEST_FONT:
+            is_seen: cython.bint = look.sight > 0 and not look.is_line_away and look.stands_out()
+            look.sight |= _TAKES_ROOM | _SEEN * is_seen
+        return look
+
+    @cython.cfunc
+    def apply_unusual(self, style: dict[str, Any]) -> None:
+        if "visibility" in style:
+            self.is_invisible = style["visibility"] != "visible"
+        if "text-indent" in style and self.traits & _BOX:
+            self.is_indented_away = style["text-indent"] < -FAR
+        self.is_line_away |= style.get("margin-left", 0) < -FAR
+        self.is_outlined = style["is_outlined"] or style.get("text-shadow", self.is_outlined)
+        self.opacity *= min(max(style.get("opacity", 1.0), 0.0), 1.0)
+        self.direction = style.get("direction", self.direction)
+        self.fill = style.get("-webkit-text-fill-color", self.fill)
+        self.variables = style.get("variables", self.variables)
+        if style["is_moved"]:
+            self.paper = UNKNOWN  # it may lie over anything
+
+    @cython.cfunc
+    def stands_out(self) -> cython.bint:
+        ink = self.ink if self.fill is CURRENT else self.fill
+        if self.is_outlined or isinstance(ink, str):
+            return self.opacity >= FAINTEST
+        front: tuple[cython.double, cython.double, cython.double, cython.double] = ink
+        contrast: cython.double = 3
+        if not isinstance(self.paper, str):
+            back: tuple[cython.double, cython.double, cython.double, cython.double] = self.paper
+            contrast = abs(front[0] - back[0]) + abs(front[1] - back[1]) + abs(front[2] - back[2])
+        return self.opacity * front[3] * contrast / 3 >= FAINTEST
 
 
-_TAGS = cython.declare(list, [None] * _KNOWN_TAGS)
+_BLANK = cython.declare(_Look, _Look())
 
 
 @cython.final
 @cython.cclass
-class _Style:
-    """A `Styled` in the form that is quickest to consult, as every node does."""
+class _Tag:
+    name: str
+    is_text: cython.bint
+    is_shown: cython.bint
+    is_layout: cython.bint
 
-    looks: list[Any]
-    children: dict[Any, _Style]
-    opening: str
-    closing: str
-    cost: cython.Py_ssize_t
-    page: cython.longlong  # the last that was charged for it
-    is_present: cython.bint
-    is_seen: cython.bint
-    takes_room: cython.bint
+    def __init__(self, name: str) -> None:
+        self.name, self.is_text, self.is_layout = name, name == "-text", name in elements.LAYOUT
+        self.is_shown = not name.startswith("-") and name not in elements.UNSHOWN
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class _Element:
+    node: Any
+    tag: str
+    attributes: dict[str, Any] | None
+    looks: list[_Look]  # in the first views, as far as they were needed
     is_block: cython.bint
+    closing: str
 
-    def __init__(self, styled: Styled) -> None:
-        self.looks, self.children, self.opening, self.closing, self.cost = styled
-        self.is_present = self.is_seen = self.takes_room = self.is_block = False
-        self.page = 0
-        for look in self.looks:
-            self.is_present |= look.is_present
-            self.is_seen |= look.is_seen
-            self.takes_room |= look.takes_room
-            self.is_block |= look.is_present and look.is_block
+    @cython.cfunc
+    def attributes_read(self) -> dict[str, Any]:
+        if self.attributes is None:
+            self.attributes = self.node.attributes
+        return self.attributes
 
 
 @cython.final
 @cython.cclass
 class Reader:
-    """Reads the pages of one message, which share its limits."""
+    """Reads the pages of one message."""
 
     has_picture = cython.declare(cython.bint, visibility="readonly")
     asks_for_password = cython.declare(cython.bint, visibility="readonly")
     links: Any
-    effort: cython.longlong
-    allowance: cython.longlong
-    page: cython.longlong
+    budget: Any
+    sheet: Any
+    settled: dict[Any, Any]
+    adds_text: cython.bint
     shown: list[str]
     hidden: list[str]
+    for_outlook: list[str]
     line_open: cython.bint
-    sheet: Any
-    settled: dict[Any, Any] | None  # None if there are no rules
-    styles: Any
-    blank: _Style
-    is_spent: cython.bint
+    open: list[_Element]
+    begun: cython.Py_ssize_t  # how many of those have been styled
     link: Any  # the last `a` element, where it leads, and where its text starts
     target: str
     link_start: cython.Py_ssize_t
 
-    def __init__(self, links: Links) -> None:
-        self.links = links
+    def __init__(self, links: Links, budget: Budget) -> None:
+        self.links, self.budget = links, budget
         self.has_picture = self.asks_for_password = False
-        self.effort, self.allowance = MESSAGE_EFFORT, STYLE_ALLOWANCE
 
     def read(self, page: str) -> tuple[str, str]:
         """The text that is shown, and the text that is hidden."""
-        data = page.encode("utf-8", "replace")
-        self.shown, self.hidden = [], []
-        self.page = next(_PAGE_NUMBERS)
-        self.is_spent = self.allowance < 0
-        self.line_open = False
-        is_quirky = has_quirks(data)
-        self.styles = known_styles(is_quirky)
-        self.blank = _Style(self.styles.blank)
-        self.sheet = Sheet(self.allowance, is_quirky)
-        pieces, self.effort = bounded_pieces(data, self.effort)
-        for piece, tags in pieces:
-            tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
-            self.sheet.begin(tree, tags)
-            self.settled = self.sheet.settled if self.sheet.count else None
-            self.walk(tree.root)
-        self.allowance = self.sheet.allowance
-        hidden = collapsed("".join(self.hidden)) if self.hidden else ""
-        return collapsed("".join(self.shown)), hidden
+        self.shown, self.hidden, self.for_outlook = [], [], []
+        self.add_page(page)
+        shown: str = syntax.collapsed("".join(self.shown))
+        if self.for_outlook:
+            # What only Outlook shows can only count against a message.
+            self.shown = self.hidden
+            self.shown.append(" ")
+            self.add_page(" ".join(self.for_outlook))
+        return shown, syntax.collapsed("".join(self.hidden)) if self.hidden else ""
+
+    @cython.cfunc
+    def add_page(self, page: str) -> None:
+        """Nearly every page is one piece. What the budget cannot pay for loses its tags."""
+        data: bytes = syntax.without_open_comment(page.encode("utf-8", "replace"))
+        self.sheet, self.line_open = Sheet(elements.has_quirks(data)), False
+        start = 0
+        while start < len(data):
+            end, longest, cost = syntax.piece_end(data, start, self.budget.work // 4)
+            if end == start or not self.budget.spend(_PIECE_COST + cost):
+                self.add_piece(re.sub(rb"(?:<[^<>]*+>?)++", b" ", data[start:]), 0)
+                return
+            self.add_piece(data[start:end], longest)
+            start = end
+
+    @cython.cfunc
+    def add_piece(self, piece: bytes, longest_tag: int) -> None:
+        tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
+        # The styles may take half of what is left, unless those of an earlier piece ran out.
+        if self.sheet.work >= 0:
+            self.sheet.work = self.budget.work // 2
+            self.budget.work -= self.sheet.work
+            self.sheet.begin(tree, len(piece), longest_tag)
+        self.adds_text, self.settled = self.sheet.adds_text, self.sheet.settled
+        self.walk(tree.root)
+        self.budget.work += max(self.sheet.work, 0)
 
     @cython.cfunc
     def walk(self, node: Any) -> None:
-        style: _Style = self.blank
-        inner: _Style
-        tag: _Tag | None
         is_first: cython.bint = True  # among its siblings
-        parents: list[Any] = []
-        styles: list[_Style] = []
-        self.link = None
+        page: _Element = _Element.__new__(_Element)
+        page.looks = [_BLANK] * _VIEWS
+        self.open, self.begun, self.link = [page], 1, None
         while node is not None:
-            text = node.text_content
-            tag = _tag_of(node) if text is None else None
-            if tag is None:
-                self.add_text(text, style, is_first)
+            tag: _Tag = _tag_of(node)
+            if tag.is_text:
+                self.add_text(node.text_content or "", is_first)
             elif not tag.is_shown:
-                self.pass_over(node, tag)
+                self.pass_over(node, tag.name)
             else:
-                inner = self.enter(node, tag, style)
+                self.enter(node, tag.name, tag.is_layout)
                 child = node.first_child
                 if child is not None:
-                    parents.append(node)
-                    styles.append(style)
-                    node, style, is_first = child, inner, True
+                    node, is_first = child, True
                     continue
-                self.leave(node, inner)
+                self.leave()
             node, is_first = node.next, False
-            while node is None and parents:
-                node = parents.pop()
-                self.leave(node, style)
-                node, style = node.next, styles.pop()
+            while node is None and len(self.open) > 1:
+                node = self.leave().next
 
     @cython.cfunc
-    def add_text(self, text: str, style: _Style, is_first: cython.bint) -> None:
-        if _is_blank(text):
+    def add_text(self, text: str, is_first: cython.bint) -> None:
+        if not text or text.isspace():
             # Layouts set no size between their columns, and spam does between letters.
-            if self.line_open and (style.takes_room or not is_first):
+            if self.line_open and (not is_first or self.in_any_view(_TAKES_ROOM)):
                 self.shown.append(" ")
-            if not style.is_seen:
-                self.hidden.append(" ")
-        else:
-            self.write(text, style)
-
-    @cython.cfunc
-    def write(self, text: str, style: _Style) -> None:
-        if style.is_seen:
-            self.shown.append(text)
-            self.line_open = True
+        elif self.in_any_view(_SEEN):
+            self.write(text)
         else:
             self.hidden.append(f" {text}")
-            if style.takes_room:
+            if self.in_any_view(_TAKES_ROOM):
                 self.shown.append(" ")
 
     @cython.cfunc
-    def pass_over(self, node: Any, tag: _Tag) -> None:
-        if tag.name == "script":
-            # An attached page runs it, to send its reader on.
-            self.links.add_all_in(node.text().replace("\\/", "/"))
-        elif tag.name == "-comment" and (comment := node.comment_content).startswith("[if"):
-            self.hidden.append(elements.text_for_outlook(comment))
-
-    @cython.cfunc
-    def leave(self, node: Any, style: _Style) -> None:
-        if node is self.link and len(self.shown) - self.link_start < _MOST_LINK_PIECES:
-            text: str = "".join(self.shown[self.link_start :])
-            if "." in text:
-                self.links.add_text(text, self.target)
-        if style.closing:
-            self.shown.append(style.closing)
+    def write(self, text: str) -> None:
+        if text:
+            self.shown.append(text)
             self.line_open = True
-        if style.is_block:
-            self.end_line()
 
     @cython.cfunc
     def end_line(self) -> None:
@@ -215,109 +289,152 @@ class Reader:
             self.line_open = False
 
     @cython.cfunc
-    def enter(self, node: Any, tag: _Tag, parent: _Style) -> _Style:
-        """Writes what an element shows of itself, notes its link, and returns its style."""
-        attributes: dict[str, Any] = node.attributes
-        inline: str = ""
-        styling: str = ""
-        classes: str = ""
-        id: str = ""
-        source: str = ""
-        has_label: cython.bint = tag.is_input
-        use: cython.int
-        target: str = ""
-        name: str = tag.name
-        self.has_picture |= tag.is_picture
-        for attribute, value in attributes.items():
-            found = _USES.get(attribute)
-            if found is None:
-                continue
-            use = found
-            if use == _STYLING:
-                styling += elements.attribute_style(
-                    name, attribute, (value or "")[:_LONGEST_COLOUR]
-                )
-            elif not value:
-                continue
-            elif use == _STYLE:
-                inline = value
-            elif use == _CLASS:
-                classes = value
-            elif use == _ID:
-                id = value
-            elif use == _TARGET:
-                target = value
-                styling += _LINK_INK if tag.is_link else ""
-            elif use == _SOURCE:
-                source = value
-            else:
-                has_label = True
-        blocks: Any = NO_BLOCKS
-        if self.settled is not None:
-            blocks = self.settled.get((name, classes, id) if classes or id else name)
-            if blocks is None:
-                blocks = self.sheet.matching(node, name, classes, id)
-                self.is_spent |= self.sheet.allowance < 0
-        style: _Style = self.style_of(parent, tag.alike, styling, blocks, inline)
-        if style.is_block:
-            self.end_line()
-        if style.opening:
-            self.shown.append(style.opening)
-            self.line_open = True
-        if has_label:
-            self.add_label(name, attributes, style)
-        if style.is_present and (target or source):
-            self.links.add(target or source, not target)
-            if tag.is_link:
-                self.link, self.target, self.link_start = node, target, len(self.shown)
-        return style
+    def pass_over(self, node: Any, tag: str) -> None:
+        if tag == "script":
+            # An attached page runs it, to send its reader on.
+            self.links.add_all_in(node.text().replace("\\/", "/"))
+        elif tag == "-comment" and (markup := syntax.for_outlook(node.comment_content)):
+            self.for_outlook.append(markup)
 
     @cython.cfunc
-    def style_of(self, parent: _Style, tag: str, styling: str, blocks: Any, inline: str) -> _Style:
-        if self.is_spent:
-            # Past the allowance, styles hide nothing.
-            parent, styling, blocks, inline = self.blank, "", NO_BLOCKS, ""
-        key = (tag, styling, inline, blocks) if styling or inline or blocks else tag
-        style: _Style | None = parent.children.get(key)
-        if style is None:
-            if len(inline) + sum([len(block.text) for block in blocks]) > STYLE_ALLOWANCE:
-                self.is_spent, self.sheet.allowance = True, -1
-                return self.style_of(parent, tag, "", NO_BLOCKS, "")
-            style = _Style(self.styles.child(parent.looks, tag, styling, blocks, inline))
-            parent.children[key] = style
-        # The charge is the same if the style was remembered, and so the result is too.
-        if style.page != self.page:
-            style.page = self.page
-            self.sheet.allowance -= style.cost
-            self.is_spent = self.sheet.allowance < 0
-        return style
+    def enter(self, node: Any, tag: str, is_layout: cython.bint) -> None:
+        entered: _Element = _Element.__new__(_Element)
+        entered.node, entered.tag, entered.looks, entered.closing = node, tag, [], ""
+        entered.attributes = None
+        self.open.append(entered)
+        if self.line_open or self.adds_text:
+            self.begin()
+        if not is_layout:
+            self.add_attributes(node, tag, entered.attributes_read())
 
     @cython.cfunc
-    def add_label(self, tag: str, attributes: dict[str, Any], style: _Style) -> None:
-        if label := elements.label_of(tag, attributes):
-            self.write(f" {label} ", style)
+    def add_attributes(self, node: Any, tag: str, attributes: dict[str, Any]) -> None:
+        """Writes what an element shows of its attributes, and notes its link."""
+        self.has_picture |= tag == "img"
+        if tag in ("img", "input") and (label := elements.label_of(tag, attributes)):
+            self.add_text(f" {label} ", False)
         if tag == "input" and (attributes.get("type") or "").lower() == "password":
             self.asks_for_password = True
         elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":
             self.links.add_all_in(attributes.get("content") or "")
+        for name in ("href", "xlink:href", "action", "formaction", "src"):
+            if (target := attributes.get(name)) and self.in_any_view(_PRESENT):
+                self.links.add(target, name == "src")
+                if tag == "a":
+                    self.link, self.target, self.link_start = node, target, len(self.shown)
+                return
 
+    @cython.cfunc
+    def leave(self) -> Any:
+        """Closes the innermost element, and returns its node."""
+        left: _Element = self.open.pop()
+        if left.node is self.link and len(self.shown) - self.link_start < _MOST_LINK_PIECES:
+            text: str = "".join(self.shown[self.link_start :])
+            if "." in text:
+                self.links.add_text(text, self.target)
+        if self.begun > len(self.open):
+            self.begun -= 1
+            self.write(left.closing)
+            if left.is_block:
+                self.end_line()
+        return left.node
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _is_blank(text: str) -> cython.bint:
-    for char in text:  # noqa: SIM110 (a generator costs more than the search)
-        if not char.isspace():
-            return False
-    return True
+    @cython.cfunc
+    def begin(self) -> None:
+        """Styles the open elements. It is put off, as at a line's start an empty one needs none."""
+        while self.begun < len(self.open):
+            begun: _Element = self.open[self.begun]
+            self.begun += 1
+            look: _Look | None = self.first_look(_PRESENT)
+            begun.is_block = look is not None and look.traits & _BLOCK != 0
+            if begun.is_block:
+                self.end_line()
+            if look is not None and look.traits & _UNUSUAL and look.style["forces_direction"]:
+                self.write(OVERRIDES[look.direction])
+                begun.closing = END_OVERRIDE
+            if self.adds_text and self.sheet.may_add_text(begun.tag, begun.attributes_read()):
+                self.write(self.added_text(begun, "before"))
+                begun.closing = self.added_text(begun, "after") + begun.closing
+
+    @cython.cfunc
+    def added_text(self, to: _Element, side: str) -> str:
+        view: cython.int
+        for view in range(_VIEWS if self.sheet.is_conditional else 1):
+            look: _Look = self.styled(to, view, side, self.look_in(view))
+            content: str = look.style.get("content", "")
+            if content and look.sight & _SEEN:
+                self.sheet.work -= len(content) * _CONTENT_COST
+                return content
+        return ""
+
+    @cython.cfunc
+    def in_any_view(self, quality: cython.int) -> cython.bint:
+        self.begin()
+        return self.first_look(quality) is not None
+
+    @cython.cfunc
+    def first_look(self, quality: cython.int) -> _Look | None:
+        """The first view's look that has a quality. Most elements need only the first view."""
+        view: cython.int
+        for view in range(_VIEWS):
+            look: _Look = self.look_in(view)
+            if look.sight & quality:
+                return look
+            if not self.sheet.is_conditional:
+                break
+        return None
+
+    @cython.cfunc
+    def look_in(self, view: cython.int) -> _Look:
+        """The look of the last element that has begun. It must be known in the views before."""
+        at: cython.Py_ssize_t = self.begun - 1
+        element: _Element = self.open[at]
+        while len(element.looks) <= view:
+            at -= 1
+            element = self.open[at]
+        look: _Look = element.looks[view]
+        while at < self.begun - 1:
+            at += 1
+            element = self.open[at]
+            look = self.styled(element, view, "", look)
+            element.looks.append(look)
+        return look
+
+    @cython.cfunc
+    def styled(self, element: _Element, view: cython.int, side: str, parent: _Look) -> _Look:
+        classes = id = inline = None
+        styling: str = ""
+        for name, value in element.attributes_read().items():
+            use: cython.int = _USES.get(name, 0)
+            if use == _CLASS:
+                classes = value
+            elif use == _ID:
+                id = value
+            elif not use or side:
+                continue
+            elif use == _STYLE:
+                inline = value
+            elif use == _STYLING:
+                styling += elements.attribute_style(element.tag, name, (value or "")[:128])
+            elif element.tag == "a":
+                styling += ";color:linktext"
+        key = (view, side, element.tag, classes, id, styling, inline)
+        style = self.settled.get(key) or self.sheet.style_of(element.node, key, parent.variables)
+        if style is None:  # the styles cost too much, and hide nothing from here on
+            parent = _BLANK
+            style = cascade.known_style(
+                elements.default_style(side or element.tag, "", False), False
+            )
+        return parent.child(style, element.tag == "body")
 
 
 @cython.cfunc
 @cython.inline
 def _tag_of(node: Any) -> _Tag:
     number: cython.Py_ssize_t = node.tag_id
-    if number >= _KNOWN_TAGS:
+    if number >= len(_TAGS):
         return _Tag((node.tag or "-").lower())
-    tag: _Tag = _TAGS[number]
+    tag: _Tag | None = _TAGS[number]
     if tag is None:
         tag = _TAGS[number] = _Tag((node.tag or "-").lower())
     return tag

@@ -1,269 +1,306 @@
-# cython: language_level=3
-"""A page's style rules, and which of them apply to an element."""
+# cython: boundscheck=False, wraparound=False
+"""A page's style rules, and the style that they and its attributes give an element.
 
-import re
-from contextlib import suppress
-from functools import lru_cache
-from typing import Any, NamedTuple
+A sheet has hundreds of rules, of which a page uses few. So it is only cut up at first, and a rule
+is read once an element has the name that its selector ends in.
+"""
+
+from __future__ import annotations
+
+from typing import Any
 
 import cython
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import SelectolaxError
 
-from bayesift.mail.html import syntax, views
-from bayesift.mail.html.properties import PROPERTIES
+from bayesift.mail.html import selectors, views
+from bayesift.mail.html.cascade import NEEDS_SIZES, cascaded, known_style
+from bayesift.mail.html.elements import default_style
+from bayesift.mail.html.syntax import declarations, last_name, rules, split, without_comments
 
-# Work on a message's styles is counted in characters parsed, of about a microsecond each.
-STYLE_ALLOWANCE = 1_000_000
-_PAIRS_IN_A_STEP = cython.declare(cython.int, 1000)  # of elements that a selector may compare
-_TESTS_IN_A_STEP = cython.declare(cython.int, 10)
-_RULE_COST = cython.declare(cython.int, 10)
-_LONGEST_SELECTOR = 300
-_LONGEST_LIST = 10_000
-_LONGEST_IDLE = 1000  # a longer block is not worth a look
-_MOST_BLOCKS = 100  # for one element
 _DEEPEST_RULE = 4
-_MARK = "bayesift>"  # no attribute in a page can have this name
-_BRACKETS = r"\[[^\]]*+\]"
-_PSEUDO_ELEMENT = r"(?i)::?(before|after)$"
+_NEEDS_SIZES = cython.declare(cython.int, NEEDS_SIZES)
+_LONGEST_SELECTOR = 300
+_EVERY_VIEW = cython.declare(cython.int, views.EVERY)
 
-
-class Block(NamedTuple):
-    """A rule's declarations, as they apply to an element."""
-
-    rank: int  # the greater wins
-    text: str
-    views: int
-    side: str  # "before" or "after", if it adds text to the element
-
-
-NO_BLOCKS: frozenset[Block] = frozenset()
+# What things cost, in the budget's units of work.
+_STEP = cython.declare(cython.const[cython.longlong], 30)  # also a character that is only scanned
+_PIECE = cython.declare(cython.const[cython.longlong], 2000)  # a rule, selector or declaration
+_PARSED = cython.declare(cython.const[cython.longlong], 500)  # a character
+_SUBSTITUTION = cython.declare(cython.const[cython.longlong], 200_000)
+_COSTLIEST_KEPT = cython.declare(cython.const[cython.longlong], 300_000)  # from page to page
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class _Rule:
-    """One selector of a rule. Most are never needed, so they are worked out in stages."""
+    """One selector with its declarations."""
 
     selector: str
-    siblings: str  # the whole list, of which one bad selector spoils all
-    key: str
-    text: str
+    selectors: str  # the whole list, of which one bad selector spoils all
+    block: str
+    side: str  # "before" or "after", if it adds text to an element
     views: cython.int
     place: cython.int
-    block: Any
-    is_idle: cython.bint  # it sets nothing that bears on what is seen
-    needs_running: cython.bint  # unless its key is all that it asks for
+    specificity: cython.longlong
+    is_plain: cython.bint  # the name under which it is filed is all that it asks for
+    declared: list[str] | None
+    needs: Any  # this and the next are None until the selector is parsed
+    steps: Any
     tree: Any  # on which it was run
-    matched: Any  # the elements that it matched there; None if it could not be run
+    matched: set[int] | None  # there; None stands for every element with its name
 
 
 @cython.final
 @cython.cclass
 class Sheet:
-    allowance = cython.declare(cython.longlong, visibility="public")
-    count = cython.declare(cython.int, visibility="readonly")
-    # The answers of `matching` that hold for any element with the same tag, classes and id.
+    """`work` is what may still be spent on a page's styles."""
+
+    work = cython.declare(cython.longlong, visibility="public")
+    is_conditional = cython.declare(cython.bint, visibility="readonly")  # the views may differ
+    adds_text = cython.declare(cython.bint, visibility="readonly")
+    # The answers of `style_of` that hold for every element with the same key.
     settled = cython.declare(dict, visibility="readonly")
     is_settled: cython.bint
     is_quirky: cython.bint
-    rules: dict[str, list[_Rule]]  # by what their element needs
-    waiting: dict[str, list[_Rule]]  # by a class or id that has not come up yet
-    names: set[str]
+    count: cython.int
+    rules: dict[str, list[_Rule]]  # by a name that their element must have
+    candidates: dict[Any, list[_Rule]]  # by an element's tag, classes and id
+    met: set[str]
+    understood: dict[str, bool]
+    styles: dict[Any, dict[str, Any]]
     tree: Any
-    query_cost: cython.longlong
+    size: cython.longlong
+    longest_tag: cython.longlong
+    nodes: cython.longlong  # counted when a selector is first run
 
-    def __init__(self, allowance: int, is_quirky: bool) -> None:
-        self.allowance = allowance
+    def __init__(self, is_quirky: bool) -> None:
         self.is_quirky = is_quirky
-        self.rules, self.waiting, self.settled = {}, {}, {}
-        self.count = 0
-        self.names = set()
+        self.rules, self.met, self.understood, self.styles = {}, set(), {}, {}
+        self.settled = {}
+        self.work = self.count = 0
+        self.is_conditional = self.adds_text = False
 
-    def begin(self, tree: Any, tags: cython.longlong) -> None:
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def spend(self, work: cython.longlong) -> cython.bint:
+        self.work -= work
+        return self.work >= 0
+
+    def begin(self, tree: Any, size: int, longest_tag: int) -> None:
         """Takes in the rules of a page, or of its next piece."""
-        self.tree = tree
-        self.settled.clear()
-        self.query_cost = tags + tags * tags // _PAIRS_IN_A_STEP
+        self.tree, self.size, self.longest_tag, self.nodes = tree, size, longest_tag, 0
+        self.candidates, self.settled = {}, {}
         for style in tree.tags("style"):
-            attributes = style.attributes
-            if (attributes.get("type") or "text/css").lower() == "text/css":
-                shown_in = views.views_of(f"@media {attributes.get('media') or ''}")
-                self._add(syntax.without_comments(style.text()), shown_in, _DEEPEST_RULE)
+            attributes, css = style.attributes, style.text()
+            is_css = (attributes.get("type") or "text/css").lower() == "text/css"
+            if is_css and self.spend(len(css) * _STEP):
+                media = attributes.get("media")
+                shown_in = self.views_of(f"@media {media}") if media else _EVERY_VIEW
+                self.add(without_comments(css), shown_in, _DEEPEST_RULE, "")
 
     @cython.cfunc
-    def _add(self, css: str, shown_in: cython.int, depth: cython.int) -> None:
+    def views_of(self, prelude: str) -> cython.int:
+        return views.views_of(prelude) if self.spend(len(prelude) * _PIECE) else 0
+
+    @cython.cfunc
+    def add(self, css: str, shown_in: cython.int, depth: cython.int, outer: str) -> None:
+        """Files the rules of a sheet or an at-rule, or those within the rule for `outer`."""
         prelude: str
-        selector: str
-        if not shown_in or not depth:
+        block: str
+        if not (shown_in and depth and self.spend(len(css) * _STEP)):
             return
-        for prelude, block in syntax.rules(css):
-            if prelude.startswith("@"):
-                self._add(block, shown_in & views.views_of(prelude), depth - 1)
-                continue
-            for selector in syntax.split(prelude, ord(",")) if "," in prelude else [prelude]:
-                self.count += 1
-                self.allowance -= _RULE_COST
-                if self.allowance < 0:
-                    return
-                selector = selector.strip()
-                key, earlier = syntax.needs(selector.lower() if self.is_quirky else selector)
-                rule: _Rule = _Rule.__new__(_Rule)
-                rule.selector, rule.siblings, rule.text = selector, prelude, block
-                rule.views, rule.place = shown_in, self.count
-                rule.key = key if key.startswith((".", "#")) else key.lower()
-                rule.block = rule.tree = rule.matched = None
-                rule.is_idle = False
-                # Ancestors and earlier siblings come up before the element does.
-                if earlier and earlier not in self.names:
-                    self.waiting.setdefault(earlier, []).append(rule)
-                else:
-                    self.rules.setdefault(rule.key, []).append(rule)
-            if "{" in block:
-                self._add_nested(prelude, block, shown_in, depth)
-
-    @cython.cfunc
-    def _add_nested(self, outer: str, block: str, shown_in: cython.int, depth: cython.int) -> None:
-        """Rules within a rule. Only newer programs apply them, so they may or may not hold."""
-        parent = f":is({outer})" if "," in outer else outer
-        for before, inner in syntax.rules(block):
-            prelude = syntax.split(before, ord(";")).pop().strip()
-            self.allowance -= len(inner) + len(parent) * len(prelude)
-            if self.allowance < 0:
+        for prelude, block in rules(css):
+            if not self.spend(_PIECE + len(outer) * len(prelude) * _STEP):
                 return
-            selectors = ["&"] if prelude.startswith("@") else syntax.split(prelude, ord(","))
-            whole = ",".join([each if "&" in each else f"& {each}" for each in selectors])
-            rule = f"{whole.replace('&', parent)}{{{inner}}}"
-            self._add(rule, views.DOUBTFUL, depth - 1)
-
-    def matching(self, node: Any, tag: str, classes: str, id: str) -> frozenset[Block]:
-        """The blocks for an element. Elements must come in the order of the page."""
-        found: list[Block] = []
-        self.is_settled = True
-        self._gather(node, "*", found)
-        self._gather(node, tag, found)
-        if classes:
-            for name in (classes.lower() if self.is_quirky else classes).split():
-                self._gather(node, f".{name}", found)
-        if id:
-            self._gather(node, f"#{id.lower() if self.is_quirky else id}", found)
-        if len(found) > _MOST_BLOCKS:
-            self.allowance = -1
-        blocks = frozenset(found)  # which keeps its hash, unlike a tuple
-        if self.is_settled and self.allowance >= 0:
-            self.settled[(tag, classes, id) if classes or id else tag] = blocks
-        return blocks
-
-    @cython.cfunc
-    def _gather(self, node: Any, key: str, found: list[Block]) -> None:
-        rule: _Rule
-        if key not in self.names:
-            self.names.add(key)
-            for rule in self.waiting.pop(key, ()):
-                self.rules.setdefault(rule.key, []).append(rule)
-                self.settled.clear()
-                self.is_settled = False
-        candidates: list[_Rule] | None = self.rules.get(key)
-        if candidates is None or self.allowance < 0:
-            return
-        self.allowance -= len(candidates) // _TESTS_IN_A_STEP
-        for rule in candidates:
-            if rule.block is None:
-                self._prepare(rule)
-            if rule.is_idle:
+            if ";" in prelude and (outer or prelude[0] == "@"):
+                prelude = split(prelude, ord(";")).pop()  # after a declaration, or an @import
+            if outer:
+                prelude = selectors.nested(outer, prelude)
+            if prelude and prelude[0] == "@":
+                self.add(block, shown_in & self.views_of(prelude), depth - 1, "")
                 continue
-            if rule.needs_running and rule.tree is not self.tree:
-                self._run(rule)
-            if rule.matched is not None:
-                self.is_settled &= not rule.matched
-                if node.mem_id not in rule.matched:
-                    continue
-            found.append(rule.block)
+            for selector in split(prelude, ord(",")) if "," in prelude else [prelude]:
+                if self.spend(_PIECE):
+                    self.file(selector, prelude, block, shown_in)
+            if "{" in block:
+                # Only newer programs apply rules within a rule.
+                self.add(block, views.DOUBTFUL, depth - 1, prelude)
 
     @cython.cfunc
-    def _prepare(self, rule: _Rule) -> None:
-        side, rule.needs_running = "", False
-        self.allowance -= len(rule.siblings) + _RULE_COST
-        if (
-            self.allowance < 0
-            or len(rule.selector) > _LONGEST_SELECTOR
-            or len(rule.siblings) > _LONGEST_LIST
-        ):
-            rule.block = Block(rule.place, rule.text, views.DOUBTFUL, side)
-            return
-        if len(rule.text) < _LONGEST_IDLE:
-            rule.is_idle = _is_idle(rule.text)
-        if ":" in rule.selector and (pseudo := re.search(_PSEUDO_ELEMENT, rule.selector)):
-            side, rule.selector = pseudo[1].lower(), rule.selector[: pseudo.start()] or "*"
-        elif rule.siblings != rule.selector and not _is_understood(rule.siblings):
-            rule.views = views.DOUBTFUL
-        specificity, rule.needs_running = _analysed(rule.selector)
-        rule.block = Block(specificity + rule.place, rule.text, rule.views, side)
+    def file(self, selector: str, whole: str, block: str, shown_in: cython.int) -> None:
+        self.count += 1
+        self.is_conditional |= shown_in != _EVERY_VIEW
+        rule: _Rule = _Rule.__new__(_Rule)
+        rule.selector, rule.selectors, rule.block, rule.side = selector, whole, block, ""
+        rule.views, rule.place = shown_in, self.count
+        rule.declared = rule.needs = rule.steps = rule.tree = rule.matched = None
+        key: str = last_name(selector)
+        rule.is_plain = 0 < len(key) == len(selector) or selector == "*"
+        if not key and selector.lower().endswith((":before", ":after")):
+            start, _, side = selector.rpartition(":")
+            rule.selector = rule.selectors = start.removesuffix(":") or "*"
+            rule.side = side.lower()
+            self.adds_text |= "content" in block.lower() or "\\" in block
+        key = self.folded(key) if key else self.parse(rule)
+        self.rules.setdefault(key, []).append(rule)
 
     @cython.cfunc
-    def _run(self, rule: _Rule) -> None:
-        rule.tree, rule.matched = self.tree, None
-        steps = _steps(rule.selector)
-        self.allowance -= self.query_cost * (len(steps) + rule.selector.count(":nth"))
-        if self.allowance >= 0 and steps:
-            with suppress(SelectolaxError):
-                rule.matched = {node.mem_id for node in _select(self.tree, steps)}
-        if rule.matched is None:
-            rule.block = rule.block._replace(views=views.DOUBTFUL)
+    def folded(self, name: str) -> str:
+        return name if name[0] in ".#" and not self.is_quirky else name.lower()
 
+    @cython.cfunc
+    def parse(self, rule: _Rule) -> str:
+        """Takes a rule's selector apart, and returns a name that its element must have."""
+        key, rule.needs, rule.specificity, rule.steps = "*", frozenset(), 0, []
+        if len(rule.selector) <= _LONGEST_SELECTOR and self.spend(len(rule.selector) * _PARSED):
+            parsed = selectors.parsed(rule.selector, self.is_quirky)
+            key, rule.needs, rule.specificity, rule.steps = parsed
+        return key
 
-@lru_cache(maxsize=2048)
-def _is_idle(block: str) -> bool:
-    names = [name for name, _ in syntax.declarations(block)]
-    return not any(name in PROPERTIES or name.startswith("--") or "\\" in name for name in names)
-
-
-@lru_cache(maxsize=2048)
-def _analysed(selector: str) -> tuple[int, bool]:
-    """A selector's specificity, and whether it is more than a single name."""
-    # Of a list in brackets, the first stands for all.
-    bare = re.sub(rf"\\.|{_BRACKETS}|:where\([^()]*+\)|,[^()]*+", _placeholder, selector)
-    specificity = 0
-    for pattern in ("#", r"[.\[]|:(?!not\(|is\(|has\()", r"(?:^|[\s>+~(])[a-zA-Z]"):
-        specificity = (specificity + len(re.findall(pattern, bare))) * STYLE_ALLOWANCE
-    return specificity, not re.fullmatch(r"[.#]?-?[^\W\d][\w-]*|\*", selector)
-
-
-def _placeholder(found: re.Match[str]) -> str:
-    return "[]" if found[0].startswith("[") else ""
-
-
-@lru_cache(maxsize=256)
-def _is_understood(selectors: str) -> bool:
-    try:
-        LexborHTMLParser("").css(selectors)
-    except SelectolaxError:
+    def may_add_text(self, tag: str, attributes: dict[str, Any]) -> bool:
+        rule: _Rule
+        for rule in self.candidates_for(tag, attributes.get("class"), attributes.get("id")):
+            if not self.spend(_STEP) or rule.side:
+                return self.work >= 0
         return False
-    return True
 
+    def style_of(self, node: Any, key: tuple[Any, ...], variables: Any) -> dict[str, Any] | None:
+        """The style of an element or of what it adds on one side, or None if the work has run out.
 
-@lru_cache(maxsize=2048)
-def _steps(selector: str) -> list[str]:
-    """The selector, cut before each combinator that searches. Empty if it has an inner search."""
-    # Blanks count only within an attribute's test and as a combinator.
-    plain = re.sub(rf"({_BRACKETS}|\\.)|\s*+([>+~,(])\s*+|\s++(\))", r"\1\2\3", selector)
-    steps: list[str] = []
-    for word in syntax.split(re.sub(r"\s+", " ", plain), ord(" ")):
-        first, *later = syntax.split(word, ord("~"))
-        steps += [f" {first}", *[f"~{each}" for each in later]]
-    inside = re.sub(_BRACKETS, "", "".join([step[1:] for step in steps]))
-    return [] if re.search(r"(?i)[ ~]|:has\(", inside) else steps
+        An element's parent must have been asked about before it.
+        """
+        view: cython.int
+        inline: str
+        view, side, tag, classes, id, styling, inline = key
+        candidates = self.candidates_for(tag, classes, id) if self.count else None
+        self.is_settled = True
+        for with_sizes in (False, True):
+            declared: list[str] = list(default_style(side or tag, styling, self.is_quirky))
+            if candidates:
+                self.add_declared(declared, candidates, node, 1 << view, side, with_sizes)
+            if inline and self.spend(len(inline) * _STEP):
+                declared += declarations(inline, with_sizes)
+            style = self.style_from(tuple(declared), variables)
+            if not cython.cast(cython.int, style["traits"]) & _NEEDS_SIZES:
+                break
+        if self.work < 0:
+            self.settled.clear()
+            return None
+        if self.is_settled:
+            self.settled[key] = style
+        return style
 
+    @cython.cfunc
+    def style_from(self, declared: tuple[str, ...], variables: Any) -> dict[str, Any]:
+        declaration: str
+        style: dict[str, Any] | None = self.styles.get(declared)
+        if self.spend(_PIECE) and style is not None:
+            return style
+        cost: cython.longlong = 0
+        is_variable: cython.bint = False
+        for declaration in declared:
+            cost += _PIECE + min(len(declaration), 500) * _PARSED + len(declaration) * _STEP
+            if "--" in declaration or "var(" in declaration:
+                cost += len(variables) * _STEP + _SUBSTITUTION * ("var(" in declaration)
+                is_variable, self.is_settled = True, False
+        if not self.spend(cost):
+            return known_style((), False)
+        if not is_variable and cost < _COSTLIEST_KEPT:
+            style = known_style(declared, self.is_quirky)
+        else:
+            style = cascaded(declared, variables, self.is_quirky)
+        if not is_variable:
+            self.styles[declared] = style
+        return style
 
-def _select(tree: Any, steps: list[str]) -> list[Any]:
-    """The library backtracks, which is exponential in a selector's length, so it goes stepwise."""
-    found: list[Any] = tree.css("".join(steps[:2]))
-    for step in steps[2:]:
-        marked = found
-        for node in marked:
-            node.attrs[_MARK] = ""
-        try:
-            found = tree.css(rf"[bayesift\>]{step}")
-        finally:
-            for node in marked:
-                del node.attrs[_MARK]
-    return found
+    @cython.cfunc
+    def candidates_for(self, tag: str, classes: str | None, id: str | None) -> list[_Rule]:
+        naming = (tag, classes, id) if classes or id else tag
+        found: list[_Rule] | None = self.candidates.get(naming)
+        if found is None:
+            found = self.candidates[naming] = []
+            names: list[str] = ["*", tag, self.folded(f"#{id}")] if id else ["*", tag]
+            if classes and self.spend(len(classes) * _PARSED):
+                names += [self.folded(f".{name}") for name in classes.split()]
+            for name in names:
+                self.met.add(name)
+                filed: list[_Rule] | None = self.rules.get(name)
+                if filed and self.spend(len(filed) * _STEP):
+                    found += filed
+        return found
+
+    @cython.cfunc
+    def add_declared(
+        self,
+        to: list[str],
+        among: list[_Rule],
+        node: Any,
+        shown_in: cython.int,
+        side: str,
+        with_sizes: cython.bint,
+    ) -> None:
+        """Adds what the rules that apply to an element declare, weakest first."""
+        rule: _Rule
+        found: list[tuple[int, int, Any]] = []
+        for rule in among if self.spend(len(among) * _STEP) else []:
+            if not rule.views & shown_in or rule.side != side:
+                continue
+            declared = None if with_sizes else rule.declared
+            if declared is None:
+                is_paid = self.spend(len(rule.block) * _STEP)
+                declared = declarations(rule.block, with_sizes) if is_paid else []
+                rule.declared = rule.declared if with_sizes else declared
+            if declared and self.applies(rule, node) and rule.views & shown_in:
+                found.append((rule.specificity, rule.place, declared))
+        found.sort()
+        for _, _, declared in found:
+            if self.spend((10 + len(declared)) * _STEP):
+                to += declared
+
+    @cython.cfunc
+    def applies(self, rule: _Rule, node: Any) -> cython.bint:
+        if rule.tree is not self.tree:
+            if rule.is_plain:
+                rule.specificity = selectors.SPECIFICITIES.get(rule.selector[0], 1)
+            else:
+                if rule.needs is None:
+                    self.parse(rule)
+                if not self.spend(len(rule.selector)) or not self.met.issuperset(rule.needs):
+                    self.is_settled = False
+                    return False
+            rule.tree, rule.matched = self.tree, None
+            is_sure = rule.is_plain or self.run(rule)
+            if not is_sure or (
+                rule.selectors != rule.selector and not self.understands(rule.selectors)
+            ):
+                rule.views, self.is_conditional = views.DOUBTFUL, True
+        self.is_settled &= not rule.matched
+        return rule.matched is None or node.mem_id in rule.matched
+
+    @cython.cfunc
+    def run(self, rule: _Rule) -> cython.bint:
+        """Finds the elements that a selector matches, if it can."""
+        if not self.nodes:
+            self.nodes = sum([1 for _ in self.tree.root.traverse()])
+        cost = selectors.cost(rule.selector, self.nodes, self.size, self.longest_tag)
+        if not (rule.steps and self.understands(rule.selector) and self.spend(cost)):
+            return False
+        rule.matched = selectors.select(self.tree, rule.steps)
+        return True
+
+    @cython.cfunc
+    def understands(self, selectors: str) -> cython.bint:
+        if selectors not in self.understood:
+            # The parser's engine has pseudo-classes of its own, which no browser knows.
+            is_known = (
+                selectors.count("(") < _LONGEST_SELECTOR and "lexbor" not in selectors.lower()
+            )
+            try:
+                if is_known and self.spend(_PIECE + len(selectors) * _STEP):
+                    self.tree.create_node("a").css(selectors)
+            except SelectolaxError:
+                is_known = False
+            self.understood[selectors] = is_known
+        return self.understood[selectors]

@@ -1,249 +1,188 @@
 """The values of the CSS properties that decide whether text is seen.
 
-A parser raises ValueError for a value that a browser ignores. For one that is valid and not worked
-out here, it gives a value that leaves the text shown.
+A parser takes a value's words, and raises ValueError or LookupError if a browser would ignore it.
+For a value that is valid and not worked out here, it gives one that leaves the text shown.
 """
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
-from tinycss2.color4 import parse_color
+Length = tuple[float, float]  # pixels and ems, which add up
 
-Token = Any
-Colour = tuple[float, float, float, float]  # red, green, blue and opacity, each from 0 to 1
-
-UNKNOWN = "unknown"  # a picture, or a colour that is not worked out here
-CURRENT = "currentcolor"
-OF_BODY = "-quirk-inherit"  # what a table's text has in a page without a doctype
-BLACK: Colour = (0.0, 0.0, 0.0, 1.0)
-WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
 MEDIUM = 16.0  # pixels
 FAR = 500.0  # pixels: what is moved so far left or up is off the page
 
-
 _PIXELS = {"px": 1.0, "pt": 4 / 3, "pc": 16.0, "in": 96.0, "cm": 37.8, "mm": 3.78, "q": 0.945}
 _PIXELS |= {"rem": MEDIUM, "vw": 10.0, "vh": 8.0, "vmin": 8.0, "vmax": 10.0}
-_EMS = {"em": 1.0, "ex": 0.5, "ch": 0.5, "lh": 1.2}
-_SIZES = """xx-small x-small small medium large x-large xx-large xxx-large"""
-_RECOLOURING = ("invert", "brightness", "contrast", "drop-shadow", "sepia")
-_SYSTEM_COLOURS = """canvas canvastext linktext visitedtext activetext buttonface buttontext field
-    fieldtext highlight highlighttext mark marktext graytext window windowtext"""
+_EMS = {"em": 1.0, "ex": 0.5, "ch": 0.5, "lh": 1.2, "%": 0.01}
+_SIZES = ("xx-small", "x-small", "small", "medium", "large", "x-large", "xx-large", "xxx-large")
+_RECOLOURING = ("invert(", "brightness(", "contrast(", "drop-shadow(", "sepia(")
+_IN_UNITS = "abcdefghijklmnopqrstuvwxyz%"
 
 
-class Length(NamedTuple):
-    pixels: float = 0.0
-    ems: float = 0.0
+def unescaped(css: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        code = int(escape[1], 16) if escape[1] else ord(escape[2])
+        return chr(code) if 0 < code < 0xD800 or 0xDFFF < code <= 0x10FFFF else "\ufffd"
+
+    return re.sub(r"(?s)\\(?:([0-9a-fA-F]{1,6})\s?|(.))", character, css)
 
 
-def _one(tokens: list[Token]) -> Token:
-    (token,) = tokens
-    if token.type == "function" and token.lower_name == "calc":
-        inside = significant(token.arguments)
-        return inside[0] if len(inside) == 1 else token
-    return token
+def words_of(value: str) -> list[str]:
+    """A comma or slash is a word, and so is a function with all its arguments."""
+    words: list[str] = []
+    depth = 0
+    for piece in value.replace(",", " , ").replace("/", " / ").replace(")", ") ").split():
+        words.append(f"{words.pop()} {piece}" if depth > 0 else piece)
+        depth += piece.count("(") - piece.count(")")
+    return words
 
 
-def significant(tokens: list[Token]) -> list[Token]:
-    return [token for token in tokens if token.type != "whitespace"]
+def is_function(word: str) -> bool:
+    return "(" in word
 
 
-def word(token: Token) -> str:
-    return str(token.lower_value) if token.type == "ident" else ""
+def arguments(function: str) -> list[str]:
+    return words_of(function.partition("(")[2].removesuffix(")"))
 
 
-def keyword(choices: str) -> Callable[[list[Token]], str]:
-    def parse(tokens: list[Token]) -> str:
-        if not all(word(token) in choices.split() for token in tokens):
+def is_number(word: str) -> bool:
+    return word[-1:].isdigit() and not word.strip("0123456789+-.e")
+
+
+def number(word: str) -> float:
+    if not is_number(word):
+        raise ValueError
+    return float(word)
+
+
+def _one(words: list[str]) -> str:
+    (word,) = words
+    return inside[0] if word.startswith("calc(") and len(inside := arguments(word)) == 1 else word
+
+
+def keyword(choices: str) -> Callable[[list[str]], str]:
+    allowed = frozenset(choices.split())
+
+    def parse(words: list[str]) -> str:
+        if not allowed.issuperset(words):
             raise ValueError
-        return word(tokens[0])
+        return words[0]
 
     return parse
 
 
-def _length(token: Token) -> Length | None:
-    if token.type == "percentage":
-        return Length(ems=token.value / 100)
-    if token.type == "number" and token.value == 0:
-        return Length()
-    if token.type == "dimension" and token.lower_unit in _EMS:
-        return Length(ems=token.value * _EMS[token.lower_unit])
-    if token.type == "dimension" and token.lower_unit in _PIXELS:
-        return Length(token.value * _PIXELS[token.lower_unit])
-    if token.type in ("function", "ident", "dimension"):
-        return None
-    raise ValueError
+def _length(word: str) -> Length | None:
+    if word[0].isalpha() or word[:2].strip("-").isalpha():
+        return None  # a keyword or a function
+    digits = word.rstrip(_IN_UNITS)
+    size, unit = number(digits), word[len(digits) :]
+    if unit in _PIXELS or (not unit and not size):
+        return size * _PIXELS.get(unit, 0.0), 0.0
+    if not unit:
+        raise ValueError
+    return (0.0, size * _EMS[unit]) if unit in _EMS else None
 
 
-def distance_of(tokens: list[Token]) -> float | None:
+def distance(words: list[str]) -> float | None:
     """In pixels, roughly, as only what is nothing or very far matters."""
-    token = _one(tokens)
-    if token.type == "percentage":
-        return float(token.value * _PIXELS["vw"])
-    length = _length(token)
-    return None if length is None else length.pixels + length.ems * MEDIUM
+    length = _length(_one(words).replace("%", "vw"))
+    return None if length is None else length[0] + length[1] * MEDIUM
 
 
-def extent(tokens: list[Token]) -> float | None:
-    distance = distance_of(tokens)
-    if distance is not None and distance < 0:
+def extent(words: list[str]) -> float | None:
+    pixels = distance(words)
+    if pixels is not None and pixels < 0:
         raise ValueError
-    return distance
+    return pixels
 
 
-def line_height(tokens: list[Token]) -> float | None:
-    return tokens[0].value * MEDIUM if tokens[0].type == "number" else extent(tokens)
+def line_height(words: list[str]) -> float | None:
+    return number(words[0]) * MEDIUM if is_number(words[0]) else extent(words)
 
 
-def font_size(tokens: list[Token]) -> Length:
-    token = _one(tokens)
-    if word(token) in ("smaller", "larger"):
-        return Length(ems=1.2 if word(token) == "larger" else 1 / 1.2)
-    length = _length(token)
-    if (token.type == "ident" and word(token) not in _SIZES.split()) or (
-        length and min(length) < 0
-    ):
+def font_size(words: list[str]) -> Length:
+    word = _one(words)
+    if word in ("smaller", "larger"):
+        return 0.0, 1.2 if word == "larger" else 1 / 1.2
+    length = _length(word)
+    if min(length) < 0 if length else word[0].isalpha() and not (word in _SIZES or "(" in word):
         raise ValueError
-    return Length(MEDIUM) if length is None else length
+    return length or (MEDIUM, 0.0)
 
 
-def font(tokens: list[Token]) -> tuple[Length, float | None]:
+def font(words: list[str]) -> tuple[Length, float | None]:
     """The size follows any style and weight, and a family must follow it."""
-    for at, token in enumerate(tokens[:-1]):
-        is_weight = token.type == "number" and token.value != 0
-        if not is_weight and (token.type != "ident" or word(token) in _SIZES.split()):
-            if tokens[at + 1] != "/":
-                return font_size([token]), None
-            if len(tokens) > at + 3:
-                return font_size([token]), line_height([tokens[at + 2]])
+    for at, word in enumerate(words[:-1]):
+        is_weight = is_number(word) and number(word) != 0
+        if not is_weight and (not word[0].isalpha() or word in _SIZES or is_function(word)):
+            if words[at + 1] != "/":
+                return font_size([word]), None
+            if len(words) > at + 3:
+                return font_size([word]), line_height([words[at + 2]])
             break
-    keyword("caption icon menu message-box small-caption status-bar")(tokens)
-    return Length(MEDIUM), None
+    keyword("caption icon menu message-box small-caption status-bar")(words)
+    return (MEDIUM, 0.0), None
 
 
-def fraction(tokens: list[Token]) -> float:
-    token = _one(tokens)
-    if token.type == "function":
+def fraction(words: list[str]) -> float:
+    word = _one(words)
+    if is_function(word):
         return 1.0
-    if token.type not in ("number", "percentage"):
-        raise ValueError
-    return float(token.value / (100 if token.type == "percentage" else 1))
+    return number(word[:-1]) / 100 if word.endswith("%") else number(word)
 
 
-def colour_of(tokens: list[Token]) -> Colour | str:
-    token = _one(tokens)
-    colour = parse_color(token)
-    if colour is None:
-        is_valid = token.type == "function" and not token.lower_name.startswith(("rgb", "hsl"))
-        if not is_valid and word(token) not in (*_SYSTEM_COLOURS.split(), OF_BODY):
-            raise ValueError
-        return OF_BODY if word(token) == OF_BODY else UNKNOWN
-    if isinstance(colour, str):
-        return CURRENT
-    if colour.space in ("srgb", "hsl", "hwb"):
-        red, green, blue = (min(max(part, 0.0), 1.0) for part in colour.to("srgb").coordinates)
-        return red, green, blue, colour.alpha
-    return UNKNOWN if colour.alpha else (0.0, 0.0, 0.0, 0.0)
+def is_set(words: list[str]) -> bool:
+    return words[0] not in ("none", "normal")
 
 
-def has_picture(tokens: list[Token]) -> bool:
-    return any(
-        token.type == "url" or (token.type == "function" and parse_color(token) is None)
-        for token in tokens
-    )
-
-
-def background(tokens: list[Token]) -> tuple[Colour | str | None, bool, bool]:
-    colours = [
-        token for token in tokens if parse_color(token) or word(token) in _SYSTEM_COLOURS.split()
-    ]
-    return colour_of(colours) if colours else None, has_picture(tokens), fills_text(tokens)
-
-
-def fills_text(tokens: list[Token]) -> bool:
-    return "text" in map(word, tokens)
-
-
-def is_set(tokens: list[Token]) -> bool:
-    return word(tokens[0]) != "none"
-
-
-def is_inset(tokens: list[Token]) -> bool:
-    return "inset" in map(word, tokens)
-
-
-def blends(tokens: list[Token]) -> bool:
-    return word(tokens[0]) != "normal"
-
-
-def filters(tokens: list[Token]) -> tuple[bool, bool]:
+def filters(words: list[str]) -> tuple[bool, bool]:
     """Whether they leave nothing in sight, and whether they may change colours."""
-    names = {token.lower_name for token in tokens if token.type == "function"}
-    return vanishes(tokens), not names.isdisjoint(_RECOLOURING)
+    return vanishes(words), any(word.startswith(_RECOLOURING) for word in words)
 
 
-def overflow(tokens: list[Token]) -> bool:
-    return keyword("visible hidden clip auto scroll")(tokens) != "visible"
-
-
-def _each_side(tokens: list[Token]) -> list[Token]:
+def _each_side(words: list[str]) -> list[str]:
     """The top, right, bottom and left, of which later ones may be left out."""
-    return [*tokens, tokens[1]] if len(tokens) == 3 else (tokens * 4)[:4]
+    return [*words, words[1]] if len(words) == 3 else (words * 4)[:4]
 
 
-def sides(tokens: list[Token]) -> list[float | None]:
-    return [distance_of([side]) for side in _each_side(tokens)]
+def sides(words: list[str]) -> list[float | None]:
+    return [distance([side]) for side in _each_side(words)]
 
 
-def vanishes(tokens: list[Token]) -> bool:
+def vanishes(words: list[str]) -> bool:
     """Whether a clip, transform or filter leaves nothing in sight."""
-    return any(token.type == "function" and _leaves_nothing(token) for token in tokens)
+    return any(is_function(word) and _leaves_nothing(word) for word in words)
 
 
-def _leaves_nothing(function: Token) -> bool:
-    name = function.lower_name
-    given = [token for token in significant(function.arguments) if token != ","]
+def _leaves_nothing(function: str) -> bool:
+    name = function.partition("(")[0]
+    given = [word for word in arguments(function) if word != ","]
     if not given:
         raise ValueError
     if name in ("scale", "scalex", "scaley", "opacity"):
-        return any(is_flat([token]) for token in given)
+        return is_flat(given)
     if name.startswith("translate"):
-        return any(
-            token.type == "dimension" and (distance_of([token]) or 0) < -FAR for token in given
-        )
+        return any("%" not in word and (distance([word]) or 0) < -FAR for word in given)
     if name in ("circle", "ellipse"):
-        return distance_of(given[:1]) == 0
+        return distance(given[:1]) == 0
     if name == "polygon":
-        points = [token.serialize() for token in given]
-        return len(set(points[::2])) == 1 or len(set(points[1::2])) == 1
+        return len(set(given[::2])) == 1 or len(set(given[1::2])) == 1
     if name == "rect":
         top, right, bottom, left = sides(given)
         spans = ((top, bottom), (left, right))
         return any(end is not None and end - (start or 0) <= 1 for start, end in spans)
     if name == "inset":
-        shares = [side.value if side.type == "percentage" else 0 for side in _each_side(given)]
-        return bool(max(sum(shares[::2]), sum(shares[1::2])) >= 100)
+        shares = [fraction([side]) if side.endswith("%") else 0 for side in _each_side(given)]
+        return max(sum(shares[::2]), sum(shares[1::2])) >= 1
     return False
 
 
-def is_flat(tokens: list[Token]) -> bool:
-    return is_set(tokens) and any(abs(fraction([token])) < 0.1 for token in tokens)
+def is_flat(words: list[str]) -> bool:
+    return is_set(words) and any(abs(fraction([word])) < 0.1 for word in words)
 
 
-def content(tokens: list[Token]) -> str:
-    return "".join(token.value for token in tokens if token.type == "string")
-
-
-def attribute_colour(value: str) -> str:
-    """HTML makes a colour of any attribute, by rules of its own. Returns it as CSS."""
-    value = value.strip().lower()
-    if not value or re.fullmatch(r"#[0-9a-f]{3}|#[0-9a-f]{6}", value):
-        return value
-    if value.isalpha() and value != CURRENT and parse_color(value):
-        return "" if value == "transparent" else value
-    digits = re.sub(r"[^0-9a-f]", "0", value.removeprefix("#")) or "0"
-    size = -(-len(digits) // 3)
-    parts = [digits.ljust(3 * size, "0")[at * size : (at + 1) * size][-8:] for at in range(3)]
-    while len(parts[0]) > 2 and all(part[0] == "0" for part in parts):
-        parts = [part[1:] for part in parts]
-    return "#" + "".join(part[:2].zfill(2) for part in parts)
+def quoted_text(value: str) -> str:
+    """The strings in a value, but for those within a function."""
+    strings = r"""\([^)]*+\)?|"((?:\\.|[^"\\])*+)"?|'((?:\\.|[^'\\])*+)'?"""
+    return "".join([unescaped(double or single) for double, single in re.findall(strings, value)])

@@ -1,23 +1,16 @@
 """The ways in which a page may be shown, as bits. Text is read if any of them shows it."""
 
-import re
 from functools import lru_cache
-from typing import NamedTuple
 
+from bayesift.mail.html.values import distance
 
-class _Screen(NamedTuple):
-    width: float
-    height: float
-    scheme: str
-
-
-_SCREENS = (_Screen(1280, 720, "light"), _Screen(390, 800, "light"), _Screen(390, 800, "dark"))
-# One more view is the first screen with the rules that may or may not apply.
-DOUBTFUL = 1 << len(_SCREENS)
-COUNT = len(_SCREENS) + 1
+# A desktop, a phone, a phone in dark mode, and the desktop with rules that may or may not apply.
+_SIZES = {"width": (1280, 390, 390, 1280), "height": (720, 800, 800, 720)}
+_SCHEMES = ("light", "light", "dark", "light")
+COUNT = len(_SCHEMES)
+DOUBTFUL = 1 << COUNT - 1
 EVERY = (1 << COUNT) - 1
 _LONGEST_QUERY = 500
-_LENGTH = r"([\d.]*\d)(px|r?em|)"
 
 
 def views_of(prelude: str) -> int:
@@ -32,29 +25,34 @@ def _views_of(prelude: str) -> int:
     views = 0
     for query in prelude.removeprefix("@media").split(","):
         try:
-            holds = [_holds(query.strip(), screen) for screen in (*_SCREENS, _SCREENS[0])]
-            views |= sum(is_true << view for view, is_true in enumerate(holds))
-        except ValueError:
+            views |= _query_views(" ".join(query.split()))
+        except (ValueError, LookupError):
             views |= DOUBTFUL
     # A rule for widths between those of the screens here still applies to somebody.
     return views or (DOUBTFUL if "width" in prelude and "print" not in prelude else 0)
 
 
-def _holds(query: str, screen: _Screen) -> bool:
-    if query.startswith("not "):
-        return not _holds(query.removeprefix("not "), screen)
-    terms = re.split(r"\s+and\s+", query.removeprefix("only "))
-    return all(_term_holds("".join(term.split()), screen) for term in terms)
+def _query_views(query: str) -> int:
+    views = EVERY
+    for term in query.removeprefix("not ").removeprefix("only ").split(" and "):
+        holds = _holds(term.replace(" ", ""))
+        views &= sum([is_true << view for view, is_true in enumerate(holds)])
+    return EVERY - views if query.startswith("not ") else views
 
 
-def _term_holds(term: str, screen: _Screen) -> bool:
+def _holds(term: str) -> list[bool]:
+    """Whether a term of a media query holds, in each view."""
     if term in ("", "all", "screen", "print", "speech", "(color)"):
-        return term not in ("print", "speech")
-    if scheme := re.fullmatch(r"\(prefers-color-scheme:(\w+)\)", term):
-        return scheme[1] == screen.scheme
-    bound = re.fullmatch(rf"\((min-|max-)?(?:device-)?(width|height)(:|[<>]=?){_LENGTH}\)", term)
-    if not bound or bool(bound[1]) != (bound[3] == ":"):
+        return [term not in ("print", "speech")] * COUNT
+    if term[0] + term[-1] != "()":
         raise ValueError(term)
-    limit = float(bound[4]) * (16 if bound[5].endswith("em") else 1)
-    size = screen.width if bound[2] == "width" else screen.height
-    return size >= limit if bound[1] == "min-" or ">" in bound[3] else size <= limit
+    sign = ">" if ">" in term else "<" if "<" in term else ":"
+    feature, _, value = term[1:-1].replace("device-", "").partition(sign)
+    if feature == "prefers-color-scheme":
+        return [scheme == value for scheme in _SCHEMES]
+    if sign == ":":
+        sign, feature = {"min-": ">", "max-": "<"}[feature[:4]], feature[4:]
+    limit = distance([value.removeprefix("=")])
+    if limit is None:
+        raise ValueError(term)
+    return [size >= limit if sign == ">" else size <= limit for size in _SIZES[feature]]

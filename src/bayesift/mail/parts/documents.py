@@ -1,5 +1,6 @@
 """The attached PDF, Word and .msg files of a message that has little text of its own."""
 
+from bayesift.mail.budget import Budget
 from bayesift.mail.extract import Extract
 from bayesift.mail.links import Links
 from bayesift.mail.parts import confined
@@ -23,7 +24,7 @@ def _with_documents(extract: Extract, files: list[bytes]) -> Extract:
     # `document_text.output` yields texts and links in turn, with a NUL after each.
     pieces = confined.run("document_text", files).decode(errors="replace").split("\0")
     text = "".join(pieces[::2])
-    links = Links()
+    links = Links(Budget())
     links.add_written(text)
     links.add_all_in(" ".join(pieces[1::2]))
     lines = [*links.notes(), *extract.head.split("\n")]
