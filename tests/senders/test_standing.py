@@ -98,6 +98,14 @@ def test_the_lists(site, who, covered, other):
     assert rule(site, covered) == "score"
 
 
+def test_a_lists_entry_goes_before_a_domains_and_the_later_spelling_counts(site):
+    site.senders.allow("@mail.news.supplier.example")
+    site.senders.block("talk.lists.example")
+    assert rule(site, "a@mail.news.supplier.example", **LIST) == "blocked"
+    site.senders.block("*.mail.news.supplier.example")
+    assert rule(site, "a@mail.news.supplier.example") == "blocked"
+
+
 def test_the_users_entry_goes_before_the_sites_and_the_narrow_before_the_wide(site):
     site.senders.block("wei@supplier.example")
     site.senders.allow("@supplier.example", user="li")

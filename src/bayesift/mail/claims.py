@@ -7,7 +7,7 @@ from bayesift.mail.fields import Head, header_values
 _BOUNCERS = ("mailer-daemon@", "postmaster@")
 _MOST_ITEMS = 20
 _LONGEST_ADDRESS = 254
-_SEARCHED = 200_000  # bytes of a bounce, whose returned headers follow a short report
+_SEARCHED = 500_000  # bytes of the headers, and of a bounce
 
 
 def sender_lines(head: Head, body: bytes) -> list[str]:
@@ -16,7 +16,7 @@ def sender_lines(head: Head, body: bytes) -> list[str]:
     is_report = head.whole.get("content-type", "").lower().startswith("multipart/report")
     is_bounce = is_report or head.address.startswith(_BOUNCERS)
     if not head.address:
-        written = ",".join(header_values(head.raw, "from")).lower()
+        written = ",".join(header_values(head.raw[:_SEARCHED], "from")).lower()
         is_bounce |= written.lstrip("<").startswith("mailer-daemon")
         if claimed := _anything_like_an_address(written):
             lines.append(f"claims:{' '.join(claimed)}")

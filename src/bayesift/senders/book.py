@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bayesift.ledger import senders as table
@@ -48,10 +49,11 @@ class Book:
     def records(self, subjects: Sequence[str]) -> list[Record]:
         """Those that are not at hand are read together."""
         records = self._records
-        if missing := {marks.key(x): (x, Record()) for x in subjects if x not in records}:
+        if missing := {marks.key(x): x for x in subjects if x not in records}:
+            found: defaultdict[str, Record] = defaultdict(Record)
             for key, mark, time, count in table.about(self._database, self.owner, [*missing]):
-                missing[key][1].add(mark, time, count)
-            records.update(missing.values())
+                found[missing[key]].add(mark, time, count)
+            records.update(dict.fromkeys(missing.values(), NOTHING) | found)
         return [records[subject] for subject in subjects]
 
 

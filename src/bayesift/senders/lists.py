@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from bayesift.errors import InputError
@@ -39,7 +40,7 @@ def spelling(who: str) -> str:
     if plain.startswith("@") and "." in plain and re.fullmatch(_SUFFIX, f".{plain[1:]}"):
         return f"@{in_ascii(plain[1:])}"
     if (address := sole_address(plain)) and address.isprintable() and "*" not in address:
-        return _covering(address)[0]
+        return _covering(address)[0][0]
     if ip := _ip_address(plain):
         return ip
     name = plain.rpartition("<")[2].removesuffix(">")
@@ -57,7 +58,7 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     if not books:
         return "", False
     address, *domains = _covering(sender.address)
-    mark, who = _narrowest(books, [address, sender.list_id, *domains])
+    mark, who = _narrowest(books, [address, [sender.list_id], *domains])
     claimed = {_narrowest(books, _covering(claim))[0] for claim in sender.claims}
     if marks.BLOCKED in claimed:
         return marks.BLOCKED, False
@@ -67,35 +68,27 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     return mark, bool(mark) and who == sender.list_id
 
 
-def _narrowest(books: Sequence[Book], names: list[str]) -> tuple[str, str]:
+def _narrowest(books: Sequence[Book], covering: list[list[str]]) -> tuple[str, str]:
     """The user's entries go before the site's. Of two spellings of a domain, the later counts."""
     for book in books:
-        found = [
-            (_labels(who), who == names[0], record.latest(mark), mark, who)
-            for who, record in zip(names, book.records(names), strict=True)
-            if record
-            for mark in _ENTRIES
-            if mark in record
-        ]
-        if found:
-            return max(found)[-2:]
+        if any(book.records([*chain.from_iterable(covering)])):
+            for spellings in covering:
+                records = zip(spellings, book.records(spellings), strict=True)
+                found = [(x.latest(y), y, who) for who, x in records for y in _ENTRIES if y in x]
+                if found:
+                    return max(found)[1:]
     return "", ""
 
 
-def _labels(who: str) -> int:
-    """How narrow an entry is. An address is narrower than any domain or list."""
-    return _MOST_LABELS + 1 if "@" in who[1:] else who[1:].count(".")
-
-
-def _covering(who: str) -> list[str]:
-    """The entries that cover an address, itself first. A domain covers its subdomains."""
+def _covering(who: str) -> list[list[str]]:
+    """The spellings of each entry that covers an address, the narrowest first."""
     mailbox, at, domain = who.rstrip(".").rpartition("@")
     if not at:
-        return [who and _ip_address(who)]
+        return [[who and _ip_address(who)]]
     domain = in_ascii(domain)
     labels = domain.split(".")[-_MOST_LABELS:]
     domains = [".".join(labels[start:]) for start in range(len(labels))]
-    return [f"{mailbox}@{domain}", *[f"{x}{each}" for each in domains for x in ("@", ".", "")]]
+    return [[f"{mailbox}@{domain}"], *[[f"@{x}", f".{x}", x] for x in domains]]
 
 
 def _ip_address(text: str) -> str:

@@ -30,7 +30,9 @@ def to_look_up(name: str) -> tuple[str, ...]:
     if not plain or " via " in plain:
         return ()  # a service says openly that it writes for somebody else
     # A remark such as "(CEO)" may follow the name. Older stores hold names as they were written.
-    spellings = [plain, name, *[plain.partition(x)[0] for x in _BEFORE_A_REMARK if x in plain]]
+    spellings = {plain, name.lower()}
+    if not plain.replace(" ", "").isalpha() or not plain.isascii():
+        spellings.update(plain.partition(x)[0] for x in _BEFORE_A_REMARK if x in plain)
     return tuple({_subject(_words(spelling)) for spelling in spellings} - {""})
 
 
@@ -41,7 +43,9 @@ def _skeleton(name: str) -> str:
 
 def _words(name: str) -> list[str]:
     """A middle initial is left out."""
-    words = "".join([char if char.isalpha() else " " for char in name.casefold()]).split()
+    if not name.replace(" ", "").isalpha():
+        name = "".join([char if char.isalpha() else " " for char in name])
+    words = name.casefold().split()
     longer = [word for word in words if len(word) > 1]
     return longer if len(longer) > 1 else words
 
@@ -49,6 +53,10 @@ def _words(name: str) -> list[str]:
 def _subject(words: list[str]) -> str:
     """Empty for a single word such as Support, which anybody may use."""
     letters = "".join(words)
-    if len(letters) > 1 and "\u3400" <= min(letters) <= max(letters) <= "\u9fff":
+    if (
+        not letters.isascii()
+        and len(letters) > 1
+        and "\u3400" <= min(letters) <= max(letters) <= "\u9fff"
+    ):
         return f"name {letters}"
     return f"name {' '.join(sorted(words))}" if len(words) > 1 else ""

@@ -7,16 +7,10 @@ import re
 from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import GIVEN_FIELD, Extract
 
-_OPENING = 1500  # characters of the text, by which copies of one message are told
+_OPENING = 1000  # characters of the text, by which copies of one message are told
 _GIVEN_ADDRESSES = (f"{GIVEN_FIELD}email", f"{GIVEN_FIELD}from")
 _GIVEN_IP = f"{GIVEN_FIELD}ip"
-_READ = frozenset(
-    (
-        *("address", "claims", "from", "to", "message-id", "in-reply-to", "references", "returns"),
-        *("authentication-results", "received", *_GIVEN_ADDRESSES, _GIVEN_IP),
-        *("list-id", "list-post", "mailing-list", "list-unsubscribe"),
-    )
-)
+_REPEATED = frozenset(("authentication-results", "received", *_GIVEN_ADDRESSES, _GIVEN_IP))
 
 
 class Sender:
@@ -27,26 +21,30 @@ class Sender:
     """
 
     def __init__(self, extract: Extract) -> None:
-        fields = _fields(extract.head)
-        first = {name: values[0] for name, values in fields.items()}
+        fields, repeated = _fields(extract.head)
+        get = fields.get
         self.is_mail = extract.is_mail
-        self.address = first.get("address", "").rstrip(".")
-        self.claims = first.get("claims", "").split() if self.is_mail else _given(fields)
-        self.name = _display_name(first.get("from", ""))
-        self.list_id = _list_id(first)
-        self.is_bulk = bool(self.list_id) or "list-unsubscribe" in first
-        self.is_bounce = "returns" in first
-        self.message_id = "".join(message_ids(first.get("message-id", ""))[:1])
-        cited = [first[name] for name in ("in-reply-to", "references", "returns") if name in first]
-        self.replies_to = message_ids("".join(cited))
-        self.results = fields.get("authentication-results", [])
-        self.received = fields.get("received", [])
+        self.address = get("address", "").rstrip(".")
+        self.domain = self.address.rpartition("@")[2]
+        self.claims = get("claims", "").split() if self.is_mail else _given(repeated)
+        self.name = _display_name(get("from", ""))
+        self.list_id = _list_id(fields)
+        self.is_bulk = bool(self.list_id) or "list-unsubscribe" in fields
+        self.is_bounce = "returns" in fields
+        self.results = repeated.get("authentication-results", [])
+        self.received = repeated.get("received", [])
         self.opening = extract.text[:_OPENING]
-        self._recipients = first.get("to", "")
+        self._own_id = get("message-id", "")
+        self._cited = get("in-reply-to", "") + get("references", "") + get("returns", "")
+        self._recipients = get("to", "")
 
     @property
-    def domain(self) -> str:
-        return self.address.rpartition("@")[2]
+    def message_id(self) -> str:
+        return "".join(message_ids(self._own_id)[:1])
+
+    @property
+    def replies_to(self) -> list[str]:
+        return message_ids(self._cited) if self._cited else []
 
     @property
     def is_to_self(self) -> bool:
@@ -64,14 +62,17 @@ def message_ids(value: str) -> list[str]:
     return [within for within, end, _ in pieces if within and end]
 
 
-def _fields(head: str) -> dict[str, list[str]]:
-    """The values of each field that tells of the sender, in the head's order."""
-    fields: dict[str, list[str]] = {}
+def _fields(head: str) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """The value of each field, and all values in order of those that can be repeated."""
+    fields: dict[str, str] = {}
+    repeated: dict[str, list[str]] = {}
     for line in head.split("\n"):
         name, _, value = line.partition(":")
-        if name in _READ:
-            fields.setdefault(name, []).append(value)
-    return fields
+        if name in _REPEATED:
+            repeated.setdefault(name, []).append(value)
+        else:
+            fields[name] = value
+    return fields, repeated
 
 
 def _given(fields: dict[str, list[str]]) -> list[str]:
@@ -85,10 +86,10 @@ def _display_name(mailbox: str) -> str:
     return mailbox.partition("(")[2].strip(") ")
 
 
-def _list_id(first: dict[str, str]) -> str:
+def _list_id(fields: dict[str, str]) -> str:
     """A list that has no List-Id gets the one that its address suggests."""
-    if named := first.get("list-id", "").rpartition("<")[2].partition(">")[0].strip():
+    if named := fields.get("list-id", "").rpartition("<")[2].partition(">")[0].strip():
         return named.lower()
-    posting = first.get("list-post") or first.get("mailing-list")
+    posting = fields.get("list-post") or fields.get("mailing-list")
     address = re.search(r"([\w.+-]+)@([\w.-]+)", posting) if posting else None
     return f"{address[1]}.{address[2]}".lower() if address else ""

@@ -39,7 +39,9 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     is_allowed = entry == marks.ALLOWED
     answered = _answered(sender, books)
     sign = _sign_of_forgery(arrival, books, is_allowed and not is_lists_entry)
-    if not (record or its_list or any(namesakes) or entry or answered or sign or checked.passed):
+    # A list's good mail says nothing for a post, as spam comes through lists too.
+    is_new = not (record or marks.JUNKED_TALK in its_list or any(namesakes))
+    if is_new and not (entry or answered or sign or checked.passed):
         return STRANGER  # as most are
 
     # Anybody can write a list's name into a header.
@@ -128,16 +130,12 @@ def _past(
 
 def _answered(sender: Sender, books: Sequence[Book]) -> list[tuple[str, Record]]:
     """The id and the record of each message from here that it cites."""
-    if not sender.replies_to:
-        return []
-    subjects = [*map(marks.about_message, sender.replies_to)]
-    return [
-        (message_id, record)
-        for book in books
-        if book.has_sent_mail
-        for message_id, record in zip(sender.replies_to, book.records(subjects), strict=True)
-        if marks.SENT in record or marks.KNOWN in record
-    ]
+    found: list[tuple[str, Record]] = []
+    for book in books:
+        if book.has_sent_mail and (cited := sender.replies_to):
+            records = zip(cited, book.records([*map(marks.about_message, cited)]), strict=True)
+            found += [(id, x) for id, x in records if marks.SENT in x or marks.KNOWN in x]
+    return found
 
 
 def _went_to(hosts: list[str], is_bounce: bool, message_id: str, record: Record) -> bool:

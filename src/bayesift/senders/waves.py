@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import time
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 from zlib import crc32
 
 from bayesift.ledger import senders as table
@@ -28,13 +28,12 @@ _SKETCH_SIZE = 32
 _LEAST_PAIRS = 8  # shorter texts are alike by chance
 _LEAST_ALIKE = 0.6  # the share of a sketch that a copy has
 # Links, addresses and numbers differ from copy to copy. Each Han or kana character is a word.
-_VARYING = r"(?<![!-~])[!-~]*?(?:://|www\.|[@0-9])[!-~]*"
-_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
+_WORD = r"(?:https?:|www\.|[!-?A-~]{0,64}+@)[!-~]*|\d[!-~]*|([\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+)"
 
 
 def sketch(text: str) -> list[bytes]:
     """The smallest hashes of its pairs of words. Texts share these as they share the pairs."""
-    words = re.findall(_WORD, re.sub(_VARYING, " ", text.lower()))
+    words = filter(None, re.findall(_WORD, text.lower()))
     hashes = {crc32(f"{a} {b}".encode()) for a, b in pairwise(words)}
     smallest = sorted(hashes)[:_SKETCH_SIZE] if len(hashes) >= _LEAST_PAIRS else []
     return [each.to_bytes(4) for each in smallest]
@@ -69,7 +68,7 @@ class Waves:
         if len(self._reports) < REPORTERS:
             return False
         hashes = sketch(sender.opening)
-        shared = Counter(seq for each in hashes for seq in self._with_hash.get(each, ()))
+        shared = Counter(chain.from_iterable(self._with_hash.get(each, ()) for each in hashes))
         alike = [
             report
             for seq, count in shared.items()
