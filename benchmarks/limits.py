@@ -1,9 +1,8 @@
-"""How long enormous and hostile mail takes, as a whole process under a 1 GB memory cap."""
+"""The CPU time that enormous and hostile mail takes, as a whole process under a 1 GB memory cap."""
 
 import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from bayesift import Filter
@@ -64,6 +63,22 @@ HOSTILE = {
     "100,000 styles": lambda: _page(
         _many(b"<p style='color:rgb(%d,0,0);--a%d:var(--b)'>", 100_000)
     ),
+    "text that styles add": lambda: _styled(
+        b"*:before,*:after{content:'" + b"pad " * 90 + b"'}", b"<p><b><i><u>" + b"<p>x" * 50_000
+    ),
+    "variables that name themselves": lambda: _page(
+        b"<div style='--a:" + b"var(--a)" * 20 + b"'>" + _many(b"<p style='font:var(--a)'>%d", 9000)
+    ),
+    "selectors that count siblings": lambda: _styled(
+        _many(b"p:nth-last-child(%d)~p{color:red}", 500), b"<p>x" * 3000
+    ),
+    "a class of 1 MB": lambda: _styled(
+        _many(b".a:not(#b%d) p{color:red}", 500),
+        b"<div class='" + b"b " * 500_000 + b"a'>" + b"<p>x" * 5000,
+    ),
+    "hosts of 2,000 Han characters": lambda: _page(
+        _many(b"<a href=//%s%%d.com>a</a>" % "".join(map(chr, range(0x4E00, 0x55D0))).encode(), 500)
+    ),
     "attributes for the body": lambda: _page(_many(b"<body a%d b%d c%d d%d>", 100_000)),
     "100,000 links": lambda: _page(_many(b"<a href=//a.example/?u=http://b/%d>a.com</a>", 100_000)),
     "2,000 pages of unclosed formatting": lambda: _parts(
@@ -86,6 +101,11 @@ def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
+def _childrens_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run(corpora):
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -98,7 +118,7 @@ def run(corpora):
             rows.append([name])
             for command in commands:
                 with message.open("rb") as source:
-                    started = time.perf_counter()
+                    started = _childrens_seconds()
                     done = subprocess.run(
                         [BAYESIFT, *command, "--db", store],
                         stdin=source,
@@ -106,6 +126,6 @@ def run(corpora):
                         stderr=subprocess.PIPE,
                         preexec_fn=cap_memory,
                     )
-                seconds = time.perf_counter() - started
+                seconds = _childrens_seconds() - started
                 rows[-1].append("failed" if done.returncode or done.stderr else f"{seconds:.2f} s")
     print_table(["Message", *(f"`{command[0]}`" for command in commands)], rows)

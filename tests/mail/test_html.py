@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from bayesift import Message
 from bayesift.mail.budget import WORK, Budget
+from bayesift.mail.html.properties import PROPERTIES, SIZES
 from bayesift.mail.html.reader import Reader
+from bayesift.mail.html.syntax import declarations
 from bayesift.mail.links import Links
 
 CARD = '<table><tr><td style="{style}"><a href="https://shop.example/{n}">item {n}</a></table>'
@@ -93,6 +95,8 @@ def test_hidden_text_is_kept_apart(hiding):
         ("<style>p{height:0}.a{overflow:hidden}</style>1<p class=a>no<p>2", "1\n2"),
         ("<style>p{margin-left:-999px}.a{margin:0}</style>1<p>no<p class=a>2", "1\n2"),
         ("<style>.a p{display:none}</style><p>1</p><div class=a><p>no</div><p>2", "1\n2"),
+        ("<style>.a p{display:none}</style><p>1</p><i class=a></i><p>2<div class=a><p>no", "1\n2"),
+        ("1<p style='background:black odd'>2<p style='background:black top 0 / cover'>no", "1\n2"),
         ("1<p style='display:no/**/ne'>2<p style='display:\xa0none'>3", "1\n2\n3"),
         ("1<p style='color:#fff,'>2<p style='color:rgb(255,255 255)'>3", "1\n2\n3"),
         ("1<!--[if mso]><p>Outlook</p><![endif]-->", "1"),
@@ -142,6 +146,13 @@ def test_with_no_budget_left_a_pages_text_is_still_read():
 def test_what_only_outlook_shows_can_count_against_a_message():
     page = "a<!--[if mso]><xml>96</xml><p>pay now</p><![endif]--><!--[if mso]><td><![endif]-->"
     assert read(page).extract.hidden == "pay now"
+
+
+def test_every_property_passes_the_quick_sieve():
+    for name in PROPERTIES:
+        kept = [f"{name.upper()} :-1px"]
+        assert declarations(f"font-family:a; {kept[0]};border:0", True) == kept
+        assert declarations(kept[0], False) == ([] if name in SIZES else kept)
 
 
 PIECES = """<p> </p> <b> <style> </style> <table> <svg> { } ; : ( ) , " ' \\ /* @media "> color:

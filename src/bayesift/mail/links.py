@@ -51,22 +51,19 @@ class Links:
         self.link_domains: set[str] = set()
         self.picture_domains: set[str] = set()
         self._budget = budget
-        self._sites: tuple[set[str], set[str]] = set(), set()  # of links, and of pictures
         self._hosts: dict[str, bool] = {}
         self._domains: dict[str, bool] = {}
         self._named: dict[str, bool] = {}  # by the text of links that lead elsewhere
 
-    def add(self, link: str, is_picture: bool = False) -> None:
-        # Most links lead to a site that an earlier one led to.
-        known = self._sites[is_picture]
-        if _site_part(link) in known and not _holds_link(link[4:]):
-            return
-        if len(self._domains) < MAX_DOMAINS:
-            for host, domain in self._destinations(link, known):
-                if len(self._hosts) < MAX_HOSTS:
-                    self._hosts[host] = True
-                self._domains[domain] = True
-                (self.picture_domains if is_picture else self.link_domains).add(domain)
+    def add(self, link: str, is_picture: bool = False) -> bool:
+        """Tells whether it leads to the very site that it names, and to no other."""
+        found = self._destinations(link) if len(self._domains) < MAX_DOMAINS else []
+        for host, domain, _ in found:
+            if len(self._hosts) < MAX_HOSTS:
+                self._hosts[host] = True
+            self._domains[domain] = True
+            (self.picture_domains if is_picture else self.link_domains).add(domain)
+        return len(found) == 1 and found[0][2]
 
     def add_all_in(self, text: str) -> None:
         for link in self._written_in(text):
@@ -78,7 +75,7 @@ class Links:
             if _may_conceal(link):
                 self.add(link)
             elif len(self.link_domains) < MAX_DOMAINS:
-                self.link_domains.update([domain for _, domain in self._destinations(link)])
+                self.link_domains.update([domain for _, domain, _ in self._destinations(link)])
 
     def add_text(self, text: str, link: str) -> None:
         """Notes a link's text if it names another domain than the link leads to."""
@@ -89,7 +86,7 @@ class Links:
         named = re.search(_NAMED_HOST, text if text.isascii() else text.translate(_UNSEEN))
         is_host = named and (named[1] or has_known_ending(named[2].lower()))
         if named and is_host and (real := self._destinations(link)):
-            for host, domain in self._destinations(f"http://{named[0].rpartition('/')[2]}"):
+            for host, domain, _ in self._destinations(f"http://{named[0].rpartition('/')[2]}"):
                 if domain != real[0][1]:
                     self._named[host] = True
 
@@ -113,12 +110,14 @@ class Links:
                 break
             yield "http" + link[0].rstrip(".,;:!?)]*")
 
-    def _destinations(self, link: str, known: set[str] | None = None) -> list[tuple[str, str]]:
-        """Each host that a browser would be sent to in turn, with its registered domain."""
+    def _destinations(self, link: str) -> list[tuple[str, str, bool]]:
+        """Each host that a browser is sent to in turn, its domain, and whether it is as written."""
         found = []
         link = link[:_LONGEST_LINK]
-        for _ in range(_MOST_WRAPPERS):
-            start = _site_part(link)
+        for hop in range(_MOST_WRAPPERS):
+            # Cutting the link after its host lets the many links to one site be parsed once.
+            end = link.find("/", link.find(".") + 1 or len(link))
+            start = (link[:end] if end > 0 else link).partition("?")[0]
             # The parser takes quadratic time over a host that is not plain ASCII.
             is_slow = not start.isascii() or "%" in start or "xn--" in start
             if not self._pays_for(link, len(start) ** 2 * 4 * is_slow):
@@ -127,13 +126,11 @@ class Links:
             if site is None:
                 break
             host, domain, wrapping_paths = site
-            if known is not None and not wrapping_paths:
-                known.add(start)
             rest = link[len(start) :]
             is_wrapper = wrapping_paths and rest.startswith(wrapping_paths)
             link = _inner_link(rest, host) if is_wrapper else _passed_link(rest)
             if not (link and is_wrapper):
-                found.append((host, domain))
+                found.append((host, domain, not (hop or wrapping_paths)))
             if not link:
                 break
         return found
@@ -142,12 +139,6 @@ class Links:
 def _may_conceal(link: str) -> bool:
     """Whether a link's own words may not tell where it leads."""
     return any(map(link.__contains__, _CLUES)) or link.rfind("http") > 0
-
-
-def _site_part(link: str) -> str:
-    """The link up to a place past its host, so that the many links to one site are parsed once."""
-    end = link.find("/", link.find(".") + 1 or len(link))
-    return (link[:end] if end > 0 else link).partition("?")[0]
 
 
 def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
@@ -183,13 +174,9 @@ def _host(link: str) -> str:
         return ""
 
 
-def _holds_link(text: str) -> bool:
-    return "http" in text or "HTTP" in text
-
-
 def _passed_link(rest: str) -> str:
     """The link that is passed in a link's path or query, if there is one."""
-    if not _holds_link(rest):
+    if "http" not in rest and "HTTP" not in rest:
         return ""
     passed = re.search(r"(?i)[=/?_*](https?(?::|%3A|%253A)[^&]*)", rest)
     if not passed:

@@ -76,12 +76,8 @@ def _read(declaration: str, is_quirky: bool) -> tuple[bool, str, str, dict[str, 
     known = PROPERTIES.get((unescaped(name) if "\\" in name else name).lower())
     if known is None:
         return is_important, name, value, {}
-    return (
-        is_important,
-        known,
-        value,
-        None if "var(" in value else longhands(known, value, is_quirky),
-    )
+    parsed = None if "var(" in value else longhands(known, value, is_quirky)
+    return is_important, known, value, parsed
 
 
 _known = lru_cache(maxsize=4096)(_read)

@@ -11,6 +11,8 @@ from bayesift.mail.html.values import MEDIUM
 _DISPLAYS = """none inline block inline-block flex inline-flex grid inline-grid flow-root contents
     list-item table inline-table table-row table-cell table-caption table-row-group table-column
     table-header-group table-footer-group table-column-group ruby -webkit-box -webkit-inline-box"""
+_PLACINGS = """none , / left right top bottom center auto cover contain repeat repeat-x repeat-y
+    no-repeat space round scroll fixed local border-box padding-box content-box text"""
 _RESETS = ("inherit", "unset", "revert", "revert-layer", "initial")
 _OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _EXTENTS = ("width", "max-width", "min-width", "height", "max-height", "min-height")
@@ -22,6 +24,9 @@ def _has_picture(words: list[str]) -> bool:
 
 def _background(words: list[str]) -> tuple[Colour | str | None, bool, bool | None]:
     given = [word for word in words if colours.is_colour(word)]
+    for word in set(words) - {*given, *_PLACINGS.split()}:
+        if values.distance([word]) is None and not values.is_function(word):
+            raise ValueError
     return colours.colour(given) if given else None, _has_picture(words), "text" in words or None
 
 

@@ -14,7 +14,7 @@ from bayesift.mail.direction import END_OVERRIDE, OVERRIDES
 from bayesift.mail.html import cascade, elements, syntax, views
 from bayesift.mail.html.colours import BLACK, CURRENT, OF_BODY, UNKNOWN, WHITE, over
 from bayesift.mail.html.sheet import Sheet
-from bayesift.mail.html.syntax import BLOCK_END
+from bayesift.mail.html.syntax import BLOCK_END, site_of
 from bayesift.mail.html.values import FAR, MEDIUM
 from bayesift.mail.links import Links
 
@@ -184,6 +184,7 @@ class Reader:
     has_picture = cython.declare(cython.bint, visibility="readonly")
     asks_for_password = cython.declare(cython.bint, visibility="readonly")
     links: Any
+    sites: set[tuple[bool, str]]  # to which a further link or picture would add nothing
     budget: Any
     sheet: Any
     settled: dict[Any, Any]
@@ -199,7 +200,7 @@ class Reader:
     link_start: cython.Py_ssize_t
 
     def __init__(self, links: Links, budget: Budget) -> None:
-        self.links, self.budget = links, budget
+        self.links, self.budget, self.sites = links, budget, set()
         self.has_picture = self.asks_for_password = False
 
     def read(self, page: str) -> tuple[str, str]:
@@ -265,7 +266,7 @@ class Reader:
 
     @cython.cfunc
     def add_text(self, text: str, is_first: cython.bint) -> None:
-        if not text or text.isspace():
+        if _is_blank(text):
             # Layouts set no size between their columns, and spam does between letters.
             if self.line_open and (not is_first or self.in_any_view(_TAKES_ROOM)):
                 self.shown.append(" ")
@@ -311,15 +312,19 @@ class Reader:
     def add_attributes(self, node: Any, tag: str, attributes: dict[str, Any]) -> None:
         """Writes what an element shows of its attributes, and notes its link."""
         self.has_picture |= tag == "img"
-        if tag in ("img", "input") and (label := elements.label_of(tag, attributes)):
+        may_have_label = attributes.get("alt") or tag == "input"
+        if may_have_label and (label := elements.label_of(tag, attributes)):
             self.add_text(f" {label} ", False)
         if tag == "input" and (attributes.get("type") or "").lower() == "password":
             self.asks_for_password = True
         elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":
             self.links.add_all_in(attributes.get("content") or "")
         for name in ("href", "xlink:href", "action", "formaction", "src"):
-            if (target := attributes.get(name)) and self.in_any_view(_PRESENT):
-                self.links.add(target, name == "src")
+            if target := attributes.get(name):
+                site = (name == "src", site_of(target))
+                is_new = site not in self.sites and self.in_any_view(_PRESENT)
+                if is_new and self.links.add(target, site[0]):
+                    self.sites.add(site)
                 if tag == "a":
                     self.link, self.target, self.link_start = node, target, len(self.shown)
                 return
@@ -426,6 +431,15 @@ class Reader:
                 elements.default_style(side or element.tag, "", False), False
             )
         return parent.child(style, element.tag == "body")
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_blank(text: str) -> cython.bint:
+    for char in text:  # noqa: SIM110 (a generator costs more than the search)
+        if not char.isspace():
+            return False
+    return True
 
 
 @cython.cfunc

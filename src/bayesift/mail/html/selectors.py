@@ -8,12 +8,11 @@ from bayesift.mail.html.syntax import split
 from bayesift.mail.html.values import unescaped
 
 SPECIFICITIES = {"#": 1 << 20, ".": 1 << 10, "[": 1 << 10, ":": 1 << 10, "*": 0}
-_NODE_COST = 300
 _STATES = (":hover", ":active", ":focus", ":visited")
 _MARK = "bayesift>"  # no attribute in a page can have this name
 _PIECES = r"""(?x) \s*+([>+~])\s*+ | (\s++) | ( \[(?:"[^"]*+"|'[^']*+'|[^\]])*+\]
     | .(?:(?<=\\).)? (?:[\w-]|[^\0-~]|\\[0-9a-fA-F]{1,6}\s?|\\.)*+ (?:\((?:[^()]|\(.*?\))*+\))? )"""
-_INNER_SEARCH = r"[^\s,>+]\s++[^,>+]|[~(]"
+_INNER_SEARCH = r"(?s):has|\\|~|\(.*\(|[^\s,>+(]\s++[^,>+]"  # or an escape, which may spell one
 
 
 class Selector(NamedTuple):
@@ -21,13 +20,18 @@ class Selector(NamedTuple):
     needs: frozenset[str]  # the classes and ids that the element and its ancestors must have
     specificity: int
     steps: list[str]  # cut before each combinator that searches; empty if it cannot be run
+    tests: int  # how many it makes of an element
+    looks_around: bool  # whether it makes them of the element's ancestors or siblings too
+
+
+UNREAD = Selector("*", frozenset(), 0, [], 0, False)
 
 
 @lru_cache(maxsize=4096)
 def parsed(selector: str, is_quirky: bool) -> Selector:
     names: list[str] = []
     needs: list[str] = []
-    steps, specificity, can_run = [""], 0, True
+    steps, specificity, can_run, looks_around = [""], 0, True, False
     for sign, space, piece in re.findall(_PIECES, selector):
         if sign or space:
             needs += names if sign in ("", ">") else []
@@ -35,7 +39,7 @@ def parsed(selector: str, is_quirky: bool) -> Selector:
             steps += [""] if sign in ("", "~") else []
         elif piece[0] == ":" and "(" in piece:
             function, _, inside = piece.lower().removesuffix(")").partition("(")
-            can_run &= not (function == ":has" or re.search(_INNER_SEARCH, inside))
+            can_run &= not re.search(_INNER_SEARCH, f"{function}({inside}")
             if function in (":is", ":not") and can_run:  # of their list, the first stands for all
                 specificity += parsed(inside.partition(",")[0].strip(), is_quirky).specificity
             elif function != ":where":
@@ -46,16 +50,11 @@ def parsed(selector: str, is_quirky: bool) -> Selector:
                 name = unescaped(piece) if "\\" in piece else piece
                 names.append(name if name[0] in ".#" and not is_quirky else name.lower())
         steps[-1] += sign or space or piece
+        looks_around |= not piece or (piece[0] == ":" and any(map(piece.__contains__, "-+>")))
     needed = frozenset([name for name in needs + names if name[0] in ".#:"])
-    # An id or a class, which is rarer than a tag, also sorts before it.
-    return Selector(min(names, default="*"), needed, specificity, steps if can_run else [])
-
-
-def cost(selector: str, nodes: int, size: int, longest_tag: int) -> int:
-    """The most work that `select` can take on a page with so many nodes and bytes."""
     tests = 1 + sum(map(selector.count, ".#[: >+~")) + len(selector) * ("*=" in selector)
-    looks_around = re.search(r"[\s>+~]|:[\w-]*-", re.sub(r"\[.*?\]", "", selector))
-    return tests * (size + nodes * (_NODE_COST + (nodes + longest_tag if looks_around else 0) // 2))
+    key = min(names, default="*")  # an id or a class, which is rarer than a tag, sorts before it
+    return Selector(key, needed, specificity, steps if can_run else [], tests, looks_around)
 
 
 def select(tree: Any, steps: list[str]) -> set[int]:

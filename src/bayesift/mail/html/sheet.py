@@ -12,14 +12,16 @@ from typing import Any
 import cython
 from selectolax.lexbor import SelectolaxError
 
-from bayesift.mail.html import selectors, views
+from bayesift.mail.html import views
 from bayesift.mail.html.cascade import NEEDS_SIZES, cascaded, known_style
 from bayesift.mail.html.elements import default_style
+from bayesift.mail.html.selectors import SPECIFICITIES, UNREAD, nested, parsed, select
 from bayesift.mail.html.syntax import declarations, last_name, rules, split, without_comments
 
 _DEEPEST_RULE = 4
 _NEEDS_SIZES = cython.declare(cython.int, NEEDS_SIZES)
 _LONGEST_SELECTOR = 300
+_MOST_BRACKETS = 300  # in a list of selectors, as they may nest
 _EVERY_VIEW = cython.declare(cython.int, views.EVERY)
 
 # What things cost, in the budget's units of work.
@@ -45,8 +47,7 @@ class _Rule:
     specificity: cython.longlong
     is_plain: cython.bint  # the name under which it is filed is all that it asks for
     declared: list[str] | None
-    needs: Any  # this and the next are None until the selector is parsed
-    steps: Any
+    parsed: Any
     tree: Any  # on which it was run
     matched: set[int] | None  # there; None stands for every element with its name
 
@@ -66,7 +67,8 @@ class Sheet:
     count: cython.int
     rules: dict[str, list[_Rule]]  # by a name that their element must have
     candidates: dict[Any, list[_Rule]]  # by an element's tag, classes and id
-    met: set[str]
+    met: set[str]  # the names of the elements so far
+    awaited: set[str]  # those for lack of which a rule was passed over
     understood: dict[str, bool]
     styles: dict[Any, dict[str, Any]]
     tree: Any
@@ -77,7 +79,7 @@ class Sheet:
     def __init__(self, is_quirky: bool) -> None:
         self.is_quirky = is_quirky
         self.rules, self.met, self.understood, self.styles = {}, set(), {}, {}
-        self.settled = {}
+        self.settled, self.awaited = {}, set()
         self.work = self.count = 0
         self.is_conditional = self.adds_text = False
 
@@ -117,7 +119,7 @@ class Sheet:
             if ";" in prelude and (outer or prelude[0] == "@"):
                 prelude = split(prelude, ord(";")).pop()  # after a declaration, or an @import
             if outer:
-                prelude = selectors.nested(outer, prelude)
+                prelude = nested(outer, prelude)
             if prelude and prelude[0] == "@":
                 self.add(block, shown_in & self.views_of(prelude), depth - 1, "")
                 continue
@@ -135,7 +137,7 @@ class Sheet:
         rule: _Rule = _Rule.__new__(_Rule)
         rule.selector, rule.selectors, rule.block, rule.side = selector, whole, block, ""
         rule.views, rule.place = shown_in, self.count
-        rule.declared = rule.needs = rule.steps = rule.tree = rule.matched = None
+        rule.declared = rule.parsed = rule.tree = rule.matched = None
         key: str = last_name(selector)
         rule.is_plain = 0 < len(key) == len(selector) or selector == "*"
         if not key and selector.lower().endswith((":before", ":after")):
@@ -143,7 +145,7 @@ class Sheet:
             rule.selector = rule.selectors = start.removesuffix(":") or "*"
             rule.side = side.lower()
             self.adds_text |= "content" in block.lower() or "\\" in block
-        key = self.folded(key) if key else self.parse(rule)
+        key = self.folded(key) if key else self.parsed(rule).key
         self.rules.setdefault(key, []).append(rule)
 
     @cython.cfunc
@@ -151,13 +153,13 @@ class Sheet:
         return name if name[0] in ".#" and not self.is_quirky else name.lower()
 
     @cython.cfunc
-    def parse(self, rule: _Rule) -> str:
-        """Takes a rule's selector apart, and returns a name that its element must have."""
-        key, rule.needs, rule.specificity, rule.steps = "*", frozenset(), 0, []
-        if len(rule.selector) <= _LONGEST_SELECTOR and self.spend(len(rule.selector) * _PARSED):
-            parsed = selectors.parsed(rule.selector, self.is_quirky)
-            key, rule.needs, rule.specificity, rule.steps = parsed
-        return key
+    def parsed(self, rule: _Rule) -> Any:
+        if rule.parsed is None:
+            size: cython.Py_ssize_t = len(rule.selector)
+            is_read = size <= _LONGEST_SELECTOR and self.spend(size * _PARSED)
+            rule.parsed = parsed(rule.selector, self.is_quirky) if is_read else UNREAD
+            rule.specificity = rule.parsed.specificity
+        return rule.parsed
 
     def may_add_text(self, tag: str, attributes: dict[str, Any]) -> bool:
         rule: _Rule
@@ -179,7 +181,7 @@ class Sheet:
         for with_sizes in (False, True):
             declared: list[str] = list(default_style(side or tag, styling, self.is_quirky))
             if candidates:
-                self.add_declared(declared, candidates, node, 1 << view, side, with_sizes)
+                declared += self.declared(candidates, node, view, side, with_sizes)
             if inline and self.spend(len(inline) * _STEP):
                 declared += declarations(inline, with_sizes)
             style = self.style_from(tuple(declared), variables)
@@ -225,6 +227,8 @@ class Sheet:
             if classes and self.spend(len(classes) * _PARSED):
                 names += [self.folded(f".{name}") for name in classes.split()]
             for name in names:
+                if name in self.awaited and name not in self.met:
+                    self.settled.clear()
                 self.met.add(name)
                 filed: list[_Rule] | None = self.rules.get(name)
                 if filed and self.spend(len(filed) * _STEP):
@@ -232,16 +236,11 @@ class Sheet:
         return found
 
     @cython.cfunc
-    def add_declared(
-        self,
-        to: list[str],
-        among: list[_Rule],
-        node: Any,
-        shown_in: cython.int,
-        side: str,
-        with_sizes: cython.bint,
-    ) -> None:
-        """Adds what the rules that apply to an element declare, weakest first."""
+    def declared(
+        self, among: list[_Rule], node: Any, view: cython.int, side: str, with_sizes: cython.bint
+    ) -> list[str]:
+        """What the rules that apply to an element declare, weakest first."""
+        shown_in: cython.int = 1 << view
         rule: _Rule
         found: list[tuple[int, int, Any]] = []
         for rule in among if self.spend(len(among) * _STEP) else []:
@@ -253,28 +252,23 @@ class Sheet:
                 declared = declarations(rule.block, with_sizes) if is_paid else []
                 rule.declared = rule.declared if with_sizes else declared
             if declared and self.applies(rule, node) and rule.views & shown_in:
+                self.spend((10 + len(declared)) * _STEP)
                 found.append((rule.specificity, rule.place, declared))
         found.sort()
-        for _, _, declared in found:
-            if self.spend((10 + len(declared)) * _STEP):
-                to += declared
+        return [each for entry in found for each in entry[2]] if self.work >= 0 else []
 
     @cython.cfunc
     def applies(self, rule: _Rule, node: Any) -> cython.bint:
         if rule.tree is not self.tree:
             if rule.is_plain:
-                rule.specificity = selectors.SPECIFICITIES.get(rule.selector[0], 1)
-            else:
-                if rule.needs is None:
-                    self.parse(rule)
-                if not self.spend(len(rule.selector)) or not self.met.issuperset(rule.needs):
-                    self.is_settled = False
-                    return False
+                rule.specificity = SPECIFICITIES.get(rule.selector[0], 1)
+            elif not self.spend(len(rule.selector)) or not self.parsed(rule).needs <= self.met:
+                self.awaited.update(self.parsed(rule).needs)
+                return False
             rule.tree, rule.matched = self.tree, None
             is_sure = rule.is_plain or self.run(rule)
-            if not is_sure or (
-                rule.selectors != rule.selector and not self.understands(rule.selectors)
-            ):
+            is_alone = rule.selectors == rule.selector
+            if not (is_sure and (is_alone or self.understands(rule.selectors))):
                 rule.views, self.is_conditional = views.DOUBTFUL, True
         self.is_settled &= not rule.matched
         return rule.matched is None or node.mem_id in rule.matched
@@ -284,19 +278,19 @@ class Sheet:
         """Finds the elements that a selector matches, if it can."""
         if not self.nodes:
             self.nodes = sum([1 for _ in self.tree.root.traverse()])
-        cost = selectors.cost(rule.selector, self.nodes, self.size, self.longest_tag)
-        if not (rule.steps and self.understands(rule.selector) and self.spend(cost)):
+        _, _, _, steps, tests, looks_around = rule.parsed
+        around = (self.nodes + self.longest_tag) // 2 if looks_around else 0
+        cost = tests * (self.size + self.nodes * (10 * _STEP + around))
+        if not (steps and self.understands(rule.selector) and self.spend(cost)):
             return False
-        rule.matched = selectors.select(self.tree, rule.steps)
+        rule.matched = select(self.tree, steps)
         return True
 
     @cython.cfunc
     def understands(self, selectors: str) -> cython.bint:
         if selectors not in self.understood:
             # The parser's engine has pseudo-classes of its own, which no browser knows.
-            is_known = (
-                selectors.count("(") < _LONGEST_SELECTOR and "lexbor" not in selectors.lower()
-            )
+            is_known = "lexbor" not in selectors.lower() and selectors.count("(") < _MOST_BRACKETS
             try:
                 if is_known and self.spend(_PIECE + len(selectors) * _STEP):
                     self.tree.create_node("a").css(selectors)

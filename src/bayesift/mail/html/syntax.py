@@ -6,6 +6,8 @@ CSS is searched in a copy that has one byte for each character, as bytes are muc
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import cython
 
 from bayesift.mail.html.properties import MARGINS, PROPERTIES, SIZES
@@ -20,9 +22,12 @@ _STEP = cython.declare(cython.const[cython.int], 8)
 _TAG = cython.declare(cython.const[cython.int], 1500)
 _NODE_SIZE = cython.declare(cython.const[cython.int], 200)
 
+# Tags that can make the parser slow.
+_LINK = cython.declare(cython.const[cython.int], 1)  # of which only one can be open
+_MERGED = cython.declare(cython.const[cython.int], 2)  # it adds its attributes to the first such
+_FORMATTING = cython.declare(cython.const[cython.int], 3)
+
 _COPIES = cython.declare(cython.const[cython.int], 3)  # that the parser keeps of identical elements
-_FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
-_MERGED = (b"html", b"body")  # a further such tag adds its attributes to the first
 _IS_SYNTAX = cython.declare(bytes, bytes([byte in b"\\\"'\n()[]{},;" for byte in range(256)]))
 
 # When a declaration can hide text.
@@ -58,7 +63,7 @@ def piece_end(page: bytes, at: cython.Py_ssize_t, allowed: cython.longlong) -> t
     merged: cython.longlong = 0
     size: cython.longlong
     copied: cython.longlong = 0  # the formatting elements that could be open together
-    link: cython.longlong = 0  # of links, only one can be
+    link: cython.longlong = 0
     within_tags: cython.longlong = 0
     cost: cython.longlong = 0
     formatting: dict[bytes, int] = {}
@@ -75,34 +80,20 @@ def piece_end(page: bytes, at: cython.Py_ssize_t, allowed: cython.longlong) -> t
             longest = max(longest, end - at)
             within_tags += (end - at + attributes * attributes) * _STEP + attributes * _NODE_SIZE
             size = end - at + (attributes + 1) * _NODE_SIZE
-            if name_start > at + 1:
-                pass
-            elif name_end == at + 2 and text[name_start] | 32 == ord("a"):
+            kind: cython.int = _KINDS[_name_hash(page, at + 1, name_end)]
+            if kind == _LINK:
                 link = max(link, size)
-            elif _may_be_listed(text, name_start, name_end):
-                name: bytes = page[name_start:name_end].lower()
-                if name in _MERGED:
-                    merged += attributes
-                    within_tags += attributes * merged * _STEP
-                elif name in _FORMATTING:
-                    tag: bytes = page[at:end]
-                    formatting[tag] = count = formatting.get(tag, 0) + 1
-                    copied += size if count <= _COPIES else 0
+            elif kind == _MERGED:
+                merged += attributes
+                within_tags += attributes * merged * _STEP
+            elif kind == _FORMATTING:
+                tag: bytes = page[at:end]
+                formatting[tag] = count = formatting.get(tag, 0) + 1
+                copied += size if count <= _COPIES else 0
         if within_tags + tags * (_TAG + tags + copied + link) > allowed:
             return at, longest, cost
         cost = within_tags + tags * (_TAG + tags + copied + link)
         at += 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _may_be_listed(
-    text: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t
-) -> cython.bint:
-    """Spares making a string of the commonest names: table, td, tr, div, p, br, img and span."""
-    second: cython.int = text[end - 1 if end - start == 1 else start + 1] | 32
-    return second not in (ord("a"), ord("d"), ord("r"), ord("p")) and text[start] | 32 != ord("d")
 
 
 @cython.cfunc
@@ -225,7 +216,7 @@ def declarations(block: str, with_sizes: cython.bint) -> list[str]:
 @cython.cfunc
 @cython.exceptval(check=False)
 def _name_hash(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
-    """A hash of a declaration's name, whatever its case. It is 0 for a variable or an escape."""
+    """A hash of a tag's or declaration's name, in any case. It is 0 for a variable or an escape."""
     text: cython.p_const_uchar = data
     hashed: cython.uint = 1
     previous: cython.int = 0
@@ -239,12 +230,23 @@ def _name_hash(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) ->
     return hashed
 
 
-# By a name's hash. Some other names share one, and are dropped when they are parsed.
-_WHEN = cython.declare(bytearray, bytearray(0x4000))
-for _names, _when in ((PROPERTIES, _ALWAYS), (SIZES, _WITH_OVERFLOW), (MARGINS, _IF_NEGATIVE)):
-    for _name in _names:
-        _WHEN[_name_hash(_name.encode(), 0, len(_name))] = _when
-_WHEN[0] = _ALWAYS
+def _by_hash(*groups: tuple[Iterable[str], int]) -> bytes:
+    """A table of names. Another name that shares a hash only costs a little more."""
+    table = bytearray(0x4000)
+    for names, value in groups:
+        for name in names:
+            table[_name_hash(name.encode(), 0, len(name))] = value
+    return bytes(table)
+
+
+_INLINES = "b big code em font i nobr s small strike strong tt u"
+_KINDS = cython.declare(
+    bytes, _by_hash((["a"], _LINK), (["html", "body"], _MERGED), (_INLINES.split(), _FORMATTING))
+)
+_NAMES = [*PROPERTIES, "--"]
+_WHEN = cython.declare(
+    bytes, _by_hash((_NAMES, _ALWAYS), (SIZES, _WITH_OVERFLOW), (MARGINS, _IF_NEGATIVE))
+)
 
 
 def last_name(selector: str) -> str:
@@ -344,3 +346,11 @@ def for_outlook(comment: str) -> str:
         elif not is_in_tag and char > " ":
             return markup
     return markup if "href" in markup else ""
+
+
+def site_of(link: str) -> str:
+    """A link without its path and its query, unless another link may stand in those."""
+    at: cython.Py_ssize_t = link.find(".") + 1 or len(link)
+    while at < len(link) and link[at] not in "/?":
+        at += 1
+    return link if link.find("http", at) > 0 or link.find("HTTP", at) > 0 else link[:at]
