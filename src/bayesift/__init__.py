@@ -1,7 +1,5 @@
 """A Bayesian spam filter for Chinese and English mail and short texts."""
 
-from importlib import import_module
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bayesift.errors import BayesiftError, InputError, StoreError
@@ -37,4 +35,6 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'bayesift' has no attribute {name!r}")
+    from importlib import import_module
+
     return getattr(import_module(f"bayesift.{_HOMES.get(name, 'errors')}"), name)

@@ -25,11 +25,11 @@ Batch = tuple[list[tuple[str, _Result]], list[str]]
 Run = Callable[[list[Piece]], Batch[_Result]]
 
 WORKERS_ARE_FORKED = sys.platform == "linux"
-_BATCH_COST = 2 << 20
+_BATCH_COST = 1 << 20
 _FILE_COST = 12_000  # what a message costs apart from its length, in bytes of mail
 _TEXT_COST = 1500
 _BATCHES_WORTH_A_POOL = 6
-_SPARE_BATCHES = 12  # keep the workers busy while the caller writes a transaction
+_SPARE_BATCHES = 24  # keep the workers busy while the caller writes a transaction
 
 
 def cores() -> int:
