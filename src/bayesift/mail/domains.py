@@ -9,13 +9,14 @@ def registered_domain(host: str) -> str:
     if labels[-1].isdigit():
         return host
     rules = _rules()
-    names = [_in_unicode(label) for label in labels] if "xn--" in host else labels
+    suffix = (in_unicode(host) if "xn--" in host else host).encode()
     for start in range(len(labels) - 1):
-        suffix = ".".join(names[start:]).encode()
+        parent = suffix.partition(b".")[2]
         if b"!" + suffix in rules:
             return ".".join(labels[start:])
-        if suffix in rules or b"*." + suffix.partition(b".")[2] in rules:
+        if suffix in rules or b"*." + parent in rules:
             return ".".join(labels[max(start - 1, 0) :])
+        suffix = parent
     return ".".join(labels[-2:])
 
 

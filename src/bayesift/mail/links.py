@@ -1,7 +1,6 @@
 """Where a message's links really lead."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -37,7 +36,8 @@ _TARGET_PARAMETER = r"[?&](?:url|q|u|d|domain)=([^&#]++)"
 _BARE_LINK = r"(?://)?([\w-]++(?:\.[\w-]++)*\.[^\W\d][\w-]++(?:[/?#].*)?)"
 _WRITTEN_LINK = r"://[!#-&(-;=?-~]*+"
 _PLAIN_HOST = "abcdefghijklmnopqrstuvwxyz0123456789-."
-_CLUES = ("%", "@", "xn--", "/amp/", "/ck/", "url", "protect", ".ampproject.")
+# With one of these, a link's own words may not tell where it leads.
+_CLUES = r"[%@]|xn--|/amp/|/ck/|url|protect|\.ampproject\.|.http"
 _RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
 
@@ -71,11 +71,14 @@ class Links:
 
     def add_written(self, text: str) -> None:
         """Takes in the links of a plain text, where most are already evidence as its words."""
+        may_conceal = re.compile(_CLUES).search
         for link in self._written_in(text):
-            if _may_conceal(link):
+            if may_conceal(link):
                 self.add(link)
             elif len(self.link_domains) < MAX_DOMAINS:
-                self.link_domains.update([domain for _, domain, _ in self._destinations(link)])
+                host = link[len("http:") :].lstrip("/").partition("/")[0].partition("?")[0]
+                if len(host) < _LONGEST_HOST and (site := _short_site(f"http://{host}")):
+                    self.link_domains.add(site[1])
 
     def add_text(self, text: str, link: str) -> None:
         """Notes a link's text if it names another domain than the link leads to."""
@@ -104,11 +107,10 @@ class Links:
     def _pays_for(self, text: str, more: int = 0) -> bool:
         return self._budget.spend(_LINK_COST + len(text) * _CHARACTER_COST + more)
 
-    def _written_in(self, text: str) -> Iterator[str]:
-        for link in re.finditer(_WRITTEN_LINK, text) if "://" in text else ():
-            if not self._budget.spend(_LINK_COST // 4):
-                break
-            yield "http" + link[0].rstrip(".,;:!?)]*")
+    def _written_in(self, text: str) -> list[str]:
+        found = re.findall(_WRITTEN_LINK, text)[: self._budget.work // (2 * _LINK_COST)]
+        self._budget.spend(len(found) * _LINK_COST)
+        return ["http" + link.rstrip(".,;:!?)]*") for link in found]
 
     def _destinations(self, link: str) -> list[tuple[str, str, bool]]:
         """Each host that a browser is sent to in turn, its domain, and whether it is as written."""
@@ -134,11 +136,6 @@ class Links:
             if not link:
                 break
         return found
-
-
-def _may_conceal(link: str) -> bool:
-    """Whether a link's own words may not tell where it leads."""
-    return any(map(link.__contains__, _CLUES)) or link.rfind("http") > 0
 
 
 def _site(link: str) -> tuple[str, str, tuple[str, ...]] | None:
