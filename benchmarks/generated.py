@@ -33,7 +33,7 @@ class Writer:
         return (
             self.head('multipart/mixed; boundary="cut"')
             + f"--cut\nContent-Type: text/plain; charset=utf-8\n\n{self.text(80)}\n"
-            f'--cut\nContent-Type: application/zip; name="{self.text(1)}.zip"\n'
+            f'--cut\nContent-Type: application/pdf; name="{self.text(1)}.pdf"\n'
             "Content-Disposition: attachment\nContent-Transfer-Encoding: base64\n\n"
             f"{base64.encodebytes(file).decode()}--cut--\n"
         ).encode()

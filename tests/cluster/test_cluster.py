@@ -73,7 +73,7 @@ def dask(tmp_path_factory):
 def mail(tmp_path_factory):
     """Two mboxes that are each split into pieces, and a table."""
     folder = tmp_path_factory.mktemp("mail")
-    padding = "Content-Type: application/pdf\n\n" + ("x" * 70 + "\n") * 700
+    padding = "Content-Type: image/png\n\n" + ("x" * 70 + "\n") * 700
     for odd, name in enumerate(("ham", "spam")):
         with open(folder / name, "w") as mbox:
             for number in range(odd, MESSAGES, 2):
