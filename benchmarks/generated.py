@@ -27,12 +27,12 @@ class Writer:
     def plain(self):
         return (self.head("text/plain; charset=utf-8") + self.text(150) + "\n").encode()
 
-    def with_attachment(self):
-        """A note and a file of 1 to 3 MB."""
+    def with_attachment(self, words):
+        """A note of so many words, and 1 to 3 MB of random bytes that are named as a PDF."""
         file = self.chance.randbytes(self.chance.randint(1 << 20, 3 << 20))
         return (
             self.head('multipart/mixed; boundary="cut"')
-            + f"--cut\nContent-Type: text/plain; charset=utf-8\n\n{self.text(80)}\n"
+            + f"--cut\nContent-Type: text/plain; charset=utf-8\n\n{self.text(words)}\n"
             f'--cut\nContent-Type: application/pdf; name="{self.text(1)}.pdf"\n'
             "Content-Disposition: attachment\nContent-Transfer-Encoding: base64\n\n"
             f"{base64.encodebytes(file).decode()}--cut--\n"

@@ -117,11 +117,10 @@ class Race:
         rate = f"{len(read_index(folder)) / seconds:,.0f} /s"
         self.rows.append([f"`Filter.check`, {folder.name}", rate, "", "", ""])
 
-    def generated(self, write, count):
-        folder = self.scratch / "generated"
-        folder.mkdir()
-        for number in range(count):
-            (folder / f"{number:05}.eml").write_bytes(write())
+    def generated(self, mail):
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for number, raw in enumerate(mail):
+            (folder / f"{number:05}.eml").write_bytes(raw)
         return folder
 
 
@@ -184,7 +183,10 @@ def run(corpora):
             race.learn(corpora / mail_set, learning_target, learning_jobs)
             race.check(mail_set, corpora / mail_set / "data", checking_targets)
         race.library(corpora / "mailbox")
-        race.check("1 to 3 MB attached", race.generated(writer.with_attachment, 60), {2: ""})
+        # Beside little text, the attachment is opened too.
+        for words, count in ((200, 60), (20, 20)):
+            folder = race.generated(writer.with_attachment(words) for _ in range(count))
+            race.check(f"{words} words with 1 to 3 MB attached", folder, {2: ""})
         print_table(["Work", "bayesift", "bogofilter", "Ratio", "Target"], race.rows)
         one_message(Path(name), read_mail(corpora / "mailbox"), writer)
     short_texts(corpora)

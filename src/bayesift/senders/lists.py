@@ -1,7 +1,5 @@
 """The entries of the allow and block lists, and which of them covers a sender."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import chain

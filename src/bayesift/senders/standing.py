@@ -1,7 +1,5 @@
 """Works out from one person's marks, and the site's, how a message's sender stands with them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
