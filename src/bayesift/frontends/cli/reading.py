@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PATH_HELP = "a message file, an mbox, a Maildir, a folder of those, or - for standard input"
 _QUIET_SECONDS = 0.7
+_LARGEST_REUSED = 30 << 20  # bytes; glibc takes no notice of blocks over 32 MiB
 
 _Result = TypeVar("_Result")
 
@@ -72,6 +73,9 @@ class Reader:
         self._stages: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
+        # Once glibc has freed a block this large, it reuses smaller ones. Otherwise it would ask
+        # the kernel for each large message's memory anew, which doubles that message's time.
+        bytes(_LARGEST_REUSED)
         return self
 
     def __exit__(self, *exception: object) -> None:
