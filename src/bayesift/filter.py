@@ -103,6 +103,10 @@ class Filter:
         """The name that a user's rows are kept under."""
         return self._live.owner(user)
 
+    def load(self) -> None:
+        """Reads the whole model now, so that a server's first checks need not wait for it."""
+        self._live.load(None)
+
     def check(
         self,
         item: Item | Extract,
