@@ -188,3 +188,9 @@ def test_a_long_page_of_markup_is_read_whole():
 )
 def test_filler_does_not_use_up_the_reading(filler):
     assert "real text" in read(f"{filler}<p>real text</p>").extract.text
+
+
+def test_a_flood_of_direction_marks_conceals_nothing():
+    text = read("\u202e" * 60_000 + "won yap<p>today").text
+    assert "pay now" in text
+    assert "today" in text

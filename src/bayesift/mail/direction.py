@@ -7,6 +7,8 @@ END_OVERRIDE = "\u202c"
 _ISOLATES = ("\u2066", "\u2067", "\u2068")
 _END_ISOLATE = "\u2069"
 _OPENINGS = ("\u202a", "\u202b", *OVERRIDES.values(), *_ISOLATES)
+_MARKS = (*_OPENINGS, END_OVERRIDE, _END_ISOLATE)
+_MOST_MARKS = 50_000
 _DEEPEST = 125  # Unicode's own limit
 _MIRRORED = str.maketrans("()[]{}<>", ")(][}{><")
 _RIGHT_TO_LEFT_SCRIPT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -15,6 +17,11 @@ _RIGHT_TO_LEFT_SCRIPT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 def in_reading_order(text: str) -> str:
     if OVERRIDES["rtl"] not in text:
         return text
+    if sum(map(text.count, _MARKS)) > _MOST_MARKS:
+        # Following so many would take too long, so the text is read in both directions.
+        for mark in _MARKS:
+            text = text.replace(mark, "")
+        return f"{text}\n{text[::-1]}"
     # No override outlasts its paragraph.
     return re.sub(f"[{''.join(_OPENINGS)}].*", _reordered, text)
 

@@ -39,4 +39,8 @@ def without_any_tag(subject: str) -> str:
 
 
 def _may_be_tagged(subject: str) -> bool:
-    return any(map(subject.lower().__contains__, _HINTS))
+    lower = subject.lower()
+    for hint in _HINTS:  # noqa: SIM110 (a generator costs more than the search)
+        if hint in lower:
+            return True
+    return False

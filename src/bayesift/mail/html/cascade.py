@@ -1,14 +1,20 @@
+# cython: boundscheck=False, wraparound=False
 """What an element's declarations come to, whatever its parent looks like."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from operator import itemgetter
 from typing import Any
+
+import cython
 
 from bayesift.mail.html.colours import CURRENT, UNKNOWN
 from bayesift.mail.html.properties import MARGINS, PROPERTIES, longhands
 from bayesift.mail.html.values import FAR, MEDIUM, unescaped
+
+# Its traits, its font's size, its colour, its background's, and all the properties that are set.
+Style = tuple[int, Any, Any, Any, dict[str, Any]]
 
 # The bits of a style's `traits`.
 BLOCK = 1  # it stands on lines of its own
@@ -26,19 +32,30 @@ _MOST_SUBSTITUTIONS = 8
 _INNERMOST_VARIABLE = r"var\(\s*+([\w-]++)\s*+(?:,((?:(?!var\()[^()]|\([^()]*+\))*+))?\)"
 
 
-def cascaded(declared: Sequence[str], variables: dict[str, str], is_quirky: bool) -> dict[str, Any]:
-    """The properties that are set, and what they do together.
-
-    A later declaration beats an earlier one, unless only that is important.
-    """
-    ordered = [(_known if len(each) < 200 else _read)(each, is_quirky) for each in declared]
-    ordered.sort(key=itemgetter(0))
-    if own := {name: value for _, name, value, _ in ordered if name[:2] == "--"}:
+def cascaded(declared: tuple[str, ...], variables: dict[str, str], is_quirky: bool) -> Style:
+    """A later declaration beats an earlier one, unless only that is important."""
+    ordered: list[tuple[Any, ...]] = []
+    important: list[tuple[Any, ...]] = []
+    declaration: str
+    name: str
+    for declaration in declared:
+        read: tuple[Any, ...] = (_known if len(declaration) < 200 else _read)(
+            declaration, is_quirky
+        )
+        (important if read[0] else ordered).append(read)
+    ordered += important
+    if own := {name: value for _, name, value, _ in ordered if name.startswith("--")}:
         variables = variables | own
     given: dict[str, Any] = {}
     for _, name, value, parsed in ordered:
-        given |= _resolved(name, value, variables, is_quirky) if parsed is None else parsed
-    given = {name: value for name, value in given.items() if value is not None}
+        sets: dict[str, Any] = (
+            _resolved(name, value, variables, is_quirky) if parsed is None else parsed
+        )
+        for name, value in sets.items():
+            if value is None:
+                given.pop(name, None)
+            else:
+                given[name] = value
     if given.pop("background-image", False) | given.pop("box-shadow", False):
         given["background-color"] = UNKNOWN
     if given.get("color") is CURRENT:
@@ -46,12 +63,12 @@ def cascaded(declared: Sequence[str], variables: dict[str, str], is_quirky: bool
     if own:
         given["variables"] = variables
     traits = 0 if _USUAL.issuperset(given) else _add_effects(given)
-    given["traits"] = traits | _traits_of(given.get("display", "inline"))
-    return given
+    traits |= _traits_of(given.get("display", "inline"))
+    return traits, given.get("font-size"), given.get("color"), given.get("background-color"), given
 
 
 @lru_cache(maxsize=4096)
-def known_style(declared: tuple[str, ...], is_quirky: bool) -> dict[str, Any]:
+def known_style(declared: tuple[str, ...], is_quirky: bool) -> Style:
     """The same for a few declarations without variables. Mail repeats them from page to page."""
     return cascaded(declared, {}, is_quirky)
 
@@ -94,6 +111,7 @@ def _resolved(name: str, value: str, variables: dict[str, str], is_quirky: bool)
     return longhands(name, "unset", is_quirky)
 
 
+@cython.cfunc
 def _add_effects(given: dict[str, Any]) -> int:
     """Notes what the unusual properties do together, and returns their traits."""
     is_lifted = given.get("position") in ("absolute", "fixed")
@@ -110,6 +128,7 @@ def _add_effects(given: dict[str, Any]) -> int:
     return traits | NEEDS_SIZES * (not given.keys().isdisjoint((*MARGINS, "overflow")))
 
 
+@cython.cfunc
 def _is_out_of_sight(given: dict[str, Any], display: str, is_lifted: bool) -> bool:
     if given.get("clip-path") or given.get("filter-opacity") or (is_lifted and given.get("clip")):
         return True
@@ -131,6 +150,7 @@ def _is_out_of_sight(given: dict[str, Any], display: str, is_lifted: bool) -> bo
     return is_empty and bool(given.get("overflow"))
 
 
+@cython.cfunc
 def _is_nothing(given: dict[str, Any], extent: str, natural: float) -> bool:
     most = min(given.get(extent, natural), given.get(f"max-{extent}", FAR))
     return bool(max(most, given.get(f"min-{extent}", 0)) <= 1)

@@ -14,9 +14,9 @@ from bayesift.mail.direction import END_OVERRIDE, OVERRIDES
 from bayesift.mail.html import cascade, elements, syntax, views
 from bayesift.mail.html.colours import BLACK, CURRENT, OF_BODY, UNKNOWN, WHITE, over
 from bayesift.mail.html.sheet import Sheet
-from bayesift.mail.html.syntax import BLOCK_END, site_of
+from bayesift.mail.html.syntax import BLOCK_END
 from bayesift.mail.html.values import FAR, MEDIUM
-from bayesift.mail.links import Links
+from bayesift.mail.links import Links, site_of
 
 SMALLEST_FONT = cython.declare(cython.double, 3.0)  # pixels
 FAINTEST = cython.declare(cython.double, 0.047)  # in contrast, where 1 is black on white
@@ -53,13 +53,15 @@ bytes(8 << 20)
 
 @cython.final
 @cython.no_gc
+@cython.freelist(64)
 @cython.cclass
 class _Look:
     """How an element's text looks in one view."""
 
     sight: cython.int
     traits: cython.int
-    style: dict[str, Any]
+    style: Any
+    given: dict[str, Any]
     is_removed: cython.bint
     is_invisible: cython.bint
     is_outlined: cython.bint  # or otherwise painted so that its own colour does not tell
@@ -82,14 +84,17 @@ class _Look:
         self.opacity, self.size, self.direction, self.variables = 1.0, MEDIUM, "ltr", {}
         self.ink, self.body_ink, self.fill = BLACK, BLACK, CURRENT
         self.paper = self.box_paper = WHITE
-        self.style = {}
+        self.style = None
 
     @cython.cfunc
-    def child(self, style: dict[str, Any], is_body: cython.bint) -> _Look:
-        if style is self.style and len(style) <= 2 and "display" in style:
+    def child(self, style: tuple[Any, ...], is_body: cython.bint) -> _Look:
+        traits: cython.int
+        traits, size, ink, paper, given = style
+        is_bare: cython.bint = size is None and ink is None and paper is None
+        if is_bare and style is self.style and not traits & _UNUSUAL:
             return self  # a table's rows and cells mostly look alike
         look: _Look = _Look.__new__(_Look)
-        look.style, look.traits = style, style["traits"]
+        look.style, look.given, look.traits = style, given, traits
         look.is_removed = self.is_removed or look.traits & _REMOVED != 0
         look.is_invisible, look.is_outlined = self.is_invisible, self.is_outlined
         look.is_indented_away, look.is_line_away = self.is_indented_away, self.is_line_away
@@ -97,15 +102,13 @@ class _Look:
         look.fill, look.variables = self.fill, self.variables
         look.paper = self.box_paper if look.traits & _APART else self.paper
         if look.traits & _UNUSUAL:
-            look.apply_unusual(style)
+            look.apply_unusual(given)
         if look.traits & _BOX:
             look.is_line_away = look.is_indented_away
-        size: tuple[cython.double, cython.double] = style.get("font-size", (0.0, 1.0))
-        look.size = size[0] + size[1] * self.size
-        ink = style.get("color")
+        look.size = self.size if size is None else size[0] + size[1] * self.size
         look.ink = self.ink if ink is None else self.body_ink if ink is OF_BODY else ink
         look.body_ink = look.ink if is_body else self.body_ink
-        if (paper := style.get("background-color")) is not None:
+        if paper is not None:
             look.paper = over(look.ink if paper is CURRENT else paper, look.paper)
         look.box_paper = look.paper if look.traits & _BOX else self.box_paper
         look.sight = 0 if look.is_removed or look.is_invisible else _PRESENT
@@ -160,12 +163,13 @@ class _Tag:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(64)
 @cython.cclass
 class _Element:
     node: Any
     tag: str
     attributes: dict[str, Any] | None
-    looks: list[_Look]  # in the first views, as far as they were needed
+    kind: Any
     is_block: cython.bint
     closing: str
 
@@ -187,7 +191,8 @@ class Reader:
     sites: set[tuple[bool, str]]  # to which a further link or picture would add nothing
     budget: Any
     sheet: Any
-    settled: dict[Any, Any]
+    kinds: dict[Any, Any]
+    is_spent: cython.bint  # the styles cost too much, and hide nothing from here on
     adds_text: cython.bint
     shown: list[str]
     hidden: list[str]
@@ -195,6 +200,7 @@ class Reader:
     line_open: cython.bint
     open: list[_Element]
     begun: cython.Py_ssize_t  # how many of those have been styled
+    looks: list[list[_Look]]  # theirs in each view, as far as they were needed
     link: Any  # the last `a` element, where it leads, and where its text starts
     target: str
     link_start: cython.Py_ssize_t
@@ -237,16 +243,15 @@ class Reader:
             self.sheet.work = self.budget.work // 2
             self.budget.work -= self.sheet.work
             self.sheet.begin(tree, len(piece), longest_tag)
-        self.adds_text, self.settled = self.sheet.adds_text, self.sheet.settled
+        self.adds_text, self.is_spent, self.kinds = self.sheet.adds_text, self.sheet.work < 0, {}
         self.walk(tree.root)
         self.budget.work += max(self.sheet.work, 0)
 
     @cython.cfunc
     def walk(self, node: Any) -> None:
         is_first: cython.bint = True  # among its siblings
-        page: _Element = _Element.__new__(_Element)
-        page.looks = [_BLANK] * _VIEWS
-        self.open, self.begun, self.link = [page], 1, None
+        self.open, self.begun, self.link = [_Element.__new__(_Element)], 1, None
+        self.looks = [[_BLANK] for _ in range(_VIEWS)]
         while node is not None:
             tag: _Tag = _tag_of(node)
             if tag.is_text:
@@ -300,8 +305,8 @@ class Reader:
     @cython.cfunc
     def enter(self, node: Any, tag: str, is_layout: cython.bint) -> None:
         entered: _Element = _Element.__new__(_Element)
-        entered.node, entered.tag, entered.looks, entered.closing = node, tag, [], ""
-        entered.attributes = None
+        entered.node, entered.tag, entered.closing = node, tag, ""
+        entered.attributes = entered.kind = None
         self.open.append(entered)
         if self.line_open or self.adds_text:
             self.begin()
@@ -311,7 +316,7 @@ class Reader:
     @cython.cfunc
     def add_attributes(self, node: Any, tag: str, attributes: dict[str, Any]) -> None:
         """Writes what an element shows of its attributes, and notes its link."""
-        self.has_picture |= tag == "img"
+        self.has_picture = self.has_picture or tag == "img"
         may_have_label = attributes.get("alt") or tag == "input"
         if may_have_label and (label := elements.label_of(tag, attributes)):
             self.add_text(f" {label} ", False)
@@ -339,6 +344,10 @@ class Reader:
                 self.links.add_text(text, self.target)
         if self.begun > len(self.open):
             self.begun -= 1
+            looks: list[_Look]
+            for looks in self.looks:
+                if len(looks) > self.begun:
+                    looks.pop()
             self.write(left.closing)
             if left.is_block:
                 self.end_line()
@@ -354,10 +363,10 @@ class Reader:
             begun.is_block = look is not None and look.traits & _BLOCK != 0
             if begun.is_block:
                 self.end_line()
-            if look is not None and look.traits & _UNUSUAL and look.style["forces_direction"]:
+            if look is not None and look.traits & _UNUSUAL and look.given["forces_direction"]:
                 self.write(OVERRIDES[look.direction])
                 begun.closing = END_OVERRIDE
-            if self.adds_text and self.sheet.may_add_text(begun.tag, begun.attributes_read()):
+            if self.adds_text and self.sheet.may_add_text(self.kind_of(begun)):
                 self.write(self.added_text(begun, "before"))
                 begun.closing = self.added_text(begun, "after") + begun.closing
 
@@ -366,7 +375,7 @@ class Reader:
         view: cython.int
         for view in range(_VIEWS if self.sheet.is_conditional else 1):
             look: _Look = self.styled(to, view, side, self.look_in(view))
-            content: str = look.style.get("content", "")
+            content: str = look.given.get("content", "")
             if content and look.sight & _SEEN:
                 self.sheet.work -= len(content) * _CONTENT_COST
                 return content
@@ -391,22 +400,31 @@ class Reader:
 
     @cython.cfunc
     def look_in(self, view: cython.int) -> _Look:
-        """The look of the last element that has begun. It must be known in the views before."""
-        at: cython.Py_ssize_t = self.begun - 1
-        element: _Element = self.open[at]
-        while len(element.looks) <= view:
-            at -= 1
-            element = self.open[at]
-        look: _Look = element.looks[view]
-        while at < self.begun - 1:
-            at += 1
-            element = self.open[at]
-            look = self.styled(element, view, "", look)
-            element.looks.append(look)
-        return look
+        """The look of the last element that has begun."""
+        looks: list[_Look] = self.looks[view]
+        while len(looks) < self.begun:
+            looks.append(self.styled(self.open[len(looks)], view, "", looks[len(looks) - 1]))
+        return looks[self.begun - 1]
 
     @cython.cfunc
     def styled(self, element: _Element, view: cython.int, side: str, parent: _Look) -> _Look:
+        style = None
+        if not self.is_spent:
+            kind = self.kind_of(element)
+            style = kind.style or self.sheet.style_of(
+                element.node, kind, view, side, parent.variables
+            )
+        if style is None:
+            self.is_spent, parent = True, _BLANK
+            style = cascade.known_style(
+                elements.default_style(side or element.tag, "", False), False
+            )
+        return parent.child(style, element.tag == "body")
+
+    @cython.cfunc
+    def kind_of(self, element: _Element) -> Any:
+        if element.kind is not None:
+            return element.kind
         classes = id = inline = None
         styling: str = ""
         for name, value in element.attributes_read().items():
@@ -415,22 +433,20 @@ class Reader:
                 classes = value
             elif use == _ID:
                 id = value
-            elif not use or side:
-                continue
             elif use == _STYLE:
                 inline = value
             elif use == _STYLING:
                 styling += elements.attribute_style(element.tag, name, (value or "")[:128])
-            elif element.tag == "a":
+            elif use == _LINK and element.tag == "a":
                 styling += ";color:linktext"
-        key = (view, side, element.tag, classes, id, styling, inline)
-        style = self.settled.get(key) or self.sheet.style_of(element.node, key, parent.variables)
-        if style is None:  # the styles cost too much, and hide nothing from here on
-            parent = _BLANK
-            style = cascade.known_style(
-                elements.default_style(side or element.tag, "", False), False
+        is_bare: cython.bint = classes is None and id is None and inline is None and not styling
+        key = element.tag if is_bare else (element.tag, classes, id, styling, inline)
+        element.kind = self.kinds.get(key)
+        if element.kind is None:
+            element.kind = self.kinds[key] = self.sheet.kind(
+                element.tag, classes, id, styling, inline
             )
-        return parent.child(style, element.tag == "body")
+        return element.kind
 
 
 @cython.cfunc

@@ -8,7 +8,7 @@ from bayesift.mail.html.syntax import split
 from bayesift.mail.html.values import unescaped
 
 SPECIFICITIES = {"#": 1 << 20, ".": 1 << 10, "[": 1 << 10, ":": 1 << 10, "*": 0}
-_STATES = (":hover", ":active", ":focus", ":visited")
+STATES = (":hover", ":active", ":focus", ":visited")  # which no element is in
 _MARK = "bayesift>"  # no attribute in a page can have this name
 _PIECES = r"""(?x) \s*+([>+~])\s*+ | (\s++) | ( \[(?:"[^"]*+"|'[^']*+'|[^\]])*+\]
     | .(?:(?<=\\).)? (?:[\w-]|[^\0-~]|\\[0-9a-fA-F]{1,6}\s?|\\.)*+ (?:\((?:[^()]|\(.*?\))*+\))? )"""
@@ -17,7 +17,7 @@ _INNER_SEARCH = r"(?s):has|\\|~|\(.*\(|[^\s,>+(]\s++[^,>+]"  # or an escape, whi
 
 class Selector(NamedTuple):
     key: str  # a name that its element must have, such as `p`, `.class` or `#id`, or else `*`
-    needs: frozenset[str]  # the classes and ids that the element and its ancestors must have
+    needs: frozenset[str]  # the names that the element and its ancestors must have
     specificity: int
     steps: list[str]  # cut before each combinator that searches; empty if it cannot be run
     tests: int  # how many it makes of an element
@@ -46,12 +46,12 @@ def parsed(selector: str, is_quirky: bool) -> Selector:
                 specificity += SPECIFICITIES[":"]
         else:
             specificity += SPECIFICITIES.get(piece[0], 1)
-            if piece[0] not in ":[*" or piece in _STATES:  # a state is a name that nothing has
+            if piece[0] not in ":[*" or piece in STATES:  # a state is a name that nothing has
                 name = unescaped(piece) if "\\" in piece else piece
                 names.append(name if name[0] in ".#" and not is_quirky else name.lower())
         steps[-1] += sign or space or piece
         looks_around |= not piece or (piece[0] == ":" and any(map(piece.__contains__, "-+>")))
-    needed = frozenset([name for name in needs + names if name[0] in ".#:"])
+    needed = frozenset([name for name in needs + names if name[0] in ".#:" or name.isalnum()])
     tests = 1 + sum(map(selector.count, ".#[: >+~")) + len(selector) * ("*=" in selector)
     key = min(names, default="*")  # an id or a class, which is rarer than a tag, sorts before it
     return Selector(key, needed, specificity, steps if can_run else [], tests, looks_around)

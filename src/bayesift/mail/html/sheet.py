@@ -13,9 +13,9 @@ import cython
 from selectolax.lexbor import SelectolaxError
 
 from bayesift.mail.html import views
-from bayesift.mail.html.cascade import NEEDS_SIZES, cascaded, known_style
+from bayesift.mail.html.cascade import NEEDS_SIZES, Style, cascaded, known_style
 from bayesift.mail.html.elements import default_style
-from bayesift.mail.html.selectors import SPECIFICITIES, UNREAD, nested, parsed, select
+from bayesift.mail.html.selectors import SPECIFICITIES, STATES, UNREAD, nested, parsed, select
 from bayesift.mail.html.syntax import declarations, last_name, rules, split, without_comments
 
 _DEEPEST_RULE = 4
@@ -47,9 +47,25 @@ class _Rule:
     specificity: cython.longlong
     is_plain: cython.bint  # the name under which it is filed is all that it asks for
     declared: list[str] | None
+    with_sizes: list[str] | None
+    names_met: cython.Py_ssize_t  # when a name that it needs was last found missing
     parsed: Any
     tree: Any  # on which it was run
     matched: set[int] | None  # there; None stands for every element with its name
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Kind:
+    """The elements that have the same tag, and the same attributes that style them."""
+
+    style = cython.declare(object, visibility="readonly")  # once known, if all have the same
+    tag: str
+    styling: str
+    inline: str | None
+    candidates: list[_Rule]
+    styles: dict[Any, Style]  # by the rules that apply
 
 
 @cython.final
@@ -60,17 +76,14 @@ class Sheet:
     work = cython.declare(cython.longlong, visibility="public")
     is_conditional = cython.declare(cython.bint, visibility="readonly")  # the views may differ
     adds_text = cython.declare(cython.bint, visibility="readonly")
-    # The answers of `style_of` that hold for every element with the same key.
-    settled = cython.declare(dict, visibility="readonly")
-    is_settled: cython.bint
+    is_variable: cython.bint  # the last style that was worked out depends on variables
     is_quirky: cython.bint
     count: cython.int
     rules: dict[str, list[_Rule]]  # by a name that their element must have
     candidates: dict[Any, list[_Rule]]  # by an element's tag, classes and id
     met: set[str]  # the names of the elements so far
-    awaited: set[str]  # those for lack of which a rule was passed over
     understood: dict[str, bool]
-    styles: dict[Any, dict[str, Any]]
+    styles: dict[Any, Style]
     tree: Any
     size: cython.longlong
     longest_tag: cython.longlong
@@ -79,7 +92,6 @@ class Sheet:
     def __init__(self, is_quirky: bool) -> None:
         self.is_quirky = is_quirky
         self.rules, self.met, self.understood, self.styles = {}, set(), {}, {}
-        self.settled, self.awaited = {}, set()
         self.work = self.count = 0
         self.is_conditional = self.adds_text = False
 
@@ -93,7 +105,7 @@ class Sheet:
     def begin(self, tree: Any, size: int, longest_tag: int) -> None:
         """Takes in the rules of a page, or of its next piece."""
         self.tree, self.size, self.longest_tag, self.nodes = tree, size, longest_tag, 0
-        self.candidates, self.settled = {}, {}
+        self.candidates = {}
         for style in tree.tags("style"):
             attributes, css = style.attributes, style.text()
             is_css = (attributes.get("type") or "text/css").lower() == "text/css"
@@ -124,7 +136,7 @@ class Sheet:
                 self.add(block, shown_in & self.views_of(prelude), depth - 1, "")
                 continue
             for selector in split(prelude, ord(",")) if "," in prelude else [prelude]:
-                if self.spend(_PIECE):
+                if self.spend(_PIECE) and ("\\" in selector or not selector.endswith(STATES)):
                     self.file(selector, prelude, block, shown_in)
             if "{" in block:
                 # Only newer programs apply rules within a rule.
@@ -136,8 +148,8 @@ class Sheet:
         self.is_conditional |= shown_in != _EVERY_VIEW
         rule: _Rule = _Rule.__new__(_Rule)
         rule.selector, rule.selectors, rule.block, rule.side = selector, whole, block, ""
-        rule.views, rule.place = shown_in, self.count
-        rule.declared = rule.parsed = rule.tree = rule.matched = None
+        rule.views, rule.place, rule.names_met = shown_in, self.count, 0
+        rule.declared = rule.with_sizes = rule.parsed = rule.tree = rule.matched = None
         key: str = last_name(selector)
         rule.is_plain = 0 < len(key) == len(selector) or selector == "*"
         if not key and selector.lower().endswith((":before", ":after")):
@@ -161,59 +173,88 @@ class Sheet:
             rule.specificity = rule.parsed.specificity
         return rule.parsed
 
-    def may_add_text(self, tag: str, attributes: dict[str, Any]) -> bool:
+    def kind(
+        self, tag: str, classes: str | None, id: str | None, styling: str, inline: str | None
+    ) -> Kind:
+        """An element's parent must have been asked about before it."""
+        kind: Kind = Kind.__new__(Kind)
+        kind.tag, kind.styling, kind.inline, kind.style, kind.styles = (
+            tag,
+            styling,
+            inline,
+            None,
+            {},
+        )
+        kind.candidates = self.candidates_for(tag, classes, id) if self.count else []
+        return kind
+
+    def may_add_text(self, kind: Kind) -> bool:
         rule: _Rule
-        for rule in self.candidates_for(tag, attributes.get("class"), attributes.get("id")):
+        for rule in kind.candidates:
             if not self.spend(_STEP) or rule.side:
                 return self.work >= 0
         return False
 
-    def style_of(self, node: Any, key: tuple[Any, ...], variables: Any) -> dict[str, Any] | None:
-        """The style of an element or of what it adds on one side, or None if the work has run out.
-
-        An element's parent must have been asked about before it.
-        """
-        view: cython.int
-        inline: str
-        view, side, tag, classes, id, styling, inline = key
-        candidates = self.candidates_for(tag, classes, id) if self.count else None
-        self.is_settled = True
+    def style_of(
+        self, node: Any, kind: Kind, view: cython.int, side: str, variables: Any
+    ) -> Style | None:
+        """The style of an element, or of what it adds on one side. None if the work has run out."""
+        self.is_variable = False
+        with_sizes: cython.bint
         for with_sizes in (False, True):
-            declared: list[str] = list(default_style(side or tag, styling, self.is_quirky))
-            if candidates:
-                declared += self.declared(candidates, node, view, side, with_sizes)
-            if inline and self.spend(len(inline) * _STEP):
-                declared += declarations(inline, with_sizes)
-            style = self.style_from(tuple(declared), variables)
-            if not cython.cast(cython.int, style["traits"]) & _NEEDS_SIZES:
+            applying: list[Any] = self.applying(kind.candidates, node, view, side, with_sizes)
+            key = (*applying, side, with_sizes)
+            style = kind.styles.get(key)
+            if style is None:
+                style = self.style_from(self.declared(kind, applying, side, with_sizes), variables)
+                if not self.is_variable:
+                    kind.styles[key] = style
+            if not cython.cast(cython.int, style[0]) & _NEEDS_SIZES:
                 break
         if self.work < 0:
-            self.settled.clear()
             return None
-        if self.is_settled:
-            self.settled[key] = style
+        if not (kind.candidates or self.is_variable):
+            kind.style = style
         return style
 
     @cython.cfunc
-    def style_from(self, declared: tuple[str, ...], variables: Any) -> dict[str, Any]:
+    def declared(
+        self, kind: Kind, applying: list[Any], side: str, with_sizes: cython.bint
+    ) -> tuple[str, ...]:
+        """An element's declarations, weakest first."""
+        rule: _Rule
+        found: list[str] = [
+            *default_style(side or kind.tag, "" if side else kind.styling, self.is_quirky)
+        ]
+        if len(applying) > 1:
+            applying.sort(key=_strength)
+        for rule in applying:
+            declared: list[str] = self.declarations_of(rule, with_sizes)
+            if self.spend((10 + len(declared)) * _STEP):
+                found += declared
+        if kind.inline and not side and self.spend(len(kind.inline) * _STEP):
+            found += declarations(kind.inline, with_sizes)
+        return tuple(found)
+
+    @cython.cfunc
+    def style_from(self, declared: tuple[str, ...], variables: Any) -> Style:
         declaration: str
-        style: dict[str, Any] | None = self.styles.get(declared)
+        style = self.styles.get(declared)
         if self.spend(_PIECE) and style is not None:
             return style
         cost: cython.longlong = 0
-        is_variable: cython.bint = False
         for declaration in declared:
             cost += _PIECE + min(len(declaration), 500) * _PARSED + len(declaration) * _STEP
             if "--" in declaration or "var(" in declaration:
                 cost += len(variables) * _STEP + _SUBSTITUTION * ("var(" in declaration)
-                is_variable, self.is_settled = True, False
+                self.is_variable = True
         if not self.spend(cost):
             return known_style((), False)
-        if not is_variable and cost < _COSTLIEST_KEPT:
+        if not self.is_variable and cost < _COSTLIEST_KEPT:
             style = known_style(declared, self.is_quirky)
         else:
             style = cascaded(declared, variables, self.is_quirky)
-        if not is_variable:
+        if not self.is_variable:
             self.styles[declared] = style
         return style
 
@@ -227,8 +268,6 @@ class Sheet:
             if classes and self.spend(len(classes) * _PARSED):
                 names += [self.folded(f".{name}") for name in classes.split()]
             for name in names:
-                if name in self.awaited and name not in self.met:
-                    self.settled.clear()
                 self.met.add(name)
                 filed: list[_Rule] | None = self.rules.get(name)
                 if filed and self.spend(len(filed) * _STEP):
@@ -236,42 +275,49 @@ class Sheet:
         return found
 
     @cython.cfunc
-    def declared(
+    def applying(
         self, among: list[_Rule], node: Any, view: cython.int, side: str, with_sizes: cython.bint
-    ) -> list[str]:
-        """What the rules that apply to an element declare, weakest first."""
+    ) -> list[_Rule]:
+        """The rules that apply to an element, and declare something that matters."""
         shown_in: cython.int = 1 << view
         rule: _Rule
-        found: list[tuple[int, int, Any]] = []
-        for rule in among if self.spend(len(among) * _STEP) else []:
-            if not rule.views & shown_in or rule.side != side:
-                continue
-            declared = None if with_sizes else rule.declared
-            if declared is None:
-                is_paid = self.spend(len(rule.block) * _STEP)
-                declared = declarations(rule.block, with_sizes) if is_paid else []
-                rule.declared = rule.declared if with_sizes else declared
-            if declared and self.applies(rule, node) and rule.views & shown_in:
-                self.spend((10 + len(declared)) * _STEP)
-                found.append((rule.specificity, rule.place, declared))
-        found.sort()
-        return [each for entry in found for each in entry[2]] if self.work >= 0 else []
+        found: list[_Rule] = []
+        if self.spend(len(among) * _STEP):
+            for rule in among:
+                may_apply: cython.bint = rule.views & shown_in != 0 and rule.side == side
+                may_apply = may_apply and len(self.declarations_of(rule, with_sizes)) > 0
+                if may_apply and self.applies(rule, node) and rule.views & shown_in:
+                    found.append(rule)
+        return found
+
+    @cython.cfunc
+    def declarations_of(self, rule: _Rule, with_sizes: cython.bint) -> list[str]:
+        found: list[str] | None = rule.with_sizes if with_sizes else rule.declared
+        if found is None:
+            is_paid: cython.bint = self.spend(len(rule.block) * _STEP)
+            found = declarations(rule.block, with_sizes) if is_paid else []
+            if with_sizes:
+                rule.with_sizes = found
+            else:
+                rule.declared = found
+        return found
 
     @cython.cfunc
     def applies(self, rule: _Rule, node: Any) -> cython.bint:
         if rule.tree is not self.tree:
             if rule.is_plain:
                 rule.specificity = SPECIFICITIES.get(rule.selector[0], 1)
+            elif rule.names_met == len(self.met):
+                return False
             elif not self.spend(len(rule.selector)) or not self.parsed(rule).needs <= self.met:
-                self.awaited.update(self.parsed(rule).needs)
+                rule.names_met = len(self.met)
                 return False
             rule.tree, rule.matched = self.tree, None
             is_sure = rule.is_plain or self.run(rule)
             is_alone = rule.selectors == rule.selector
             if not (is_sure and (is_alone or self.understands(rule.selectors))):
                 rule.views, self.is_conditional = views.DOUBTFUL, True
-        self.is_settled &= not rule.matched
-        return rule.matched is None or node.mem_id in rule.matched
+        return rule.matched is None or (len(rule.matched) > 0 and node.mem_id in rule.matched)
 
     @cython.cfunc
     def run(self, rule: _Rule) -> cython.bint:
@@ -298,3 +344,7 @@ class Sheet:
                 is_known = False
             self.understood[selectors] = is_known
         return self.understood[selectors]
+
+
+def _strength(rule: _Rule) -> tuple[int, int]:
+    return rule.specificity, rule.place

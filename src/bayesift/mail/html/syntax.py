@@ -346,11 +346,3 @@ def for_outlook(comment: str) -> str:
         elif not is_in_tag and char > " ":
             return markup
     return markup if "href" in markup else ""
-
-
-def site_of(link: str) -> str:
-    """A link without its path and its query, unless another link may stand in those."""
-    at: cython.Py_ssize_t = link.find(".") + 1 or len(link)
-    while at < len(link) and link[at] not in "/?":
-        at += 1
-    return link if link.find("http", at) > 0 or link.find("HTTP", at) > 0 else link[:at]

@@ -30,6 +30,8 @@ def unescaped(css: str) -> str:
 
 def words_of(value: str) -> list[str]:
     """A comma or slash is a word, and so is a function with all its arguments."""
+    if "(" not in value and "," not in value and "/" not in value:
+        return value.replace(")", ") ").split()
     words: list[str] = []
     depth = 0
     for piece in value.replace(",", " , ").replace("/", " / ").replace(")", ") ").split():
