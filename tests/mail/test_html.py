@@ -132,7 +132,7 @@ def test_text_past_the_limits_is_read_whatever_its_style(costly):
 )
 def test_costly_styles_spend_the_budget_and_leave_the_text(costly):
     budget = Budget()
-    shown, _ = Reader(Links(budget), budget).read(f"{costly}<p>last")
+    shown, _ = Reader(Links(budget), budget).read(f"{costly}<p>last".encode())
     assert 0 <= budget.work < WORK // 2
     assert len(shown) < 300_000
     assert shown.endswith("last")
@@ -140,7 +140,7 @@ def test_costly_styles_spend_the_budget_and_leave_the_text(costly):
 
 def test_with_no_budget_left_a_pages_text_is_still_read():
     budget = Budget(work=0)
-    assert Reader(Links(budget), budget).read("<p>one</p><p hidden>two") == ("one two", "")
+    assert Reader(Links(budget), budget).read(b"<p>one</p><p hidden>two") == ("one two", "")
 
 
 def test_what_only_outlook_shows_can_count_against_a_message():

@@ -27,7 +27,7 @@ _HEAD_BYTE_COST = 20
 _ENCODED_WORD_COST = 20 * MICROSECOND
 _ENCRYPTED = "encrypted"
 _RICHNESS = {"text/plain": 1, "text/html": 2}
-_EMPTY_ELEMENT = r"<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>"
+_EMPTY_ELEMENT = rb"<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>"
 
 # How many mail programs show a part.
 _ALL, _SOME, _NONE = range(3)
@@ -162,21 +162,22 @@ class Body:
             content = content[: room // 2] + b"\n" + end[end.find(b"\n", 0, 1000) + 1 :]
         if form == forms.RICH_TEXT:
             text, is_page = _module("parts.rtf").rich_text(content, self._budget)
-            return self._page(text) if is_page else self._plain(text)
+            return self._page(text.encode(errors="replace")) if is_page else self._plain(text)
         if form == forms.CALENDAR:
             content = _module("parts.calendar").unfolded(content)
-        is_page = form == PAGE or (form == PLAIN and recovery.looks_like_html(part))
         label = parameter(content_type, "charset")
-        text = recovery.decode_part(content, label, is_page, self._raw, self._budget)
-        if is_page:
+        if form == PAGE or (form == PLAIN and recovery.looks_like_html(part)):
+            content = recovery.page_in_utf8(content, label, self._raw, self._budget)
             if "xht" in part.kind or ".xht" in part.filename.lower():
-                text = re.sub(_EMPTY_ELEMENT, "", text)  # as HTML, it would swallow the rest
-            return PASSAGE_BREAK + self._page(text) if part.is_attached else self._page(text)
+                content = re.sub(_EMPTY_ELEMENT, b"", content)  # as HTML, it would swallow the rest
+            return PASSAGE_BREAK + self._page(content) if part.is_attached else self._page(content)
+        text = recovery.decode_part(content, label, False, self._raw, self._budget)
         if form == forms.CALENDAR:
             text, page = _module("parts.calendar").invitation(text)
             if not (text or page):
                 self._unread = self._unread or part.kind
-            return f"{self._plain(text)}\n{self._page(page)}" if page else self._plain(text)
+            text = self._plain(text)
+            return f"{text}\n{self._page(page.encode(errors='replace'))}" if page else text
         if "delsp" in content_type and "flowed" in content_type:
             text = _without_soft_breaks(text) if parameter(content_type, "delsp") == "yes" else text
         return self._plain(text)
@@ -188,7 +189,7 @@ class Body:
             self._link_list().add_written(text)
         return text.replace("\r\n", "\n") if "\r" in text else text
 
-    def _page(self, page: str) -> str:
+    def _page(self, page: bytes) -> str:
         if self._pages is None:
             self._pages = _module("html.reader").Reader(self._link_list(), self._budget)
         shown, hidden = self._pages.read(page)

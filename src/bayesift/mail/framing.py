@@ -35,9 +35,10 @@ def envelope_length(raw: bytes) -> int:
     """The length of the mbox `From ` lines that delivery may have put first."""
     length = 0
     for _ in range(_MOST_ENVELOPES):
-        is_header = raw[length + 5 : length + 20].lstrip(b" \t").startswith(b":")
-        if is_header or not raw.startswith((b"From ", b">From "), length):
+        if not raw.startswith((b"From ", b">From "), length):
             break
+        if raw[length + 5 : length + 20].lstrip(b" \t").startswith(b":"):
+            break  # it is a header
         length = raw.find(b"\n", length) + 1 or length
     return length
 

@@ -84,6 +84,17 @@ def decode_part(data: bytes, label: str, is_page: bool, raw: bytes, budget: Budg
     return text
 
 
+def page_in_utf8(data: bytes, label: str, raw: bytes, budget: Budget) -> bytes:
+    """The same for the HTML parser, which takes UTF-8. Most pages need no encoding again."""
+    if label == "utf-8":
+        try:
+            data.decode()
+            return data.removeprefix(b"\xef\xbb\xbf")
+        except UnicodeDecodeError:
+            pass
+    return decode_part(data, label, True, raw, budget).encode(errors="replace")
+
+
 def _wide_text(data: bytes) -> str:
     """UTF-16 without a mark. In the wrong byte order, few of its characters are common ones."""
     if data.isascii() and b"\0" not in data and b" " in data and b"\n" in data:

@@ -27,6 +27,7 @@ _HAVE_PAPER = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "ma
 _UNLABELLED = ("hidden", "checkbox", "radio")
 _DOCTYPE_RANGE = 2000
 STYLING = ("hidden", "color", "text", "bgcolor", "background", "size", "dir")
+Styling = tuple[tuple[str, str], ...]  # the names and values of such attributes, or of a link's
 
 
 def has_quirks(page: bytes) -> bool:
@@ -43,17 +44,19 @@ def _is_old(doctype: bytes) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def default_style(tag: str, styling: str, is_quirky: bool) -> tuple[str, ...]:
+def default_style(tag: str, styling: Styling, is_quirky: bool) -> tuple[str, ...]:
     """The declarations that a tag stands for, and then those of its attributes."""
     quirks = f";font-size:medium;color:{OF_BODY}" if tag == "table" and is_quirky else ""
-    return tuple(filter(None, (_STYLES.get(tag, "") + quirks + styling).split(";")))
+    own = "".join([_attribute_style(tag, name, value) for name, value in styling])
+    return tuple(filter(None, (_STYLES.get(tag, "") + quirks + own).split(";")))
 
 
-@lru_cache(maxsize=1024)
-def attribute_style(tag: str, name: str, value: str) -> str:
+def _attribute_style(tag: str, name: str, value: str) -> str:
     """The CSS that an attribute stands for."""
     if name == "hidden":
         return ";display:none"
+    if (tag, name) == ("a", "href"):
+        return ";color:linktext"
     if (tag, name) in (("font", "color"), ("body", "text")):
         return f";color:{attribute_colour(value)}"
     if name == "bgcolor" and tag in _HAVE_PAPER:

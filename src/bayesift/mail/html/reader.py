@@ -209,8 +209,8 @@ class Reader:
         self.links, self.budget, self.sites = links, budget, set()
         self.has_picture = self.asks_for_password = False
 
-    def read(self, page: str) -> tuple[str, str]:
-        """The text that is shown, and the text that is hidden."""
+    def read(self, page: bytes) -> tuple[str, str]:
+        """The text that a page in UTF-8 shows, and the text that it hides."""
         self.shown, self.hidden, self.for_outlook = [], [], []
         self.add_page(page)
         shown: str = syntax.collapsed("".join(self.shown))
@@ -218,13 +218,13 @@ class Reader:
             # What only Outlook shows can only count against a message.
             self.shown = self.hidden
             self.shown.append(" ")
-            self.add_page(" ".join(self.for_outlook))
+            self.add_page(" ".join(self.for_outlook).encode(errors="replace"))
         return shown, syntax.collapsed("".join(self.hidden)) if self.hidden else ""
 
     @cython.cfunc
-    def add_page(self, page: str) -> None:
+    def add_page(self, page: bytes) -> None:
         """Nearly every page is one piece. What the budget cannot pay for loses its tags."""
-        data: bytes = syntax.without_open_comment(page.encode("utf-8", "replace"))
+        data: bytes = syntax.without_open_comment(page)
         self.sheet, self.line_open = Sheet(elements.has_quirks(data)), False
         start = 0
         while start < len(data):
@@ -417,7 +417,7 @@ class Reader:
         if style is None:
             self.is_spent, parent = True, _BLANK
             style = cascade.known_style(
-                elements.default_style(side or element.tag, "", False), False
+                elements.default_style(side or element.tag, (), False), False
             )
         return parent.child(style, element.tag == "body")
 
@@ -426,7 +426,7 @@ class Reader:
         if element.kind is not None:
             return element.kind
         classes = id = inline = None
-        styling: str = ""
+        styling: tuple[Any, ...] = ()
         for name, value in element.attributes_read().items():
             use: cython.int = _USES.get(name, 0)
             if use == _CLASS:
@@ -436,9 +436,9 @@ class Reader:
             elif use == _STYLE:
                 inline = value
             elif use == _STYLING:
-                styling += elements.attribute_style(element.tag, name, (value or "")[:128])
-            elif use == _LINK and element.tag == "a":
-                styling += ";color:linktext"
+                styling += ((name, (value or "")[:128]),)
+            elif use == _LINK:
+                styling += ((name, ""),)
         is_bare: cython.bint = classes is None and id is None and inline is None and not styling
         key = element.tag if is_bare else (element.tag, classes, id, styling, inline)
         element.kind = self.kinds.get(key)

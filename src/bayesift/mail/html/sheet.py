@@ -14,7 +14,7 @@ from selectolax.lexbor import SelectolaxError
 
 from bayesift.mail.html import views
 from bayesift.mail.html.cascade import NEEDS_SIZES, Style, cascaded, known_style
-from bayesift.mail.html.elements import default_style
+from bayesift.mail.html.elements import Styling, default_style
 from bayesift.mail.html.selectors import SPECIFICITIES, STATES, UNREAD, nested, parsed, select
 from bayesift.mail.html.syntax import declarations, last_name, rules, split, without_comments
 
@@ -62,7 +62,7 @@ class Kind:
 
     style = cython.declare(object, visibility="readonly")  # once known, if all have the same
     tag: str
-    styling: str
+    styling: Any
     inline: str | None
     candidates: list[_Rule]
     styles: dict[Any, Style]  # by the rules that apply
@@ -174,7 +174,7 @@ class Sheet:
         return rule.parsed
 
     def kind(
-        self, tag: str, classes: str | None, id: str | None, styling: str, inline: str | None
+        self, tag: str, classes: str | None, id: str | None, styling: Styling, inline: str | None
     ) -> Kind:
         """An element's parent must have been asked about before it."""
         kind: Kind = Kind.__new__(Kind)
@@ -224,7 +224,7 @@ class Sheet:
         """An element's declarations, weakest first."""
         rule: _Rule
         found: list[str] = [
-            *default_style(side or kind.tag, "" if side else kind.styling, self.is_quirky)
+            *default_style(side or kind.tag, () if side else kind.styling, self.is_quirky)
         ]
         if len(applying) > 1:
             applying.sort(key=_strength)
