@@ -135,6 +135,6 @@ def test_the_domains_of_links_and_of_pictures_are_told_apart():
     page = f"""<a href="{GOOGLE}"><img src=https://i.cdn.example/a></a><img src=cid:a>
         <form action=//b.example></form><a href=mailto:a@d.example>a</a>"""
     Reader(links, Budget()).read(page.encode())
-    links.add_written("see https://www.plain.example/a.")
-    assert links.link_domains == {"shop.example", "b.example", "plain.example"}
+    links.add_written("see https://www.plain.example/a. or <http:///c.example>")
+    assert links.link_domains == {"shop.example", "b.example", "plain.example", "c.example"}
     assert links.picture_domains == {"cdn.example"}

@@ -91,7 +91,7 @@ class Links:
             if _may_conceal(link):
                 self.add(link)
             elif len(self.link_domains) < _MOST_DOMAINS:
-                start: str = link[: _host_end(link, len("http://"))]
+                start: str = _start_of(link)
                 if len(start) < _LONGEST_HOST and (site := _short_site(start)):
                     self.link_domains.add(site[1])
 
@@ -144,7 +144,7 @@ class Links:
         link = link[:_LONGEST_LINK]
         for hop in range(_MOST_WRAPPERS):
             # Cutting the link after its host lets the many links to one site be parsed once.
-            start: str = link[: _host_end(link, link.find(".") + 1 or len(link))].partition("?")[0]
+            start: str = _start_of(link).partition("?")[0]
             # The parser takes quadratic time over a host that is not plain ASCII.
             is_slow: cython.bint = not start.isascii() or "%" in start or "xn--" in start
             if not self._pays_for(link, len(start) * len(start) * 4 * is_slow):
@@ -165,15 +165,17 @@ class Links:
 
 def site_of(link: str) -> str:
     """A link without its path and its query, unless another link may stand in those."""
-    end: cython.Py_ssize_t = _host_end(link, link.find(".") + 1 or len(link))
-    return link if _has_link(link, end) else link[:end]
+    start: str = _start_of(link)
+    return link if _has_link(link, len(start)) else start
 
 
 @cython.cfunc
-def _host_end(link: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    while at < len(link) and link[at] not in "/?":
-        at += 1
-    return at
+def _start_of(link: str) -> str:
+    """A link up to the end of its host, however many slashes stand before that."""
+    end: cython.Py_ssize_t = link.find(".") + 1 or len(link)
+    while end < len(link) and link[end] not in "/?":
+        end += 1
+    return link[:end]
 
 
 @cython.cfunc

@@ -47,8 +47,8 @@ class _Rule:
     specificity: cython.longlong
     is_plain: cython.bint  # the name under which it is filed is all that it asks for
     declared: list[str] | None
-    with_sizes: list[str] | None
-    names_met: cython.Py_ssize_t  # when a name that it needs was last found missing
+    with_sizes: list[str] | None  # the same, with those that matter only beside others
+    names_met: cython.Py_ssize_t  # how many the page had shown when one that it needs was missing
     parsed: Any
     tree: Any  # on which it was run
     matched: set[int] | None  # there; None stands for every element with its name
@@ -178,13 +178,8 @@ class Sheet:
     ) -> Kind:
         """An element's parent must have been asked about before it."""
         kind: Kind = Kind.__new__(Kind)
-        kind.tag, kind.styling, kind.inline, kind.style, kind.styles = (
-            tag,
-            styling,
-            inline,
-            None,
-            {},
-        )
+        kind.tag, kind.styling, kind.inline = tag, styling, inline
+        kind.style, kind.styles = None, {}
         kind.candidates = self.candidates_for(tag, classes, id) if self.count else []
         return kind
 
@@ -223,9 +218,8 @@ class Sheet:
     ) -> tuple[str, ...]:
         """An element's declarations, weakest first."""
         rule: _Rule
-        found: list[str] = [
-            *default_style(side or kind.tag, () if side else kind.styling, self.is_quirky)
-        ]
+        styling = () if side else kind.styling
+        found: list[str] = list(default_style(side or kind.tag, styling, self.is_quirky))
         if len(applying) > 1:
             applying.sort(key=_strength)
         for rule in applying:
