@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-DEFAULT = ["speed", "accuracy"]
+DEFAULT = ["recent", "speed", "accuracy"]
 
 
 def main():

@@ -17,6 +17,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bayesift import Filter
+from bayesift.mail.extract import FACTS, Extract
 from bayesift.mail.message import as_extract
 from bayesift.reports.measures import Scores
 from benchmarks.corpora import SETS, load, print_table
@@ -27,30 +28,27 @@ RUNS = {"later": ["spamassassin"], "split": SETS, "online": SETS}
 
 
 def halves(mode, rows):
-    """Those to learn and those to score."""
+    """Those to learn and those to score. Online, the former are None."""
     if mode == "online":
-        return rows[:0], rows
-    return (
-        (rows[::2], rows[1::2])
-        if mode == "split"
-        else (rows[: len(rows) // 2], rows[len(rows) // 2 :])
-    )
+        return None, rows
+    half = len(rows) // 2
+    return (rows[::2], rows[1::2]) if mode == "split" else (rows[:half], rows[half:])
 
 
-def ours(method, mode, pairs):
-    learned, scored = halves(mode, pairs)
+def ours(method, learned, scored):
     scores = []
     with Filter(":memory:", config="") as spam_filter:
         spam_filter.rebuild(method=method)
-        spam_filter.learn_many(learned)
-        for item, label in scored:
-            scores.append(spam_filter.check(item).log_odds)
-            if mode == "online":
-                spam_filter.learn(item, label)
+        spam_filter.learn_many(learned or ())
+        for pair in scored:
+            scores.append(spam_filter.check(pair[0]).log_odds)
+            if learned is None:
+                spam_filter.learn_many([pair])
     return scores
 
 
-def bogofilter(mode, pairs):
+def bogofilter(learned, scored):
+    pairs = [*(learned or ()), *scored]
     has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 200 << 20
     with tempfile.TemporaryDirectory(dir="/dev/shm" if has_room else None) as folder:
         paths = [f"{folder}/{row}.eml" for row in range(len(pairs))]
@@ -66,59 +64,62 @@ def bogofilter(mode, pairs):
             return [float(line.split()[-1]) for line in output.splitlines()]
 
         flags = {"ham": "-n", "spam": "-s"}
-        rows = range(len(pairs))
-        if mode != "online":
-            learned, scored = halves(mode, rows)
+        if learned is not None:
             for label, flag in flags.items():
-                call(flag, [row for row in learned if pairs[row][1] == label])
-            return call("-TT", scored)
+                call(flag, [row for row, pair in enumerate(learned) if pair[1] == label])
+            return call("-TT", range(len(learned), len(pairs)))
         scores = []
-        for row in rows:
+        for row in range(len(pairs)):
             # It refuses to score without a word list. 0.52 is its score for knowing nothing.
             scores += call("-TT", [row]) if row else [0.52]
             call(flags[pairs[row][1]], [row])
         return scores
 
 
-def _texts_and_labels(mode, pairs):
-    """scikit-learn gets the same decoded headers and visible text as bayesift."""
-    extracts = (as_extract(item).kept() for item, _ in pairs)
-    train, test = halves(mode, [f"{x.head}\n{x.text}".strip() for x in extracts])
-    return train, [label == "spam" for _, label in halves(mode, pairs)[0]], test
+def _texts_and_labels(learned, scored):
+    """scikit-learn gets the same decoded headers and visible text as bayesift, without facts."""
+
+    def text_of(item):
+        extract = as_extract(item).kept()
+        fields = {name: values for name, values in extract.fields.items() if name != FACTS}
+        return f"{Extract(fields, '').head}\n{extract.text}".strip()
+
+    train, test = ([text_of(item) for item, _ in pairs] for pairs in (learned, scored))
+    return train, [label == "spam" for _, label in learned], test
 
 
-def jieba_multinomial(mode, pairs):
+def jieba_multinomial(learned, scored):
     import jieba
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.naive_bayes import MultinomialNB
 
     jieba.setLogLevel(logging.ERROR)
-    train, labels, test = _texts_and_labels(mode, pairs)
+    train, labels, test = _texts_and_labels(learned, scored)
     words = CountVectorizer(analyzer=lambda text: [w for w in jieba.cut(text.lower()) if w.strip()])
     model = MultinomialNB().fit(words.fit_transform(train), labels)
     joint = model.predict_joint_log_proba(words.transform(test))
     return list(joint[:, 1] - joint[:, 0])
 
 
-def tfidf_svm(mode, pairs):
+def tfidf_svm(learned, scored):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    train, labels, test = _texts_and_labels(mode, pairs)
+    train, labels, test = _texts_and_labels(learned, scored)
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3))
     model = make_pipeline(grams, LinearSVC(random_state=0)).fit(train, labels)
     return list(model.decision_function(test))
 
 
-def nbsvm(mode, pairs):
+def nbsvm(learned, scored):
     """An SVM on the presence of words and pairs, each scaled by its naive Bayes log ratio."""
     import numpy as np
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.preprocessing import normalize
     from sklearn.svm import LinearSVC
 
-    train, labels, test = _texts_and_labels(mode, pairs)
+    train, labels, test = _texts_and_labels(learned, scored)
     word = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|[^\w\s]"  # a Han character is one
     words = CountVectorizer(token_pattern=word, ngram_range=(1, 2), binary=True)
     present, is_spam = words.fit_transform(train), np.array(labels)
@@ -129,7 +130,7 @@ def nbsvm(mode, pairs):
 
 
 def entrants(mode):
-    """Each takes the mode and the pairs, and gives the scores."""
+    """Each takes the pairs to learn and those to score, and gives the scores."""
     found = {"bayesift": partial(ours, "default")}
     if BOGOFILTER:
         found["bogofilter"] = bogofilter
@@ -143,9 +144,8 @@ _load = lru_cache(maxsize=1)(load)
 
 
 def roc_error(corpora, name, mode, entrant):
-    pairs = _load(corpora, name)
-    _, scored = halves(mode, pairs)
-    scores = entrants(mode)[entrant](mode, pairs)
+    learned, scored = halves(mode, _load(corpora, name))
+    scores = entrants(mode)[entrant](learned, scored)
     return Scores(scores, [label == "spam" for _, label in scored]).roc_error()
 
 

@@ -9,7 +9,7 @@ SETS = [*MAIL_SETS, "sms-en", "sms-zh"]
 
 
 def load(corpora: Path, name: str):
-    path = corpora / name / "index" if name in MAIL_SETS else corpora / f"{name}.tsv"
+    path = corpora / name / "index" if (corpora / name).is_dir() else corpora / f"{name}.tsv"
     return [
         (Path(source).read_bytes() if text is None else text, label)
         for source, label, text in read_labelled(str(path))

@@ -17,6 +17,10 @@ from benchmarks.corpora import MAIL_SETS, SETS, load, print_table
 DRAWS = 20
 ORDERS = 4  # in which each habit is tried
 DISGUISED = 500
+HARMLESS = {
+    "spamassassin": "Hi, I hope that you are well. Please see the message below.\n",
+    "ccert-text": "你好，最近还好吗？请看下面的内容，谢谢。\n",
+}
 HABITS = ["corrects both mistakes", "reports missed spam", "reports all spam"]
 
 
@@ -122,6 +126,40 @@ def junked_when_forwarding(spam_filter, test, most=DISGUISED):
     return judged(spam_filter, ((extract, "ham") for extract in forwards))[0]
 
 
+def caught_when_quoted(spam_filter, test, name, most=DISGUISED):
+    """Spam that quotes all of its own text, under one harmless sentence."""
+    spam = [as_message(raw).extract for raw, label in test if label == "spam"][:most]
+    quoted = (Extract(x.fields, HARMLESS[name] + textwrap.indent(x.text, "> ")) for x in spam)
+    return judged(spam_filter, ((extract, "spam") for extract in quoted))[1]
+
+
+def junked_with_new_fields(texts, seed=0):
+    """Comments were learned as plain texts, and then ten spam with their author and so on."""
+    chance = random.Random(seed)
+
+    def with_fields(text):
+        browser = f"Mozilla/5.0 (Windows NT 10.0) Chrome/{chance.randrange(100, 130)}.0"
+        ip = ".".join(str(chance.randrange(256)) for _ in range(4))
+        return {"text": text, "author": f"user{chance.random()}", "ip": ip, "user_agent": browser}
+
+    spam_filter, rest = trained(texts[:600]), texts[600:1600]
+    for text in [text for text, label in rest if label == "spam"][:10]:
+        spam_filter.learn(with_fields(text), "spam")
+    return judged(spam_filter, ((with_fields(x), "ham") for x, label in rest if label == "ham"))[0]
+
+
+def with_missed_spam(pairs, learns_kept, reported, seed=0):
+    """After 400 lessons, only this share of the missed spam is reported, and the rest is kept."""
+    chance, spam_filter, outcomes = random.Random(seed), trained(pairs[:400]), []
+    for item, label in pairs[400:]:
+        outcomes.append((label, verdict := spam_filter.check(item).label))
+        if verdict != "spam" and label == "spam" and chance.random() < reported:
+            spam_filter.learn(item, "spam")
+        elif verdict != "spam" and learns_kept:
+            spam_filter.learn_kept(item)
+    return rates(outcomes)
+
+
 def in_a_new_language(known, new, ham, spam, draws=4):
     """500 ham and 400 spam are learned in one language, and a few messages in another."""
     found = []
@@ -173,6 +211,11 @@ def _trained_thinly(sets):
         ]
         for habit, kept in [*zip(HABITS, repeat(False)), (HABITS[0], True)]
     ]
+    for reported in (0, 0.5):
+        for kept in (False, True):
+            title = f"400, then {reported:.0%} of missed spam" + ", kept mail learned" * kept
+            streams = (random.Random(0).sample(sets[name], 2400) for name in SETS)
+            rows.append([title, *(_pair(with_missed_spam(x, kept, reported)) for x in streams)])
     print_table(["Spam caught / ham junked, %", *SETS], rows)
 
 
@@ -197,6 +240,8 @@ def _disguises(raw):
         [name, *(f"{caught_in_disguise(filters[x], tests[x], name):.1f}" for x in MAIL_SETS)]
         for name in ("none", *disguises.NAMES)
     ]
+    quoted = (caught_when_quoted(filters[x], tests[x], x) for x in MAIL_SETS)
+    rows.append(["quoted under a harmless sentence", *(f"{caught:.1f}" for caught in quoted)])
     quoting = (junked_when_quoting(filters[x], tests[x]) for x in MAIL_SETS)
     rows.append(["ham junked that quotes a spam", *(f"{junked:.2f}" for junked in quoting)])
     forwarding = (junked_when_forwarding(filters[x], tests[x]) for x in MAIL_SETS)

@@ -187,13 +187,19 @@ class Filter:
         return self._live.learn(lessons, progress)
 
     def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
-        """Learns mail that was kept without complaint as ham, if that would teach something."""
+        """Learns mail that was kept without complaint as ham.
+
+        None if it would teach nothing, or may be spam that nobody reported.
+        """
         message = as_message(item)
         self._live.expect_change()
         ham, spam = self._live.counts(user)
         is_needed = ham < max(spam, 2 * self.settings.min_learned)
         if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:
-            return self.learn(message, "ham", user=user, by_person=False)
+            (outcome,) = self._live.learn(
+                [self._live.preparer(user).lesson(message, "ham").as_kept()]
+            )
+            return None if outcome == "doubted" else outcome
         self.senders.note_kept(message, user=user)
         return None
 

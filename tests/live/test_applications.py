@@ -37,6 +37,7 @@ def test_learn_many_takes_ids_and_the_labels_of_files():
 
 def test_a_mapping_is_an_item(site):
     site.learn_many([({"text": f"nice {n}", "author": "bot"}, True, n) for n in range(30)])
+    site.learn_many([({"text": f"fine {n}", "author": "li"}, False, -n) for n in range(1, 6)])
     bot, other = site.check_many([{"text": "nice", "author": name} for name in ("bot", "li")])
     assert bot.log_odds > other.log_odds
     with pytest.raises(TypeError, match="several"):

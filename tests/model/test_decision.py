@@ -12,7 +12,7 @@ from bayesift.mail.message import as_extract
 from bayesift.model.decision import judge
 from bayesift.model.explanation import explain
 from bayesift.model.layer import Stack
-from bayesift.model.methods.surprise import Evidence
+from bayesift.model.methods.surprise import Scorer
 from bayesift.model.recipe import Recipe
 from bayesift.model.standing import Standing
 from bayesift.model.verdict import REASONS
@@ -148,55 +148,9 @@ def test_a_forwarded_spam_harms_only_a_head_that_speaks_of_spam(copied):
 @given(st.lists(st.sampled_from([*BAD.text.split(), *GOOD.text.split(), PASSAGE_BREAK, "zzxq"])))
 def test_running_sums_score_a_passage_as_a_fresh_count_does(words):
     tokens = RECIPE.tokenizer.scan(Extract("to:a", " ".join(words)))
-    evidence = Evidence(stack().sums(tokens.hashes), *stack().messages())
+    evidence = Scorer(stack().sums(tokens.hashes), *stack().messages())
     score, numbers, start, end = evidence.worst_passage(tokens.places, 5)
     assert len(set(numbers)) == len(numbers) <= 5
     assert set(numbers) <= set(tokens.places[start:end]) - {PASSAGE_END}
     assert PASSAGE_END not in tokens.places[start:end]
     assert score == pytest.approx(sum(evidence.shares(numbers, True)), abs=1e-6)
-
-
-def test_a_language_that_is_known_only_from_spam_is_not_junked():
-    pairs = [(raw, label) for raw, label in SAMPLES if raw.isascii()]
-    chinese = [pair for pair in SAMPLES if pair not in pairs]
-    spam_filter = trained(pairs + [pair for pair in chinese if pair[1] == "spam"][:10])
-    assert "spam" not in {spam_filter.check(raw).label for raw, x in chinese if x == "ham"}
-    assert "good Chinese" in " ".join(spam_filter.status().problems)
-
-
-@pytest.mark.parametrize(
-    ("offer", "note"),
-    [
-        (
-            "Sie haben gewonnen! Bitte senden Sie uns noch heute die Daten, wir zahlen {} Euro.",
-            "Bitte senden Sie uns die Folien noch heute, wir haben das Treffen und Sie sind da.",
-        ),
-        (
-            "Hai vinto un premio di {} euro: per la somma che ti spetta manda i dati della carta.",
-            "Domani ti porto i dati della riunione che hai chiesto, in un file, per la firma.",
-        ),
-    ],
-)
-def test_nor_is_one_in_the_same_script_until_reports_come_in(offer, note):
-    spam = [(letter(offer[:14], offer.format(n), n), "spam") for n in range(101)]
-    found = trained(SAMPLES + spam[:10]).check(letter(offer[:14], note))
-    assert (found.label, found.rule) == ("unsure", "language")
-    assert trained(SAMPLES + spam[:100]).check(spam[100][0]).label == "spam"
-
-
-def test_a_new_language_shields_neither_a_head_nor_a_passage_that_other_spam_condemns():
-    foreign = "Уважаемый клиент ваш счёт будет закрыт если вы сегодня же не подтвердите свои данные"
-    foreign += " по этой ссылке иначе банк спишет все деньги со всех ваших карт"
-    relay = "".join(f"Received: from {x}.bulk.test by {x}.mx.test\n" for x in "abcdefghijklm")
-    campaign = [(relay.encode() + letter("", "", f"s{n}"), "spam") for n in range(20)]
-    spam_filter = trained([*SAMPLES, *campaign, (letter("Счёт", foreign), "spam")])
-
-    def judged(head, text):
-        found = spam_filter.check(Extract(head, text))
-        return found.label, found.rule
-
-    assert judged("to:a\nsubject:Счёт", foreign) == ("unsure", "language")
-    assert judged(as_extract(campaign[0][0]).head, foreign) == ("spam", "score")
-    unlearned = " ".join(word[::-1] for word in foreign.split())
-    assert RECIPE.tokenizer.scan(Extract("", f"{BAD.text}\n{unlearned}")).language == "Cyrillic"
-    assert judged(BAD.head, f"{BAD.text}\n{unlearned}") == ("spam", "score")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.model.standing import STRANGER
 from bayesift.model.sums import SQUARES, STEPS, WIDTH, counts
 from bayesift.model.table import Table, gather
 from bayesift.tokens import Tokenizer
@@ -62,6 +63,8 @@ def test_shares_add_up_and_swapping_the_labels_turns_the_score_round(learned, pr
     stack = Stack([recipe.fit(learned)])
     mirror = Stack([recipe.fit((tokens, 1 - label, said) for tokens, label, said in learned)])
     score = recipe.log_odds(probe, stack)
-    _, shares = recipe.method.shares(probe, stack.sums(probe.hashes), stack, None)
+    sums = stack.sums(probe.hashes)
+    terms = recipe.method.score(probe, sums, stack, STRANGER)
+    shares, _ = recipe.method.shares(probe, sums, stack, terms)
     assert isclose(sum(shares.values()), score, abs_tol=1e-9)
     assert isclose(recipe.log_odds(probe, mirror), -score, abs_tol=1e-3)

@@ -35,9 +35,9 @@ def junk(site, times, *arguments, user="li", **headers):
 
 
 def judged(site, *arguments, user="li", **headers):
-    """The label, and the rule that decides, or "score" for any that goes by the words."""
+    """The label, and the rule that decides."""
     found = site.check(mail(*arguments, **headers), user=user)
-    return found.label, "score" if found.rule == "language" else found.rule
+    return found.label, found.rule
 
 
 def label(site, *arguments, **headers):

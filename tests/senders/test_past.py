@@ -77,18 +77,13 @@ def test_a_correspondent_whose_account_sends_spam(site, checked):
     assert {label(site, text=text, checked=checked) for text in HAMS[40:45]} == {"ham"}
 
 
-def test_a_good_past_counts_for_more_where_it_cannot_be_forged(site, tmp_path):
+def test_a_good_past_counts_for_more_where_it_cannot_be_forged(site):
     site.learn_many([(mail(text=text, checked=PASS), "ham") for text in HAMS[:10]])
     site.learn_many([(mail(FORM, text), "ham") for text in HAMS[:10]])
 
     def gain(sender, checked):
-        message = mail(sender, checked=checked)
-        return (
-            Filter.from_model(tmp_path / "model").check(message).log_odds
-            - site.check(message).log_odds
-        )
+        return -dict(site.explain(mail(sender, HAMMY, checked=checked)).terms)["good_past"]
 
-    site.save_model(tmp_path / "model")
     assert gain("wei@supplier.example", PASS) == pytest.approx(5, abs=0.05)
     assert gain("new@supplier.example", PASS) == pytest.approx(1, abs=0.05)
     assert gain(FORM, None) == pytest.approx(0.5, abs=0.05)

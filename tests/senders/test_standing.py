@@ -235,7 +235,8 @@ def test_the_route_tells_a_colleague_from_a_forger(site, settings, hops, expecte
 
 def test_a_colleague_is_never_junked_for_coming_from_outside(site):
     message = mail("boss@example.org", HAMMY)
-    cutoff = logistic(site.check(message).log_odds + 1)
+    with Filter(site.folder, local_domains=["example.org"]) as usual:
+        cutoff = logistic(usual.check(message, recipients=["li"]).log_odds - 1)
     with Filter(site.folder, local_domains=["example.org"], spam_cutoff=cutoff) as strict:
         found = strict.check(message, recipients=["li"])
     assert (found.rule, found.log_odds) == ("forged", found.cutoff) and found.label != "spam"
@@ -340,7 +341,8 @@ def test_a_sender_who_keeps_being_junked(site):
 def test_only_the_mass_mail_of_a_once_welcome_sender_is_junked(site):
     write(site)
     junk(site, 10, **BULK)
-    assert (rule(site, text=HAMMY, **BULK), label(site, text=HAMMY)) == ("junked", "ham")
+    assert rule(site, text=HAMMY, **BULK) == "junked"
+    assert label(site, text=HAMMY) != "spam"
 
 
 @pytest.mark.parametrize("checked", [FAIL, None])

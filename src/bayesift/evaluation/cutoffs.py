@@ -17,7 +17,7 @@ ENOUGH_HAM = 1000  # to see the share below
 _HAM_JUNKED = 0.001
 _SPAM_PASSED = 0.01
 _MOST_DECIMALS = 12
-_RULES_THAT_WEIGH_THE_SCORE = ("score", "forged", "past", "language")
+_RULES_THAT_WEIGH_THE_SCORE = ("score", "forged", "past")
 
 Labelled = Iterable[tuple[int, Verdict]]
 

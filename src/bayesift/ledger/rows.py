@@ -4,7 +4,7 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-Outcome = Literal["learned", "moved", "updated", "known", "outranked", "empty"]
+Outcome = Literal["learned", "moved", "updated", "known", "outranked", "doubted", "empty"]
 # Called with the name of a stage, how many messages it has done, and how many it has if known.
 Progress = Callable[[str, int, int | None], None]
 

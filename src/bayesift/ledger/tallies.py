@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 
 from bayesift.ledger.schema import Connection, Database
 
 Key = tuple[str, str, int]  # owner, label and band
+UNSURE_IN = "unsure in "  # before a language's name, as the label of a row with band 0
 
 
 def add(connection: Connection, day: date, counts: Mapping[Key, int]) -> None:
@@ -32,3 +34,11 @@ def read(
         (owner, first.toordinal(), last.toordinal()),
     )
     return [(date.fromordinal(day), label, band, total) for day, label, band, total in found]
+
+
+def unsure_by_language(database: Database, owner: str, first: date) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for _, label, _, total in read(database, owner, first, date.max):
+        if label.startswith(UNSURE_IN):
+            found[label.removeprefix(UNSURE_IN)] += total
+    return found

@@ -11,6 +11,7 @@ from bayesift.ledger.change import Change
 from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.live import policy
 from bayesift.live.lesson import Lesson
+from bayesift.live.scans import stored_extract
 from bayesift.model.layer import LABELS, SPAM, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.system.batches import batches
@@ -29,6 +30,7 @@ class Learning:
         self._live = live
         self._time = time.time()  # one for all, so that their order says nothing
         self._fault: Exception | None = None
+        self._doubted: set[tuple[str | None, bytes]] = set()  # by user and identity
         self._rest = self._up_to_fault(lessons)
         self._first = list(islice(self._rest, policy.MOST_STEPPED + 1))
         self._outcomes: list[Outcome] = []
@@ -46,11 +48,31 @@ class Learning:
         try:
             for lesson in lessons:
                 self._live.owner(lesson.user)
-                if lesson.extract:
+                if self._is_doubted(lesson):
+                    self._doubted.add((lesson.user, lesson.identity))
+                    lesson = lesson._replace(extract=b"")
+                elif lesson.extract:
                     self._live.scans.keep(lesson.extract, lesson.recipe, lesson.tokens)
                 yield lesson
         except Exception as error:
             self._fault = error
+
+    def _is_doubted(self, lesson: Lesson) -> bool:
+        """Nobody may have looked at kept mail, and a few missed spam in it would do much harm."""
+        live = self._live
+
+        def may_be_spam(stack: Stack, recipe: Recipe) -> bool:
+            if min(stack.messages()) < max(1, live.settings.min_learned):
+                return False
+            tokens = recipe.tokenizer.scan(stored_extract(lesson.extract))
+            return recipe.method.may_be_missed_spam(tokens, stack)
+
+        return (
+            lesson.is_kept
+            and bool(lesson.extract)
+            and live.read(lesson.user, may_be_spam)
+            and not live.store.ledger.find(live.owner(lesson.user), lesson.identity)
+        )
 
     def _is_few(self) -> bool:
         if len(self._first) <= 1:
@@ -83,7 +105,10 @@ class Learning:
     def _add(self, change: Change, batch: list[Lesson], steps: list[int | None]) -> None:
         pairs = zip(batch, steps, strict=True)
         outcomes = iter(change.add([self._row(*pair) for pair in pairs if pair[0].extract]))
-        self._outcomes += [next(outcomes) if lesson.extract else "empty" for lesson in batch]
+        for lesson in batch:
+            is_doubted = (lesson.user, lesson.identity) in self._doubted
+            left_out: Outcome = "doubted" if is_doubted else "empty"
+            self._outcomes.append(next(outcomes) if lesson.extract else left_out)
 
     def _row(self, lesson: Lesson, step: int | None) -> Row:
         live, label = self._live, LABELS.index(lesson.label)

@@ -37,6 +37,11 @@ class Lesson(NamedTuple):
     by_person: bool = True
     recipe: str = ""  # the `recipe_key` of the one that gave the tokens
     is_correction: bool = False
+    is_kept: bool = False
+
+    def as_kept(self) -> Lesson:
+        """Nobody complained of this message. It is left out if it may be spam all the same."""
+        return self._replace(by_person=False, is_kept=True)
 
     def as_correction(self) -> Lesson:
         """A person singled this message out. If it is ham, its sender becomes a correspondent."""
@@ -91,7 +96,7 @@ class Preparer:
             label_name(label),
             identity,
             id,
-            extract.pack() if extract.head or extract.text.strip() else b"",
+            extract.pack() if extract.fields or extract.text.strip() else b"",
             self._recipe.tokenizer.scan(extract, for_learning=True),
             sender_of(extract),
             self._user,

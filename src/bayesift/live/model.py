@@ -210,7 +210,7 @@ class LiveModel:
     def _standing(
         self, extract: Extract, readers: Iterable[Reader], is_incoming: bool = False
     ) -> Standing:
-        if not extract.head:
+        if not extract.fields:
             return STRANGER
         return self._current_senders().standing(Sender(extract), [*readers], is_incoming)
 
@@ -241,7 +241,8 @@ class LiveModel:
             minus = Layer()
             if record.rows > 0:  # a row that waits for a refit is not in the model yet
                 minus.add(tokens, row.label, record.steps // record.rows, False, sign=-1)
-            return recipe.log_odds(tokens, Stack([*stack.layers, minus]))
+            others = Stack([*stack.layers, minus])
+            return recipe.method.score(tokens, others.sums(tokens.hashes), others, STRANGER).total()
 
         return self.read(user, score)
 

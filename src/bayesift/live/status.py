@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bayesift.ledger import Store
+from bayesift.errors import StoreError
+from bayesift.ledger import Store, tallies
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import FORMAT
-from bayesift.model.decision import logistic, unlearned_languages, usual_cutoff
+from bayesift.model.decision import logistic, usual_cutoff
 from bayesift.model.layer import LABELS, Stack
 from bayesift.model.recipe import Recipe
-from bayesift.settings import Settings
 from bayesift.tokens import scanner
+from bayesift.tokens.languages import all_languages
 
 if TYPE_CHECKING:
     from bayesift.live.model import LiveModel
 
 _LOPSIDED = 3
+_RECENT_DAYS = 7
+_OFTEN_UNSURE = 10  # verdicts in those days
 _MOST_NAMED = 5
 
 SENTENCES = {
@@ -33,6 +38,10 @@ SENTENCES = {
     "few_good_in_language": (
         "It knows only {ham} good {language} messages, so it may misjudge such mail. "
         "Teach it more: bayesift learn --ham PATH"
+    ),
+    "unsure_in_language": (
+        "It was unsure of {count} {language} messages this week, and knows only {ham} good ones "
+        "and {spam} spam in that language. Teach it both: bayesift learn --spam PATH --ham PATH"
     ),
     "unreachable": (
         "Learning fails, and verdicts rest on a copy from {seconds:,.0f} seconds ago: {cause}"
@@ -86,19 +95,33 @@ class Status(NamedTuple):
         return {**self._asdict(), "findings": [problem._asdict() for problem in self.findings]}
 
 
-def advice(stack: Stack, recipe: Recipe, settings: Settings) -> list[Problem]:
+def advice(model: LiveModel, user: str | None) -> list[Problem]:
     """What more learning would mend. It is cheap enough for every page."""
+    owner, first_day = model.owner(user), date.today() - timedelta(days=_RECENT_DAYS - 1)
+    try:
+        unsure = tallies.unsure_by_language(model.store.ledger.database, owner, first_day)
+    except StoreError:
+        unsure = Counter()  # `report` says what is wrong with the store
+    found: list[Problem] = model.read(user, _advice, model.settings.min_learned, unsure)
+    return found
+
+
+def _advice(stack: Stack, recipe: Recipe, enough: int, unsure: Counter[str]) -> list[Problem]:
     ham, spam = counts = stack.messages()
-    needed = {x: max(0, settings.min_learned - n) for x, n in zip(LABELS, counts, strict=True)}
+    needed = {x: max(0, enough - n) for x, n in zip(LABELS, counts, strict=True)}
     if any(needed.values()):
         lacking = " and ".join(f"{count} more {label}" for label, count in needed.items() if count)
         return [Problem("untrained", {**needed, "lacking": lacking})]
-    problems = [
-        Problem("few_good_in_language", {"language": language, "ham": good})
-        for language, good in unlearned_languages(stack, settings).items()
-    ]
+    problems = []
     if spam > _LOPSIDED * ham:
-        problems.insert(0, Problem("lopsided", {"times": spam // max(ham, 1)}))
+        problems.append(Problem("lopsided", {"times": spam // max(ham, 1)}))
+    for language in all_languages():
+        good, bad = stack.learned_in(language)
+        values = {"language": language, "ham": good, "spam": bad}
+        if unsure[language] >= _OFTEN_UNSURE and min(good, bad) < enough:
+            problems.append(Problem("unsure_in_language", {**values, "count": unsure[language]}))
+        elif 2 * bad >= enough > good and 2 * good < ham:
+            problems.append(Problem("few_good_in_language", values))
     return problems
 
 
@@ -106,16 +129,15 @@ def report(model: LiveModel, user: str | None, quick: bool) -> Status:
     """Unless `quick`, it reads every stored message."""
     store, settings, owner = model.store, model.settings, model.owner(user)
 
-    def examine(stack: Stack, recipe: Recipe) -> tuple[Recipe, float, list[Problem]]:
+    def examine(stack: Stack, recipe: Recipe) -> tuple[Recipe, float]:
         for layer in stack.layers:
             layer.load()  # verifies every checksum
-        cutoff = usual_cutoff(stack, recipe.method, settings)
-        return recipe, cutoff, advice(stack, recipe, settings)
+        return recipe, usual_cutoff(stack, recipe.method, settings)
 
     # Asked first, so that a refit which is no longer due is in the model that is read next.
     refit_due = bool(store.local.head().refit_is_due)
-    recipe, cutoff, findings = model.read(user, examine)
-    findings += _faults(store, refit_due)
+    recipe, cutoff = model.read(user, examine)
+    findings = [*advice(model, user), *_faults(store, refit_due)]
     if not (quick or store.trouble):
         findings += _damage(store)
     keys = {problem.key for problem in findings}

@@ -88,7 +88,7 @@ def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     outer_subject, subject = (
         "".join(each.whole.get("subject", "").split()) for each in (head, inner)
     )
-    if not inner.lines or inner.address != head.address or not outer_subject.endswith(subject):
+    if not inner.fields or inner.address != head.address or not outer_subject.endswith(subject):
         return None
     from bayesift.mail.stamp import stamp
 

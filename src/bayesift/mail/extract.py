@@ -20,35 +20,44 @@ HEAD_LIMIT = 32_000
 _PACKED_LIMIT = 1 << 20
 PASSAGE_BREAK = "\f"  # stands before the text of each attached page or message
 GIVEN_FIELD = "."  # starts the name of a field that a program gave with a text, as no header's does
+FACTS = "facts"  # the field that names a message's facts, with spaces between
+
+Fields = dict[str, list[str]]  # the values under each name
 
 _per_thread = threading.local()
 
 
 class Extract:
-    """`head` has a `name:value` line for each field; `text` is the visible text.
+    """`fields` has the headers and the notes on links and parts; `text` is the visible text.
 
     `hidden` is text that a reader is not shown. It may count against a message, and is not kept.
     `documents` are attached files whose text is judged, and is neither learned nor kept.
     """
 
-    __slots__ = ("documents", "head", "hidden", "text")
+    __slots__ = ("documents", "fields", "hidden", "text")
 
-    def __init__(self, head: str, text: str, hidden: str = "") -> None:
-        self.head = head
+    def __init__(self, fields: Fields | str, text: str, hidden: str = "") -> None:
+        """`fields` may be given in their stored form, which is `head`."""
+        self.fields = with_lines({}, fields.split("\n")) if isinstance(fields, str) else fields
         self.text = text
         self.hidden = hidden
         self.documents: Documents | None = None
 
     @staticmethod
-    def bounded(head: str, text: str, hidden: str = "") -> "Extract":
+    def bounded(fields: Fields, text: str, hidden: str = "") -> "Extract":
         if len(text) > READ_LIMIT or len(hidden) > READ_LIMIT:
             text, hidden = _within_limit(text), _within_limit(hidden)
-        if "\N{RIGHT-TO-LEFT OVERRIDE}" in text:
-            from bayesift.mail import direction
+        if "\N{RIGHT-TO-LEFT OVERRIDE}" in text or "\N{RIGHT-TO-LEFT OVERRIDE}" in hidden:
+            from bayesift.mail.direction import in_reading_order
 
-            text = direction.in_reading_order(text)
-        head = head if len(head) <= HEAD_LIMIT else head[:HEAD_LIMIT].rstrip("\n")
-        return Extract(head, text, hidden)
+            text, hidden = in_reading_order(text), in_reading_order(hidden)
+        return Extract(fields, text, hidden)
+
+    @property
+    def head(self) -> str:
+        """The fields as they are stored: a `name:value` line for each value."""
+        lines = [f"{name}:{value}" for name, values in self.fields.items() for value in values]
+        return "\n".join(lines)[:HEAD_LIMIT].rstrip("\n")
 
     @property
     def judged(self) -> "Extract":
@@ -57,8 +66,8 @@ class Extract:
 
     @property
     def is_mail(self) -> bool:
-        """Whether it has headers. A text has no head, or only the fields that were given."""
-        return bool(self.head) and not self.head.startswith(GIVEN_FIELD)
+        """Whether it has headers. A text has no fields, or only those that were given."""
+        return not next(iter(self.fields), GIVEN_FIELD).startswith(GIVEN_FIELD)
 
     @property
     def is_cut(self) -> bool:
@@ -77,11 +86,11 @@ class Extract:
 
     def kept(self) -> "Extract":
         """The part that is learned and stored."""
-        return Extract(self.head, self.kept_text())
+        return Extract(self.fields, self.kept_text())
 
     def field(self, name: str) -> str:
         """The first value of a field such as `subject` or `from`, or an empty string."""
-        return f"\n{self.head}".partition(f"\n{name}:")[2].partition("\n")[0]
+        return self.fields[name][0] if name in self.fields else ""
 
     def pack(self) -> bytes:
         kept = f"\n{self.head}\n\n{self.kept_text()}"
@@ -100,6 +109,14 @@ class Extract:
         except (zstandard.ZstdError, UnicodeDecodeError) as error:
             raise InputError(f"a stored message is damaged: {error}") from error
         return cls(head, text)
+
+
+def with_lines(fields: Fields, lines: list[str]) -> Fields:
+    """Adds `name:value` lines to `fields`, and returns them."""
+    for line in filter(None, lines):
+        name, _, value = line.partition(":")
+        fields.setdefault(name, []).append(value)
+    return fields
 
 
 def _zstandard() -> Any:

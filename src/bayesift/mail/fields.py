@@ -4,13 +4,12 @@
 from __future__ import annotations
 
 import re
-from array import array
-from typing import Any
 
 import cython
 
 from bayesift.mail.addresses import sole_address
 from bayesift.mail.direction import in_reading_order
+from bayesift.mail.extract import Fields
 from bayesift.mail.framing import frame
 from bayesift.mail.raw_headers import short_references, short_results, unfolded
 from bayesift.mail.recovery import (
@@ -22,83 +21,182 @@ from bayesift.mail.recovery import (
 )
 from bayesift.mail.subject import without_any_tag, without_verdict_tag
 
-Keys: Any = cython.typedef(cython.const[cython.longlong][::1])
-
-# Naming what counts leaves out every other filter's verdict, status flags and signatures,
-# whatever they are called.
-NEEDED_WHOLE = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
-IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
-_IDENTIFYING_LINES = tuple([f"{name}:" for name in IDENTIFYING])
-_RESULTS = ("authentication-results", "arc-authentication-results")
-_NAMES = (
-    *dict.fromkeys(NEEDED_WHOLE + IDENTIFYING),
-    *("in-reply-to", "list-id", "precedence", "auto-submitted"),
-    *("references", "list-post", "mailing-list", *_RESULTS),
-    *("received", "x-originating-ip", "received-spf"),
-    *("reply-to", "sender", "errors-to", "organization", "list-unsubscribe"),
-    *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
-    *("mime-version", "content-language"),
-)
-_WHOLE = cython.declare(cython.int, len(NEEDED_WHOLE))
-_RECEIVED = cython.declare(cython.int, _NAMES.index("received"))  # those before it always fit
-_SUBJECT = cython.declare(cython.int, _NAMES.index("subject"))
-_FROM = cython.declare(cython.int, _NAMES.index("from"))
-_REFERENCES = cython.declare(cython.int, _NAMES.index("references"))
-_AUTHENTICATION = cython.declare(cython.int, _NAMES.index(_RESULTS[0]))
-_ARC = cython.declare(cython.int, _NAMES.index(_RESULTS[1]))
-_LONGEST_NAME = cython.declare(cython.int, max(map(len, _NAMES)))
-_MOST_RESULTS = cython.declare(cython.int, 8)
-_MOST_ARC_RESULTS = cython.declare(cython.int, 2)
-
-_KEY_MASK = cython.declare(cython.longlong, 0xFFFFFFFFFFFFF)
-_EQUALS = cython.declare(cython.int, ord("="))
-VALUE_LIMIT = 400
-_MOST_RECEIVED = cython.declare(cython.int, 12)
-_ROOM = cython.declare(cython.int, 4500)
+VALUE_LIMIT = cython.declare(cython.Py_ssize_t, 400)  # characters of a value that count
 _READ_LIMIT = cython.declare(cython.Py_ssize_t, 20_000)
+_LONGEST_NAME = cython.declare(cython.Py_ssize_t, 40)
+
+_OF_CONTENT = ("content-type", "content-transfer-encoding", "content-disposition")
+_IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
+_RESULTS = ("authentication-results", "arc-authentication-results")
+_SIGNATURE = "dkim-signature"
+# Naming what counts leaves out every other filter's verdict and status flags, whatever they are
+# called.
+_NAMES = (
+    *(*_OF_CONTENT, *_IDENTIFYING, *_RESULTS, _SIGNATURE),
+    *("in-reply-to", "references", "list-id", "list-post", "mailing-list", "list-unsubscribe"),
+    *("precedence", "auto-submitted", "received", "x-originating-ip", "received-spf"),
+    *("reply-to", "sender", "errors-to", "organization", "mime-version", "content-language"),
+    *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+)
+_COPIES = {"received": 12, _RESULTS[0]: 8, _RESULTS[1]: 2, _SIGNATURE: 5}  # of others, only one
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _next_key(key: cython.longlong, byte: cython.int) -> cython.longlong:
-    """Names are told apart by number, as making a string of each would cost more than all else."""
-    return (key * 131 + (byte | 32)) & _KEY_MASK
+@cython.final
+@cython.cclass
+class _Header:
+    """How the headers of one name are read."""
+
+    name: str
+    most_copies: cython.Py_ssize_t
+    is_of_content: cython.bint
+    is_needed_whole: cython.bint
+    is_identifying: cython.bint
+    is_results: cython.bint
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.most_copies = _COPIES.get(name, 1)
+        self.is_of_content = name in _OF_CONTENT
+        self.is_needed_whole = self.is_of_content or name == "subject"
+        self.is_identifying = name in _IDENTIFYING
+        self.is_results = name in _RESULTS
 
 
-def _keys() -> array[int]:
-    keys = array("q", [0]) * len(_NAMES)
-    for number, name in enumerate(_NAMES):
-        for byte in name.encode():
-            keys[number] = _next_key(keys[number], byte)
-    return keys
-
-
-_KEYS = cython.declare(Keys, _keys())
+_HEADERS = cython.declare(dict, {name.encode(): _Header(name) for name in _NAMES})
 
 
 @cython.final
 @cython.cclass
 class Head:
-    """`lines` has `name:value` for each header that counts, and `whole` those `NEEDED_WHOLE`."""
+    """`fields` has the values of each header that counts, and of `address`, the one in From.
 
-    lines = cython.declare(str, visibility="readonly")
+    `whole` has the subject and the content's headers at their full length. `signers` are the
+    domains that the DKIM signatures name.
+    """
+
+    fields = cython.declare(dict, visibility="readonly")
     whole = cython.declare(dict, visibility="readonly")
+    signers = cython.declare(list, visibility="readonly")
     address = cython.declare(str, visibility="readonly")
     raw = cython.declare(bytes, visibility="readonly")
-    written: dict[str, str]
+    end: cython.Py_ssize_t  # where the body starts
+    written: dict[str, str]  # the values that count otherwise for identity than a reader sees
+
+    def __init__(self, message: bytes, start: cython.Py_ssize_t) -> None:
+        self.fields, self.whole, self.written, self.signers = {}, {}, {}, []
+        self.address = ""
+        end: cython.Py_ssize_t = self._read(message, start)
+        self.end = end if self.fields else start
+        self.raw = message[start : self.end]
 
     def identifying(self) -> list[str]:
         """What the sender wrote, in a form that no refolding or reordering changes."""
-        line: str
         found: list[str] = []
-        for line in self.lines.split("\n"):
-            if line.startswith(_IDENTIFYING_LINES):
-                if self.written and (name := line.partition(":")[0]) in self.written:
-                    line = f"{name}:{self.written[name]}"
-                found.append(line.replace(" ", "").replace("\t", ""))
+        name: str
+        value: str
+        for name in _IDENTIFYING:
+            if name in self.fields:
+                value = self.written[name] if name in self.written else self.fields[name][0]
+                found.append(f"{name}:{value}".replace(" ", "").replace("\t", ""))
         found.sort()
         return found
+
+    @cython.cfunc
+    def _read(self, message: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Returns where the body starts.
+
+        Lines that are no header are passed over, unless no header that counts follows.
+        """
+        text: cython.p_const_uchar = message
+        length: cython.Py_ssize_t = len(message)
+        at: cython.Py_ssize_t = start
+        body: cython.Py_ssize_t = start
+        line: cython.Py_ssize_t
+        name_end: cython.Py_ssize_t
+        value: cython.Py_ssize_t
+        header: _Header | None
+        while at < length:
+            line = at
+            while at < length and 32 < text[at] < 127 and text[at] != ord(":"):
+                at += 1
+            name_end = at
+            while at < length and text[at] in (ord(" "), ord("\t"), ord("\r")):
+                at += 1
+            if name_end == line and at < length and text[at] == ord("\n") and at - line < 2:
+                return at + 1 if body == line else body
+            value = at + 1 if name_end > line and at < length and text[at] == ord(":") else 0
+            if line == start and not value:
+                break  # a text with no headers
+            at = _header_end(text, at, length)
+            header = None
+            if value and name_end - line < _LONGEST_NAME:
+                header = _HEADERS.get(message[line:name_end].lower())
+            # A server removes forged results, but only from what it takes for the headers.
+            if header is not None and (body == line or not header.is_results):
+                self._add(header, message, value, at)
+            if value and (body == line or (header is not None and header.name is not _SIGNATURE)):
+                body = at
+        return body
+
+    @cython.cfunc
+    def _add(
+        self, header: _Header, message: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> cython.void:
+        name: str = header.name
+        fields: Fields = self.fields
+        if name is _SIGNATURE:
+            if len(self.signers) < header.most_copies:
+                self.signers.append(_signer(message[start : min(end, start + _READ_LIMIT)]))
+            return
+        values: list[str] | None = fields.get(name)
+        if name == "from":
+            is_sole: cython.bint = values is None and end - start < _READ_LIMIT
+            self.address = sole_address(unfolded(message[start:end])) if is_sole else ""
+            fields["address"] = [self.address]
+        if values is None:
+            values = fields[name] = []
+        elif len(values) >= header.most_copies:
+            return
+        if header.is_results:
+            values.append(short_results(message[start:end]))
+        elif name == "references":
+            values.append(short_references(message[start:end]))
+        else:
+            values.append(self._value(header, message, start, end))
+
+    @cython.cfunc
+    def _value(
+        self, header: _Header, message: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> str:
+        """The value as a reader sees it."""
+        text: cython.p_const_uchar = message
+        while start < end and text[start] <= ord(" "):
+            start += 1
+        plain: str | None = None if header.is_needed_whole else _plain_value(text, start, end)
+        if plain is not None:
+            return plain
+        data: bytes = message[start : min(end, start + _READ_LIMIT)]
+        is_ascii: cython.bint = data.isascii()
+        value: str = data.decode() if is_ascii else decode_text(data, charset_hint(message, True))
+        value = value.strip()
+        if "\n" in value or "\r" in value or "\t" in value:
+            value = value.replace("\r", "").replace("\n", "").replace("\t", " ")
+        shown: str = value
+        if not header.is_of_content:
+            if "?" in value:
+                shown = value = decode_field(value).replace("\n", " ")
+                if not is_ascii and b"=?" in data:
+                    shown = decode_raw_field(data, charset_hint(message, True)).replace("\n", " ")
+            if "\u202e" in shown:
+                shown = in_reading_order(shown)
+            if header.name == "subject":
+                shown, value = without_verdict_tag(shown), without_any_tag(value)
+            if shown != value and header.is_identifying:
+                self.written[header.name] = value[:VALUE_LIMIT]
+        if header.is_needed_whole:
+            self.whole[header.name] = shown
+        shown = shown[:VALUE_LIMIT]
+        return shown if shown.isascii() else shown.encode(errors="replace").decode()
 
 
 def header_values(head: bytes, name: str) -> list[str]:
@@ -110,136 +208,16 @@ def header_values(head: bytes, name: str) -> list[str]:
 def split_message(raw: bytes) -> tuple[Head, bytes]:
     """The head and the body. A text without headers is all body."""
     data, start = frame(raw)
-    head: Head
-    head, end = _read_head(data, start)
-    if not head.lines and (stray := stray_length(data, start)):
-        start += stray
-        head, end = _read_head(data, start)
-    head.raw = data[start:end]
-    return head, data[end:]
-
-
-@cython.cfunc
-def _read_head(raw: bytes, start: cython.Py_ssize_t) -> tuple[Head, int]:
-    """The head, and where the body starts.
-
-    Lines that are no header are passed over, unless no header that counts follows.
-    """
-    text: cython.p_const_uchar = raw
-    length: cython.Py_ssize_t = len(raw)
-    buffer = bytearray(_ROOM + _RECEIVED * (4 * VALUE_LIMIT + 30))
-    lines: cython.p_uchar = buffer
-    size: cython.Py_ssize_t = 0
-    limit: cython.Py_ssize_t = VALUE_LIMIT
-    whole: dict[str, str] = {}
-    written: dict[str, str] = {}
-    at: cython.Py_ssize_t = start
-    body: cython.Py_ssize_t = start
-    line: cython.Py_ssize_t
-    name_end: cython.Py_ssize_t
-    first: cython.Py_ssize_t
-    source: cython.Py_ssize_t
-    value_at: cython.Py_ssize_t
-    key: cython.longlong
-    seen: cython.longlong = 0
-    received: cython.int = 0
-    results: cython.int = 0
-    arc_results: cython.int = 0
-    address: str | None = None
-    about_sender: list[str] = []
-    number: cython.int
-    is_plain: cython.bint
-    is_unbroken: cython.bint
-    encoded: bytes
-    while at < length:
-        line = at
-        key = 0
-        while at < length and 32 < text[at] < 127 and text[at] != ord(":"):
-            key = _next_key(key, text[at])
-            at += 1
-        name_end = at
-        while at < length and text[at] in (ord(" "), ord("\t"), ord("\r")):
-            at += 1
-        if name_end == line and at < length and text[at] == ord("\n") and at - line < 2:
-            body = at + 1 if body == line else body
-            break
-        first = at + 1 if name_end > line and at < length and text[at] == ord(":") else 0
-        at = _field_end(text, at, length)
-        number = 0
-        while number < len(_KEYS) and _KEYS[number] != key:
-            number += 1
-        if not first or number == len(_KEYS) or name_end - line > _LONGEST_NAME:
-            if line == start and not first:
-                break  # a text with no headers
-            body = at if first and body == line else body
-            continue
-        is_unbroken = body == line
-        body = at
-        if number in (_AUTHENTICATION, _ARC):
-            # The server removes forged results, but only those that it takes for such headers.
-            if not is_unbroken or raw[line:name_end].decode().lower() != _NAMES[number]:
-                continue
-            results += number == _AUTHENTICATION
-            arc_results += number == _ARC
-            if arc_results <= _MOST_ARC_RESULTS if number == _ARC else results <= _MOST_RESULTS:
-                about_sender.append(f"{_NAMES[number]}:{short_results(raw[first:at])}")
-            continue
-        if number == _FROM:
-            is_sole = (
-                address is None and at - first < _READ_LIMIT and name_end - line == len("from")
-            )
-            address = sole_address(unfolded(raw[first:at])) if is_sole else ""
-        received += number == _RECEIVED
-        if received > _MOST_RECEIVED if number == _RECEIVED else seen >> number & 1:
-            continue
-        seen |= cython.cast(cython.longlong, 1) << number
-        if number == _REFERENCES:
-            about_sender.append(f"references:{short_references(raw[first:at])}")
-            continue
-        if number >= _RECEIVED and size > _ROOM - limit - 30:
-            continue
-
-        for source in range(line, name_end):
-            lines[size] = text[source] | 32
-            size += 1
-        lines[size] = ord(":")
-        size += 1
-        while first < at and text[first] <= 32:
-            first += 1
-        value_at = size
-        is_plain = number >= _WHOLE
-        for source in range(first, at):
-            if size - value_at == limit:
-                break
-            is_plain &= text[source] < 128 and (
-                text[source] != ord("?") or text[source - 1] != _EQUALS
-            )
-            lines[size] = text[source]
-            size += text[source] != ord("\n") and text[source] != ord("\r")
-        if not is_plain:
-            value = _value(number, raw[first : min(at, first + _READ_LIMIT)], raw, written)
-            if number < _WHOLE:
-                whole[_NAMES[number]] = value
-            encoded = value[: limit if number < _RECEIVED else limit // 4].encode(errors="replace")
-            size = value_at + len(encoded)
-            buffer[value_at:size] = encoded
-            lines = buffer
-        lines[size] = ord("\n")
-        size += 1
-    if address is not None:
-        about_sender.insert(0, f"address:{address}")
-    if size:
-        about_sender.append(buffer[: size - 1].decode())
-    head: Head = Head.__new__(Head)
-    head.lines, head.whole, head.written = "\n".join(about_sender), whole, written
-    head.address = address or ""
-    return head, body if about_sender else start
+    head: Head = Head(data, start)
+    if not head.fields and (stray := stray_length(data, start)):
+        head = Head(data, start + stray)
+    return head, data[head.end :]
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _field_end(
+def _header_end(
     text: cython.p_const_uchar, at: cython.Py_ssize_t, length: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
     """Where the next line starts that does not continue this one."""
@@ -251,24 +229,29 @@ def _field_end(
 
 
 @cython.cfunc
-def _value(number: cython.int, data: bytes, raw: bytes, written: dict[str, str]) -> str:
-    """The value as a reader sees it. `written` gets it as it counts for identity, if otherwise."""
-    is_ascii: cython.bint = data.isascii()
-    value: str = data.decode() if is_ascii else decode_text(data, charset_hint(raw, True))
-    value = value.strip()
-    if "\n" in value or "\r" in value or "\t" in value:
-        value = value.replace("\r", "").replace("\n", "").replace("\t", " ")
-    if number < _SUBJECT:
-        return value
-    shown: str = value
-    if "?" in value:
-        shown = value = decode_field(value).replace("\n", " ")
-        if not is_ascii and b"=?" in data:
-            shown = decode_raw_field(data, charset_hint(raw, True)).replace("\n", " ")
-    if "\u202e" in shown:
-        shown = in_reading_order(shown)
-    if number == _SUBJECT:
-        shown, value = without_verdict_tag(shown), without_any_tag(value)
-    if shown != value and _NAMES[number] in IDENTIFYING:
-        written[_NAMES[number]] = value[:VALUE_LIMIT]
-    return shown
+def _plain_value(
+    text: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> str | None:
+    """The part of a value that counts, unfolded, or None if it needs decoding."""
+    while end > start and text[end - 1] in (ord("\r"), ord("\n")):
+        end -= 1
+    at: cython.Py_ssize_t = start
+    line_ends: cython.Py_ssize_t = 0
+    while at < end and at - start - line_ends < VALUE_LIMIT:
+        if text[at] > 127 or (text[at] == ord("?") and text[at - 1] == ord("=")):
+            return None
+        line_ends += text[at] in (ord("\r"), ord("\n"))
+        at += 1
+    value: str = text[start:at].decode("ascii")
+    return value.replace("\r", "").replace("\n", "") if line_ends else value
+
+
+@cython.cfunc
+def _signer(signature: bytes) -> str:
+    """The domain in a signature's `d=` tag (RFC 6376)."""
+    tag: bytes
+    for tag in signature.split(b";"):
+        name, _, value = tag.partition(b"=")
+        if name.strip() == b"d":
+            return str(value.strip()[:VALUE_LIMIT].lower().decode("utf-8", "replace"))
+    return ""

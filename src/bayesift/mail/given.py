@@ -10,8 +10,8 @@ LONGEST_NAME = 60
 LONGEST_VALUE = 400  # the rest of a value is not read
 
 
-def read_mapping(item: Mapping[str, object]) -> tuple[str, str]:
-    """The text, and a head with a line for each other value, whatever their order."""
+def read_mapping(item: Mapping[str, object]) -> tuple[str, list[str]]:
+    """The text, and a `name:value` line for each other value, whatever their order."""
     text = item.get("text")
     if not isinstance(text, str):
         found = type(text).__name__ if "text" in item else "nothing"
@@ -25,7 +25,7 @@ def read_mapping(item: Mapping[str, object]) -> tuple[str, str]:
     ]
     if len(lines) > MAX_FIELDS:
         raise InputError(f"a text can have {MAX_FIELDS} further values, not {len(lines)}")
-    return text, "\n".join(sorted(lines))
+    return text, sorted(lines)
 
 
 def _name(key: object) -> str:

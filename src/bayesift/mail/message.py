@@ -11,7 +11,8 @@ from bayesift.mail.budget import Budget
 from bayesift.mail.claims import sender_lines
 from bayesift.mail.direction import in_reading_order
 from bayesift.mail.enclosed import unwrapped
-from bayesift.mail.extract import Extract
+from bayesift.mail.extract import FACTS, Extract, Fields, with_lines
+from bayesift.mail.facts import facts_of
 from bayesift.mail.fields import Head, header_values, split_message
 from bayesift.mail.given import read_mapping
 from bayesift.mail.recovery import looks_like_html
@@ -30,10 +31,12 @@ class Message:
 
     __slots__ = ("_body", "_given", "_head", "_text", "_written", "extract", "subject")
 
-    def __init__(self, text: str, subject: str = "", lines: str = "", hidden: str = "") -> None:
+    def __init__(
+        self, text: str, subject: str = "", fields: Fields | None = None, hidden: str = ""
+    ) -> None:
         self._text = in_reading_order(text)
         self.subject = subject
-        self.extract = Extract.bounded(lines, self._text, in_reading_order(hidden))
+        self.extract = Extract.bounded(fields or {}, self._text, hidden)
         self._written = text
         self._given = ""
         self._head: Head | None = None
@@ -48,8 +51,8 @@ class Message:
         """The text under the key `text`, with every other value as evidence under its key."""
         text, lines = read_mapping(item)
         subject = item.get("subject")
-        message = cls(text, subject if isinstance(subject, str) else "", lines)
-        message._given = lines
+        message = cls(text, subject if isinstance(subject, str) else "", with_lines({}, lines))
+        message._given = "\n".join(lines)
         return message
 
     @classmethod
@@ -61,13 +64,16 @@ class Message:
         budget = Budget()
         head, body, root, around = unwrapped(data, budget)
         shown = Body(root, data, budget)
-        if not head.lines:
+        fields = with_lines({}, shown.notes)
+        if not head.fields:
             # A text saved in a file is still the same text.
             is_text = not root.children and not looks_like_html(root)
-            lines = "" if is_text else "\n".join(shown.notes)
-            return cls(shown.text, "", lines, shown.hidden)
-        lines = "\n".join([*shown.notes, *sender_lines(head, body), head.lines])
-        message = cls(shown.text, head.whole.get("subject", ""), lines, shown.hidden + around)
+            return cls(shown.text, "", None if is_text else fields, shown.hidden)
+        with_lines(fields, sender_lines(head, body)).update(head.fields)
+        domains = head.signers, shown.link_domains, shown.picture_domains
+        if facts := facts_of(fields, shown.text, *domains):
+            fields[FACTS] = [" ".join(facts)]
+        message = cls(shown.text, head.whole.get("subject", ""), fields, shown.hidden + around)
         message._head, message._body = head, body
         message.extract.documents = shown.documents
         if isinstance(raw, Converted):
@@ -123,7 +129,7 @@ def as_message(item: Item) -> Message:
 
 def as_extract(item: Item | Extract) -> Extract:
     if isinstance(item, str):
-        return Extract.bounded("", item)
+        return Extract.bounded({}, item)
     return item if isinstance(item, Extract) else as_message(item).extract
 
 

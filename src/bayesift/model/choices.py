@@ -14,7 +14,7 @@ from bayesift.tokens import Tokenizer
 
 MAX_LISTED_WORDS = 500_000
 METHODS = {
-    "default": ("method", "Surprise"),
+    "default": ("default", "Default"),
     "top-n": ("textbook.top_n", "TopN"),
     "multinomial": ("textbook.multinomial", "Multinomial"),
     "bernoulli": ("textbook.bernoulli", "Bernoulli"),
@@ -127,9 +127,9 @@ def make_method(choices: dict[str, Any]) -> Method:
     return kind(**_options_of(choices["method"], choices))
 
 
-def make_tokenizer(choices: dict[str, Any], repeats: bool) -> Tokenizer:
+def make_tokenizer(choices: dict[str, Any], method: Method) -> Tokenizer:
     if choices["tokens"] == "default":
-        return Tokenizer(repeats)
+        return Tokenizer(method.repeats, with_marks=not method.only_counts)
     from bayesift.tokens.words import WordTokenizer
 
-    return WordTokenizer(repeats, **_options_of("words", choices))
+    return WordTokenizer(method.repeats, **_options_of("words", choices))

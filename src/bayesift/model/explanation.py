@@ -10,12 +10,14 @@ from bayesift.model.decision import Decision
 from bayesift.model.layer import Stack
 from bayesift.model.phrases import Span, has_meaning, phrases, to_clause_edges
 from bayesift.model.recipe import Recipe
-from bayesift.model.standing import STRANGER, Standing
+from bayesift.model.standing import STRANGER, Standing, Term
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
 from bayesift.tokens import Occurrence
 
 LEAST_WEIGHT = 0.005  # less would read as 0.00
+# Evidence with one of these as its field is no phrase. Its text is the name of a fact or a term.
+FACT, TERM = "fact", "term"
 
 
 class Evidence(NamedTuple):
@@ -51,8 +53,8 @@ class Deciding(NamedTuple):
 class Explanation(NamedTuple):
     """`evidence` is strongest first. With `other`, its weights add up to the log odds.
 
-    `other` is what no phrase accounts for: a prior, a sign of forgery, the doubt about a passage
-    or a person's label.
+    `other` is what none of it accounts for: a prior, the doubt about a passage or a person's label.
+    `terms` are the sum in brief: words, headers, facts, the background and what the sender adds.
     """
 
     verdict: Verdict
@@ -60,11 +62,12 @@ class Explanation(NamedTuple):
     other: float
     passages: list[Passage]
     working: list[str]
-    deciding: Deciding | None = None
+    deciding: Deciding | None
+    terms: list[Term]
 
     def strongest(self, count: int = 10) -> tuple[list[Evidence], list[Evidence]]:
-        """The strongest evidence for spam, and for ham, without lone punctuation or trifles."""
-        readable = [item for item in self.evidence if has_meaning(item.text)]
+        """The strongest phrases for spam, and for ham, without lone punctuation or trifles."""
+        readable = [x for x in self.evidence if has_meaning(x.text) and x.field not in (FACT, TERM)]
         for_spam = [item for item in readable if item.weight >= LEAST_WEIGHT]
         for_ham = [item for item in readable if item.weight <= -LEAST_WEIGHT]
         return for_spam[:count], for_ham[:count]
@@ -75,6 +78,8 @@ class Explanation(NamedTuple):
             **self.verdict._asdict(),
             "for_spam": [item._asdict() for item in for_spam],
             "for_ham": [item._asdict() for item in for_ham],
+            "terms": dict(self.terms),
+            "facts": {item.text: item.weight for item in self.evidence if item.field == FACT},
             "passage": self.deciding._asdict() if self.deciding else None,
             "working": self.working,
         }
@@ -92,19 +97,29 @@ def explain(
     extract = extract.judged
     decision = Decision(tokens, stack, method, settings, standing)
     verdict = decision.verdict()
-    in_passage, in_rest = method.shares(tokens, decision.sums, stack, decision.passage)
+    score = decision.score
+    of_words, of_head = method.shares(tokens, decision.sums, stack, score)
     occurrences = tokenizer.occurrences(extract)
     spellings = {occurrence.token: occurrence.spelling for occurrence in reversed(occurrences)}
-    working = method.working(tokens, decision.sums, stack, [spellings[x] for x in tokens.learned])
+    spelled = [spellings.get(token, "") for token in tokens.learned]
+    working = method.working(tokens, decision.sums, stack, spelled)
 
     totals: defaultdict[tuple[str, str], float] = defaultdict(float)
     deciding = None
     passages = []
-    if decision.passage:
-        deciding, found = _cut_out(tokenizer.occurrences_at(extract, decision.passage.places))
-        passages = _share_out(in_passage, found, totals)
-        occurrences = [x for x in occurrences if x.token in in_rest and x.field != "text"]
-    passages += _share_out(in_rest, occurrences, totals)
+    if score.passage:
+        deciding, found = _cut_out(tokenizer.occurrences_at(extract, score.passage))
+        passages = _share_out(of_words, found, totals)
+        in_head = [x for x in occurrences if x.token in of_head and x.field != "text"]
+        passages += _share_out(of_head, in_head, totals)
+    else:
+        passages = _share_out(of_words | of_head, occurrences, totals)
+    facts = [Term(*fact) for fact in zip(tokens.facts, score.facts, strict=True) if fact[1]]
+    further = [*[Term("background", score.background)] * bool(score.background), *decision.terms]
+    totals.update({(FACT, name): weight for name, weight in facts})
+    totals.update({(TERM, name): weight for name, weight in further})
+    content = Term("words", score.words), Term("headers", score.headers)
+    terms = [x for x in (*content, Term("facts", sum(score.facts)), *further) if x.weight]
 
     whole = sum(map(abs, totals.values()))
     evidence = [
@@ -113,7 +128,7 @@ def explain(
         if weight
     ]
     other = verdict.log_odds - sum(totals.values())
-    return Explanation(verdict, evidence, other, passages, working, deciding)
+    return Explanation(verdict, evidence, other, passages, working, deciding, terms)
 
 
 def _cut_out(found: list[Occurrence]) -> tuple[Deciding, list[Occurrence]]:

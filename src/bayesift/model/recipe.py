@@ -7,7 +7,8 @@ from typing import Any
 
 from bayesift.model.layer import HAM, Layer, Stack
 from bayesift.model.methods import surprise
-from bayesift.model.methods.method import Method, Surprise
+from bayesift.model.methods.default import Default
+from bayesift.model.methods.method import Method
 from bayesift.model.table import MAX_SLOTS, Table
 from bayesift.tokens import Tokenizer, Tokens
 
@@ -24,14 +25,14 @@ class Recipe:
 
     def __init__(self, method: str = "default", tokens: str = "default", **options: Any) -> None:
         self.choices: dict[str, Any] = {"method": method, "tokens": tokens, **options}
-        self.method: Method = Surprise()
-        self.tokenizer = Tokenizer()
+        self.method: Method = Default()
+        self.tokenizer = Tokenizer(with_marks=True)
         if method != "default" or tokens != "default" or options:
             from bayesift.model import choices
 
             self.choices = choices.checked(self.choices)
             self.method = choices.make_method(self.choices)
-            self.tokenizer = choices.make_tokenizer(self.choices, self.method.repeats)
+            self.tokenizer = choices.make_tokenizer(self.choices, self.method)
 
     def __str__(self) -> str:
         options = [

@@ -18,7 +18,7 @@ from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, Table, blank_memory
 from bayesift.tokens import VERSION, Tokens
 
 # Raise the number with any change to the layout or to the default method's constants.
-SIGNATURE = f"bayesift snapshot 2, tokens {VERSION:x}, {sys.byteorder}-endian"
+SIGNATURE = f"bayesift snapshot 3, tokens {VERSION:x}, {sys.byteorder}-endian"
 
 _HEADER_BYTES = 4096
 _LENGTH_BYTES = 4

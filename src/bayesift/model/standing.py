@@ -43,9 +43,17 @@ class Standing(NamedTuple):
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
 
-    def weigh(self, content: float, ham_cutoff: float, spam_cutoff: float) -> Weighing:
-        """Adds the sender's terms to the content's log odds. The cut-offs are log odds too."""
+    def weigh(
+        self, content: float, words: float, ham_cutoff: float, spam_cutoff: float
+    ) -> Weighing:
+        """Adds the sender's terms to the content's log odds, of which `words` are a part.
+
+        The cut-offs are log odds too.
+        """
         with_past = content + self.past
+        if words > spam_cutoff and self.past < 0:
+            # A stolen account has its owner's headers and past, so clear spam must not be ham.
+            with_past = max(with_past, (ham_cutoff + spam_cutoff) / 2)
         if self.relation in TRUSTED:
             with_past = min(with_past, spam_cutoff)
         elif self.relation in UNWANTED:

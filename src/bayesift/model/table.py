@@ -309,6 +309,6 @@ def knows_a_word(tokens: Any, sums: Sums) -> bool:
     at: cython.Py_ssize_t
     for at in range(min(tokens.learned_count, len(scripts))):
         is_learned = sums[WIDTH * at + HAM_COUNT] + sums[WIDTH * at + SPAM_COUNT] > 0
-        if is_learned and scripts[at] != _NO_WORD:
+        if is_learned and scripts[at] < _NO_WORD:
             return True
     return False

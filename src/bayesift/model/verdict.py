@@ -16,7 +16,6 @@ REASONS = {
     "untrained": "too little is learned yet",
     "unknown": "none of its words is known",
     "unreadable": "its body cannot be read",
-    "language": "too little good mail in its language is learned",
     "forged": "its sender may be forged",
     "past": "its sender's earlier mail tipped the balance",
     "score": "",

@@ -51,8 +51,9 @@ def count_verdicts(database: Database, owner: str) -> Tallies:
     days = days_counted()
     counted = Tallies({day: Counter() for day in days}, {band: Counter() for band in BANDS})
     for day, label, band, total in tallies.read(database, owner, days[0], days[-1]):
-        counted.by_day[day][label] += total
-        counted.by_band[band][label] += total
+        if not label.startswith(tallies.UNSURE_IN):
+            counted.by_day[day][label] += total
+            counted.by_band[band][label] += total
     return counted
 
 

@@ -15,11 +15,10 @@ def history_rows(
     time: float, extract: Extract, verdict: Verdict, recipients: Mapping[str, str], queue_id: str
 ) -> list[HistoryRow]:
     """A row for each of `recipients`, which maps owners to their names as given."""
-    head = f"\n{extract.head}\n"
     same_for_all = (
-        _stored(_field(head, "\naddress:") or _field(head, "\nfrom:")),
-        _stored(_bracketed(_field(head, "\nlist-id:"))),
-        _stored(_bracketed(_field(head, "\nmessage-id:"))),
+        _stored(extract.field("address") or extract.field("from")),
+        _stored(_bracketed(extract.field("list-id"))),
+        _stored(_bracketed(extract.field("message-id"))),
         _stored(queue_id),
         verdict.label,
         verdict.log_odds,
@@ -31,11 +30,6 @@ def history_rows(
         tuple.__new__(HistoryRow, (time, owner, _stored(_bracketed(name).lower()), *same_for_all))
         for owner, name in recipients.items()
     ]
-
-
-def _field(head: str, start: str) -> str:
-    at = head.find(start)
-    return "" if at < 0 else head[at + len(start) : head.find("\n", at + 1)]
 
 
 def _bracketed(value: str) -> str:

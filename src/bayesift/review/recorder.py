@@ -25,6 +25,7 @@ from bayesift.model.verdict import Verdict
 from bayesift.review.figures import band_of, days_counted
 from bayesift.review.history_rows import history_rows
 from bayesift.review.options import Options
+from bayesift.tokens import Tokenizer
 
 FLUSH_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
@@ -55,6 +56,7 @@ class _Held:
     def __init__(self) -> None:
         self.rows: list[HistoryRow] = []
         self.site_counts: Counter[tallies.Key] = Counter()
+        self.unsure: list[tuple[float, str, str]] = []  # time, owner and language
         self.texts: dict[tuple[str, bytes], _Doubtful] = {}
 
 
@@ -116,14 +118,16 @@ class Recorder:
             self._options.queue
             and is_doubtful(verdict)
             and (user is None or self._owner(user) != SITE)
-            and (extract.head or extract.text.strip())
+            and (extract.fields or extract.text.strip())
         )
         key = (self._owner(user), message.identity) if is_kept else None
+        language = Tokenizer().scan(extract, True).language if verdict.label == "unsure" else ""
         with self._lock:
             held = self._held
             held.site_counts[SITE, verdict.label, band_of(verdict.log_odds)] += 1
             if len(held.rows) < _MOST_ROWS_HELD:
                 held.rows += rows
+                held.unsure += [(now, owner, language) for owner in {SITE, *by_owner} if language]
             if key and len(held.texts) < _MOST_TEXTS_HELD:
                 held.texts[key] = _Doubtful(now, verdict.log_odds, extract.kept())
 
@@ -159,7 +163,7 @@ class Recorder:
                     self._held.rows = (held.rows + self._held.rows)[-_MOST_ROWS_HELD:]
 
     def _write(self, connection: Connection, held: _Held) -> None:
-        rows, texts = held.rows, held.texts
+        rows, unsure, texts = held.rows, held.unsure, held.texts
         # What any process has forgotten since it was noted here must not come back.
         if erasures := history.erasures(connection):
             skew = _CLOCK_SKEW if self._live.store.is_shared else 0.0
@@ -167,6 +171,7 @@ class Recorder:
             gone = {x: erasures.get(history.erasure_subject(x), 0.0) + skew for x in owners}
             last_message = erasures.get(queue.ANY_MESSAGE, 0.0) + skew
             rows = [row for row in rows if row.time > gone[row.owner]]
+            unsure = [each for each in unsure if each[0] > gone.get(each[1], 0.0)]
             texts = {
                 (owner, identity): text
                 for (owner, identity), text in texts.items()
@@ -175,6 +180,7 @@ class Recorder:
         own_counts = Counter(
             (row.owner, row.label, band_of(row.log_odds)) for row in rows if row.owner
         )
+        own_counts.update((owner, tallies.UNSURE_IN + name, 0) for _, owner, name in unsure)
         tallies.add(connection, date.today(), held.site_counts + own_counts)
         if self._options.history_size:
             history.add(connection, rows)

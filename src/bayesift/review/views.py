@@ -31,14 +31,13 @@ class Review:
 
     def advice(self) -> list[Problem]:
         """What more labels would mend."""
-        found: list[Problem] = self._live.read(self._user, advice, self._live.settings)
-        return found
+        return advice(self._live, self._user)
 
     def sample(self) -> Sample:
         return Sample(self._live, self._user)
 
     def cutoffs(self) -> tuple[float, float]:
-        """The log odds up to which mail in a well-known language is ham, and above which spam."""
+        """The log odds up to which mail is ham, and above which spam."""
         settings = self._live.settings
         upper: float = self._live.read(
             self._user, lambda stack, recipe: usual_cutoff(stack, recipe.method, settings)

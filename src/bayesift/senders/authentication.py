@@ -32,7 +32,7 @@ class Authentication(NamedTuple):
     passed: bool = False
     failed: bool = False
     list_passed: bool = False  # the mailing list that it names did send it
-    is_forwarded: bool = False  # under an ARC seal
+    is_forwarded: bool = False  # it has an ARC seal, or an earlier hop says that it passed
     is_expected: bool = False  # some server is trusted, so the lack of a pass means something
 
 
@@ -54,7 +54,11 @@ def authenticate(sender: Sender, trusted: Collection[str]) -> Authentication:
         passed=passed,
         failed=not passed and _has_failed([*ours, *reports.values()], sender.domain),
         list_passed=any("pass" in _signed(report, sender.list_id) for report in ours),
-        is_forwarded=any(("pass", "") in report.get("arc", ()) for report in reports.values()),
+        is_forwarded=any(
+            ("pass", "") in report.get("arc", ()) or _outcome(report, sender.domain) == "pass"
+            for report in reports.values()
+            if not passed
+        ),
         is_expected=bool(trusted),
     )
 

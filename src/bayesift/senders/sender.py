@@ -10,7 +10,6 @@ from bayesift.mail.extract import GIVEN_FIELD, Extract
 _OPENING = 1000  # characters of the text, by which copies of one message are told
 _GIVEN_ADDRESSES = (f"{GIVEN_FIELD}email", f"{GIVEN_FIELD}from")
 _GIVEN_IP = f"{GIVEN_FIELD}ip"
-_REPEATED = frozenset(("authentication-results", "received", *_GIVEN_ADDRESSES, _GIVEN_IP))
 
 
 class Sender:
@@ -21,22 +20,21 @@ class Sender:
     """
 
     def __init__(self, extract: Extract) -> None:
-        fields, repeated = _fields(extract.head)
-        get = fields.get
+        fields, get = extract.fields, extract.field
         self.is_mail = extract.is_mail
-        self.address = get("address", "").rstrip(".")
+        self.address = get("address").rstrip(".")
         self.domain = self.address.rpartition("@")[2]
-        self.claims = get("claims", "").split() if self.is_mail else _given(repeated)
-        self.name = _display_name(get("from", ""))
-        self.list_id = _list_id(fields)
+        self.claims = get("claims").split() if self.is_mail else _given(fields)
+        self.name = _display_name(get("from"))
+        self.list_id = _list_id(extract)
         self.is_bulk = bool(self.list_id) or "list-unsubscribe" in fields
         self.is_bounce = "returns" in fields
-        self.results = repeated.get("authentication-results", [])
-        self.received = repeated.get("received", [])
+        self.results = fields.get("authentication-results", [])
+        self.received = fields.get("received", [])
         self.opening = extract.text[:_OPENING]
-        self._own_id = get("message-id", "")
-        self._cited = get("in-reply-to", "") + get("references", "") + get("returns", "")
-        self._recipients = get("to", "")
+        self._own_id = get("message-id")
+        self._cited = get("in-reply-to") + get("references") + get("returns")
+        self._recipients = get("to")
 
     @property
     def message_id(self) -> str:
@@ -53,26 +51,13 @@ class Sender:
 
 def sender_of(extract: Extract) -> Sender | None:
     """None for a plain text."""
-    return Sender(extract) if extract.head else None
+    return Sender(extract) if extract.fields else None
 
 
 def message_ids(value: str) -> list[str]:
     """What stands between each pair of angle brackets."""
     pieces = [piece.partition(">") for piece in value.split("<")[1:]]
     return [within for within, end, _ in pieces if within and end]
-
-
-def _fields(head: str) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """The value of each field, and all values in order of those that can be repeated."""
-    fields: dict[str, str] = {}
-    repeated: dict[str, list[str]] = {}
-    for line in head.split("\n"):
-        name, _, value = line.partition(":")
-        if name in _REPEATED:
-            repeated.setdefault(name, []).append(value)
-        else:
-            fields[name] = value
-    return fields, repeated
 
 
 def _given(fields: dict[str, list[str]]) -> list[str]:
@@ -86,10 +71,10 @@ def _display_name(mailbox: str) -> str:
     return mailbox.partition("(")[2].strip(") ")
 
 
-def _list_id(fields: dict[str, str]) -> str:
+def _list_id(extract: Extract) -> str:
     """A list that has no List-Id gets the one that its address suggests."""
-    if named := fields.get("list-id", "").rpartition("<")[2].partition(">")[0].strip():
+    if named := extract.field("list-id").rpartition("<")[2].partition(">")[0].strip():
         return named.lower()
-    posting = fields.get("list-post") or fields.get("mailing-list")
+    posting = extract.field("list-post") or extract.field("mailing-list")
     address = re.search(r"([\w.+-]+)@([\w.-]+)", posting) if posting else None
     return f"{address[1]}.{address[2]}".lower() if address else ""

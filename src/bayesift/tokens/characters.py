@@ -19,6 +19,7 @@ OTHER_SCRIPT, LATIN, HAN, KANA, HANGUL, CYRILLIC, GREEK, ARABIC, HEBREW, THAI, I
 # In place of a script, a scan notes these for tokens that have none.
 NO_SCRIPT = 14  # a word such as a number, an emoji or part of a link
 NO_WORD = 15
+PAIR = 16  # is added to the script of a pair of words
 
 CAPITAL = 1 << 28
 NUMERAL = 1 << 29  # a Han character that can stand for a digit

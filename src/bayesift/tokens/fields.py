@@ -1,12 +1,14 @@
 # cython: language_level=3
-"""Which parts of an extract's head are evidence, for every tokenizer."""
+"""Which parts of an extract's fields are evidence, for every tokenizer."""
 
 from __future__ import annotations
 
 import cython
 
+from bayesift.mail.extract import FACTS, Fields
+
 # A field's name, its value, and the start and end of the part that counts.
-Field = tuple[str, str, int, int]
+Span = tuple[str, str, int, int]
 
 _NO_EVIDENCE = frozenset(
     (
@@ -16,68 +18,80 @@ _NO_EVIDENCE = frozenset(
         # A sender changes this for free.
         "content-transfer-encoding",
         "address",  # is read with `from`
+        FACTS,  # are weighed apart
     )
 )
 # A list's server writes the same into all its mail, and so into spam that is sent through it.
 # Its address among the recipients says that once.
 _OF_A_LIST = ("list-id", "list-post", "mailing-list")
-_WRITTEN_BY_LIST = frozenset((*_OF_A_LIST, "sender", "errors-to", "list-unsubscribe", "precedence"))
+_NO_EVIDENCE_ON_A_LIST = _NO_EVIDENCE.union(
+    _OF_A_LIST, ("sender", "errors-to", "list-unsubscribe", "precedence")
+)
 _OF_LINKS = frozenset(("link", "link-name", "link-text", "domain"))
+_OF_PARTS = frozenset(("attachment", "part", "html", "unreadable"))
 _TELLING_TRAIT = "password"
 _SECONDS = len(":00")
 
 
-def evidence(head: str) -> tuple[list[Field], list[Field]]:
-    """The notes on links, which are part of the text as padding can add to them; and the rest."""
-    lines: list[tuple[str, str, str]] = [line.partition(":") for line in head.split("\n")]
+def evidence(fields: Fields) -> tuple[list[Span], list[Span], list[Span]]:
+    """The notes on links, the notes on parts, and the headers or given fields.
+
+    Links count as part of the text, since padding can add to them.
+    """
+    is_listed: cython.bint = not fields.keys().isdisjoint(_OF_A_LIST)
+    left_out: frozenset[str] = _NO_EVIDENCE_ON_A_LIST if is_listed else _NO_EVIDENCE
+    links: list[Span] = []
+    parts: list[Span] = []
+    headers: list[Span] = []
+    found: list[Span]
     name: str
+    values: list[str]
     value: str
-    last: dict[str, str] = {name: value for name, _, value in lines}
-    is_listed: cython.bint = not last.keys().isdisjoint(_OF_A_LIST)
-    links: list[Field] = []
-    found: list[Field] = []
-    start: cython.Py_ssize_t
-    end: cython.Py_ssize_t
-    for name, _, value in lines:
-        if not value or name in _NO_EVIDENCE or (is_listed and name in _WRITTEN_BY_LIST):
+    for name, values in fields.items():
+        if name in left_out:
             continue
-        start, end = 0, len(value)
-        # Of a date only the zone counts: people keep years of good mail and a month of spam,
-        # so this month would look like spam.
-        if name == "received":
-            if is_listed and value is not last[name]:
-                continue  # only the first hop tells of the writer
-            end = value.rfind(";") if ";" in value else end
-        elif name == "date":
-            start = min(end, value.rfind(":") + _SECONDS) if ":" in value else end
-        elif name == "content-type":
-            end = max(0, value.lower().find("charset")) or end
-        elif name == "html":
-            # A page's elements all say the same, that it is a page, and would outvote the rest.
-            start = value.find(_TELLING_TRAIT)
-            if start < 0:
-                continue
-            end = start + len(_TELLING_TRAIT)
-        elif name == "from":
-            found += _writer(value, last)
-            continue
-        (links if name in _OF_LINKS else found).append((name, value, start, end))
-    return links, found
+        found = links if name in _OF_LINKS else parts if name in _OF_PARTS else headers
+        # On a list, only the first hop tells of the writer.
+        for value in values[-1:] if is_listed and name == "received" else values:
+            if name == "from":
+                found += _writer(value, fields)
+            elif value:
+                found.append(_span(name, value))
+    return links, parts, headers
 
 
 @cython.cfunc
-def _writer(value: str, headers: dict[str, str]) -> list[Field]:
+def _span(name: str, value: str) -> Span:
+    start: cython.Py_ssize_t = 0
+    end: cython.Py_ssize_t = len(value)
+    # Of a date only the zone counts: people keep years of good mail and a month of spam,
+    # so this month would look like spam.
+    if name == "received":
+        end = value.rfind(";") if ";" in value else end
+    elif name == "date":
+        start = min(end, value.rfind(":") + _SECONDS) if ":" in value else end
+    elif name == "content-type":
+        end = max(0, value.lower().find("charset")) or end
+    elif name == "html":
+        # A page's elements all say the same, that it is a page, and would outvote the rest.
+        start = max(0, value.find(_TELLING_TRAIT))
+        end = start + len(_TELLING_TRAIT) if _TELLING_TRAIT in value else start
+    return name, value, start, end
+
+
+@cython.cfunc
+def _writer(value: str, fields: Fields) -> list[Span]:
     """The display name up to any address in it, and the real address, each under its own name."""
     end: cython.Py_ssize_t = (
         value.rfind(" ", 0, value.find("@")) + 1 if "@" in value else len(value)
     )
-    name: Field = ("from", value, 0, end)
+    name: Span = ("from", value, 0, end)
     # Extracts that were stored without the address have it last in the header.
-    address: str = headers["address"] if "address" in headers else _last_address(value)
+    address: str = fields["address"][0] if "address" in fields else _last_address(value)
     local, _, domain = address.rpartition("@")
-    recipients: str = f"{headers.get('to', '')} {headers.get('cc', '')}".lower()
     if not local:
-        return [name]
+        return [name] if value else []
+    recipients: str = " ".join([*fields.get("to", ()), *fields.get("cc", ())]).lower()
     # Anybody can claim to be the reader, or to write from the reader's domain.
     if _has_address(recipients, address):
         return []
@@ -88,10 +102,10 @@ def _writer(value: str, headers: dict[str, str]) -> list[Field]:
 
 @cython.cfunc
 def _has_address(recipients: str, address: str) -> cython.bint:
-    return address in recipients and any(
-        word == address or (address[0] == "@" and word.endswith(address))
-        for word in _words(recipients)
-    )
+    if address not in recipients:
+        return False
+    words: list[str] = _words(recipients)
+    return address in words or (address[0] == "@" and f"{address} " in " ".join([*words, ""]))
 
 
 @cython.cfunc

@@ -50,7 +50,7 @@ _LATIN = cython.declare(cython.uint, characters.LATIN)
 _HAN = cython.declare(cython.uint, characters.HAN)
 _KANA = cython.declare(cython.uint, characters.KANA)
 _NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
-_SCRIPT_COUNT = characters.NO_WORD + 1
+_SCRIPT_COUNT = 2 * characters.PAIR
 _ENGLISH = cython.declare(cython.const[cython.int], 0)
 _SLOTS = cython.declare(cython.const[cython.uint], 8192)
 _NO_COUNT = array("I", [0])
@@ -73,9 +73,9 @@ def _word_tokens(text: str) -> list[int]:
     """The tokens of a text's words, without pairs and the like."""
     from bayesift.tokens.scanner import Scanner
 
-    found = Scanner(len(text)).scan("", text, True)
+    found = Scanner(len(text)).scan({}, text, True)
     pairs = zip(found.hashes, found.scripts, strict=True)
-    return [token for token, script in pairs if script != characters.NO_WORD]
+    return [token for token, script in pairs if script < characters.NO_WORD]
 
 
 @cython.final

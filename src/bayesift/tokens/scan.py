@@ -28,6 +28,9 @@ class Tokens:
 
     `scripts` has a script from `characters` for each. `places` has their numbers in the order of
     reading, with `PASSAGE_END` between parts. Equal content has an equal `fingerprint`.
+
+    For the default method the head has marks too, which are odd. One stands before the tokens of
+    each header or given field. The head ends with one for each of `facts`.
     """
 
     hashes: Any = cython.declare(object, visibility="readonly")
@@ -36,10 +39,11 @@ class Tokens:
     head_start = cython.declare(cython.Py_ssize_t, visibility="readonly")
     learned_count = cython.declare(cython.Py_ssize_t, visibility="readonly")
     fingerprint: Any = cython.declare(object, visibility="public")
-    # In a text with quoted lines, so many of `places` are its own words. Otherwise 0.
-    unquoted_places = cython.declare(cython.Py_ssize_t, visibility="public")
-    # In a forward, so many of `places` stand above the forwarded message. Otherwise -1.
-    note_places = cython.declare(cython.Py_ssize_t, visibility="public")
+    # If the text quotes or forwards, so many of `places` are its writer's own. Otherwise -1.
+    own_places = cython.declare(cython.Py_ssize_t, visibility="public")
+    facts: Any = cython.declare(object, visibility="public")
+    is_mail = cython.declare(cython.bint, visibility="public")
+    is_forward = cython.declare(cython.bint, visibility="public")
     has_gtube = cython.declare(cython.bint, visibility="public")
     is_unreadable = cython.declare(cython.bint, visibility="public")
     _language: Any
@@ -60,9 +64,9 @@ class Tokens:
         self.head_start = head_start
         self.learned_count = learned_count
         self.fingerprint = fingerprint
-        self.has_gtube = self.is_unreadable = False
-        self.unquoted_places = 0
-        self.note_places = -1
+        self.facts = ()
+        self.is_mail = self.is_forward = self.has_gtube = self.is_unreadable = False
+        self.own_places = -1
         self._language = language
 
     def __len__(self) -> int:
@@ -91,10 +95,6 @@ class Tokens:
         if self._language is None:
             self._language = language_of(self.hashes, self.scripts[: self.learned_count])
         return str(self._language)
-
-    def language_among(self, numbers: list[int]) -> str:
-        hashes = array("Q", [self.hashes[number] for number in numbers])
-        return language_of(hashes, bytes([self.scripts[number] for number in numbers]))
 
     def to_bytes(self) -> bytes:
         """What learning needs, for `from_bytes`."""

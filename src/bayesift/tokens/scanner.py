@@ -11,7 +11,7 @@ from typing import Any
 
 import cython
 
-from bayesift.mail.extract import GIVEN_FIELD
+from bayesift.mail.extract import FACTS, GIVEN_FIELD, Fields
 from bayesift.tokens import characters, scan
 from bayesift.tokens.fields import evidence
 from bayesift.tokens.folding import Folder
@@ -31,6 +31,7 @@ SCRIPT = cython.declare(cython.uint, characters.SCRIPT)
 SCRIPT_SHIFT = cython.declare(cython.uint, characters.SCRIPT_SHIFT)
 NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
 NO_WORD = cython.declare(cython.uint, characters.NO_WORD)
+PAIR = cython.declare(cython.uint, characters.PAIR)
 CAPITAL = cython.declare(cython.uint, characters.CAPITAL)
 QUOTED = cython.declare(cython.uint, characters.QUOTED)
 BREAK = cython.declare(cython.uint, characters.BREAK)
@@ -40,13 +41,15 @@ MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 ODD = cython.declare(cython.const[cython.ulonglong], 0x2545F4914F6CDD1D)
 # A subject or a short text has few words, so its letter pairs and triples are evidence too.
 SHORT_TEXT = cython.declare(cython.const[cython.int], 400)
+LONGEST_FIELD = cython.declare(cython.const[cython.int], 4096)  # characters that count
 FIRST_EMOJI = cython.declare(cython.const[cython.uint], 0x2600)
 EMOJI_PLANE = cython.declare(cython.const[cython.uint], 0x1F000)
 LAST_DINGBAT = cython.declare(cython.const[cython.uint], 0x27BF)
 
-# A token's three lowest bits. It is never 0, which marks an empty slot, nor odd like a record.
+# A token's three lowest bits. It is never 0, which is an empty slot. Only a mark is odd.
 WORD = cython.declare(cython.const[cython.uint], 4)
 OTHER = cython.declare(cython.const[cython.uint], 6)
+MARK = cython.declare(cython.const[cython.uint], 1)  # counts messages with a field or a fact
 
 # Salts keep equal values apart that mean different things. A measure has two.
 WORD_SALT = cython.declare(cython.const[cython.uint], 2)
@@ -62,6 +65,7 @@ SYMBOLS_SALT = cython.declare(cython.const[cython.uint], 28)
 
 _MOST_PER_CHARACTER = cython.declare(cython.const[cython.int], 3)  # a word, its shape and a pair
 _MEASURES = cython.declare(cython.const[cython.int], 10)
+_PER_FIELD = cython.declare(cython.const[cython.int], 30)  # tokens, roughly
 _FEWEST_SLOTS = cython.declare(cython.const[cython.int], 256)
 # An empty slot points at the first entry of `hashes`, which holds the token that is looked for.
 _NONE = cython.declare(cython.const[cython.uint], 0)
@@ -111,6 +115,7 @@ def hash_word(word: str) -> cython.ulonglong:
 _TEXT = cython.declare(cython.const[cython.ulonglong], 0)
 _SUBJECT = cython.declare(cython.ulonglong, hash_word("subject"))
 _WITH_WORDS = frozenset(("subject", "link", "link-name", "attachment"))
+_OF_MAIL = ("subject", "received", "message-id")
 _IDENTIFYING = frozenset((*_WITH_WORDS, "from", "address", "colleague", "message-id"))
 
 
@@ -142,7 +147,7 @@ class Scanner:
     tracer: Tracer
 
     def __init__(self, longest: int) -> None:
-        self.longest = longest
+        self.longest = longest = max(longest, LONGEST_FIELD)
         self.folder = Folder(longest)
         self.chars = self.folder.entries
         self.places = self.place_buffer = array("I", [0]) * (_MOST_PER_CHARACTER * (longest + 1))
@@ -151,16 +156,19 @@ class Scanner:
 
     def scan(
         self,
-        head: str,
+        fields: Fields,
         kept: str,
         is_mail: cython.bint,
         repeats: cython.bint = False,
+        with_marks: cython.bint = False,
         parts: tuple[tuple[str, str], ...] = (),
         tracer: Tracer = None,
     ) -> scan.Tokens:
         """`parts` names the texts, together at most `longest`, whose places are wanted."""
+        if max(len(kept), sum([len(text) for _, text in parts])) > self.longest:
+            raise ValueError("the text is too long for this scanner")
         self.size, self.place_count = _FIRST, 0
-        self._resize(len(head) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
+        self._resize(_PER_FIELD * len(fields) + len(kept) + 4 * min(len(kept), SHORT_TEXT))
         self.repeats = repeats
         self.tracer = tracer
         self.has_quotes = False
@@ -168,17 +176,23 @@ class Scanner:
         is_whole: cython.bint = bool(parts) and parts[0][1] is kept
         self._read("text", kept, 0, len(kept))
         fingerprint: cython.ulonglong = self._words(True, is_whole)
-        if not is_mail:  # mail has its headers instead, which padding does not sway
+        # Mail has its headers instead, which padding does not sway. A sender alone is too little.
+        is_text: cython.bint = not is_mail or (with_marks and fields.keys().isdisjoint(_OF_MAIL))
+        if is_text:
             self.count = self.folder.close_up()
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
                 self.place_count = 0  # a passage would lack these, and so mislead
         text_places: cython.Py_ssize_t = self.place_count
-        of_links, of_head = evidence(head) if head else ((), ())
-        fingerprint += self._fields(of_links)
+        of_links, of_parts, of_headers = evidence(fields) if fields else ((), (), ())
+        fingerprint += self._fields(of_links, False)
         head_start: cython.uint = self.size - _FIRST
-        fingerprint += self._fields(of_head)
+        fingerprint += self._fields(of_parts, False)
+        fingerprint += self._fields(of_headers, with_marks)
+        facts: list[str] = fields[FACTS][0].split() if with_marks and FACTS in fields else []
+        for fact in facts:
+            self._mark(hash_word(fact))
         learned_count: cython.uint = self.size - _FIRST
         for name, text in parts[is_whole:]:
             self._place(PASSAGE_END)
@@ -195,19 +209,24 @@ class Scanner:
             learned_count,
             _mix(fingerprint & MASK, is_mail) | 1,
         )
-        tokens.unquoted_places = text_places if self.has_quotes else 0
+        tokens.facts, tokens.is_mail = facts, not is_text
+        tokens.own_places = text_places if self.has_quotes else -1
         return tokens
 
     @cython.cfunc
-    def _fields(self, fields: Any) -> cython.ulonglong:
+    def _fields(self, spans: Any, with_marks: cython.bint) -> cython.ulonglong:
         """Returns a sum over the content, of which the order of the headers is no part."""
         content: cython.ulonglong = 0
         words: cython.ulonglong
+        marked: cython.ulonglong = 0
         name: str
         is_given: cython.bint
-        for name, value, start, end in fields:
-            self._read(name, value, start, end)
+        for name, value, start, end in spans:
+            self._read(name, value, start, min(end, start + LONGEST_FIELD))
             self.field = hash_word(name)
+            if with_marks and self.field != marked:
+                marked = self.field
+                self._mark(marked)
             is_given = name.startswith(GIVEN_FIELD)
             words = self._words(is_given or name in _WITH_WORDS, False)
             if is_given or name in _IDENTIFYING:
@@ -222,9 +241,16 @@ class Scanner:
         return content
 
     @cython.cfunc
-    def _read(self, name: str, text: str, start: object, end: object) -> cython.void:
-        if len(text) > self.longest:
-            raise ValueError("the text is too long for this scanner")
+    def _mark(self, name: cython.ulonglong) -> cython.void:
+        """`name` is the `hash_word` of a field's or a fact's name."""
+        self._make_room(1)
+        self.hashes[self.size], self.scripts[self.size] = name | MARK, NO_WORD
+        self.size += 1
+
+    @cython.cfunc
+    def _read(
+        self, name: str, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> cython.void:
         self.count = self.folder.read(text, start, end)
         self.field = _TEXT
         if self.tracer is not None:
@@ -269,6 +295,7 @@ class Scanner:
         word: cython.ulonglong
         entry: cython.uint
         script: cython.uint
+        previous_script: cython.uint = NO_WORD
         digits: cython.int
         length: cython.int
         while at < self.count:
@@ -317,8 +344,9 @@ class Scanner:
                 shape: cython.int = 4 * min(digits, 20) + min(length - digits, 3)
                 self._emit(_salted(SHAPE_SALT, shape), OTHER, NO_WORD, start, at)
             if previous:
-                self._emit(_mix((previous * 31) & MASK, word), OTHER, NO_WORD, previous_start, at)
-            previous, previous_start = word, start
+                of_pair: cython.uint = PAIR | (script if script == previous_script else NO_WORD)
+                self._emit(_mix((previous * 31) & MASK, word), OTHER, of_pair, previous_start, at)
+            previous, previous_start, previous_script = word, start, script
         self.is_placed = False
         return content
 

@@ -14,10 +14,9 @@ from bayesift.tokens.scanner import Scanner, Tracer
 
 # Raise the number whenever a message would get other tokens or another language; every snapshot
 # is then rebuilt. The table is part of it, as Unicode differs between the Pythons that build it.
-VERSION = 2 << 32 | zlib.crc32(TABLE)
+VERSION = 3 << 32 | zlib.crc32(TABLE)
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
-_SHORTEST_SCANNER = 4096
 _LONGEST_KEPT_SCANNER = 1 << 18
 
 
@@ -49,9 +48,7 @@ class _PerThread(threading.local):
     def scanner_for(self, length: int) -> Scanner:
         scanner = self.scanner
         if scanner is None or scanner.longest < length:
-            scanner = Scanner(
-                max(_SHORTEST_SCANNER, min(2 * length, _LONGEST_KEPT_SCANNER), length)
-            )
+            scanner = Scanner(max(min(2 * length, _LONGEST_KEPT_SCANNER), length))
             if length <= _LONGEST_KEPT_SCANNER:
                 self.scanner = scanner
         return scanner
@@ -61,10 +58,11 @@ _per_thread = _PerThread()
 
 
 class Tokenizer:
-    """With `repeats`, a token is given as often as it occurs."""
+    """With `repeats`, a token is given as often as it occurs. `Tokens` describes the marks."""
 
-    def __init__(self, repeats: bool = False) -> None:
+    def __init__(self, repeats: bool = False, with_marks: bool = False) -> None:
         self.repeats = repeats
+        self.with_marks = with_marks
 
     def scan(self, extract: Extract, for_learning: bool = False) -> Tokens:
         """`for_learning` leaves out what only a verdict needs."""
@@ -79,10 +77,11 @@ class Tokenizer:
         tokens = self._scan(extract, with_places=not (for_learning or self.repeats))
         if for_learning:
             return tokens
-        if extract.head and says_forward(extract.field("subject")):
+        if "subject" in extract.fields and says_forward(extract.field("subject")):
             note = note_above_forward(extract.text)
             if note is not None:
-                tokens.note_places = len(self._scan(Extract(extract.head, note), True).places)
+                tokens.is_forward = True
+                tokens.own_places = len(self._scan(Extract(extract.fields, note), True).places)
         return with_signs(tokens, extract)
 
     def hashes(self, extract: Extract) -> array[int]:
@@ -111,18 +110,19 @@ class Tokenizer:
         return found
 
     def _scan(self, extract: Extract, with_places: bool, tracer: Tracer = None) -> Tokens:
-        head, text, hidden, kept = extract.head, extract.text, extract.hidden, extract.kept_text()
+        text, hidden, kept = extract.text, extract.hidden, extract.kept_text()
         parts: tuple[tuple[str, str], ...] = ()
-        longest = len(head) + len(kept)
+        longest = len(kept)
         if with_places:
             parts = (("text", text), ("hidden", hidden)) if hidden else (("text", text),)
             longest += len(text) + len(hidden)
         scanner = _per_thread.scanner_for(longest)
-        return scanner.scan(head, kept, extract.is_mail, self.repeats, parts, tracer)
+        options = self.repeats, self.with_marks
+        return scanner.scan(extract.fields, kept, extract.is_mail, *options, parts, tracer)
 
 
 def with_signs(tokens: Tokens, extract: Extract) -> Tokens:
     """Notes what decides a verdict whatever is learned."""
     tokens.has_gtube = GTUBE in extract.text
-    tokens.is_unreadable = "unreadable:" in extract.head and bool(extract.field("unreadable"))
+    tokens.is_unreadable = "unreadable" in extract.fields
     return tokens

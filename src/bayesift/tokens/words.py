@@ -11,7 +11,7 @@ from typing import Any
 
 from bayesift.mail.extract import GIVEN_FIELD, Extract
 from bayesift.tokens.characters import NO_SCRIPT, NO_WORD
-from bayesift.tokens.fields import Field, evidence
+from bayesift.tokens.fields import Span, evidence
 from bayesift.tokens.folding import fold
 from bayesift.tokens.scan import NO_PLACES, Tokens
 from bayesift.tokens.scanner import hash_word
@@ -80,10 +80,10 @@ class WordTokenizer(Tokenizer):
         return [word for run in runs for word in (cut(run) if _HAN.search(run) else (run,))]
 
 
-def _fields(extract: Extract) -> list[Field]:
+def _fields(extract: Extract) -> list[Span]:
     text = extract.kept_text()
-    of_links, of_head = evidence(extract.head)
-    return [("text", text, 0, len(text)), *of_links, *of_head]
+    of_links, of_parts, of_headers = evidence(extract.fields)
+    return [("text", text, 0, len(text)), *of_links, *of_parts, *of_headers]
 
 
 def _hashed(field: str, words: list[str]) -> list[int]:

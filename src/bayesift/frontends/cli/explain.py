@@ -8,7 +8,7 @@ import json
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
 from bayesift.frontends.wording.language import LANGUAGES, terminal_language, texts_in
-from bayesift.frontends.wording.reasons import rule_sentence, strongest_reasons
+from bayesift.frontends.wording.reasons import rule_sentence, strongest_reasons, sum_of_terms
 from bayesift.inputs.mailboxes.files import read_messages
 from bayesift.model.decision import logistic
 from bayesift.model.explanation import Explanation
@@ -54,6 +54,8 @@ def describe(source: str, explanation: Explanation, top: int, language: str | No
     ]
     if verdict.reason and texts.language != "en":
         lines.append(f"  {rule_sentence(verdict, texts)}")
+    if terms := sum_of_terms(explanation, texts):
+        lines.append(f"  {terms}")
     if passage := explanation.deciding:
         title = texts(f"deciding_{passage.field}")
         lines += [f"  {title}:", f"    {' '.join(passage.text.split())}"]

@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
         f"Learned:  {status.ham:,} ham and {status.spam:,} spam{whose}",
         f"Users:    {status.users:,} with a layer of their own",
         f"Method:   {status.method}, with {status.tokens} tokens",
-        f"Cut-off:  spam above {status.spam_cutoff:.4f}, or higher in a less known language",
+        f"Cut-off:  spam above {status.spam_cutoff:.4f}",
         *[f"Lag:      {status.lag_seconds:,.1f} seconds"] * spam_filter.is_shared,
         *(f"Problem:  {problem}" for problem in status.problems),
     ]

@@ -28,6 +28,7 @@ _SAYINGS = {
     "known": "already learned",
     "replaced": "learned in place of the same text without id or fields",
     "outranked": "left with the label that outranks this one",
+    "doubted": "left out as they may be spam that nobody reported",
     "empty": "skipped as empty",
     "conflict": "given both labels, and so left as before",
     "unneeded": "taught nothing new",
@@ -64,6 +65,7 @@ def _prepared(preparer: Preparer, example: Example, message: Message | None) -> 
     lesson = preparer.lesson(message, label.name, piece.id)
     if lesson.user != piece.user or lesson.by_person != label.by_person:
         lesson = lesson._replace(user=piece.user, by_person=label.by_person)
+    lesson = lesson.as_kept() if label.is_kept else lesson
     text = item["text"] if isinstance(item, dict) else item if piece.id else None
     identity = Message.from_text(text).identity if isinstance(text, str) else None
     return Prepared(source, piece.user, label.reason, lesson, None, identity)

@@ -65,7 +65,7 @@ async def moved(service: Service, query: Query) -> _Answer:
     label = after_event(event, raw, taught or "")
     if label.name == "sent":
         await service.learn_sent(raw, user)
-    elif label.name == "ham" and not label.by_person:
+    elif label.is_kept:
         await service.learn_kept(raw, user)
     elif label.name:
         await service.learn(

@@ -138,6 +138,7 @@ def _learn(this_round: Round, due: list[Due]) -> None:
                 this_round.pass_over(each.place)
             else:
                 lesson = lesson._replace(by_person=each.label.by_person)
+                lesson = lesson.as_kept() if each.label.is_kept else lesson
                 lessons.append(lesson.as_correction() if each.label == labels.RESCUED else lesson)
     if lessons:
         this_round.filter.learn_lessons(lessons)

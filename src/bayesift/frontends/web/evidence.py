@@ -8,8 +8,13 @@ from typing import NamedTuple
 
 from bayesift.filter import Filter
 from bayesift.frontends.wording.language import Texts
-from bayesift.frontends.wording.reasons import Reason, rule_sentence, strongest_reasons
-from bayesift.mail.extract import GIVEN_FIELD, PASSAGE_BREAK, Extract
+from bayesift.frontends.wording.reasons import (
+    Reason,
+    rule_sentence,
+    strongest_reasons,
+    sum_of_terms,
+)
+from bayesift.mail.extract import FACTS, GIVEN_FIELD, PASSAGE_BREAK, Extract
 from bayesift.model.verdict import Verdict
 from bayesift.review.figures import BANDS
 
@@ -36,6 +41,7 @@ class Reading(NamedTuple):
 
     verdict: Verdict
     rule: str
+    terms: str
     lower: float
     headers: list[tuple[str, list[Piece]]]
     other_headers: list[tuple[str, list[Piece]]]
@@ -57,13 +63,18 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
     def pieces(field: str, text: str) -> list[Piece]:
         return _tinted(text, spans.get((field, text), []), strongest)
 
-    lines = [line.partition(":")[::2] for line in extract.head.split("\n")]
-    fields = [(name, pieces(name, value)) for name, value in lines if value]
+    fields = [
+        (name, pieces(name, value))
+        for name, values in extract.fields.items()
+        for value in values
+        if value and name != FACTS
+    ]
     given = [(name[1:], value) for name, value in fields if name.startswith(GIVEN_FIELD)]
     headers = [(name, value) for name, value in fields if not name.startswith(GIVEN_FIELD)]
     return Reading(
         verdict,
         rule_sentence(verdict, texts),
+        sum_of_terms(explanation, texts),
         min(verdict.cutoff, *spam_filter.review(user=user).cutoffs()),
         [(name, x) for shown in _ALWAYS_SHOWN for name, x in headers if name == shown] + given,
         [(name, value) for name, value in headers if name not in _ALWAYS_SHOWN],

@@ -43,7 +43,7 @@ def submit(request: PageRequest) -> Response:
             return _page(request, 400, refusal="not_mail")
         message = as_message(raws[0] if raws else b"")
         notice = "first_of_several" if len(raws) > 1 else ""
-    if not (message.extract.head or message.extract.text.strip()):
+    if not (message.extract.fields or message.extract.text.strip()):
         return _page(request, refusal="nothing_to_read")
     return _result(request, message.identity, message.extract, notice)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bayesift.frontends.wording.language import Texts
 from bayesift.mail.extract import GIVEN_FIELD
-from bayesift.model.explanation import LEAST_WEIGHT, Explanation, Passage
+from bayesift.model.explanation import FACT, LEAST_WEIGHT, TERM, Explanation, Passage
 from bayesift.model.verdict import Verdict
 
 _LONGEST_SHOWN = 48  # characters of a phrase, or of a header's value
@@ -62,6 +62,10 @@ def strongest_reasons(
             totals[reason] += weight
     form = sum(item.weight for item in explanation.evidence if item.field == "form")
     totals[_about("form", texts)] += form
+    for text, field, weight, _ in explanation.evidence:
+        # The facts of a stored message may be those of a later version.
+        if field in (FACT, TERM) and f"{field}_{text}" in texts.table:
+            totals[Reason(texts(f"{field}_{text}"), "", False)] += weight
     whole = sum(map(abs, totals.values()))
     shown = [
         reason._replace(weight=weight, share=abs(weight) / whole)
@@ -69,6 +73,15 @@ def strongest_reasons(
         if abs(weight) >= LEAST_WEIGHT
     ]
     return [x for x in shown if x.weight > 0][:count], [x for x in shown if x.weight < 0][:count]
+
+
+def sum_of_terms(explanation: Explanation, texts: Texts) -> str:
+    """The whole sum in one line, or nothing if it has only one term."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    for name, weight in explanation.terms:
+        totals[texts.table.get(f"sum_{name}") or texts("sum_sender")] += weight
+    terms = [f"{name} {weight:+.2f}" for name, weight in totals.items()]
+    return texts("separator").join(terms) if len(terms) > 1 else ""
 
 
 def rule_sentence(verdict: Verdict, texts: Texts) -> str:

@@ -28,6 +28,11 @@ class Label(NamedTuple):
     by_person: bool
     reason: str
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether it is ham only because nobody junked it. A stated label has no reason."""
+        return self.name == "ham" and not self.by_person and bool(self.reason)
+
 
 JUNKED = Label("spam", True, "moved to Junk")
 MARKED_JUNK = Label("spam", True, "marked as junk")

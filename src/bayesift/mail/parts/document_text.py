@@ -71,7 +71,7 @@ def _links(page: pypdfium2.PdfPage) -> Iterator[str]:
 
 def _saved_message(data: bytes) -> Page:
     message = Message.parse(mapi.as_mail(msg.read(data), Budget(WORK // 4)))
-    hosts = re.findall("(?m)^link:(.*)", message.extract.head)
+    hosts = message.extract.fields.get("link", [])
     return f"{message.subject}\n{message.extract.text}", [f"http://{host}" for host in hosts]
 
 

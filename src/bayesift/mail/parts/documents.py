@@ -1,7 +1,7 @@
 """The attached PDF, Word and .msg files of a message that has little text of its own."""
 
 from bayesift.mail.budget import Budget
-from bayesift.mail.extract import Extract
+from bayesift.mail.extract import Extract, with_lines
 from bayesift.mail.links import Links
 from bayesift.mail.parts import confined
 
@@ -27,8 +27,7 @@ def _with_documents(extract: Extract, files: list[bytes]) -> Extract:
     links = Links(Budget())
     links.add_written(text)
     links.add_all_in(" ".join(pieces[1::2]))
-    lines = [*links.notes(), *extract.head.split("\n")]
+    fields = with_lines({name: [*values] for name, values in extract.fields.items()}, links.notes())
     if text.strip():
-        lines = [line for line in lines if not line.startswith("unreadable:")]
-    head = "\n".join(lines)
-    return Extract.bounded(head, extract.text + text, extract.hidden)
+        fields.pop("unreadable", None)
+    return Extract.bounded(fields, extract.text + text, extract.hidden)

@@ -18,6 +18,7 @@ from bayesift.model.table import square
 from bayesift.tokens import scan
 
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
+Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 Places: Any = cython.typedef(cython.const[cython.uint][::1])
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 Counts: Any = cython.typedef(cython.int[::1])  # type: ignore
@@ -31,6 +32,7 @@ UNKNOWN_IN_PASSAGE = cython.declare(cython.int, 50)
 VOTE = cython.declare(cython.double, 3.0)
 VOTE_DAMPING = cython.declare(cython.double, 100.0)
 MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
+HAM_WITH_FIELD = cython.declare(cython.double, 5.0)  # after which the field counts in full
 
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
@@ -64,23 +66,25 @@ def _balance(ham: cython.double, spam: cython.double) -> cython.double:
 
 @cython.final
 @cython.cclass
-class Evidence:
+class Scorer:
     """The running sums of some tokens, from which their log odds follow."""
 
     sums: Sums
+    ham: cython.double
+    spam: cython.double
     balance: cython.double
     weights: cython.double
     norm: cython.double
     votes: cython.double
     vote_norm: cython.double
-    unknown: cython.int
+    unknown: cython.double
     worst: cython.double
     worst_start: cython.int
     worst_end: cython.int
 
     def __init__(self, sums: Sums, ham: cython.double, spam: cython.double) -> None:
         """`sums` are those of all tokens that may be added, and `ham` and `spam` all messages."""
-        self.sums = sums
+        self.sums, self.ham, self.spam = sums, ham, spam
         self.balance = _balance(ham, spam)
 
     @cython.cfunc
@@ -129,12 +133,12 @@ class Evidence:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _take_in(self, token: cython.Py_ssize_t) -> cython.void:
+    def _take_in(self, token: cython.Py_ssize_t, times: cython.double) -> cython.void:
         # Without a branch, as known and unknown tokens alternate unpredictably.
         is_known: cython.int = self._is_known(token)
         ratio: cython.double = self._ratio(token)
-        self._add(self._weight(token, ratio), ratio, is_known)
-        self.unknown += 1 - is_known
+        self._add(self._weight(token, ratio), ratio, times * is_known)
+        self.unknown += times * (1 - is_known)
 
     @cython.cfunc
     @cython.inline
@@ -151,22 +155,61 @@ class Evidence:
         self._clear()
         token: cython.Py_ssize_t
         for token in range(start, end):
-            self._take_in(token)
+            self._take_in(token, 1)
         return self._scaled(self.weights, self.votes)
 
     def shares(self, tokens: Any, is_passage: cython.bint = False) -> list[float]:
         """Each one's part of the log odds of these distinct tokens."""
         self._clear()
         for token in tokens:
-            self._take_in(token)
+            self._take_in(token, 1)
         if is_passage:
             self.unknown = UNKNOWN_IN_PASSAGE
-        found = []
-        for token in tokens:
-            ratio: cython.double = self._ratio(token)
-            share = self._scaled(self._weight(token, ratio), ratio * abs(ratio))
-            found.append(share if self._is_known(token) else 0.0)
+        return [self._share(token) for token in tokens]
+
+    @cython.cfunc
+    def _share(self, token: cython.Py_ssize_t) -> cython.double:
+        ratio: cython.double = self._ratio(token)
+        return self._is_known(token) * self._scaled(self._weight(token, ratio), ratio * abs(ratio))
+
+    def head_log_odds(
+        self, hashes: Keys, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> float:
+        """The same as `log_odds`, but each token counts only as far as its field does."""
+        self._clear()
+        token: cython.Py_ssize_t
+        trust: cython.double = 1
+        for token in range(start, end):
+            if hashes[token] & 1:
+                trust = self._trust(token)
+            else:
+                self._take_in(token, trust)
+        return self._scaled(self.weights, self.votes)
+
+    def shares_of_head(self, hashes: Keys, start: int, end: int) -> dict[int, float]:
+        self.head_log_odds(hashes, start, end)
+        found = {}
+        token: cython.Py_ssize_t
+        trust = 1.0
+        for token in range(start, end):
+            if hashes[token] & 1:
+                trust = self._trust(token)
+            else:
+                found[token] = trust * self._share(token)
         return found
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _trust(self, mark: cython.Py_ssize_t) -> cython.double:
+        """A field that only one class was learned with is no evidence.
+
+        A model that was saved without marks has counted none, and trusts every field.
+        """
+        ham: cython.double = self.sums[WIDTH * mark + HAM_COUNT]
+        spam: cython.double = self.sums[WIDTH * mark + SPAM_COUNT]
+        if ham + spam <= 0 or self.ham <= 0 or self.spam <= 0:
+            return 1
+        return max(0, min(1, spam, ham / min(HAM_WITH_FIELD, self.ham)))
 
     def worst_passage(
         self, places: Places, size: cython.int, least: cython.double = 0
@@ -228,24 +271,24 @@ class Evidence:
 
 def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
     """The log odds of one run of tokens. A list given as `shares` gains each one's part."""
-    evidence: Evidence = Evidence.__new__(Evidence)
-    evidence.sums, evidence.balance = sums, _balance(ham, spam)
+    scorer: Scorer = Scorer.__new__(Scorer)
+    scorer.sums, scorer.balance = sums, _balance(ham, spam)
     if shares is not None:
-        shares.extend(evidence.shares(range(len(sums) // WIDTH)))
-    return evidence.log_odds(0, len(sums) // WIDTH)
+        shares.extend(scorer.shares(range(len(sums) // WIDTH)))
+    return scorer.log_odds(0, len(sums) // WIDTH)
 
 
 def log_odds_of_classes(sums: Sums, messages: Doubles, total: cython.double, out: Doubles) -> None:
     """Each class's log odds against the rest. `sums` has the same tokens for class after class,
     with the class as spam. It has `messages[class]` of the `total` messages.
     """
-    evidence: Evidence = Evidence.__new__(Evidence)
-    evidence.sums = sums
+    scorer: Scorer = Scorer.__new__(Scorer)
+    scorer.sums = sums
     size: cython.Py_ssize_t = len(sums) // WIDTH // len(out)
     at: cython.Py_ssize_t
     for at in range(len(out)):
-        evidence.balance = _balance(total - messages[at], messages[at])
-        out[at] = evidence.log_odds(at * size, (at + 1) * size)
+        scorer.balance = _balance(total - messages[at], messages[at])
+        out[at] = scorer.log_odds(at * size, (at + 1) * size)
 
 
 @cython.ccall

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from math import exp, log
 
 from bayesift.model.layer import Stack
-from bayesift.model.methods.method import Method, Passage
+from bayesift.model.methods.method import Method, Score
 from bayesift.model.methods.textbook import loops, margin
 from bayesift.model.sums import WIDTH, Sums, counts
 from bayesift.tokens import Tokens
@@ -34,22 +34,22 @@ class Textbook(Method):
         """Whether both classes have something to divide by."""
         return min(stack.messages()) > 0
 
-    def score(self, sums: Sums, stack: Stack) -> float:
+    def log_odds_of(self, sums: Sums, stack: Stack) -> float:
         score = self.combined(sums, stack) if self.is_ready(stack) else 0.0
         return score if abs(score) > _ROUNDING else 0.0  # rounding must not decide a tie
 
     def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
-        return self.score(_learned(tokens, sums), stack)
+        return self.log_odds_of(_learned(tokens, sums), stack)
 
     def shares(
-        self, tokens: Tokens, sums: Sums, stack: Stack, passage: Passage | None
+        self, tokens: Tokens, sums: Sums, stack: Stack, score: Score
     ) -> tuple[dict[int, float], dict[int, float]]:
         found = dict.fromkeys(tokens.learned, 0.0)
         if self.is_ready(stack):
             weights = self.weights(_learned(tokens, sums), stack)
             for token, weight in zip(tokens.learned, weights, strict=True):
                 found[token] += weight
-        return {}, found
+        return found, {}
 
     def prior_log_odds(self, ham: int, spam: int) -> float:
         return 0.0
@@ -69,13 +69,13 @@ class Textbook(Method):
 
     def unbiased(self, sums: Sums, stack: Stack) -> float:
         """The log odds without a prior that was given, which the margin must not cancel."""
-        return self.score(sums, stack)
+        return self.log_odds_of(sums, stack)
 
     def working(self, tokens: Tokens, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         if not self.is_ready(stack):
             return ["There is nothing to compare until both ham and spam are learned."]
         sums = _learned(tokens, sums)
-        score = self.score(sums, stack)
+        score = self.log_odds_of(sums, stack)
         chance = exp(min(score, 0)) / (1 + exp(-abs(score)))
         last = f"Odds of spam = {power(score)} to 1, so P(spam) = {chance:.6g}"
         return [*self.steps(sums, stack, spellings), last]

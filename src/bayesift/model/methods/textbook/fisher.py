@@ -26,7 +26,7 @@ class Fisher(Textbook):
         # The score always has the sign of the words' sum, so it is shared out in proportion.
         weights = self._tally(sums, stack)[0]
         whole = loops.total(weights)
-        loops.multiply(weights, self.score(sums, stack) / whole if whole else 1.0)
+        loops.multiply(weights, self.log_odds_of(sums, stack) / whole if whole else 1.0)
         return weights
 
     def combined(self, sums: Sums, stack: Stack) -> float:

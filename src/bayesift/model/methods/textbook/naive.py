@@ -26,7 +26,7 @@ class Naive(Textbook):
 
     def unbiased(self, sums: Sums, stack: Stack) -> float:
         ham, spam = stack.messages()
-        return self.score(sums, stack) - self.prior_log_odds(ham, spam) + log(spam / ham)
+        return self.log_odds_of(sums, stack) - self.prior_log_odds(ham, spam) + log(spam / ham)
 
     def vocabulary(self, stack: Stack) -> Vocabulary:
         return vocabulary_of(stack.layers, self.with_spectra)

@@ -1,0 +1,269 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""Ordinary good mail, as a third class beside the learned ham and spam.
+
+Lessons make whatever they have seen only in spam look like spam: a language, or the words of a
+receipt. So where a message is new to the learned good mail, its words get a second opinion, as the
+learned spam against this background. `docs/methods.md` has the formulas.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from array import array
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import exp, log, log1p
+
+from bayesift.model import sums as layout
+from bayesift.tokens import Tokens, characters
+
+Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
+Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
+Scripts: Any = cython.typedef(cython.const[cython.uchar][::1])
+Slots: Any = cython.typedef(cython.const[cython.uint][::1])
+Counts: Any = cython.typedef(cython.uint[::1])  # type: ignore
+Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
+
+COUNTS_FILE = os.path.join(os.path.dirname(__file__), "background.bin")
+
+# These were chosen together on some forty runs, of which `benchmarks/recent.py` repeats the main
+# ones. Taking the lower of two scores, without asking whether the message is new, halved the catch
+# on short texts and after little learning.
+SMOOTHING = cython.declare(cython.double, 0.3)  # in messages of the smaller class
+FEW_TOKENS = cython.declare(cython.double, 30.0)  # a text of so many counts half
+FEW_HAM = cython.declare(cython.double, 50.0)  # with so few, any mail is new, and counts half
+ENOUGH_IN_LANGUAGE = cython.declare(cython.double, 100.0)  # good messages
+# Among the words that spam has, good mail lacks fewer than this in a known language. At the second
+# share the language is unknown, and the background cannot tell its good mail from its spam.
+USUALLY_UNKNOWN = cython.declare(cython.double, 0.09)
+FOREIGN = cython.declare(cython.double, 0.22)
+# The novelty, which runs from 0 to 1.
+NEW_KIND = cython.declare(cython.double, 0.8)
+NEW_LANGUAGE = cython.declare(cython.double, 1.3)
+USUAL_NOVELTY = cython.declare(cython.double, 1.5)
+# The second opinion, in log odds.
+LIKE_SPAM = cython.declare(cython.double, 2.3)
+COPY = cython.declare(cython.double, 7.0)
+BENEFIT_OF_DOUBT = cython.declare(cython.double, 2.5)
+MOST_TAKEN = cython.declare(cython.double, 9.5)
+
+WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
+HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
+SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
+NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
+PAIR = cython.declare(cython.uint, characters.PAIR)
+# A slot holds 22 bits of a token above the number of messages that have it. An empty one is 0.
+_COUNT = cython.declare(cython.const[cython.uint], 0x3FF)
+_CHECK = cython.declare(cython.const[cython.uint], 0xFFFFFC00)
+_SLOTS_PER_TOKEN = 1.5
+_AVERAGE_WORD = cython.declare(cython.double, 0.25)  # is in this share of its language's messages
+_OFTEN = cython.declare(cython.double, 10.0)  # spam that have a word
+_SLANG = cython.declare(cython.double, 1.7)  # how many times more words of a short text are unknown
+_NO_COUNT = array("I", [0])
+_NO_SIZE = array("d", [0.0])
+
+
+def packed(counts: Mapping[int, int]) -> bytes:
+    """The file for these numbers of messages by token: a hash table of little-endian slots."""
+    slots = _NO_COUNT * int(_SLOTS_PER_TOKEN * len(counts))
+    for token, count in sorted(counts.items()):
+        slots[_find(slots, token)] = token & _CHECK | min(count, _COUNT)
+    return _little_endian(slots).tobytes()
+
+
+@cache
+def _table() -> array[int]:
+    with open(COUNTS_FILE, "rb") as file:
+        return _little_endian(array("I", file.read()))
+
+
+def _little_endian(slots: array[int]) -> array[int]:
+    if sys.byteorder == "big":
+        slots.byteswap()
+    return slots
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _find(slots: Slots, token: cython.ulonglong) -> cython.Py_ssize_t:
+    """The token's slot, or the empty one where it belongs."""
+    slot: cython.Py_ssize_t = (token >> 32) * len(slots) >> 32
+    while slots[slot] and (slots[slot] ^ token) & _CHECK:
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
+
+
+@cython.final
+@cython.cclass
+class Comparison:
+    """A message's words and pairs of words, with their counts in ham, spam and the background.
+
+    Each class has a size for each script: about how many of its messages are in this message's
+    language. Counts are divided by it, so that the share of each language in a class cancels out.
+    """
+
+    in_spam = cython.declare(cython.double, visibility="readonly")  # the share of its words
+    copied: cython.double  # the share of its pairs that spam has
+    foreign: cython.double  # from 0 to 1: how surely no good mail is in its language
+    like_spam: cython.double
+    passage: Any
+    sums: Sums
+    scripts: Scripts
+    counts: Counts  # in the background
+    learned: cython.Py_ssize_t
+    is_mail: cython.bint
+    tokens: Doubles  # those that spam has; this and the sizes are by script
+    ham_size: Doubles
+    spam_size: Doubles
+    size: Doubles
+
+    def __init__(self, tokens: Tokens, sums: Sums, passage: Sequence[int] = ()) -> None:
+        """`passage` has the numbers of its tokens, if one decided. Padding must not hide it."""
+        self.passage = passage
+        self.sums, self.scripts, self.learned = sums, tokens.scripts, tokens.learned_count
+        self.is_mail = tokens.is_mail
+        hashes: Keys = tokens.hashes
+        slots: Slots = _table()
+        self.counts = _NO_COUNT * (len(hashes) + 1)
+        at: cython.Py_ssize_t
+        for at in range(len(hashes)):
+            if self.scripts[at] % PAIR < NO_SCRIPT:
+                self.counts[at] = slots[_find(slots, hashes[at])] & _COUNT
+        self._measure()
+        self.foreign = min(self._foreignness(()), self._foreignness(passage) if passage else 1)
+        self.like_spam = self._likeness(SPAM_COUNT, ())
+
+    @cython.cfunc
+    def _measure(self) -> cython.void:
+        words: Doubles = _NO_SIZE * PAIR
+        self.tokens, self.size = _NO_SIZE * PAIR, _NO_SIZE * PAIR
+        self.ham_size, self.spam_size = _NO_SIZE * PAIR, _NO_SIZE * PAIR
+        all_words: cython.double = 1
+        pairs: cython.double = 0
+        at: cython.Py_ssize_t
+        script: cython.uint
+        self.in_spam, self.copied = 1, 0
+        for at in range(self.learned):
+            script = self.scripts[at] % PAIR
+            if script >= NO_SCRIPT:
+                continue
+            ham: cython.double = max(0, self.sums[WIDTH * at + HAM_COUNT])
+            spam: cython.double = max(0, self.sums[WIDTH * at + SPAM_COUNT])
+            self.tokens[script] += spam > 0
+            if self.scripts[at] >= PAIR:
+                pairs += 1
+                self.copied += spam > 0
+                continue
+            all_words += 1
+            words[script] += 1
+            self.in_spam += spam > 0
+            self.ham_size[script] += ham
+            self.spam_size[script] += spam
+            self.size[script] += self.counts[at]
+        for script in range(NO_SCRIPT):
+            words[script] = _AVERAGE_WORD * (words[script] + 1)
+            self.ham_size[script] = (self.ham_size[script] + 1) / words[script]
+            self.spam_size[script] = (self.spam_size[script] + 1) / words[script]
+            self.size[script] = (self.size[script] + 1) / words[script]
+        self.in_spam /= all_words
+        self.copied /= pairs + FEW_TOKENS / 3
+
+    @cython.cfunc
+    def _foreignness(self, numbers: Any) -> cython.double:
+        """It rises with the share of spam's words that neither ham nor the background has."""
+        chosen: cython.Py_ssize_t = len(numbers)
+        of_spam: cython.double = 1
+        unknown: cython.double = 0
+        step: cython.Py_ssize_t
+        at: cython.Py_ssize_t
+        for step in range(chosen or self.learned):
+            at = numbers[step] if chosen else step
+            if self.scripts[at] < NO_SCRIPT:
+                spam: cython.double = max(0, self.sums[WIDTH * at + SPAM_COUNT])
+                good: cython.double = max(0, self.sums[WIDTH * at + HAM_COUNT]) + self.counts[at]
+                of_spam += spam / (spam + _OFTEN)
+                unknown += spam / (spam + _OFTEN) / (1 + good)
+        unknown /= of_spam if self.is_mail else of_spam * _SLANG
+        return _clipped((unknown - USUALLY_UNKNOWN) / (FOREIGN - USUALLY_UNKNOWN))
+
+    @cython.cfunc
+    def _likeness(self, label: cython.Py_ssize_t, numbers: Any) -> cython.double:
+        """Ten times the mean log ratio of a class's rates to the background's.
+
+        It is over the tokens with these numbers, or else over all that would be learned.
+        """
+        sizes: Doubles = self.spam_size if label == SPAM_COUNT else self.ham_size
+        chosen: cython.Py_ssize_t = len(numbers)
+        total: cython.double = 0
+        count: cython.double = FEW_TOKENS
+        step: cython.Py_ssize_t
+        at: cython.Py_ssize_t
+        script: cython.uint
+        for step in range(chosen or self.learned):
+            at = numbers[step] if chosen else step
+            script = self.scripts[at] % PAIR
+            if script >= NO_SCRIPT:
+                continue
+            count += 1
+            if self.counts[at] or self.sums[WIDTH * at + label] > 0:
+                least: cython.double = SMOOTHING / min(sizes[script], self.size[script])
+                rate: cython.double = max(0, self.sums[WIDTH * at + label]) / sizes[script]
+                total += log((rate + least) / (self.counts[at] / self.size[script] + least))
+        return 10 * total / count * (1 - self.foreign)
+
+    @cython.cfunc
+    def _novelty(self, ham: cython.double, spam: cython.double) -> cython.double:
+        """From 0 to 1: how surely the learned good mail has nothing like this message.
+
+        Its language may be rarer in ham than in spam, or unknown to all good mail. Or it may be
+        more like the background than like either class.
+        """
+        rarity: cython.double = 0
+        count: cython.double = 1
+        script: cython.uint
+        for script in range(NO_SCRIPT):
+            if self.tokens[script]:
+                as_in_spam: cython.double = self.spam_size[script] * ham / max(spam, 1)
+                ratio: cython.double = min(as_in_spam, ENOUGH_IN_LANGUAGE) / self.ham_size[script]
+                rarity += self.tokens[script] * log(max(1, ratio))
+                count += self.tokens[script]
+        found: cython.double = NEW_LANGUAGE * rarity / count - USUAL_NOVELTY
+        if self.is_mail:
+            likeness: cython.double = self._likeness(HAM_COUNT, ()) + self.like_spam
+            found -= NEW_KIND * likeness * ham / (ham + FEW_HAM)
+        else:  # the background has only mail, and a short text's language is less sure
+            found -= USUAL_NOVELTY
+        return max(_clipped(found), self.foreign)
+
+    def second_opinion(self) -> float:
+        """The log odds of the words, or of the passage that decided if those are higher."""
+        like_spam: cython.double = self.like_spam
+        if self.passage:  # it was chosen for being the worst
+            like_spam = max(like_spam, self._likeness(SPAM_COUNT, self.passage) - 2)
+        doubt: cython.double = BENEFIT_OF_DOUBT * (1 + self.foreign)
+        return LIKE_SPAM * like_spam + COPY * self.copied * self.copied - doubt
+
+    def term(
+        self, total: cython.double, rest: cython.double, ham: cython.double, spam: cython.double
+    ) -> float:
+        """What moves a `total` toward the second opinion plus `rest`, as far as it is new.
+
+        It only takes away, and never takes the total below 0.
+        """
+        novelty: cython.double = self._novelty(ham, spam)
+        if not novelty:
+            return 0.0
+        again: cython.double = self.second_opinion() + rest
+        floored: cython.double = max(again, 0) + log1p(exp(-abs(again)))
+        return -min(MOST_TAKEN * (1 + self.foreign), novelty * max(0, total - floored))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _clipped(share: cython.double) -> cython.double:
+    return min(1, max(0, share))
