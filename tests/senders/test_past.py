@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from senders.letters import (
     BULK,
+    FAIL,
     HAMMY,
     HAMS,
     LIST,
@@ -21,6 +22,7 @@ from senders.letters import (
 
 from bayesift import Filter, Message
 from bayesift.ledger.senders import SEEN, Fact, add
+from bayesift.model.standing import Standing
 from bayesift.senders import marks
 
 FORM = "form@shop.example"
@@ -199,3 +201,50 @@ def test_a_reader_can_tire_of_a_newsletter(site):
         junk(site, 1, text=text, **BULK)
     assert judged(site, text=HAMMY, **BULK) == ("spam", "junked")
     assert label(site, text=HAMMY, user="ma", **BULK) == label(site, text=HAMMY) == "ham"
+
+
+@pytest.mark.parametrize("checked", [None, PASS])
+def test_reports_of_a_stolen_account_do_not_junk_its_owners_mail_for_its_headers(site, checked):
+    same = {"checked": checked, "x_mailer": "Postbird 7", "hops": ["from out.supplier.example"]}
+    write(site)
+    for text in SPAMS[:8]:
+        junk(site, 1, text=text, **same)
+    for text in HAMS[:30]:
+        found = site.explain(mail(text=text, **same), user="li")
+        assert found.verdict.log_odds <= dict(found.terms)["words"] + found.verdict.cutoff + 1e-6
+
+
+@pytest.mark.parametrize(
+    ("standing", "content", "words", "is_weak", "expected"),
+    [
+        (Standing(past=-5, relation="correspondent"), -4, 1, False, 1),
+        (Standing(past=-5, relation="correspondent"), -4, 1, True, -9),
+        (Standing(past=-0.5), -4, 1, False, -4.5),
+        (Standing(past=-1, is_mixed=True), 8, -1, False, 1),
+        (Standing(past=-1, is_mixed=True), 8, -4, False, -4),
+        (Standing(past=-1, is_mixed=True), 8, 2, False, 5),
+        (Standing(past=-1, is_mixed=True), 8, 2, True, 2),
+        (Standing(past=-1, is_mixed=True), 0, 6, False, 5),
+    ],
+)
+def test_the_words_bound_a_known_senders_log_odds(standing, content, words, is_weak, expected):
+    assert standing.weigh(content, words, is_weak, -1, 3).log_odds == expected
+
+
+def test_one_answered_message_does_not_make_a_borrowed_name_known(site):
+    site.learn_many([(mail(text=HAMMY), "ham")], user="li")
+    stranger = "Wei Chen <x@evil.example>"
+    for expected in ("forged", "score"):
+        site.learn_many([(mail(stranger, HAMS[1]), "ham")], user="li")
+        assert (rule(site, stranger), rule(site)) == (expected, "score")
+
+
+@pytest.mark.parametrize("checked", [None, FAIL])
+def test_one_answered_forgery_does_not_waive_the_usual_pass(site, checked):
+    write(site)
+    site.learn_many([(mail(text=x, checked=PASS), "ham") for x in HAMS[:3]], user="li")
+    site.learn_many([(forgery := mail(text=HAMS[3], checked=checked), "ham")], user="li")
+    assert rule(site) == "forged"
+    site.forget(forgery, user="li")
+    site.learn(forgery, "ham", user="li")
+    assert rule(site) == "correspondent"

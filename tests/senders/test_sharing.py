@@ -94,3 +94,10 @@ def test_a_wave_spares_correspondents_and_ends_when_a_report_is_taken_back(shari
     assert sharing.check(copy(9)).rule == "reported"
     sharing.forget(third, user=USERS[2])
     assert sharing.check(copy(9)).rule != "reported"
+
+
+@pytest.mark.parametrize("start", ["-- \n", "_" * 40 + "\n", "> "])
+def test_a_shared_footer_or_quotation_makes_no_copy(sharing, start):
+    shared = start + ENGLISH.replace("\n", " ")
+    report(sharing, range(3), text=f"Cheap pills\n{shared}")
+    assert sharing.check(copy(9, f"Looks good\n{shared}"), user=USERS[9]).rule != "reported"

@@ -66,7 +66,8 @@ class Decision:
             self.log_odds += logit(settings.prior) - method.prior_log_odds(*stack.messages())
         if standing is not STRANGER:
             words = self.score.words + self.score.background
-            weighing = standing.weigh(self.log_odds, words, self.lower, self.upper)
+            is_weak = bool(self.score.passage or self.score.background)
+            weighing = standing.weigh(self.log_odds, words, is_weak, self.lower, self.upper)
             self.log_odds, self.terms, self.senders_rule = weighing
 
     def verdict(self) -> Verdict:

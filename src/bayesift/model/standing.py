@@ -42,17 +42,25 @@ class Standing(NamedTuple):
     past: float = 0.0  # the log odds that the sender's good and junked mail give
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
+    is_mixed: bool = False  # it has sent both good mail and mail that was junked
 
     def weigh(
-        self, content: float, words: float, ham_cutoff: float, spam_cutoff: float
+        self, content: float, words: float, is_weak: bool, ham_cutoff: float, spam_cutoff: float
     ) -> Weighing:
         """Adds the sender's terms to the content's log odds, of which `words` are a part.
 
-        The cut-offs are log odds too.
+        The cut-offs are log odds too. `is_weak` says that good mail may well have such words: they
+        are only its worst passage, or little good mail of its kind is learned.
         """
         with_past = content + self.past
-        if words > spam_cutoff and self.past < 0:
-            # A stolen account has its owner's headers and past, so clear spam must not be ham.
+        if self.is_mixed:
+            # Its good mail and its spam have the same headers, so only the words can junk it.
+            most_of_headers = 0.0 if is_weak else max(0.0, spam_cutoff + min(words, 0.0))
+            with_past = min(with_past, words + most_of_headers + max(self.past, 0.0))
+            if words > spam_cutoff:
+                with_past = max(with_past, words + self.past)
+        if self.past < 0 and words > (spam_cutoff if is_weak else max(0, spam_cutoff + self.past)):
+            # A stolen account has its owner's headers and past, so these must not make spam ham.
             with_past = max(with_past, (ham_cutoff + spam_cutoff) / 2)
         if self.relation in TRUSTED:
             with_past = min(with_past, spam_cutoff)
@@ -64,7 +72,8 @@ class Standing(NamedTuple):
             # A real colleague's mail can come from outside too, and must not be junked for it.
             total = min(total, max(with_past, spam_cutoff))
 
-        name = self.relation or ("junked" if self.past > 0 else "good_past")
+        is_against = with_past > content if self.is_mixed else self.past > 0
+        name = self.relation or ("junked" if is_against else "good_past")
         terms = [Term(name, with_past - content), Term(self.forgery, total - with_past)]
         if self.relation and (total > spam_cutoff) == (self.relation in UNWANTED):
             rule = self.relation

@@ -76,8 +76,8 @@ def key(subject: str) -> bytes:
 
 def of_good(sender: Sender, checked: Authentication, mark: str) -> Marks:
     """`mark` is KEPT, GOOD or RESCUED."""
-    if mark == KEPT and checked.failed and not sender.list_id:
-        return []  # it takes a person to speak for what looks forged
+    if mark != RESCUED and checked.failed and not sender.list_id:
+        return []  # it takes a rescue to speak for what looks forged
     found = [(sender.address, mark), (about_list(sender.list_id), KEPT if mark == KEPT else GOOD)]
     if mark != KEPT and sender.address and not sender.list_id:  # a list changes names
         found += [(name, KNOWN) for name in names.to_remember(sender.name)]

@@ -12,6 +12,7 @@ from bayesift.mail.recovery import decode_field
 from bayesift.senders import marks, names
 from bayesift.senders.book import Book
 from bayesift.senders.sender import message_ids
+from bayesift.senders.standing import borrows_name
 
 MOST_RECIPIENTS = 25  # more make a mass mailing
 _MASS_HEADERS = ("list-id", "list-unsubscribe")
@@ -62,7 +63,7 @@ def of_sent(message: Message, book: Book, suspect_ids: Collection[str]) -> marks
 
 def _borrows_name(address: str, name: str, book: Book) -> bool:
     record, *namesakes = book.records([address, *names.to_look_up(name)])
-    return record.good() < marks.WELL_KNOWN and any(x.is_familiar() for x in namesakes)
+    return borrows_name(record, namesakes)
 
 
 def _first(message: Message, name: str) -> str:

@@ -36,7 +36,7 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
         return Standing(is_allowed=True, is_verified=checked.passed)
     is_allowed = entry == marks.ALLOWED
     answered = _answered(sender, books)
-    sign = _sign_of_forgery(arrival, books, is_allowed and not is_lists_entry)
+    sign = _sign_of_forgery(arrival, books, record, is_allowed and not is_lists_entry)
     # A list's good mail says nothing for a post, as spam comes through lists too.
     is_new = not (record or marks.JUNKED_TALK in its_list or any(namesakes))
     if is_new and not (entry or answered or sign or checked.passed):
@@ -50,12 +50,14 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     is_reply = any(_went_to(hosts, sender.is_bounce, *each) for each in answered)
     # Spam often claims to come from its own recipient.
     is_own = is_own or marks.OWN in record
-    weight, relation = _past(arrival, books, record, its_list, is_reply, is_own)
+    found = _past(arrival, books, record, its_list, is_reply, is_own)._replace(
+        is_allowed=is_allowed, is_blocked=entry == marks.BLOCKED, is_verified=checked.passed
+    )
     is_known = is_allowed or marks.OWN in record or record.good() >= marks.WELL_KNOWN
-    found = Standing(is_allowed, entry == marks.BLOCKED, checked.passed, False, weight, relation)
     if not sign:
-        borrows_name = not (is_known or is_reply) and any(x.is_familiar() for x in namesakes)
-        return found._replace(forgery="borrows_name") if borrows_name else found
+        if is_allowed or is_reply or marks.OWN in record or not borrows_name(record, namesakes):
+            return found
+        return _suspected(found, "borrows_name")
 
     # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
     # spares a stranger suspicion, and nothing protects unless a known list is seen to have sent it.
@@ -64,13 +66,16 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
         return found
     is_relayed = bool(sender.list_id or checked.is_forwarded)
     is_excused = knows_list or (is_relayed and not (is_known or arrival.claims_colleague))
-    return found._replace(
-        is_allowed=False,
-        is_doubted=not is_excused,
-        past=max(weight, 0.0),
-        relation=relation if relation in UNWANTED else "",
-        forgery="" if is_excused else sign,
-    )
+    return _suspected(found, "" if is_excused else sign)
+
+
+def borrows_name(record: Record, namesakes: Sequence[Record]) -> bool:
+    """Whether a name is familiar from other addresses, and not from the one with this record."""
+    if marks.GOOD in record and record.good() == marks.WORTH[marks.GOOD]:
+        # Asking "is this you?" flags a message as answered, which makes it one good example.
+        first = record.latest(marks.GOOD)
+        return any(time < first for x in namesakes for time, _ in x.get(marks.KNOWN, ()))
+    return record.good() < marks.WELL_KNOWN and any(x.is_familiar() for x in namesakes)
 
 
 def is_trusted(found: Standing) -> bool:
@@ -89,6 +94,19 @@ def for_all(standings: Sequence[Standing]) -> Standing:
     return mildest._replace(is_doubted=suspected[0].is_doubted, forgery=suspected[0].forgery)
 
 
+def _suspected(found: Standing, sign: str) -> Standing:
+    """Takes away all that protects."""
+    return Standing(
+        is_blocked=found.is_blocked,
+        is_verified=found.is_verified,
+        # Doubt withholds the facts in a message's favour, which could junk a real colleague's.
+        is_doubted=sign in ("failed_authentication", "lacks_usual_pass"),
+        past=max(found.past, 0.0),
+        relation=found.relation if found.relation in UNWANTED else "",
+        forgery=sign,
+    )
+
+
 def _past(
     arrival: Arrival,
     books: Sequence[Book],
@@ -96,8 +114,8 @@ def _past(
     its_list: Record,
     is_reply: bool,
     is_own: bool,
-) -> tuple[float, str]:
-    """The log odds that the past gives, and the relation, if the sender is who it claims."""
+) -> Standing:
+    """What the past says, if the sender is who it claims."""
     sender, passed = arrival.sender, arrival.checked.passed
     # Reports of mail without a pass may have been of forgeries.
     reports = (marks.JUNKED_PASSED,) if passed else (marks.JUNKED_PASSED, marks.JUNKED)
@@ -107,23 +125,26 @@ def _past(
     junked = record.count(*reports, after=record.latest(marks.RESCUED))
     if is_reply:
         # The user asked for it, so an earlier report leaves it to the content.
-        return (0.0, "") if junked and not sender.is_bounce else (-past.MOST, "reply")
+        if junked and not sender.is_bounce:
+            return Standing(is_mixed=True)
+        return Standing(past=-past.MOST, relation="reply")
     if not (is_written_to and not junked) and (
         (its_list and past.is_unwanted_list(its_list))
         or (junked and past.is_unwanted(record, reports, sender.is_bulk))
     ):
-        return 0.0, "junked"
+        return Standing(relation="junked")
     is_vouched_for = is_written_to or marks.RESCUED in record
     if is_vouched_for and not junked:
-        return -past.MOST, "correspondent"
+        return Standing(past=-past.MOST, relation="correspondent")
     if (good := record.good()) or junked:
         is_proven = passed or is_vouched_for or marks.WRITTEN_TO_BY_SOMEBODY in record
-        return past.log_odds(good, junked, past.MOST if is_proven else past.MOST_UNPROVEN), ""
+        weight = past.log_odds(good, junked, past.MOST if is_proven else past.MOST_UNPROVEN)
+        return Standing(past=weight, is_mixed=bool(junked) and good >= marks.WELL_KNOWN)
     if passed and not is_own:
         (domain,) = consult(books, [marks.about_domain(sender.domain)])
         counts = domain.count(marks.PASSED), domain.count(marks.JUNKED_PASSED)
-        return past.log_odds(*counts, past.MOST_OF_DOMAIN, past.MOST_OF_DOMAIN), ""
-    return 0.0, ""
+        return Standing(past=past.log_odds(*counts, past.MOST_OF_DOMAIN, past.MOST_OF_DOMAIN))
+    return STRANGER
 
 
 def _answered(sender: Sender, books: Sequence[Book]) -> list[tuple[str, Record]]:
@@ -143,7 +164,9 @@ def _went_to(hosts: list[str], is_bounce: bool, message_id: str, record: Record)
     return any(marks.sent_to(message_id, host) in record for host in hosts if host)
 
 
-def _sign_of_forgery(arrival: Arrival, books: Sequence[Book], is_allowed: bool) -> str:
+def _sign_of_forgery(
+    arrival: Arrival, books: Sequence[Book], record: Record, is_allowed: bool
+) -> str:
     sender, checked = arrival.sender, arrival.checked
     if checked.failed:
         return "failed_authentication"
@@ -155,7 +178,9 @@ def _sign_of_forgery(arrival: Arrival, books: Sequence[Book], is_allowed: bool) 
     if is_allowed and not (passes or misses):  # an entry covers addresses that were never seen
         passes, misses = _passes(books, marks.about_domain(sender.domain))
         return "lacks_usual_pass" if passes > misses else ""
-    return "lacks_usual_pass" if passes and not misses else ""
+    # One miss may have been a forgery that was answered or kept, unless it was rescued.
+    excused = 0 if marks.RESCUED in record else 1
+    return "lacks_usual_pass" if passes > misses and misses <= excused else ""
 
 
 def _lacks_lists_pass(arrival: Arrival, books: Sequence[Book]) -> bool:

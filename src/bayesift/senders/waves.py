@@ -29,11 +29,13 @@ _LEAST_PAIRS = 8  # shorter texts are alike by chance
 _LEAST_ALIKE = 0.6  # the share of a sketch that a copy has
 # Links, addresses and numbers differ from copy to copy. Each Han or kana character is a word.
 _WORD = r"(?:https?:|www\.|[!-?A-~]{0,64}+@)[!-~]*|\d[!-~]*|([\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+)"
+# Different messages share a signature or a list's footer, and a warning quotes the spam.
+_NOT_ITS_OWN = r"(?m)^>.*|(?<!\S)(?:--\s|[-_]{5})(?s:.*)"
 
 
 def sketch(text: str) -> list[bytes]:
     """The smallest hashes of its pairs of words. Texts share these as they share the pairs."""
-    words = filter(None, re.findall(_WORD, text.lower()))
+    words = filter(None, re.findall(_WORD, re.sub(_NOT_ITS_OWN, "", text.lower())))
     hashes = {crc32(f"{a} {b}".encode()) for a, b in pairwise(words)}
     smallest = sorted(hashes)[:_SKETCH_SIZE] if len(hashes) >= _LEAST_PAIRS else []
     return [each.to_bytes(4) for each in smallest]
