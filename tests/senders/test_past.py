@@ -248,3 +248,12 @@ def test_one_answered_forgery_does_not_waive_the_usual_pass(site, checked):
     site.forget(forgery, user="li")
     site.learn(forgery, "ham", user="li")
     assert rule(site) == "correspondent"
+
+
+def test_a_much_used_book_finds_the_same_and_follows_the_ledger(site):
+    write(site)
+    for number in range(150):
+        assert rule(site, f"{number}@new.example") == "score"
+    assert judged(site) == HELD
+    write(site, FORM)
+    assert judged(site, FORM) == HELD

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
 from bayesift.senders import marks
 
+# A book that is much used reads all its keys once, after which a stranger costs no query.
+_QUERIES_BEFORE_KEYS = 100
+_MOST_KEYS = 20_000
+
 
 class Record(dict[str, list[tuple[float, int]]]):
     """For each mark about one subject: the times at which it was made, and how often at each."""
 
+    good = 0  # how many good messages its marks are worth
+
     def add(self, mark: str, time: float, count: int) -> None:
         # A number after a slash only keeps several marks of one kind apart in the ledger.
-        self.setdefault(mark.partition("/")[0], []).append((time, count))
+        mark = mark.partition("/")[0]
+        self.setdefault(mark, []).append((time, count))
+        self.good += marks.WORTH.get(mark, 0) * count
 
     def count(self, *names: str, after: float = 0.0) -> int:
         return sum([n for name in names if name in self for time, n in self[name] if time > after])
@@ -23,14 +30,13 @@ class Record(dict[str, list[tuple[float, int]]]):
     def latest(self, *names: str) -> float:
         return max([0.0] + [time for name in names if name in self for time, _ in self[name]])
 
-    def good(self, since: float = 0.0) -> int:
-        """How many good messages its marks are worth."""
+    def good_since(self, since: float) -> int:
         found = [(marks.WORTH[name], times) for name, times in self.items() if name in marks.WORTH]
         return sum([worth * n for worth, times in found for time, n in times if time >= since])
 
     def is_familiar(self) -> bool:
         """Whether it is the record of a name or an address that the reader would recognise."""
-        return marks.KNOWN in self or self.good() >= marks.WELL_KNOWN
+        return marks.KNOWN in self or self.good >= marks.WELL_KNOWN
 
 
 NOTHING = Record()
@@ -45,16 +51,30 @@ class Book:
         self.has_sent_mail = table.has_source(database, owner, table.SEEN)
         self._database = database
         self._records: dict[str, Record] = {"": NOTHING}
+        self._queries = 0
+        self._all_keys: set[bytes] | None = None
 
     def records(self, subjects: Sequence[str]) -> list[Record]:
         """Those that are not at hand are read together."""
         records = self._records
-        if missing := {marks.key(x): x for x in subjects if x not in records}:
-            found: defaultdict[str, Record] = defaultdict(Record)
-            for key, mark, time, count in table.about(self._database, self.owner, [*missing]):
-                found[missing[key]].add(mark, time, count)
-            records.update(dict.fromkeys(missing.values(), NOTHING) | found)
+        try:
+            return [records[subject] for subject in subjects]
+        except KeyError:
+            missing = {marks.key(x): x for x in subjects if x not in records}
+        found = dict.fromkeys(missing.values(), NOTHING)
+        for key, mark, time, count in self._read([*missing]):
+            found[missing[key]] = record = found[missing[key]] or Record()
+            record.add(mark, time, count)
+        records.update(found)
         return [records[subject] for subject in subjects]
+
+    def _read(self, keys: list[bytes]) -> list[tuple[bytes, str, float, int]]:
+        if self._all_keys is not None:
+            keys = [*self._all_keys.intersection(keys)]
+        self._queries += 1
+        if self._queries == _QUERIES_BEFORE_KEYS:
+            self._all_keys = table.all_keys(self._database, self.owner, _MOST_KEYS)
+        return table.about(self._database, self.owner, keys) if keys else []
 
 
 def consult(books: Sequence[Book], subjects: Sequence[str]) -> list[Record]:
@@ -70,4 +90,6 @@ def _joined(own: Record, other: Record) -> Record:
         return other
     if not other or own.keys() - {marks.KEPT, marks.GOOD}:
         return own
-    return Record({mark: own.get(mark, []) + other.get(mark, []) for mark in {*own, *other}})
+    both = Record({mark: own.get(mark, []) + other.get(mark, []) for mark in {*own, *other}})
+    both.good = own.good + other.good
+    return both

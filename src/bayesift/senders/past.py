@@ -27,13 +27,13 @@ def log_odds(good: int, junked: int, most: float, most_against: float = MOST) ->
 
 def is_unwanted(record: Record, reports: tuple[str, ...], is_bulk: bool) -> bool:
     """Whether the user wants none of an address's mail. `reports` are the marks that count."""
-    if record.good() < marks.WELL_KNOWN:
+    if record.good < marks.WELL_KNOWN:
         return record.count(*reports) >= REPORTS_TO_JUNK
     # A reader can tire of a newsletter, but a contact form's enquiries stay welcome.
     times = sorted(time for mark in reports for time, n in record.get(mark, ()) for _ in range(n))
     if not is_bulk or len(times) < REPORTS_AFTER_GOOD_MAIL:
         return False
-    return record.good(since=times[-REPORTS_AFTER_GOOD_MAIL]) < marks.WELL_KNOWN
+    return record.good_since(times[-REPORTS_AFTER_GOOD_MAIL]) < marks.WELL_KNOWN
 
 
 def is_unwanted_list(record: Record) -> bool:

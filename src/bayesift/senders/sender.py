@@ -8,6 +8,7 @@ from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import GIVEN_FIELD, Extract
 
 _OPENING = 1000  # characters of the text, by which copies of one message are told
+_LIST_HEADERS = ("list-id", "list-post", "mailing-list")
 _GIVEN_ADDRESSES = (f"{GIVEN_FIELD}email", f"{GIVEN_FIELD}from")
 _GIVEN_IP = f"{GIVEN_FIELD}ip"
 
@@ -26,7 +27,7 @@ class Sender:
         self.domain = self.address.rpartition("@")[2]
         self.claims = get("claims").split() if self.is_mail else _given(fields)
         self.name = _display_name(get("from"))
-        self.list_id = _list_id(extract)
+        self.list_id = "" if fields.keys().isdisjoint(_LIST_HEADERS) else _list_id(extract)
         self.is_bulk = bool(self.list_id) or "list-unsubscribe" in fields
         self.is_bounce = "returns" in fields
         self.results = fields.get("authentication-results", [])
@@ -46,7 +47,9 @@ class Sender:
 
     @property
     def is_to_self(self) -> bool:
-        return self.address in addresses(self._recipients)
+        return self.address in self._recipients.lower() and self.address in addresses(
+            self._recipients
+        )
 
 
 def sender_of(extract: Extract) -> Sender | None:

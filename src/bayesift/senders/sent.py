@@ -54,7 +54,7 @@ def of_sent(message: Message, book: Book, suspect_ids: Collection[str]) -> marks
     if len(recipients) > MOST_RECIPIENTS or _is_mass_mailing(message):
         return found
     for address, record in zip(recipients, book.records([*recipients]), strict=True):
-        if record.good() >= marks.WELL_KNOWN or not record.count(marks.JUNKED, marks.JUNKED_PASSED):
+        if record.good >= marks.WELL_KNOWN or not record.count(marks.JUNKED, marks.JUNKED_PASSED):
             found.append((address, marks.WRITTEN_TO))
             if "@" not in (name := named.get(address, "")):
                 found += [(subject, marks.KNOWN) for subject in names.to_remember(name)]

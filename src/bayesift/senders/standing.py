@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayesift.model.standing import STRANGER, TRUSTED, UNWANTED, Standing
 from bayesift.senders import marks, names, past
 from bayesift.senders.authentication import Authentication
-from bayesift.senders.book import Book, Record, consult
+from bayesift.senders.book import NOTHING, Book, Record, consult
 from bayesift.senders.lists import entry_for
 from bayesift.senders.sender import Sender
 
@@ -47,23 +47,25 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     if is_list_doubted and is_lists_entry and is_allowed:
         sign = sign or "lacks_usual_pass"
     hosts = [sender.domain] if is_list_doubted else [sender.domain, sender.list_id]
-    is_reply = any(_went_to(hosts, sender.is_bounce, *each) for each in answered)
+    is_reply = bool(answered) and any(_went_to(hosts, sender.is_bounce, *each) for each in answered)
     # Spam often claims to come from its own recipient.
     is_own = is_own or marks.OWN in record
-    found = _past(arrival, books, record, its_list, is_reply, is_own)._replace(
-        is_allowed=is_allowed, is_blocked=entry == marks.BLOCKED, is_verified=checked.passed
-    )
-    is_known = is_allowed or marks.OWN in record or record.good() >= marks.WELL_KNOWN
+    found = _past(arrival, books, record, its_list, is_reply, is_own)
+    if entry or checked.passed:
+        found = found._replace(
+            is_allowed=is_allowed, is_blocked=entry == marks.BLOCKED, is_verified=checked.passed
+        )
     if not sign:
-        if is_allowed or is_reply or marks.OWN in record or not borrows_name(record, namesakes):
+        if not any(namesakes) or is_allowed or is_reply or marks.OWN in record:
             return found
-        return _suspected(found, "borrows_name")
+        return _suspected(found, "borrows_name") if borrows_name(record, namesakes) else found
 
     # Lists and forwarders break signatures, but a forger can claim to be one. So the claim only
     # spares a stranger suspicion, and nothing protects unless a known list is seen to have sent it.
-    knows_list = not is_list_doubted and bool(its_list.good() or (is_lists_entry and is_allowed))
+    knows_list = not is_list_doubted and bool(its_list.good or (is_lists_entry and is_allowed))
     if knows_list and checked.list_passed:
         return found
+    is_known = is_allowed or marks.OWN in record or record.good >= marks.WELL_KNOWN
     is_relayed = bool(sender.list_id or checked.is_forwarded)
     is_excused = knows_list or (is_relayed and not (is_known or arrival.claims_colleague))
     return _suspected(found, "" if is_excused else sign)
@@ -71,11 +73,11 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
 
 def borrows_name(record: Record, namesakes: Sequence[Record]) -> bool:
     """Whether a name is familiar from other addresses, and not from the one with this record."""
-    if marks.GOOD in record and record.good() == marks.WORTH[marks.GOOD]:
+    if marks.GOOD in record and record.good == marks.WORTH[marks.GOOD]:
         # Asking "is this you?" flags a message as answered, which makes it one good example.
         first = record.latest(marks.GOOD)
         return any(time < first for x in namesakes for time, _ in x.get(marks.KNOWN, ()))
-    return record.good() < marks.WELL_KNOWN and any(x.is_familiar() for x in namesakes)
+    return record.good < marks.WELL_KNOWN and any(x.is_familiar() for x in namesakes)
 
 
 def is_trusted(found: Standing) -> bool:
@@ -121,8 +123,9 @@ def _past(
     reports = (marks.JUNKED_PASSED,) if passed else (marks.JUNKED_PASSED, marks.JUNKED)
     is_written_to = marks.WRITTEN_TO in record and not is_own
     if is_own or (record and not (is_written_to or sender.is_bulk) and sender.is_to_self):
-        record = Record()
-    junked = record.count(*reports, after=record.latest(marks.RESCUED))
+        record = NOTHING
+    is_reported = marks.JUNKED in record or marks.JUNKED_PASSED in record
+    junked = record.count(*reports, after=record.latest(marks.RESCUED)) if is_reported else 0
     if is_reply:
         # The user asked for it, so an earlier report leaves it to the content.
         if junked and not sender.is_bounce:
@@ -136,7 +139,7 @@ def _past(
     is_vouched_for = is_written_to or marks.RESCUED in record
     if is_vouched_for and not junked:
         return Standing(past=-past.MOST, relation="correspondent")
-    if (good := record.good()) or junked:
+    if (good := record.good) or junked:
         is_proven = passed or is_vouched_for or marks.WRITTEN_TO_BY_SOMEBODY in record
         weight = past.log_odds(good, junked, past.MOST if is_proven else past.MOST_UNPROVEN)
         return Standing(past=weight, is_mixed=bool(junked) and good >= marks.WELL_KNOWN)

@@ -97,4 +97,4 @@ def _is_kept(database: Database, sender: Sender, reporters: set[str]) -> bool:
         for owner, mark in table.of_everybody(database, marks.key(subject)):
             if without_suffix(owner) not in reporters:
                 record.add(mark, 0.0, 1)
-    return record.good() > 0
+    return record.good > 0
