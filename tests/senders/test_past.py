@@ -22,6 +22,7 @@ from senders.letters import (
 
 from bayesift import Filter, Message
 from bayesift.ledger.senders import SEEN, Fact, add
+from bayesift.model.methods.method import Score
 from bayesift.model.standing import Standing
 from bayesift.senders import marks
 
@@ -228,7 +229,17 @@ def test_reports_of_a_stolen_account_do_not_junk_its_owners_mail_for_its_headers
     ],
 )
 def test_the_words_bound_a_known_senders_log_odds(standing, content, words, is_weak, expected):
-    assert standing.weigh(content, words, is_weak, -1, 3).log_odds == expected
+    score = Score(words, (), content - words, ())
+    score.passage = range(45) if is_weak else None
+    assert standing.weigh(content, score, -1, 3).log_odds == expected
+
+
+def test_spam_that_borrowed_an_address_does_not_junk_its_owner(site):
+    usual = {"x_mailer": "Postbird 7", "hops": ["from out.talk.example by mx.example.org"], **LIST}
+    site.learn_many([(mail(f"{n}@a.example", x, **usual), "ham") for n, x in enumerate(HAMS[:40])])
+    site.learn_many([(mail(FORM, x, "all@b.example", subject="Win"), "spam") for x in SPAMS[:6]])
+    assert label(site, FORM, HAMS[40], **usual) == "ham"
+    assert judged(site, FORM, HAMS[40], "all@b.example", subject="Win") == ("spam", "junked")
 
 
 def test_one_answered_message_does_not_make_a_borrowed_name_known(site):

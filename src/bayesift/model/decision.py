@@ -65,9 +65,7 @@ class Decision:
         if settings.prior is not None:
             self.log_odds += logit(settings.prior) - method.prior_log_odds(*stack.messages())
         if standing is not STRANGER:
-            words = self.score.words + self.score.background
-            is_weak = bool(self.score.passage or self.score.background)
-            weighing = standing.weigh(self.log_odds, words, is_weak, self.lower, self.upper)
+            weighing = standing.weigh(self.log_odds, self.score, self.lower, self.upper)
             self.log_odds, self.terms, self.senders_rule = weighing
 
     def verdict(self) -> Verdict:

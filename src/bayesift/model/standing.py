@@ -1,7 +1,10 @@
 """What is known of a message's sender, and what that adds to the log odds of its content."""
 
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from bayesift.model.methods.method import Score
 
 # In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
 SIGNS_OF_FORGERY = {
@@ -15,6 +18,8 @@ TRUSTED = ("reply", "correspondent")  # their mail is held at or below the spam 
 # These are the most that it is lifted. With 15, a sixth of a junked list's posts got through.
 UNWANTED = {"junked": 30.0, "reported": 15.0}
 _PAST_CUTOFF = 1.0
+# The junked messages taught their headers. Headers that still score below this are another's.
+_UNLIKE_JUNKED = -3.0
 
 
 class Term(NamedTuple):
@@ -43,15 +48,16 @@ class Standing(NamedTuple):
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
     is_mixed: bool = False  # it has sent both good mail and mail that was junked
+    may_be_namesake: bool = False  # it is unwanted only for an address that anybody can write
 
     def weigh(
-        self, content: float, words: float, is_weak: bool, ham_cutoff: float, spam_cutoff: float
+        self, content: float, score: "Score", ham_cutoff: float, spam_cutoff: float
     ) -> Weighing:
-        """Adds the sender's terms to the content's log odds, of which `words` are a part.
-
-        The cut-offs are log odds too. `is_weak` says that good mail may well have such words: they
-        are only its worst passage, or little good mail of its kind is learned.
-        """
+        """Adds the sender's terms to the content's log odds. The cut-offs are log odds too."""
+        relation = "" if self.may_be_namesake and score.headers < _UNLIKE_JUNKED else self.relation
+        words = score.words + score.background
+        # Good mail may well have one bad passage, or be of a kind that is hardly learned.
+        is_weak = bool(score.passage or score.background)
         with_past = content + self.past
         if self.is_mixed:
             # Its good mail and its spam have the same headers, so only the words can junk it.
@@ -62,10 +68,10 @@ class Standing(NamedTuple):
         if self.past < 0 and words > (spam_cutoff if is_weak else max(0, spam_cutoff + self.past)):
             # A stolen account has its owner's headers and past, so these must not make spam ham.
             with_past = max(with_past, (ham_cutoff + spam_cutoff) / 2)
-        if self.relation in TRUSTED:
+        if relation in TRUSTED:
             with_past = min(with_past, spam_cutoff)
-        elif self.relation in UNWANTED:
-            lifted = min(content + UNWANTED[self.relation], spam_cutoff + _PAST_CUTOFF)
+        elif relation in UNWANTED:
+            lifted = min(content + UNWANTED[relation], spam_cutoff + _PAST_CUTOFF)
             with_past = max(with_past, lifted)
         total = with_past + SIGNS_OF_FORGERY.get(self.forgery, 0.0)
         if self.forgery == "claims_colleague":
@@ -73,10 +79,10 @@ class Standing(NamedTuple):
             total = min(total, max(with_past, spam_cutoff))
 
         is_against = with_past > content if self.is_mixed else self.past > 0
-        name = self.relation or ("junked" if is_against else "good_past")
+        name = relation or ("junked" if is_against else "good_past")
         terms = [Term(name, with_past - content), Term(self.forgery, total - with_past)]
-        if self.relation and (total > spam_cutoff) == (self.relation in UNWANTED):
-            rule = self.relation
+        if relation and (total > spam_cutoff) == (relation in UNWANTED):
+            rule = relation
         elif self.forgery:
             rule = "forged"
         else:

@@ -106,6 +106,7 @@ def _suspected(found: Standing, sign: str) -> Standing:
         past=max(found.past, 0.0),
         relation=found.relation if found.relation in UNWANTED else "",
         forgery=sign,
+        may_be_namesake=found.may_be_namesake,
     )
 
 
@@ -131,11 +132,10 @@ def _past(
         if junked and not sender.is_bounce:
             return Standing(is_mixed=True)
         return Standing(past=-past.MOST, relation="reply")
-    if not (is_written_to and not junked) and (
-        (its_list and past.is_unwanted_list(its_list))
-        or (junked and past.is_unwanted(record, reports, sender.is_bulk))
-    ):
+    if its_list and (junked or not is_written_to) and past.is_unwanted_list(its_list):
         return Standing(relation="junked")
+    if junked and past.is_unwanted(record, reports, sender.is_bulk):
+        return Standing(relation="junked", may_be_namesake=not (passed or record.good))
     is_vouched_for = is_written_to or marks.RESCUED in record
     if is_vouched_for and not junked:
         return Standing(past=-past.MOST, relation="correspondent")
