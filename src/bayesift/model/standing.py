@@ -48,7 +48,7 @@ class Standing(NamedTuple):
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
     is_mixed: bool = False  # it has sent both good mail and mail that was junked
-    may_be_namesake: bool = False  # it is unwanted only for an address that anybody can write
+    may_be_namesake: bool = False  # only the site has junked it, and anybody can write its address
 
     def weigh(
         self, content: float, score: "Score", ham_cutoff: float, spam_cutoff: float

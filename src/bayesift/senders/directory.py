@@ -169,7 +169,7 @@ class Senders:
         found = each_ones[0] if len(each_ones) == 1 else for_all(each_ones)
         if not self._waves or found.relation or found.is_allowed or not sender.is_mail:
             return found
-        is_reported = self._waves.covers(self._store.local.database, sender, bool(found.forgery))
+        is_reported = self._waves.covers(self._store.local.database, sender, found.is_doubted)
         return found._replace(relation="reported") if is_reported else found
 
     def _arrival(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Arrival:

@@ -135,7 +135,8 @@ def _past(
     if its_list and (junked or not is_written_to) and past.is_unwanted_list(its_list):
         return Standing(relation="junked")
     if junked and past.is_unwanted(record, reports, sender.is_bulk):
-        return Standing(relation="junked", may_be_namesake=not (passed or record.good))
+        is_sites = record is books[-1].records([sender.address])[0]
+        return Standing(relation="junked", may_be_namesake=is_sites and not (passed or record.good))
     is_vouched_for = is_written_to or marks.RESCUED in record
     if is_vouched_for and not junked:
         return Standing(past=-past.MOST, relation="correspondent")
