@@ -26,7 +26,7 @@ def recorder_seconds(spam_filter, raws):
     """Of recording each verdict and writing it, with the history full, so that it is trimmed."""
     judged = [(message, spam_filter.check(message)) for message in map(Message.parse, raws)]
     started = time.process_time()
-    recorder = spam_filter.recorder()
+    recorder = spam_filter.internal.recorder()
     for _ in range(ROUNDS):
         for message, verdict in judged:
             recorder.record(

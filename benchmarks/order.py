@@ -40,7 +40,7 @@ def label_in_turn(mailbox, others, chance):
     truth = {message.identity: label for message, label in mailbox}
     shuffled = chance and chance.sample(list(truth), len(truth))
     with Filter(":memory:") as spam_filter:
-        review, preparer = spam_filter.review(), spam_filter.preparer()
+        review, preparer = spam_filter.internal.review(), spam_filter.internal.preparer()
         queue = review.queue(review.load_mailbox(preparer.lesson(x, "ham") for x, _ in mailbox))
         for done in range(1, max(STOPS) + 1):
             identity = shuffled.pop() if shuffled else queue.front(1).items[0].identity

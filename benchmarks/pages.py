@@ -32,7 +32,7 @@ def build_store(folder, mail):
     chance = random.Random(1)
     extracts = [(Message.parse(raw).extract.kept(), label) for raw, label in mail]
     with Filter(folder, create=True, review={"queue": True}) as spam_filter:
-        preparer = spam_filter.preparer()
+        preparer = spam_filter.internal.preparer()
 
         def lessons():
             for _ in range(LEARNED):
@@ -41,8 +41,8 @@ def build_store(folder, mail):
                 extract = Extract(original.head, f"{original.text}\n{words}")
                 yield preparer.from_extract(extract, chance.randbytes(16), label)
 
-        spam_filter.learn_lessons(lessons())
-        recorder = spam_filter.recorder()
+        spam_filter.internal.learn_lessons(lessons())
+        recorder = spam_filter.internal.recorder()
         judged = [(x, spam_filter.check(x)) for x in (Message.parse(raw) for raw, _ in mail[:1000])]
         for number in range(LEARNED):
             message, verdict = chance.choice(judged)

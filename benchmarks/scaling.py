@@ -195,7 +195,7 @@ def kill_under_load(server, url, daemons):
             load.result()
     with ExitStack() as stack:
         nodes = [stack.enter_context(open_node(url, each.cache)) for each in daemons]
-        lost = sum(not nodes[0].label_of(identity) for identity in acknowledged)
+        lost = sum(not nodes[0].internal.label_of(identity) for identity in acknowledged)
         row(f"Acknowledged learning lost over {KILLS} kills", f"{lost} of {len(acknowledged):,}")
         probes = list(mail(_NEW, _NEW + 100))
         deadline = time.monotonic() + 120

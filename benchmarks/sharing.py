@@ -65,8 +65,8 @@ def one_among_ten(name, mail):
             found["site"].append(rates(site, probes))
         for way, spoil in {"honest": lambda label: label, **ways}.items():
             with Filter(":memory:", share_lessons=True) as site:
-                preparer = site.preparer()
-                site.learn_lessons(
+                preparer = site.internal.preparer()
+                site.internal.learn_lessons(
                     preparer.lesson(message, given)._replace(user=f"user{number % 10}")
                     for number, (message, label) in enumerate(taught)
                     if (given := label if number % 10 else spoil(label))

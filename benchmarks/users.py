@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from bayesift import Filter, Message
+from bayesift import Filter
 from benchmarks.corpora import load
 from benchmarks.scaling import LABELS, mail, row
 
@@ -47,8 +47,8 @@ def many_users(folder, real):
     chance = random.Random(0)
     with Filter(folder / "many") as site:
         site.learn_many(real[:2000])
-        lessons = list(map(site.preparer().from_example, real[2000:5000]))
-        site.learn_lessons(
+        lessons = list(map(site.internal.preparer().from_example, real[2000:5000]))
+        site.internal.learn_lessons(
             lesson._replace(user=user)
             for user in users
             for lesson in chance.sample(lessons, LESSONS_EACH)
@@ -98,7 +98,7 @@ def corrections(folder, size, seconds):
             before, other = site.check(raw), LABELS[label == "ham"]
             started = time.perf_counter()
             if number % 4 < 2:
-                site.relabel(Message.parse(raw).identity, other)
+                site.learn(raw, other)
             else:
                 site.forget(raw)
             times.append(time.perf_counter() - started)

@@ -6,10 +6,11 @@ What a check does not need is imported on first use, as start-up is most of a on
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from bayesift.errors import InputError
+from bayesift.internal import Internal
 from bayesift.ledger import Address, open_store
 from bayesift.ledger.rows import Outcome, Progress
 from bayesift.live.model import LiveModel
@@ -17,7 +18,6 @@ from bayesift.live.policy import INLINE_REFIT_LIMIT
 from bayesift.live.waiting import WouldWait as WouldWait
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
-from bayesift.model.layer import LABELS
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
@@ -26,15 +26,11 @@ from bayesift.system.batches import batches
 if TYPE_CHECKING:
     from datetime import timedelta
 
-    from bayesift.inputs.mailboxes.files import Piece
-    from bayesift.inputs.parallel.workers import Batch
-    from bayesift.live.lesson import Id, Label, Lesson, Preparer
+    from bayesift.live.lesson import Id, Label
     from bayesift.live.saved import SavedFilter
     from bayesift.live.status import Status
     from bayesift.model.explanation import Explanation
     from bayesift.review.history import PastVerdict
-    from bayesift.review.recorder import Recorder
-    from bayesift.review.views import Review
     from bayesift.senders.directory import Senders
 
 KEPT_IS_NEWS = -2.0  # kept mail that scores below this teaches nothing
@@ -66,6 +62,7 @@ class Filter:
             store.close()
             raise
         self._live = LiveModel(store, loaded, inline_refit_limit)
+        self.internal = Internal(self._live)
 
     def __enter__(self) -> Self:
         return self
@@ -90,37 +87,18 @@ class Filter:
         return self._live.store.folder
 
     @property
-    def is_shared(self) -> bool:
-        """Whether other machines may use the store too."""
-        return self._live.store.is_shared
-
-    @property
     def senders(self) -> Senders:
         """The allow and block lists, and the servers that are trusted."""
         return self._live.senders
 
-    def owner(self, user: str | None) -> str:
-        """The name that a user's rows are kept under."""
-        return self._live.owner(user)
-
-    def load(self) -> None:
-        """Reads the whole model now, so that a server's first checks need not wait for it."""
-        self._live.load(None)
-
     def check(
-        self,
-        item: Item | Extract,
-        *,
-        user: str | None = None,
-        recipients: Sequence[str] = (),
-        wait: bool = True,
+        self, item: Item | Extract, *, user: str | None = None, recipients: Sequence[str] = ()
     ) -> Verdict:
         """Bytes are a mail message, a str is plain text, and a mapping is a text with fields.
 
         It is scored for `user`. What protects one of its `recipients` protects the message.
-        Without `wait`, it raises `WouldWait` where a long fit has to come first.
         """
-        return self._live.check(as_extract(item), user, recipients, wait)
+        return self._live.check(as_extract(item), user, recipients)
 
     def check_many(self, items: Iterable[Item], *, user: str | None = None) -> list[Verdict]:
         from bayesift.live.lesson import each_of
@@ -130,19 +108,6 @@ class Filter:
         for batch in batches(extracts, _READ_AHEAD):
             verdicts += [self._live.check(extract, user) for extract in batch]
         return verdicts
-
-    def check_pieces(
-        self,
-        pieces: Iterable[Piece],
-        *,
-        user: str | None = None,
-        jobs: int | None = None,
-        cluster: str | None = None,
-    ) -> Iterator[Batch[Verdict]]:
-        """Reads and judges files on `jobs` processes, or on the Dask scheduler at `cluster`."""
-        from bayesift.live.checking import check_pieces
-
-        return check_pieces(self._live, pieces, user, jobs, cluster)
 
     def explain(self, item: Item | Extract, *, user: str | None = None) -> Explanation:
         return self._live.explain(as_extract(item), user)
@@ -176,16 +141,6 @@ class Filter:
         lessons = map(self._live.preparer(user, by_person).from_example, pairs)
         return Counter(self._live.learn(lessons, progress))
 
-    def preparer(self, *, user: str | None = None, by_person: bool = True) -> Preparer:
-        """What makes lessons for `learn_lessons`, in any thread or process."""
-        return self._live.preparer(user, by_person)
-
-    def learn_lessons(
-        self, lessons: Iterable[Lesson], *, progress: Progress | None = None
-    ) -> list[Outcome]:
-        """Learns any number of lessons, of any users, and says what became of each."""
-        return self._live.learn(lessons, progress)
-
     def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
         """Learns mail that was kept without complaint as ham.
 
@@ -207,14 +162,17 @@ class Filter:
         """Notes whom a user has written to, and keeps no text. False if a program wrote it."""
         return self.senders.note_sent([item], user=user) > 0
 
-    def label_of(self, identity: bytes, *, user: str | None = None) -> str | None:
-        """The label that a message is learned with, if it is."""
-        row = self._live.store.ledger.find(self.owner(user), identity)
-        return LABELS[row.label] if row else None
+    def label_of(self, *, id: Id, user: str | None = None) -> str | None:
+        """The label that was learned under an id, or None."""
+        from bayesift.live.lesson import identify
 
-    def relabel(self, identity: bytes, label: str, *, user: str | None = None) -> Outcome | None:
-        """Gives a learned message a person's label. None if it is not learned."""
-        return self._live.relabel(user, identity, label)
+        return self.internal.label_of(identify(None, id), user=user)
+
+    def relabel(self, label: Label, *, id: Id, user: str | None = None) -> Outcome | None:
+        """Gives a person's label to what was learned under an id. None if nothing was."""
+        from bayesift.live.lesson import identify
+
+        return self._live.relabel(user, identify(None, id), label)
 
     def forget(
         self, item: Item | None = None, *, user: str | None = None, id: Id | None = None
@@ -224,10 +182,6 @@ class Filter:
 
         identity = identify(None if item is None else as_message(item), id)
         return self._live.forget(user, [identity]) > 0
-
-    def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
-        """Unlearns by `Message.identity` or `Lesson.identity`. Returns how many were learned."""
-        return self._live.forget(user, identities)
 
     def forget_user(self, user: str) -> int:
         """Erases all that is kept of a user, and returns how many messages they had taught."""
@@ -242,18 +196,6 @@ class Filter:
         from bayesift.live.forgetting import expire
 
         return expire(self._live, older_than.total_seconds(), keep, dry_run)
-
-    def review(self, *, user: str | None = None) -> Review:
-        """The views of the review page."""
-        from bayesift.review.views import Review
-
-        return Review(self._live, user)
-
-    def recorder(self) -> Recorder:
-        """What keeps the history, the tallies and the review queue of the verdicts given to it."""
-        from bayesift.review.recorder import Recorder
-
-        return Recorder(self._live)
 
     def history(
         self, words: str = "", *, user: str | None = None, limit: int = 50

@@ -26,7 +26,7 @@ def run(*arguments, **options):
 def learned(store, raw):
     """The label, with "!" if it is a person's."""
     with Filter(store) as spam_filter:
-        label = spam_filter.label_of(Message.parse(raw).identity)
+        label = spam_filter.internal.label_of(Message.parse(raw).identity)
         return label and label + "!" * (spam_filter.check(raw).rule == "labelled")
 
 

@@ -179,12 +179,14 @@ def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(dask, mail, tmp_
             piece for name in ("ham", "spam") for piece in find_pieces(f"{mail}/{name}", name)
         ]
         batches = spread(work, pieces, 1, address)
-        return into.learn_lessons(x for found, _ in batches for _, x in found)
+        return into.internal.learn_lessons(x for found, _ in batches for _, x in found)
 
     with Filter(":memory:") as shared, Filter(":memory:") as alone:
-        done = learn(shared, partial(die_once, tmp_path / "mark", shared.preparer()), dask.address)
+        done = learn(
+            shared, partial(die_once, tmp_path / "mark", shared.internal.preparer()), dask.address
+        )
         assert int((tmp_path / "mark").read_text()) in [each.pid for each in dask.processes]
-        assert done == learn(alone, alone.preparer().from_piece, None)
+        assert done == learn(alone, alone.internal.preparer().from_piece, None)
         assert counts(shared) == (MESSAGES // 2, MESSAGES // 2)
         assert scores(shared) == scores(alone)
 

@@ -96,7 +96,7 @@ class Mailbox(Person):
     def learned(self, raw, user=""):
         """The label, with "!" if it counts as a person's."""
         with Filter(self.store) as spam_filter:
-            owner = spam_filter.owner(user or None)
+            owner = spam_filter.internal.owner(user or None)
             row = spam_filter._live.store.ledger.find(owner, Message.parse(raw).identity)
         return row and ("ham", "spam")[row.label] + "!" * row.by_person
 

@@ -35,8 +35,7 @@ def test_learning_twice_changes_nothing(spam_filter):
 def test_the_other_label_moves_a_message(spam_filter):
     spam_filter.learn_many(pairs(60))
     assert spam_filter.learn(text(3), "ham") == "moved"
-    assert spam_filter.relabel(Message.from_text(text(4)).identity, "spam") == "moved"
-    assert spam_filter.relabel(b"?" * 16, "spam") is None
+    assert spam_filter.learn(text(4), "spam") == "moved"
     assert scores(spam_filter) == fresh_scores([*pairs(60), (text(3), "ham"), (text(4), "spam")])
     assert [spam_filter.check(text(n)).label for n in (3, 4)] == ["ham", "spam"]
 
@@ -79,7 +78,7 @@ def test_forgetting_in_reverse_walks_back_through_refits(spam_filter):
 def test_other_forgetting_brings_a_refit(spam_filter, how_many):
     spam_filter.learn_many(pairs(250))
     identities = [Message.from_text(text(n)).identity for n in (*range(how_many), 999, 0)]
-    assert spam_filter.forget_identities(identities) == how_many
+    assert spam_filter.internal.forget_identities(identities) == how_many
     assert scores(spam_filter) == fresh_scores(pairs(how_many, 250))
     assert not spam_filter.forget(text(0))
 
@@ -188,6 +187,15 @@ def test_an_id_replaces_identity_by_content(spam_filter):
     for bad in ("", "a\0b", "x" * 1001):
         with pytest.raises(InputError, match="an id is"):
             spam_filter.learn("text", "ham", id=bad)
+
+
+def test_the_label_of_an_id_is_read_and_changed_without_its_text(spam_filter):
+    spam_filter.learn("a comment", "ham", id=17, user="li", by_person=False)
+    assert spam_filter.label_of(id=17) is spam_filter.relabel("spam", id=17) is None
+    assert spam_filter.label_of(id="17", user="li") == "ham"
+    assert spam_filter.relabel(True, id=17, user="li") == "moved"
+    assert spam_filter.label_of(id=17, user="li") == "spam"
+    assert spam_filter.learn("a comment", "ham", id=17, user="li", by_person=False) == "outranked"
 
 
 def test_a_person_outranks_a_program(spam_filter):

@@ -70,7 +70,7 @@ def test_forgotten_tokens_leave_a_store_that_is_not_used_again(tmp_path, size, m
         site.learn_many(pairs(size))
         before = scores(site)
         site.learn("quixotic", "ham")
-        (token,) = site.preparer().lesson("quixotic", "ham").tokens.learned[:1]
+        (token,) = site.internal.preparer().lesson("quixotic", "ham").tokens.learned[:1]
         site.forget("quixotic")
     eventually(lambda: token.to_bytes(8, sys.byteorder) not in stored_bytes(tmp_path))
     with Filter(tmp_path) as site:

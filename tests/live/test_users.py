@@ -16,8 +16,8 @@ from bayesift.live.packed import PackedTable
 
 def taught(spam_filter, lessons):
     """Learns (text, label, user) in one call."""
-    preparer = spam_filter.preparer()
-    spam_filter.learn_lessons(preparer.lesson(*x[:2])._replace(user=x[2]) for x in lessons)
+    preparer = spam_filter.internal.preparer()
+    spam_filter.internal.learn_lessons(preparer.lesson(*x[:2])._replace(user=x[2]) for x in lessons)
     return spam_filter
 
 
@@ -86,15 +86,15 @@ def test_a_large_users_fit_holds_up_no_other_check(monkeypatch):
         site.learn_many([(text(n), label(n + 1)) for n in range(200)], user="large")
         site.learn(text(1), "ham", user="small")
         with pytest.raises(WouldWait):
-            site.check(text(1), user="large", wait=False)
+            site.internal.check(text(1), user="large", wait=False)
         monkeypatch.setattr(personal.UserLayer, "fit", slow_fit)
         waiting = threading.Thread(target=site.check, args=[text(1)], kwargs={"user": "large"})
         waiting.start()
         fitting.wait()
-        assert site.check(text(1), user="small", wait=False).label == "ham"
+        assert site.internal.check(text(1), user="small", wait=False).label == "ham"
         release.set()
         waiting.join()
-        assert site.check(text(1), user="large", wait=False).label == "ham"
+        assert site.internal.check(text(1), user="large", wait=False).label == "ham"
 
 
 def saved_layers(spam_filter):

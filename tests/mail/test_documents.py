@@ -116,10 +116,10 @@ def test_a_document_sways_the_verdict_and_a_persons_label_still_holds():
 def test_neither_the_ledger_nor_the_review_queue_holds_a_documents_text(tmp_path):
     raw = HEAD + multi("mixed", NOTE, attached(FILES["a.pdf"]))
     with Filter(tmp_path / "store", review={"queue": True}) as spam_filter:
-        message, recorder = Message.parse(raw), spam_filter.recorder()
+        message, recorder = Message.parse(raw), spam_filter.internal.recorder()
         recorder.record(message, spam_filter.check(message), None)
         recorder.close()
-        (waiting,) = spam_filter.review().queue().front(9).items
+        (waiting,) = spam_filter.internal.review().queue().front(9).items
         spam_filter.learn(message, "spam")
     assert "pay" in message.text
     run("export", "--db", tmp_path / "store", tmp_path / "lessons")

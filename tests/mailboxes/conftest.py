@@ -19,7 +19,7 @@ class Learner:
     def labels(self, *items, user=None):
         """Each one's label, with "!" if it counts as a person's."""
         with Filter() as spam_filter:
-            ledger, owner = spam_filter._live.store.ledger, spam_filter.owner(user)
+            ledger, owner = spam_filter._live.store.ledger, spam_filter.internal.owner(user)
             rows = [ledger.find(owner, Message.parse(raw).identity) for raw in items]
         return [row and ("ham", "spam")[row.label] + "!" * row.by_person for row in rows]
 

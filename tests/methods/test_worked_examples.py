@@ -11,13 +11,13 @@ from bayesift.probability import posterior, posterior_odds
 def trained(ham, spam, settings=(), **choices):
     spam_filter = Filter(":memory:", min_learned=0, **dict(settings))
     spam_filter.rebuild(tokens="words", **choices)
-    preparer = spam_filter.preparer()
+    preparer = spam_filter.internal.preparer()
     lessons = [
         preparer.lesson(text, label, f"{label} {number}")
         for label, texts in (("ham", ham), ("spam", spam))
         for number, text in enumerate(texts)
     ]
-    spam_filter.learn_lessons(lessons)
+    spam_filter.internal.learn_lessons(lessons)
     return spam_filter
 
 

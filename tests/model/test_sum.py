@@ -150,7 +150,7 @@ def test_advice_names_a_language_that_was_often_unsure():
     spam_filter = trained(ENGLISH + [(f"note {n}", "ham") for n in range(20)])
     spam_filter.learn_many((f"win cash {n}", "spam") for n in range(20))
     assert not spam_filter.status().problems
-    recorder = spam_filter.recorder()
+    recorder = spam_filter.internal.recorder()
     for number in range(12):
         message = Message.from_text(f"明天下午开会，请准时参加{'好' * number}")
         recorder.record(message, spam_filter.check(message), "li")
@@ -158,7 +158,7 @@ def test_advice_names_a_language_that_was_often_unsure():
     for user in (None, "li"):
         assert "unsure of 12 Chinese messages" in spam_filter.status(user=user).problems[0]
     assert not spam_filter.status(user="wang").problems
-    assert spam_filter.review().tallies().by_band[0].keys() <= {"unsure"}
+    assert spam_filter.internal.review().tallies().by_band[0].keys() <= {"unsure"}
 
 
 @pytest.fixture(scope="module")

@@ -87,7 +87,7 @@ def test_the_settings_in_the_reference(home):
     (home / "settings.toml").write_text(dict(blocks)["toml"])
     with Filter(home) as spam_filter:
         assert spam_filter.settings.false_positive_cost == 50
-        assert spam_filter.owner("Li@example.org") == "li"
+        assert spam_filter.internal.owner("Li@example.org") == "li"
 
 
 def prose(path):

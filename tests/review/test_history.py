@@ -24,7 +24,7 @@ def mail(sender="ann@supplier.example", number=1, more=""):
 
 
 def record(spam_filter, message, verdict=JUNKED, user=None, **envelope):
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     notes.record(message, verdict, user, **envelope)
     notes.close()
 
@@ -93,7 +93,7 @@ def test_forgetting_a_user_leaves_no_trace_on_disk_or_in_a_recorder(
     spam_filter, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(recorder, "FLUSH_SECONDS", 60)
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     for number in range(600):
         user = ("zhuge", "wang")[number % 2]
         notes.record(mail(f"to.{user}@sender.example", number), JUNKED, user)
@@ -141,7 +141,7 @@ def test_it_is_bounded_in_size_and_age(tmp_path, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: next_month)
             assert not spam_filter.history()
-            spam_filter.recorder().close()
+            spam_filter.internal.recorder().close()
         assert not spam_filter.history()
 
 
@@ -165,7 +165,7 @@ def test_corrections_are_a_persons_labels_that_overturn_a_verdict(spam_filter):
     spam_filter.learn(mail(number=8), "ham", user="wang", by_person=False)
 
     def counted(user):
-        return spam_filter.review(user=user).corrections(date.today()).by_day[date.today()]
+        return spam_filter.internal.review(user=user).corrections(date.today()).by_day[date.today()]
 
     assert counted(None) == counted("li") == {"ham": 1, "spam": 2}
     assert not counted("wang")
@@ -178,7 +178,10 @@ def test_training_before_the_first_verdict_is_not_compared(spam_filter, monkeypa
     spam_filter.learn_many((mail(number=number), "ham") for number in range(5))
     record(spam_filter, mail(number=7))
     spam_filter.learn(mail(number=7), "ham")
-    assert spam_filter.review().corrections(date.today()) == ({date.today(): {"ham": 1}}, True)
+    assert spam_filter.internal.review().corrections(date.today()) == (
+        {date.today(): {"ham": 1}},
+        True,
+    )
 
 
 @pytest.mark.parametrize("arguments", [{"words": "x" * 601}, {"words": "\0"}, {"limit": 0}])

@@ -22,14 +22,14 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
         Filter(server.new_database(), create=True, review=options) as spam_filter,
     ):
         spam_filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-        recorder = spam_filter.recorder()
+        recorder = spam_filter.internal.recorder()
         for user in (None, "li"):
             for message in map(Message.parse, sample_mail("new")):
                 verdict = spam_filter.check(message)._replace(label="unsure")
                 recorder.record(message, verdict, user, queue_id="4Q_1\0")
             recorder.flush()
         recorder.close()
-        site, li = spam_filter.review(), spam_filter.review(user="li")
+        site, li = spam_filter.internal.review(), spam_filter.internal.review(user="li")
         assert sum(day["unsure"] for day in site.tallies().by_day.values()) == 16
         assert site.queue().front(1).waiting == 3
         assert len(spam_filter.history("4q_1")) == 12 and not spam_filter.history("4%1")
@@ -47,7 +47,7 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
         own.clear()
         assert own.front(1).waiting == 0
         li.learned.teach(second.identity, second.extract, "spam")
-        spam_filter.forget_identities([second.identity], user="li")
+        spam_filter.internal.forget_identities([second.identity], user="li")
         assert len(spam_filter.history(user="li")) == 7
         spam_filter.forget_user("li")
         assert not spam_filter.history(user="li")

@@ -17,7 +17,7 @@ UNSURE = Verdict("unsure", 0.7, 0.9, 4.0)
 
 
 def record(spam_filter, texts, user=None, verdict=UNSURE):
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     for text in texts:
         notes.record(Message.from_text(text), verdict, user)
     notes.close()
@@ -25,12 +25,15 @@ def record(spam_filter, texts, user=None, verdict=UNSURE):
 
 def waiting(spam_filter, user=None):
     return sorted(
-        item.extract.text for item in spam_filter.review(user=user).queue().front(100).items
+        item.extract.text
+        for item in spam_filter.internal.review(user=user).queue().front(100).items
     )
 
 
 def totals(spam_filter, user=None):
-    return sum(day.total() for day in spam_filter.review(user=user).tallies().by_day.values())
+    return sum(
+        day.total() for day in spam_filter.internal.review(user=user).tallies().by_day.values()
+    )
 
 
 def database_of(spam_filter):
@@ -95,7 +98,7 @@ def test_old_mail_is_erased_while_nothing_arrives(spam_filter, tmp_path, monkeyp
         connection.execute("UPDATE queue SET time = time - 8 * 86400")
     assert on_disk(tmp_path, "last week's mail")
     monkeypatch.setattr(recorder, "FLUSH_SECONDS", 0.01)
-    idle = spam_filter.recorder()
+    idle = spam_filter.internal.recorder()
     deadline = time.monotonic() + 20
     while on_disk(tmp_path, "last week's mail"):
         assert time.monotonic() < deadline
@@ -137,7 +140,7 @@ def test_forgetting_by_id_erases_the_copies_of_every_owner(spam_filter, tmp_path
 )
 def test_what_a_recorder_still_holds_is_forgotten_too(spam_filter, tmp_path, monkeypatch, erase):
     monkeypatch.setattr(recorder, "FLUSH_SECONDS", 60)
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     notes.record(Message.from_text("secret plans"), UNSURE, "li")
     with Filter(tmp_path) as other:
         erase(other)
@@ -148,7 +151,7 @@ def test_what_a_recorder_still_holds_is_forgotten_too(spam_filter, tmp_path, mon
 
 
 def test_recording_does_not_wait_for_a_busy_store(spam_filter):
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     message = Message.from_text("hello")
     notes.record(message, UNSURE, None)
     flusher = threading.Thread(target=notes.flush)
@@ -169,7 +172,7 @@ def test_faults_are_not_raised_and_counts_wait(spam_filter, monkeypatch, caplog)
     def fail(*arguments):
         raise StoreError("the disk is full")
 
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     with monkeypatch.context() as patch:
         patch.setattr(tallies, "add", fail)
         notes.record(Message.from_text("hello"), UNSURE, None)
@@ -181,7 +184,7 @@ def test_faults_are_not_raised_and_counts_wait(spam_filter, monkeypatch, caplog)
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_records_only_its_own(spam_filter):
-    notes = spam_filter.recorder()
+    notes = spam_filter.internal.recorder()
     notes.record(Message.from_text("parent"), UNSURE, None)
     if not (child := os.fork()):
         notes.record(Message.from_text("child"), UNSURE, None)
@@ -198,7 +201,7 @@ def test_a_forked_child_records_only_its_own(spam_filter):
 )
 def test_a_wrong_setting_is_named(table):
     with Filter(":memory:", review=table) as x, pytest.raises(InputError, match=next(iter(table))):
-        x.recorder()
+        x.internal.recorder()
 
 
 def test_a_busy_queue_leaves_no_piece_of_what_it_dropped(spam_filter, tmp_path):

@@ -24,12 +24,12 @@ def trained(untrained):
 
 
 def load(spam_filter, messages):
-    preparer = spam_filter.preparer()
-    return spam_filter.review().load_mailbox(preparer.lesson(x, "ham") for x in messages)
+    preparer = spam_filter.internal.preparer()
+    return spam_filter.internal.review().load_mailbox(preparer.lesson(x, "ham") for x in messages)
 
 
 def queue_of(spam_filter, messages):
-    return spam_filter.review().queue(load(spam_filter, messages))
+    return spam_filter.internal.review().queue(load(spam_filter, messages))
 
 
 def to_the_end(walk, text="", label="", place=Place()):  # noqa: B008
@@ -67,7 +67,7 @@ def test_undo_gives_back_the_filters_own_label(trained):
     trained.learn(message, "ham", by_person=False)
     queue = queue_of(trained, [message])
     assert queue.undo(queue.decide(message.identity, "spam"))
-    row = trained.review().learned.entry(message.identity).row
+    row = trained.internal.review().learned.entry(message.identity).row
     assert (row.label, row.by_person, queue.front(1).waiting) == (HAM, 0, 1)
 
 
@@ -86,7 +86,7 @@ def test_a_large_mailbox_gives_its_most_doubtful_unlabelled_mail(trained, monkey
     box = load(trained, [*NEW, *NEW, MAIL[0][0], Message.from_text("")])
     closest = sorted(NEW, key=lambda message: abs(trained.check(message).log_odds))[:3]
     assert (box.loaded, box.unlabelled) == (3, len(NEW))
-    items = trained.review().queue(box).front(9).items
+    items = trained.internal.review().queue(box).front(9).items
     assert {item.identity for item in items} == {message.identity for message in closest}
 
 
@@ -123,7 +123,7 @@ def test_pages_of_a_search_hold_each_match_once(untrained, monkeypatch, count):
     untrained.learn_many((f"note {n} {'rare' * (n % 2)}", "ham") for n in range(count))
     texts, place = [], Place()
     while place.before:
-        listing = to_the_end(untrained.review().learned.search, "rare", place=place)
+        listing = to_the_end(untrained.internal.review().learned.search, "rare", place=place)
         texts += [entry.extract.text for entry in listing.entries]
         place = listing.place._replace(found=())
     assert texts == [f"note {n} rare" for n in range(count - 1, 0, -2)]
@@ -135,14 +135,14 @@ def test_wrong_labels_are_the_most_doubted(untrained, monkeypatch, user):
     monkeypatch.setattr(reading, "BUDGET_SECONDS", 0)
     wrong = [(MAIL[0][0], "spam"), (MAIL[-1][0], "ham")]
     untrained.learn_many([wrong[0], *MAIL[1:-1], wrong[1]], user=user)
-    entries = to_the_end(untrained.review(user=user).learned.doubted).entries
+    entries = to_the_end(untrained.internal.review(user=user).learned.doubted).entries
     assert {message.identity for message, _ in wrong} <= {x.row.identity for x in entries[:4]}
 
 
 def test_the_held_out_score_is_the_score_before_learning(trained):
     before = trained.check(NEW[0]).log_odds
     trained.learn(NEW[0], "ham" if before > 0 else "spam")
-    assert trained.review().learned.entry(NEW[0].identity).log_odds == pytest.approx(
+    assert trained.internal.review().learned.entry(NEW[0].identity).log_odds == pytest.approx(
         before, abs=0.3
     )
     assert trained.check(NEW[0]).log_odds * before < 0
@@ -153,23 +153,23 @@ def test_phrases_are_spelled_whole_with_the_models_counts(untrained):
         [(f"{n}号 代开发票 {'abcdefghij'[n] * 3}", "spam") for n in range(10)]
         + [(f"{'klmnopqr'[n] * 3}, weekly team meeting", "ham") for n in range(8)]
     )
-    sample = untrained.review().sample()
+    sample = untrained.internal.review().sample()
     assert "代开发票" in sample.phrases("spam")[0].text
     assert sample.phrases("ham")[0][:3] == ("weekly team meeting", 8, 0)
 
 
 def test_a_users_phrases_and_counts_are_their_own(trained):
-    assert trained.review(user="li").sample().phrases("spam") == []
+    assert trained.internal.review(user="li").sample().phrases("spam") == []
     trained.learn_many([("click now", "spam"), ("click now!", "spam"), ("hi", "ham")], user="li")
-    assert [phrase[:3] for phrase in trained.review(user="li").sample().phrases("spam")] == [
-        ("click now", 0, 2)
-    ]
+    assert [
+        phrase[:3] for phrase in trained.internal.review(user="li").sample().phrases("spam")
+    ] == [("click now", 0, 2)]
 
 
 @pytest.mark.parametrize("by_person", [True, False])
 def test_a_confirmed_label_is_doubted_no_more_until_that_is_undone(trained, by_person):
     trained.learn("本公司优惠代开各类发票，立即点击", "ham", id="c1", by_person=by_person)
-    learned = trained.review().learned
+    learned = trained.internal.review().learned
 
     def doubted():
         return {x.row.id: x.row for x in to_the_end(learned.doubted).entries}.get("c1")

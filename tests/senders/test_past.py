@@ -62,10 +62,10 @@ def test_after_a_rescue_clear_spam_is_unsure(site):
 
 @pytest.mark.parametrize("company", [0, 40])
 def test_a_lesson_says_itself_whether_it_is_a_rescue(site, company):
-    preparer = site.preparer(user="li")
+    preparer = site.internal.preparer(user="li")
     others = [preparer.lesson(mail(f"{n}@a.example", HAMS[n]), "ham") for n in range(company)]
     rescue = preparer.lesson(mail(text=HAMMY), "ham").as_correction()
-    site.learn_lessons([*others, rescue, preparer.lesson(mail(FORM, HAMMY), "ham")])
+    site.internal.learn_lessons([*others, rescue, preparer.lesson(mail(FORM, HAMMY), "ham")])
     assert (judged(site), judged(site, FORM)) == (HELD, ("spam", "score"))
 
 
@@ -162,7 +162,7 @@ def test_a_subject_that_only_starts_like_that_does(site, subject):
 def test_an_answer_to_spam_gives_no_trust(site, way):
     spam = Message.parse(mail(FORM, message_id="<theirs@shop.example>"))
     if way == "judged":
-        with closing(site.recorder()) as recorder:
+        with closing(site.internal.recorder()) as recorder:
             recorder.record(spam, site.check(spam, user="li"), "li")
     elif way != "junked later":
         site.learn(spam, "spam", user="li", by_person=way == "junked")

@@ -94,7 +94,7 @@ def learned_by(site, user):
 
 def label_of(site, user, raw):
     with Filter(site.store) as spam_filter:
-        return spam_filter.label_of(Message.parse(raw).identity, user=user)
+        return spam_filter.internal.label_of(Message.parse(raw).identity, user=user)
 
 
 def written_by(sender, raw):

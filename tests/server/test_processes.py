@@ -215,13 +215,14 @@ import sys, threading
 from bayesift import Filter
 from bayesift.frontends.cli import main
 from bayesift.frontends.daemon import threads
+from bayesift.internal import Internal
 
-def check(self, item, *, user=None, check=Filter.check, **options):
+def check(self, item, *, user=None, check=Internal.check, **options):
     if user == "unlucky":
         raise BaseException(item.text)
     return check(self, item, user=user, **options)
 
-Filter.check = check
+Internal.check = check
 Filter.forget = lambda *_, **__: threading.Event().wait()
 threads.STUCK_SECONDS = 1
 sys.exit(main())

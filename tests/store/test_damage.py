@@ -13,7 +13,7 @@ OTHERS = [*pairs(7), *pairs(8, 60)]
 def damage(spam_filter, column):
     """Flips one bit, as a disk would."""
     table, where, key = "messages", "identity", VICTIM.identity
-    if not spam_filter.is_shared:
+    if not spam_filter.internal.is_shared:
         table = "entries"
         if column == "extract":
             ((key,),) = query(spam_filter, "SELECT extract FROM entries WHERE identity = ?", key)

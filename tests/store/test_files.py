@@ -71,7 +71,7 @@ def test_rows_that_moved_between_pages_leave_no_copy(tmp_path):
         chance.shuffle(texts)
         for start in range(0, 2700, 100):
             identities = [Message.from_text(item).identity for item in texts[start : start + 100]]
-            opened.forget_identities(identities, user="li")
+            opened.internal.forget_identities(identities, user="li")
         left = stored_bytes(tmp_path)
         size = (tmp_path / "ledger.sqlite").stat().st_size
         opened.rebuild()

@@ -34,7 +34,7 @@ def note(spam_filter, recorder, item, user):
 
 
 def check(spam_filter, item, user=None):
-    with closing(spam_filter.recorder()) as recorder:
+    with closing(spam_filter.internal.recorder()) as recorder:
         note(spam_filter, recorder, item, user)
 
 
@@ -73,7 +73,7 @@ def test_a_relabel_leaves_other_peoples_queues_alone(queuing):
 def test_what_another_process_checked_a_moment_ago_is_not_written(queuing, address, node, what):
     other = node(address, "other")
     other.learn(text(1), "spam", user="li")
-    with closing(queuing.recorder()) as recorder:
+    with closing(queuing.internal.recorder()) as recorder:
         note(queuing, recorder, text(1), "wang" if what == "message" else "li")
         assert other.forget(text(1), user="li") if what == "message" else other.forget_user("li")
     assert not owners(queuing, "queue")

@@ -32,7 +32,7 @@ def test_a_shared_correspondent_goes_with_the_last_user_who_wrote(address, node)
 def test_the_history_tells_that_an_answer_went_to_spam(spam_filter):
     spam_filter.senders.block("@supplier.example")
     spam = Message.parse(mail(message_id="<theirs@supplier.example>"))
-    with closing(spam_filter.recorder()) as recorder:
+    with closing(spam_filter.internal.recorder()) as recorder:
         recorder.record(spam, spam_filter.check(spam, user="li"), "li")
     for user in ("li", "ma"):
         write(spam_filter, "desk@other.example", user, in_reply_to="<theirs@supplier.example>")

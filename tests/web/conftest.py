@@ -53,7 +53,7 @@ class Site:
 
     def queue(self, raws, user=None):
         """Records messages as unsure, whatever the model says."""
-        recorder = self.filter.recorder()
+        recorder = self.filter.internal.recorder()
         for message in map(Message.parse, raws):
             verdict = self.filter.check(message, user=user)._replace(label="unsure")
             recorder.record(message, verdict, user)

@@ -87,7 +87,7 @@ def test_review_by_keys(site, open_page):
         order.append(shown(page))
         press(page, key)
     assert len(set(order)) == 3 and site.counts() == (71, 61)
-    assert site.filter.label_of(bytes.fromhex(order[0])) == "spam"
+    assert site.filter.internal.label_of(bytes.fromhex(order[0])) == "spam"
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     for identity in reversed(order):
         press(page, "u")
@@ -349,7 +349,7 @@ def test_the_passage_that_decided_is_shown(site, open_page):
 def test_history_says_why_and_allows_the_sender(site, open_page):
     junk = sample_mail("spam")[0] + b" again"
     sender = Message.parse(junk).extract.field("address")
-    recorder = site.filter.recorder()
+    recorder = site.filter.internal.recorder()
     recorder.record(Message.parse(junk), Verdict("spam", 0.999, 7.0, 3.0), "li", queue_id="4F2AB91")
     recorder.close()
     site.queue(NEW[:2], "wang")

@@ -64,8 +64,8 @@ def test_ui_reviews_a_mailbox_and_stores_only_what_is_labelled(open_page, tmp_pa
         page.get_by_text("19 more ham and 19 more spam").wait_for()
         page.get_by_text("6 waiting").wait_for()
     with Filter() as spam_filter:
-        assert spam_filter.review(user="li").queue().front(1).waiting == 0
-        assert [spam_filter.review(user=x).sample().counts for x in (None, "li")] == [
+        assert spam_filter.internal.review(user="li").queue().front(1).waiting == 0
+        assert [spam_filter.internal.review(user=x).sample().counts for x in (None, "li")] == [
             [0, 0],
             [1, 1],
         ]

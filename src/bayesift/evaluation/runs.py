@@ -21,7 +21,7 @@ class Runner:
         self.recipe = recipe
         self._cases = cases
         with self._empty_filter(Settings()) as spam_filter:
-            prepare = spam_filter.preparer().from_extract
+            prepare = spam_filter.internal.preparer().from_extract
         self._lessons = [
             prepare(x.extract, x.identity, LABELS[x.label])._replace(by_person=x.by_person)
             for x in cases
@@ -32,12 +32,12 @@ class Runner:
         with self._empty_filter(settings) as spam_filter:
             for row, case in enumerate(self._cases):
                 yield row, spam_filter.check(case.extract)
-                spam_filter.learn_lessons([self._lessons[row].as_correction()])
+                spam_filter.internal.learn_lessons([self._lessons[row].as_correction()])
 
     def held_out(self, learn: Iterable[int], judge: Iterable[int], settings: Settings) -> Judged:
         """Learns some rows in bulk, and judges others."""
         with self._empty_filter(settings) as spam_filter:
-            spam_filter.learn_lessons(self._lessons[row] for row in learn)
+            spam_filter.internal.learn_lessons(self._lessons[row] for row in learn)
             for row in judge:
                 yield row, spam_filter.check(self._cases[row].extract)
 

@@ -31,7 +31,7 @@ from bayesift.system import forks
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
     from bayesift.ledger.users import Users
-    from bayesift.live.lesson import Lesson, Preparer, Scan
+    from bayesift.live.lesson import Label, Lesson, Preparer, Scan
     from bayesift.live.personal import UserLayer
     from bayesift.live.refitter import Refitter
     from bayesift.model.explanation import Explanation
@@ -264,7 +264,7 @@ class LiveModel:
             change.unlearn(owner, [identity])
         return change.removed > 0
 
-    def relabel(self, user: str | None, identity: bytes, label: str) -> Outcome | None:
+    def relabel(self, user: str | None, identity: bytes, label: Label) -> Outcome | None:
         """Gives a learned message a person's label. None if it is not learned."""
         row = self.store.ledger.find(self.owner(user), identity)
         if row is None:

@@ -71,7 +71,7 @@ class Judge:
         if not self._options.has("snSNu"):
             return self.adjusted(self.filter.check(raw))
         message = Message.parse(raw)
-        lesson = self.filter.preparer().lesson(message, self._options.label or "ham")
+        lesson = self.filter.internal.preparer().lesson(message, self._options.label or "ham")
         if self._options.has("snSN"):
             self.register([lesson.as_correction()])
         verdict = self.filter.check(message)
@@ -86,7 +86,7 @@ class Judge:
             for lesson, verdict in zip(lessons, verdicts, strict=True)
             if verdict.label != "unsure"
         ]
-        self.filter.learn_lessons(self._counted(sure))
+        self.filter.internal.learn_lessons(self._counted(sure))
 
     def adjusted(self, verdict: Verdict) -> Verdict:
         if verdict.rule == "untrained" and not self._has_advised:
@@ -101,11 +101,13 @@ class Judge:
     def register(self, lessons: Iterable[Lesson]) -> None:
         """Learning replaces the other label, so -Sn and -Ns need no forgetting."""
         if self._options.label:
-            self.filter.learn_lessons(self._counted(lessons))
+            self.filter.internal.learn_lessons(self._counted(lessons))
             return
         label = "spam" if self._options.has("S") else "ham"
         identities = {lesson.identity for lesson in self._counted(lessons)}
-        self.filter.forget_identities([x for x in identities if self.filter.label_of(x) == label])
+        self.filter.internal.forget_identities(
+            [x for x in identities if self.filter.internal.label_of(x) == label]
+        )
 
     def _counted(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
         for lesson in lessons:

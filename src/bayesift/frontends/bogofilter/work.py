@@ -95,7 +95,7 @@ class _Bulk:
     def _register(self, pieces: Iterable[Piece]) -> None:
         from bayesift.inputs.parallel.workers import spread
 
-        batches = spread(self._judge.filter.preparer().from_piece, pieces, parsed=True)
+        batches = spread(self._judge.filter.internal.preparer().from_piece, pieces, parsed=True)
         singled_out = {*self._options.paths, self._options.values.get("I", "-")}
         self._judge.register(
             lesson.as_correction() if source in singled_out else lesson
@@ -107,9 +107,9 @@ class _Bulk:
 
         spam_filter = self._judge.filter
         if not self._options.has("u"):
-            yield from self._read(spam_filter.check_pieces(pieces))
+            yield from self._read(spam_filter.internal.check_pieces(pieces))
             return
-        work = partial(_extract_and_lesson, spam_filter.preparer())
+        work = partial(_extract_and_lesson, spam_filter.internal.preparer())
         for batch in self._read(spread(work, pieces, parsed=True)):
             verdicts = [spam_filter.check(extract) for _, (extract, _) in batch]
             self._judge.learn_verdicts([lesson for _, (_, lesson) in batch], verdicts)

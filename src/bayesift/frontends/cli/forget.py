@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
                 *(as_message(text).identity for text in args.text),
                 *(identify(None, id) for id in args.id),
             }
-            forgotten = spam_filter.forget_identities(identities, user=args.user)
+            forgotten = spam_filter.internal.forget_identities(identities, user=args.user)
     unknown = len(identities) - forgotten
     print(f"forgot {common.plural(forgotten)}" + f"; {unknown:,} not learned" * bool(unknown))
     return reader.status

@@ -76,9 +76,9 @@ def run(args: argparse.Namespace) -> int:
         spam_filter = stack.enter_context(common.open_filter(args, create=True))
         account = Account.configured(spam_filter.settings.imap, vars(args))
         user = account.user or None
-        owner = spam_filter.owner(user)
+        owner = spam_filter.internal.owner(user)
         state = stack.enter_context(open_state(spam_filter.folder, account, owner, args.dry_run))
-        recorder = spam_filter.recorder()
+        recorder = spam_filter.internal.recorder()
         stack.callback(recorder.close)
 
         def tell(report: Report) -> None:

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
         return _list_folders(chain(pieces, kept), args)
     with common.open_filter(args, create=True) as spam_filter:
         teacher = Teacher(spam_filter, args.ham)
-        prepare = partial(prepare_batch, spam_filter.preparer(user=args.user), args.auto)
+        prepare = partial(prepare_batch, spam_filter.internal.preparer(user=args.user), args.auto)
         with reading.Reader(args) as reader:
             teacher.teach(reader.run(prepare, pieces), reader.progress)
         problems: list[str] = []

@@ -107,7 +107,7 @@ class Reader:
     ) -> Iterator[list[tuple[str, Verdict]]]:
         jobs, cluster = self._args.jobs, self._args.cluster
         return self.reported(
-            spam_filter.check_pieces(pieces, user=user, jobs=jobs, cluster=cluster)
+            spam_filter.internal.check_pieces(pieces, user=user, jobs=jobs, cluster=cluster)
         )
 
     def progress(self, stage: str, done: int, total: int | None) -> None:

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         f"Users:    {status.users:,} with a layer of their own",
         f"Method:   {status.method}, with {status.tokens} tokens",
         f"Cut-off:  spam above {status.spam_cutoff:.4f}",
-        *[f"Lag:      {status.lag_seconds:,.1f} seconds"] * spam_filter.is_shared,
+        *[f"Lag:      {status.lag_seconds:,.1f} seconds"] * spam_filter.internal.is_shared,
         *(f"Problem:  {problem}" for problem in status.problems),
     ]
     print("\n".join(map(printable, lines if status.problems else [*lines, "Ready."])))

@@ -104,7 +104,7 @@ class Teacher:
 
     def teach(self, prepared: Iterable[Prepared], progress: Progress) -> None:
         lessons = self._lessons(prepared)
-        outcomes: list[str] = [*self._filter.learn_lessons(lessons, progress=progress)]
+        outcomes: list[str] = [*self._filter.internal.learn_lessons(lessons, progress=progress)]
         self._note_sent()
         self._take_back_contradicted(outcomes)
         self._forget_bare_texts(outcomes)
@@ -153,7 +153,7 @@ class Teacher:
         second = {number: lesson for number, (_, lesson) in self._contradictions.items()}
         self._forget((x.user, x.identity) for n, x in second.items() if outcomes[n] == "learned")
         if moved := [lesson for number, lesson in second.items() if outcomes[number] == "moved"]:
-            self._filter.learn_lessons(moved)
+            self._filter.internal.learn_lessons(moved)
         for number in second:
             outcomes[number] = "conflict"
 
@@ -164,7 +164,7 @@ class Teacher:
             for number, (user, identity) in self._texts.items()
             if outcomes[number] == "learned"
             and (user, identity) not in self._numbers
-            and self._filter.label_of(identity, user=user) == self._labels[number]
+            and self._filter.internal.label_of(identity, user=user) == self._labels[number]
         }
         self._forget(replaced.values())
         for number in replaced:
@@ -175,7 +175,7 @@ class Teacher:
         for user, identity in lessons:
             by_user[user].add(identity)
         for user, identities in by_user.items():
-            self._filter.forget_identities(identities, user=user)
+            self._filter.internal.forget_identities(identities, user=user)
 
     def report(self, asked: list[str]) -> Iterator[str]:
         for label in ("spam", "ham", "kept", "sent"):

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
         _listen(args.port) as listener,
         Filter(args.db, config=args.config, inline_refit_limit=_INLINE_REFIT_LIMIT) as spam_filter,
     ):
-        caller = Caller(spam_filter.owner(args.user) or None)
+        caller = Caller(spam_filter.internal.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
         # This also loads the model, which the first page would otherwise wait for.
         for problem in spam_filter.status(user=args.user, quick=True).problems:
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         path = f"/{secrets.token_urlsafe(9)}"
         app = Router([Mount(path, create_app(spam_filter, identify, mailbox, Sessions(None)))])
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
-        recorder = spam_filter.recorder()  # erases queued mail as it ages
+        recorder = spam_filter.internal.recorder()  # erases queued mail as it ages
         try:
             print("Open this link. It signs you in, and works until you press Ctrl-C.")
             port = listener.getsockname()[1]
@@ -74,8 +74,8 @@ def _listen(port: int) -> socket.socket:
 def _read_mailbox(spam_filter: Filter, args: argparse.Namespace) -> Mailbox:
     with reading.Reader(args) as reader:
         pieces = reading.path_pieces(args.paths, "ham")  # the label goes unused
-        lessons = reader.read(spam_filter.preparer(user=args.user).from_piece, pieces)
-        mailbox = spam_filter.review(user=args.user).load_mailbox(lessons)
+        lessons = reader.read(spam_filter.internal.preparer(user=args.user).from_piece, pieces)
+        mailbox = spam_filter.internal.review(user=args.user).load_mailbox(lessons)
     if reader.status and not mailbox.loaded:
         raise InputError("there is no mail to review")
     print(f"Loaded {mailbox.loaded:,} of {common.plural(mailbox.unlabelled)} with no label.")

@@ -60,7 +60,7 @@ async def moved(service: Service, query: Query) -> _Answer:
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
     spam_filter = service.filter
     taught = await service.read_store(
-        lambda: spam_filter.label_of(Message.parse(raw).identity, user=user)
+        lambda: spam_filter.internal.label_of(Message.parse(raw).identity, user=user)
     )
     label = after_event(event, raw, taught or "")
     if label.name == "sent":

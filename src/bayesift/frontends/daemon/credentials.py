@@ -87,14 +87,14 @@ class TokenBook:
 
     def issue(self, user: str) -> str:
         """Makes another token for a user. It cannot be shown again."""
-        record = json.dumps({"format": FORMAT, "user": self._filter.owner(user)})
+        record = json.dumps({"format": FORMAT, "user": self._filter.internal.owner(user)})
         token = _new_token()
         self._write(self._path(_file_name(token.encode())), record)
         return token
 
     def revoke(self, user: str) -> int:
         """Ends all of a user's tokens, and returns how many there were."""
-        owner = self._filter.owner(user)
+        owner = self._filter.internal.owner(user)
         names = [name for name, holder in self._records() if holder == owner]
         for name in names:
             with suppress(FileNotFoundError):
@@ -115,7 +115,9 @@ class TokenBook:
             with open(self._path(name), "rb") as file:
                 record = json.load(file)
             # Spelled anew at each use, as `local_domains` may have changed.
-            return self._filter.owner(record["user"]) if record["format"] == FORMAT else None
+            return (
+                self._filter.internal.owner(record["user"]) if record["format"] == FORMAT else None
+            )
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 

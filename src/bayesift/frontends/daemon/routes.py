@@ -84,7 +84,10 @@ class _Site:
             len(body or b""), parse_query, scope["query_string"], content_type, body, call.fields
         )
         if caller.user is not None:
-            if query.user is not None and self._service.filter.owner(query.user) != caller.user:
+            if (
+                query.user is not None
+                and self._service.filter.internal.owner(query.user) != caller.user
+            ):
                 raise HttpRefusal(403, "a user's token reaches only that user")
             query = query._replace(user=caller.user, is_admin=False)
         return _json(await call.answer(self._service, query))

@@ -55,7 +55,7 @@ class Service:
         """Opened when first it can be: a worker with no store must still answer, to say so."""
         if self._filter is None:
             self._filter = guarded(self._open_filter)
-            self._recorder = self._filter.recorder()
+            self._recorder = self._filter.internal.recorder()
         return self._filter
 
     def close(self) -> None:
@@ -104,7 +104,9 @@ class Service:
                 started = perf_counter()
                 message = as_message(item)
                 try:
-                    verdict = spam_filter.check(message, user=user, recipients=to, wait=wait)
+                    verdict = spam_filter.internal.check(
+                        message, user=user, recipients=to, wait=wait
+                    )
                 except WouldWait:
                     return
                 judged.append((verdict, perf_counter() - started + reading_seconds / len(items)))
@@ -134,7 +136,7 @@ class Service:
         readers = {}
         for recipient in recipients:
             with suppress(InputError):  # an odd address must not get mail past the filter
-                readers[self.filter.owner(recipient)] = recipient.strip("<> ")
+                readers[self.filter.internal.owner(recipient)] = recipient.strip("<> ")
         names = list(readers.values())
         user = names[0] if len(names) == 1 else None
         (verdict,) = await self.check(protocol, [raw], user, names, queue_id)
@@ -155,14 +157,14 @@ class Service:
     ) -> list[Outcome]:
         """Returns once it is on disk."""
         await self._gathering.wait()
-        preparer = guarded(partial(self.filter.preparer, user=user, by_person=by_person))
+        preparer = guarded(partial(self.filter.internal.preparer, user=user, by_person=by_person))
         lessons = (
             preparer.lesson(x, label, id)._replace(is_correction=is_correction) for x in items
         )
         return await self._commits.add(await self.compute(_size(items), list, lessons))
 
     async def _commit(self, lessons: list[Lesson]) -> list[Outcome]:
-        outcomes = await self.write_store(partial(self.filter.learn_lessons, lessons))
+        outcomes = await self.write_store(partial(self.filter.internal.learn_lessons, lessons))
         for outcome in outcomes:
             self.metrics.count("lessons", outcome)
         return outcomes
@@ -179,9 +181,11 @@ class Service:
 
         def note() -> bool:
             with suppress(InputError):  # there is no sender
-                alias = without_suffix(spam_filter.owner(sender))
+                alias = without_suffix(spam_filter.internal.owner(sender))
                 # A client can give any address, and must not choose a colleague's correspondents.
-                if alias != spam_filter.owner(user) and not _has_lessons(spam_filter, alias):
+                if alias != spam_filter.internal.owner(user) and not _has_lessons(
+                    spam_filter, alias
+                ):
                     spam_filter.learn_sent(item, user=alias)
             return spam_filter.learn_sent(item, user=user)
 

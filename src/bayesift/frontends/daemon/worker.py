@@ -38,7 +38,7 @@ def run_worker(
 ) -> None:
     """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
     try:
-        service.filter.load()
+        service.filter.internal.load()
     except StoreError as error:
         log.error("%s", error)
     uvloop.run(_Worker(service, listeners, heartbeats, row).serve(lifeline, announce))

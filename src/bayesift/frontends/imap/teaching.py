@@ -130,7 +130,7 @@ def _learn(this_round: Round, due: list[Due]) -> None:
 
     done: list[Due] = []
     lessons: list[Lesson] = []
-    work = partial(_lesson, this_round.filter.preparer(user=this_round.user))
+    work = partial(_lesson, this_round.filter.internal.preparer(user=this_round.user))
     for results, _ in spread(work, pieces(), min(cores(), _MOST_JOBS)):
         for number, lesson in results:
             done.append(each := due[int(number)])
@@ -141,7 +141,7 @@ def _learn(this_round: Round, due: list[Due]) -> None:
                 lesson = lesson.as_kept() if each.label.is_kept else lesson
                 lessons.append(lesson.as_correction() if each.label == labels.RESCUED else lesson)
     if lessons:
-        this_round.filter.learn_lessons(lessons)
+        this_round.filter.internal.learn_lessons(lessons)
     _mark_taught(this_round, done)
     if breaks:
         raise breaks[0]

@@ -75,7 +75,7 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
         verdict,
         rule_sentence(verdict, texts),
         sum_of_terms(explanation, texts),
-        min(verdict.cutoff, *spam_filter.review(user=user).cutoffs()),
+        min(verdict.cutoff, *spam_filter.internal.review(user=user).cutoffs()),
         [(name, x) for shown in _ALWAYS_SHOWN for name, x in headers if name == shown] + given,
         [(name, value) for name, value in headers if name not in _ALWAYS_SHOWN],
         pieces("text", extract.kept_text()),

@@ -65,7 +65,7 @@ def submit(request: PageRequest) -> Response:
     choice, name = request.act("spam", "ham", "confirm", "forget")
     identity = identity_from(name)
     if choice == "forget":
-        was_learned = request.filter.forget_identities([identity], user=request.user) > 0
+        was_learned = request.filter.internal.forget_identities([identity], user=request.user) > 0
         told = notices.plain("done_forget" if was_learned else "gone")
         back = request.get("back")
         return redirect_back(back if back.startswith("learned") else "", "learned", **told)

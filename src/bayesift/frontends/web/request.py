@@ -51,7 +51,7 @@ class PageRequest:
 
     @property
     def review(self) -> Review:
-        return self.filter.review(user=self.user)
+        return self.filter.internal.review(user=self.user)
 
     @property
     def address(self) -> str:

@@ -84,7 +84,7 @@ def _learn(request: PageRequest) -> Response:
         raise InputError("the form holds more text than an extract can")
     before = request.filter.check(extract, user=request.user).log_odds
     if choice == "forget":
-        request.filter.forget_identities([identity], user=request.user)
+        request.filter.internal.forget_identities([identity], user=request.user)
     else:
         request.review.learned.teach(identity, extract, choice)
     return _result(request, identity, extract, f"done_{choice}", before)
