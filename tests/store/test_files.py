@@ -86,9 +86,9 @@ def test_a_later_format_is_refused(address, node):
     with Filter(address) as opened, opened._live.store.ledger.database.writing() as connection:
         is_shared = "://" in address
         connection.execute(
-            "UPDATE format SET version = 3" if is_shared else "PRAGMA user_version=3"
+            "UPDATE format SET version = 99" if is_shared else "PRAGMA user_version=99"
         )
-    with pytest.raises(StoreError, match=r"format version 3.*upgrade"):
+    with pytest.raises(StoreError, match=r"format version 99.*upgrade"):
         node(address, "new")
 
 

@@ -1,4 +1,4 @@
-"""Brings a ledger of format 1 to the present format, in either database."""
+"""Brings a ledger of format 1 or 2 to the present format, in either database."""
 
 from __future__ import annotations
 
@@ -14,16 +14,20 @@ from bayesift.ledger.schema import TABLES, Connection, Dialect
 from bayesift.mail.extract import Extract
 
 _FIRST_TABLES = ("state", "layers", "messages", "removals", "queue", "tallies")
-_NEW_TABLES = [script for name, script in TABLES.items() if name not in _FIRST_TABLES]
-# Each new column's table, name, type and value.
-_NEW_COLUMNS = (
-    ("state", "due", "DOUBLE PRECISION", "0"),
-    ("state", "claimed", "DOUBLE PRECISION", "0"),
-    ("state", "failure", "TEXT", "''"),
-    ("layers", "shares", "INTEGER", "0"),
-    ("messages", "checksum", "{integer}", "NULL"),
-    ("queue", "digest", "{blob}", "NULL"),
-)
+# For each old format, the tables that it lacks. They are made in their present form.
+_NEW_TABLES = {1: [script for name, script in TABLES.items() if name not in _FIRST_TABLES], 2: []}
+# For each old format, the columns that its own tables lack: table, name, type and value.
+_NEW_COLUMNS = {
+    1: [
+        ("state", "due", "DOUBLE PRECISION", "0"),
+        ("state", "claimed", "DOUBLE PRECISION", "0"),
+        ("state", "failure", "TEXT", "''"),
+        ("layers", "shares", "INTEGER", "0"),
+        ("messages", "checksum", "{integer}", "NULL"),
+        ("queue", "digest", "{blob}", "NULL"),
+    ],
+    2: [("history", "terms", "TEXT", "''"), ("history", "checks", "TEXT", "''")],
+}
 _NEW_INDEXES = """
 CREATE INDEX queue_by_digest ON queue (digest);
 CREATE INDEX queue_by_identity ON queue (identity)"""
@@ -31,27 +35,30 @@ _QUEUE_PADDING = 8192
 _PAGE = 2000
 
 
-def upgrade(connection: Connection, dialect: Dialect) -> None:
-    """Runs in the caller's transaction, so a crash leaves format 1 as it was."""
-    for table, name, kind, value in _NEW_COLUMNS:
+def upgrade(connection: Connection, dialect: Dialect, old_format: int) -> None:
+    """Runs in the caller's transaction, so a crash leaves the old format as it was."""
+    for table, name, kind, value in _NEW_COLUMNS[old_format]:
         stored_in = dialect.messages if table == "messages" else table
         default = "" if value == "NULL" else f"NOT NULL DEFAULT {value}"
         dialect.run(connection, f"ALTER TABLE {stored_in} ADD {name} {kind} {default}")
-    dialect.run(connection, _NEW_INDEXES, *_NEW_TABLES)
-    connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (os.urandom(8).hex(),))
-    _add_checksums(connection, dialect)
-    _add_queue_digests(connection)
+    dialect.run(connection, *_NEW_TABLES[old_format])
+    if old_format == 1:
+        dialect.run(connection, _NEW_INDEXES)
+        name = os.urandom(8).hex()
+        connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (name,))
+        _add_checksums(connection, dialect)
+        _add_queue_digests(connection)
 
 
-def add_stand_ins(connection: Connection, dialect: Dialect, schema: str) -> None:
+def add_stand_ins(connection: Connection, dialect: Dialect, old_format: int, schema: str) -> None:
     """Lets one connection read a ledger that it cannot upgrade, such as one on a full disk."""
     added: dict[str, str] = defaultdict(str)
-    for table, name, kind, value in _NEW_COLUMNS:
+    for table, name, kind, value in _NEW_COLUMNS[old_format]:
         added[table] += f", CAST({value} AS {kind}) AS {name}"
     for table, columns in added.items():
         view = f"CREATE TEMP VIEW {table} AS SELECT *{columns} FROM {schema}.{table}"
         dialect.run(connection, view)
-    for script in _NEW_TABLES:
+    for script in _NEW_TABLES[old_format]:
         dialect.run(connection, script.replace("CREATE TABLE", "CREATE TEMP TABLE"))
 
 

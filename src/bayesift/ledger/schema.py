@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from bayesift.errors import MissingStoreError, StoreError
 
-FORMAT = 2
+FORMAT = 3
 SITE = ""  # the owner of the rows that everybody's verdicts rest on
 WAIT_SECONDS = 30.0  # the longest that a statement waits for a lock or an answer
 
@@ -87,12 +87,14 @@ CREATE TABLE tallies (
 )""",
     "history": """
 -- Recent verdicts, one row for each recipient. `owner` is the recipient as a user name. `digest`
--- tells which later lesson corrected the verdict.
+-- tells which later lesson corrected the verdict. `terms` are the parts of the score, and `checks`
+-- say how the sender's authentication went. Both are empty in rows from format 2.
 CREATE TABLE history (
     time DOUBLE PRECISION NOT NULL, owner TEXT NOT NULL, recipient TEXT NOT NULL,
     sender TEXT NOT NULL, list_id TEXT NOT NULL, message_id TEXT NOT NULL, queue_id TEXT NOT NULL,
     label TEXT NOT NULL, log_odds DOUBLE PRECISION NOT NULL, cutoff DOUBLE PRECISION NOT NULL,
-    rule TEXT NOT NULL, digest {blob} NOT NULL
+    rule TEXT NOT NULL, digest {blob} NOT NULL,
+    terms TEXT NOT NULL DEFAULT '', checks TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX history_in_order ON history (time)""",
     "confirmed": """

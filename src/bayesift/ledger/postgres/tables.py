@@ -72,12 +72,13 @@ def _upgrade(session: Session) -> None:
 
     try:
         session.execute(f"BEGIN; {TAKE_TURN}")
-        if read_format(session) < FORMAT:
-            session.execute(f"UPDATE format SET version = {FORMAT}; ALTER TABLE format DROP ledger")
-            migration.upgrade(session, _DIALECT)
+        if (found := read_format(session)) < FORMAT:
+            session.execute(f"UPDATE format SET version = {FORMAT}")
+            session.execute("ALTER TABLE format DROP IF EXISTS ledger")  # only format 1 has it
+            migration.upgrade(session, _DIALECT, found)
         session.execute("COMMIT")
     except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):
         session.execute("ROLLBACK; BEGIN READ WRITE")
-        migration.add_stand_ins(session, _DIALECT, "bayesift")
+        migration.add_stand_ins(session, _DIALECT, read_format(session), "bayesift")
         session.execute("COMMIT; SET default_transaction_read_only = on")
         session.has_stand_ins = True

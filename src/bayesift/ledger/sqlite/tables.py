@@ -48,7 +48,7 @@ def see_to_format(connection: sqlite3.Connection, path: str, only_reads: bool) -
         _create_tables(connection)
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise StoreError(f"{path} is another program's database")
-    check_format(connection.execute("PRAGMA user_version").fetchone()[0], path)
+    check_format(_read_format(connection), path)
     if is_current(connection):
         return False
     from bayesift.ledger import migration
@@ -57,19 +57,23 @@ def see_to_format(connection: sqlite3.Connection, path: str, only_reads: bool) -
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             if not is_current(connection):
-                migration.upgrade(connection, _DIALECT)
+                migration.upgrade(connection, _DIALECT, _read_format(connection))
                 connection.execute("DROP VIEW messages")
                 _finish_tables(connection)
     except sqlite3.OperationalError:
         if not only_reads:
             raise
-        migration.add_stand_ins(connection, _DIALECT, "main")
+        migration.add_stand_ins(connection, _DIALECT, _read_format(connection), "main")
         return True
     return False
 
 
 def is_current(connection: Connection) -> bool:
-    return bool(connection.execute("PRAGMA user_version").fetchone()[0] >= FORMAT)
+    return _read_format(connection) >= FORMAT
+
+
+def _read_format(connection: Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _create_tables(connection: Connection) -> None:
