@@ -99,3 +99,11 @@ def test_a_spoiled_model_is_refused(site, tmp_path, spoil, cause):
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(InputError, match=cause):
         Filter.from_model(path)
+
+
+def test_saving_a_model_again_keeps_who_may_read_it(site, tmp_path):
+    site.save_model(path := tmp_path / "model")
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o640)
+    site.save_model(path)
+    assert path.stat().st_mode & 0o777 == 0o640

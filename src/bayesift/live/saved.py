@@ -63,7 +63,7 @@ def _checksum(data: bytes) -> bytes:
 
 
 def write(path: Address, data: bytes) -> None:
-    with saving(path) as file:
+    with saving(path, keep_access=True) as file:
         file.write(data)
 
 

@@ -34,19 +34,33 @@ def replacing(path: str, *, durable: bool = True, mode: int = 0o600) -> Iterator
 
 
 @contextmanager
-def saving(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """`replacing`, for a path that a user gave: a link is followed, and a device is left alone."""
+def saving(path: str | os.PathLike[str], *, keep_access: bool = False) -> Iterator[BinaryIO]:
+    """`replacing`, for a path that a user gave: a link is followed, and a device is left alone.
+
+    With `keep_access`, whoever could read the old file can read the new one.
+    """
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"cannot write {path}: it is not a regular file")
     target = os.path.realpath(path)
     try:
         with replacing(target) as file:
+            if keep_access and os.name == "posix" and os.path.exists(target):
+                _copy_access(os.stat(target), file.fileno())
             yield file
     except OSError as error:
         if not str(error.filename).startswith(f"{target}."):
             raise
         # The error names the draft, which the user has never heard of.
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _copy_access(old: os.stat_result, new: int) -> None:
+    mode = old.st_mode & 0o777
+    try:
+        os.fchown(new, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+    except OSError:
+        mode &= ~0o070 | (mode & 0o007) << 3  # another group gets no more than everybody does
+    os.fchmod(new, mode)
 
 
 def give_to_owner(path: str) -> None:

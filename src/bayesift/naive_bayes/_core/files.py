@@ -58,7 +58,7 @@ def write(
     }
     text = json.dumps(header).encode()
     digest = hashlib.sha256()
-    with saving(path) as file:
+    with saving(path, keep_access=True) as file:
         chunks: list[Any] = [_PREFIX.pack(MAGIC, VERSION, len(text)), text, *arrays]
         for chunk in chunks:
             digest.update(chunk)
