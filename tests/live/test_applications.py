@@ -2,7 +2,9 @@
 
 import multiprocessing
 import pickle
+from datetime import datetime
 from pathlib import Path
+from uuid import UUID
 
 import numpy
 import pytest
@@ -107,3 +109,11 @@ def test_saving_a_model_again_keeps_who_may_read_it(site, tmp_path):
     path.chmod(0o640)
     site.save_model(path)
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_takes_the_values_that_a_database_gives(site):
+    key = UUID(int=17)
+    comment = {"text": "nice", "author": key, "likes": numpy.int64(3), "at": datetime(2024, 2, 1)}
+    assert site.learn(comment, "spam", id=key) == "learned"
+    assert site.check(comment) == site.check({"text": "nice", "author": str(key), "likes": 3})
+    assert site.forget(id=str(key))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from bayesift.errors import InputError
 from bayesift.live.scans import recipe_key
@@ -16,12 +16,14 @@ from bayesift.senders.sender import Sender, sender_of
 from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
+    from uuid import UUID
+
     from bayesift.inputs.mailboxes.files import Piece
 
 MAX_ID = 1000
 
 Label = str | int  # "spam" or "ham", or as a file may have it: True, 1, 垃圾
-Id = str | int
+Id: TypeAlias = "str | int | UUID"
 
 
 class Lesson(NamedTuple):
@@ -136,9 +138,11 @@ def identify(message: Message | None, id: Id | None) -> bytes:
 
 
 def _checked_id(id: Id) -> str:
-    """A database's number is the same id as its digits."""
-    if isinstance(id, Integral) and not isinstance(id, bool):
+    """A number or a UUID is the same id as its text."""
+    from uuid import UUID
+
+    if isinstance(id, (Integral, UUID)) and not isinstance(id, bool):
         return str(id)
     if not isinstance(id, str) or not 0 < len(id) <= MAX_ID or not id.isprintable():
-        raise InputError(f"an id is a whole number, or 1 to {MAX_ID} printable characters")
+        raise InputError(f"an id is a whole number, a UUID, or 1 to {MAX_ID} printable characters")
     return id

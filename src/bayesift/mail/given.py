@@ -38,9 +38,16 @@ def _name(key: object) -> str:
 
 
 def _values(key: str, given: object) -> list[str]:
+    from datetime import date, time
+    from numbers import Number
+    from uuid import UUID
+
     values = []
     for value in given if isinstance(given, (list, tuple, set)) else [given]:
-        if value is not None and not isinstance(value, (str, int, float)):
+        # A date is no evidence, since people keep years of good texts and a month of spam.
+        if isinstance(value, (date, time)):
+            continue
+        if value is not None and not isinstance(value, (str, Number, UUID)):
             raise InputError(
                 f"the field {key!r:.80} holds {type(value).__name__}; "
                 "give a string, a number or a list of these"
