@@ -32,6 +32,8 @@ def test_each_rule_shows_its_working_as_written():
     [
         ("bayes --priors 25%,35%,40% --likelihoods 5%, 4%, 2%", "= 28/69 ~ 0.405797"),
         ("bayes --priors .5 .5" + " --likelihoods 5% 0.1%" * 2, "= 2500/2501"),
+        ("bayes --priors .5 .5 --likelihoods 2.5 0.5", "P(H1 | E) = 1.25 / 1.5 = 5/6"),
+        ("odds --prior 1:99 --evidence 9:1", "(1 + odds) = 1/12"),
         ("odds --prior 1/2 --evidence 5% 0", "(1 + odds) = 1\n"),
         ("odds --prior 1/2 --evidence 1e30", "~ 1 - 1e-30"),
         ("chain" + " 1e-900" * 6, "= 1e-5400"),

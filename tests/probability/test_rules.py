@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pandas import Series
 
 from bayesift.errors import InputError
 from bayesift.probability import (
@@ -95,7 +96,12 @@ def test_certainty():
         (posterior, (0.5, 0.5), "give a list"),
         (posterior, ({"a": 1}, [1]), "both as lists or both as dicts"),
         (posterior, ({"a": 1}, {"b": 1}), "likelihoods for"),
-        (posterior, (EVEN, [1, 5]), "likelihood 2 is 5, .* write 5%"),
+        (posterior, (EVEN, ["1%", 5]), "likelihood 2 is 5, .* write 5%"),
+        (total_probability, (EVEN, [1, 5]), "likelihood 2 is 5, .* write 5%"),
+        (posterior, (EVEN, [2, -1]), "between 0 and 1"),
+        (posterior, (Series({"a": 1}), Series({"b": 1})), "likelihoods for"),
+        (posterior, (Series({"a": 1}), [1]), "both as lists or both as dicts"),
+        (posterior, (Series(EVEN, ["a", "a"]), {"a": 1}), "a name of its own"),
         (conditional, (0, 0), "is zero"),
         (conditional, ("1/2", "1/4"), "cannot be more"),
         (likelihood_ratio, (0, 0), "probability zero"),
@@ -133,3 +139,11 @@ def test_any_text_is_a_probability_or_a_clear_error(text):
 def test_import_is_light():
     program = "import sys, bayesift.probability; print({'numpy', 'sqlite3'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_series_are_paired_by_name():
+    priors, likelihoods = Series({"ham": 0.9, "spam": 0.1}), Series({"spam": 0.9, "ham": 0.1})
+    assert total_probability(priors, likelihoods) == 0.18
+    assert posterior(priors, dict(likelihoods)) == {"ham": 0.5, "spam": 0.5}
+    assert total_probability(Series([0.9, 0.1]), Series({1: 0.9, 0: 0.1})) == 0.18
+    assert posterior(Series([0.9, 0.1]), [0.1, 0.9]) == [0.5, 0.5]

@@ -1,12 +1,13 @@
 """Conditional probability, the chain rule, total probability, Bayes' rule and odds."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any, TypeVar, overload
 
 from bayesift.errors import InputError
-from bayesift.probability.values import Number, Reader, Value, written
+from bayesift.probability.values import Number, NumberReader, Value, written
 
 _Name = TypeVar("_Name", bound=Hashable)
 _ROUNDING = Fraction(1, 10**6)  # how far floats, single precision too, may be from summing to 1
@@ -18,8 +19,8 @@ def conditional(joint: Value, given: Value) -> Number:
     >>> conditional("1/10", "2/5")
     Fraction(1, 4)
     """
-    read = Reader()
-    both, condition = read.probability(joint, "P(A and B)"), read.probability(given, "P(B)")
+    read = NumberReader()
+    both, condition = (read.probability(joint, "P(A and B)"), read.probability(given, "P(B)"))
     if not condition:
         raise InputError("P(B) is zero, and nothing can be conditional on what never happens")
     if both > condition * (1 if read.exact else 1 + _ROUNDING):
@@ -33,7 +34,7 @@ def chain_rule(steps: Iterable[Value]) -> Number:
     >>> chain_rule(["2/5", "1/4"])
     Fraction(1, 10)
     """
-    read = Reader()
+    read = NumberReader()
     return read.result(read.product(list(_probabilities(read, steps, "step").values())))
 
 
@@ -43,8 +44,8 @@ def total_probability(priors: Iterable[Any], likelihoods: Iterable[Any]) -> Numb
     >>> total_probability([0.25, 0.35, 0.4], [0.05, 0.04, 0.02])
     0.0345
     """
-    read = Reader()
-    joints = _joints(read, priors, [likelihoods])
+    read = NumberReader()
+    joints = _joints(read, [priors, likelihoods], _probabilities)
     return read.result(min(sum(joints.values(), Fraction()), Fraction(1)))
 
 
@@ -59,42 +60,42 @@ def posterior(
 def posterior(
     priors: Iterable[Any], likelihoods: Iterable[Any], *more: Iterable[Any]
 ) -> list[Number] | dict[Any, Number]:
-    """P(H | E) for each hypothesis, by Bayes' rule: a list, or a dict where `priors` is one.
+    """P(H | E) for each hypothesis, by Bayes' rule: a dict if the priors have names, else a list.
 
     `more` holds the likelihoods of further evidence, each given the hypothesis and the evidence
-    before it.
+    before it. The likelihood of a measurement is a density, which may be above 1.
 
     >>> posterior(["1/2", "1/2"], ["5%", "0.1%"])
     [Fraction(50, 51), Fraction(1, 51)]
     """
-    read = Reader()
-    joints = _joints(read, priors, [likelihoods, *more])
+    read = NumberReader()
+    joints = _joints(read, [priors, likelihoods, *more], _densities)
     evidence = sum(joints.values(), Fraction())
     if not evidence:
         raise InputError(
             "the evidence has probability zero: every hypothesis has a prior or a likelihood of 0"
         )
     shares = {name: read.result(joint / evidence) for name, joint in joints.items()}
-    return shares if isinstance(priors, Mapping) else list(shares.values())
+    return shares if _has_names(priors) else list(shares.values())
 
 
 def odds(probability: Value) -> Number:
     """P / (1 - P). The odds of a certainty are `math.inf`."""
-    read = Reader()
+    read = NumberReader()
     chance = read.probability(probability, "the probability")
     return math.inf if chance == 1 else read.result(chance / (1 - chance))
 
 
 def probability_from_odds(odds: Value) -> Number:
     """The inverse of `odds`."""
-    read = Reader()
+    read = NumberReader()
     ratio = _ratio(read, odds, "the odds")
     return Fraction(1) if ratio is None else read.result(ratio / (1 + ratio))
 
 
 def likelihood_ratio(if_true: Value, if_false: Value) -> Number:
     """P(E | H) / P(E | not H): what the evidence multiplies the odds of H by."""
-    read = Reader()
+    read = NumberReader()
     top = read.probability(if_true, "P(E | H)")
     bottom = read.probability(if_false, "P(E | not H)")
     if not top and not bottom:
@@ -108,7 +109,7 @@ def posterior_odds(prior_odds: Value, ratios: Iterable[Value]) -> Number:
     >>> posterior_odds(1, [50, 50, 1])
     Fraction(2500, 1)
     """
-    read = Reader()
+    read = NumberReader()
     factors = [_ratio(read, prior_odds, "the prior odds")]
     factors += [_ratio(read, each, f"ratio {key}") for key, each in _keyed(ratios, "ratio").items()]
     finite = [factor for factor in factors if factor is not None]
@@ -121,11 +122,12 @@ def posterior_odds(prior_odds: Value, ratios: Iterable[Value]) -> Number:
     return math.inf
 
 
-def _ratio(read: Reader, value: Value, name: str) -> Fraction | None:
-    """Reads odds or a likelihood ratio. None stands for infinity."""
+def _ratio(read: NumberReader, value: Value, name: str) -> Fraction | None:
+    """Reads odds or a likelihood ratio, also as 1:99. None stands for infinity."""
     if value == math.inf:
         return None
-    ratio = read.number(value, name)
+    as_fraction = re.sub("[:：]", "/", value) if isinstance(value, str) else value
+    ratio = read.number(as_fraction, name)
     if ratio < 0:
         raise InputError(f"{name} cannot be negative, as {value} is")
     return ratio
@@ -134,18 +136,47 @@ def _ratio(read: Reader, value: Value, name: str) -> Fraction | None:
 def _keyed(values: Iterable[Any], name: str) -> Mapping[Any, Value]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"give a list with one value for each {name}, not {values!r}")
-    return values if isinstance(values, Mapping) else dict(enumerate(values, 1))
+    if not hasattr(values, "items"):
+        return dict(enumerate(values, 1))
+    pairs = list(values.items())  # a pandas Series has these too, and may repeat a name
+    if len(named := dict(pairs)) < len(pairs):
+        raise InputError(f"each {name} needs a name of its own, unlike {[x for x, _ in pairs]}")
+    return named
 
 
-def _probabilities(read: Reader, values: Iterable[Any], name: str) -> dict[Any, Fraction]:
+def _has_names(values: Any) -> bool:
+    """A pandas Series that is merely numbered from 0 has none."""
+    if isinstance(values, Mapping):
+        return True
+    return hasattr(values, "items") and list(values.keys()) != list(range(len(values)))
+
+
+def _probabilities(read: NumberReader, values: Iterable[Any], name: str) -> dict[Any, Fraction]:
     keyed = _keyed(values, name)
     return {key: read.probability(value, f"{name} {key}") for key, value in keyed.items()}
 
 
+def _densities(read: NumberReader, values: Iterable[Any], name: str) -> dict[Any, Fraction]:
+    """Beside a percentage, a number above 1 is no density: it has lost its percent sign."""
+    keyed = _keyed(values, name)
+    densities = {key: read.number(value, f"{name} {key}") for key, value in keyed.items()}
+    has_percentage = any(re.search("[%％‰]", str(value)) for value in keyed.values())
+    if has_percentage or min(densities.values(), default=0) < 0:
+        return _probabilities(read, keyed, name)
+    return densities
+
+
 def _joints(
-    read: Reader, priors: Iterable[Any], evidence: list[Iterable[Any]]
+    read: NumberReader,
+    given: list[Iterable[Any]],
+    read_likelihoods: Callable[[NumberReader, Iterable[Any], str], dict[Any, Fraction]],
 ) -> dict[Any, Fraction]:
-    """P(H and all the evidence), for each hypothesis."""
+    """P(H and all the evidence) for each hypothesis, from the priors and then the likelihoods."""
+    if not all(hasattr(each, "items") for each in given):
+        if any(map(_has_names, given)):
+            raise InputError("give the priors and the likelihoods both as lists or both as dicts")
+        given = [_keyed(each, "hypothesis").values() for each in given]
+    priors, *evidence = given
     shares = _probabilities(read, priors, "prior")
     total = sum(shares.values(), Fraction())
     if abs(total - 1) > (0 if read.exact else _ROUNDING):
@@ -155,9 +186,7 @@ def _joints(
         )
     rows = [shares]
     for likelihoods in evidence:
-        if isinstance(likelihoods, Mapping) != isinstance(priors, Mapping):
-            raise InputError("give the priors and the likelihoods both as lists or both as dicts")
-        row = _probabilities(read, likelihoods, "likelihood")
+        row = read_likelihoods(read, likelihoods, "likelihood")
         if len(row) != len(shares):
             raise InputError(
                 f"give one likelihood for each of the {len(shares)} priors, not {len(row)}"

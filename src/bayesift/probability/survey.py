@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.probability.values import Number, Reader, Value
+from bayesift.probability.values import Number, NumberReader, Value
 
 _SMALLEST = Fraction(1, 10**12)
 _MOST_ANSWERS = 10**15
@@ -34,7 +34,7 @@ def randomized_response(
     >>> randomized_response(300, 1000, "1/2", "1/2").estimate
     Fraction(1, 10)
     """
-    read = Reader()
+    read = NumberReader()
     asked, harmless_yes = _design(read, p, q)
     agreed, answers = _count(yes, "yes"), _count(n, "n")
     if not answers:
@@ -66,7 +66,7 @@ def sample_size(
     1537
     """
     rate = planned_rate(p, q, expected)
-    read = Reader()
+    read = NumberReader()
     width = read.probability(margin, "the margin") * read.probability(p, "p")
     if width < _SMALLEST:
         raise InputError(f"the margin is {margin}, which no number of answers can reach")
@@ -75,14 +75,14 @@ def sample_size(
 
 def planned_rate(p: Value, q: Value, expected: Value | None) -> Fraction:
     """The rate of yes to plan for: at the expected share, or else the noisiest possible."""
-    read = Reader()
+    read = NumberReader()
     asked, harmless_yes = _design(read, p, q)
     if expected is not None:
         return harmless_yes + asked * read.probability(expected, "the expected share")
     return min(max(Fraction(1, 2), harmless_yes), harmless_yes + asked)
 
 
-def _design(read: Reader, p: Value, q: Value) -> tuple[Fraction, Fraction]:
+def _design(read: NumberReader, p: Value, q: Value) -> tuple[Fraction, Fraction]:
     """Returns P(the sensitive question) and P(the harmless question and yes)."""
     asked = read.probability(p, "p")
     if asked < _SMALLEST:
@@ -91,7 +91,7 @@ def _design(read: Reader, p: Value, q: Value) -> tuple[Fraction, Fraction]:
 
 
 def _count(value: Value, name: str) -> int:
-    count = Reader().number(value, name)
+    count = NumberReader().number(value, name)
     if count.denominator != 1 or not 0 <= count <= _MOST_ANSWERS:
         raise InputError(f"{name} is {value}, which is not a count of answers")
     return count.numerator
@@ -100,7 +100,7 @@ def _count(value: Value, name: str) -> int:
 def _z(confidence: Value) -> float:
     from statistics import NormalDist  # slow to import, and the rules do without it
 
-    level = Reader().probability(confidence, "the confidence")
+    level = NumberReader().probability(confidence, "the confidence")
     if not _SMALLEST <= level <= 1 - _SMALLEST:
         raise InputError(f"the confidence is {confidence}, but must be above 0 and below 1")
     return -NormalDist().inv_cdf(float(1 - level) / 2)

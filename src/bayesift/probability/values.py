@@ -22,7 +22,7 @@ _UNITS = {"": 1, "%": 100, "‰": 1000}
 _WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 
 
-class Reader:
+class NumberReader:
     """Turns the inputs of one calculation into fractions, and notes whether all were exact."""
 
     def __init__(self) -> None:

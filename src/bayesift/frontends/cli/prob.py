@@ -4,11 +4,12 @@ import argparse
 import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 
 from bayesift import probability
 from bayesift.errors import InputError
 from bayesift.probability.survey import planned_rate
-from bayesift.probability.values import Number, Reader, rounded, written
+from bayesift.probability.values import Number, NumberReader, rounded, written
 from bayesift.system.terminal import printable
 
 _Working = Callable[[argparse.Namespace], Iterator[str]]
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command.add_argument("--names", nargs="+", metavar="NAME", help="a name for each H")
 
     command = rule("odds", _odds, "the odds of one hypothesis, by likelihood ratios")
-    command.add_argument("--prior", required=True, metavar="P", help="P(H)")
+    command.add_argument("--prior", required=True, metavar="P", help="P(H), or odds such as 1:99")
     command.add_argument(
         "--evidence",
         required=True,
@@ -93,7 +94,9 @@ def _total(args: argparse.Namespace) -> Iterator[str]:
     if len(args.likelihoods) > 1:
         raise InputError("total takes --likelihoods once; for successive evidence, use bayes")
     priors = _values(args.priors)
-    yield from _weigh(_names(args, len(priors)), priors, _values(args.likelihoods[0]), "E", "")
+    row = _values(args.likelihoods[0])
+    probability.total_probability(priors, row)  # refuses what is no probability
+    yield from _weigh(_names(args, len(priors)), priors, row, "E", "")
 
 
 def _bayes(args: argparse.Namespace) -> Iterator[str]:
@@ -104,9 +107,11 @@ def _bayes(args: argparse.Namespace) -> Iterator[str]:
         event = f"E{count}" if len(args.likelihoods) > 1 else "E"
         if seen:
             yield ""
-        yield from _weigh(names, priors, row, event, seen)
-        evidence = probability.total_probability(priors, row)
         after = probability.posterior(priors, row)
+        if any(NumberReader().number(each, "a likelihood") > 1 for each in row):
+            yield "A likelihood is above 1, so these are taken as densities."
+        yield from _weigh(names, priors, row, event, seen)
+        evidence = sum(_joints(priors, row), Fraction())
         seen = event if count == 1 else "E1, E2" if count == 2 else f"E1 to {event}"
         for name, share in zip(names, after, strict=True):
             quotient = f"{_term(share * evidence)} / {_term(evidence)}"
@@ -118,19 +123,26 @@ def _weigh(
     names: list[str], priors: list[Number] | list[str], row: list[str], event: str, seen: str
 ) -> Iterator[str]:
     """The working of total probability."""
-    total = probability.total_probability(priors, row)
     given = f" | {seen}" if seen else ""
-    joints = []
-    for name, prior, likelihood in zip(names, priors, row, strict=True):
-        joints.append(probability.chain_rule([prior, likelihood]))
+    joints = _joints(priors, row)
+    for name, prior, likelihood, joint in zip(names, priors, row, joints, strict=True):
         product = f"{_term(prior)} * {_term(likelihood)}"
-        yield f"P({name} and {event}{given}) = {product} {_equals(joints[-1])}"
-    yield f"P({event}{given}) = {' + '.join(map(written, joints))} {_equals(total)}"
+        yield f"P({name} and {event}{given}) = {product} {_equals(joint)}"
+    yield f"P({event}{given}) = {' + '.join(map(written, joints))} {_equals(sum(joints))}"
+
+
+def _joints(priors: list[Number] | list[str], row: list[str]) -> list[Fraction]:
+    number = partial(NumberReader().number, name="a factor")
+    return [number(prior) * number(each) for prior, each in zip(priors, row, strict=True)]
 
 
 def _odds(args: argparse.Namespace) -> Iterator[str]:
-    prior = probability.odds(args.prior)
-    yield f"prior odds = {_term(args.prior)} / (1 - {args.prior}) {_equals(prior)}"
+    if re.search("[:：]", args.prior):
+        prior = probability.posterior_odds(args.prior, [])
+        yield f"prior odds = {args.prior} {_equals(prior)}"
+    else:
+        prior = probability.odds(args.prior)
+        yield f"prior odds = {_term(args.prior)} / (1 - {args.prior}) {_equals(prior)}"
     ratios: list[Number] = []
     for count, given in enumerate(map(_values, args.evidence), 1):
         if len(given) > 2:
@@ -139,7 +151,7 @@ def _odds(args: argparse.Namespace) -> Iterator[str]:
             ratios.append(probability.likelihood_ratio(*given))
             yield f"ratio {count} = {' / '.join(map(_term, given))} {_equals(ratios[-1])}"
         else:
-            ratios.append(Reader().number(given[0], f"ratio {count}"))
+            ratios.append(probability.posterior_odds(1, given))
             yield f"ratio {count} = {given[0]}"
     after = probability.posterior_odds(prior, ratios)
     yield f"posterior odds = {' * '.join(map(_term, [prior, *ratios]))} {_equals(after)}"
@@ -150,7 +162,7 @@ def _survey(args: argparse.Namespace) -> Iterator[str]:
     result = probability.randomized_response(
         args.yes, args.n, args.p, args.q, confidence=args.confidence
     )
-    read = Reader()
+    read = NumberReader()
     rate = read.number(args.yes, "yes") / read.number(args.n, "n")
     r, p, q = _term(rate), _term(args.p), _term(args.q)
     yield f"rate of yes = {args.yes} / {args.n} {_equals(rate)}"
