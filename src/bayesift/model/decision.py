@@ -77,7 +77,16 @@ class Decision:
             least, most = self.upper + PINNED_MARGIN, self.lower - PINNED_MARGIN
             log_odds = max(log_odds, least) if label == "spam" else min(log_odds, most)
         found = label, logistic(log_odds), log_odds, self.upper, REASONS[rule], rule
-        return tuple.__new__(Verdict, found)
+        verdict = tuple.__new__(Verdict, found)
+        if self.log_odds != self.score.words:
+            verdict.terms = self.all_terms()
+        return verdict
+
+    def all_terms(self) -> list[tuple[str, float]]:
+        """The name and the weight of each part of the sum that is not 0."""
+        score = self.score
+        content = ("words", score.words), ("headers", score.headers), ("facts", sum(score.facts))
+        return [x for x in (*content, ("background", score.background), *self.terms) if x[1]]
 
     @cython.cfunc
     def _first_rule(self) -> tuple[str, str]:

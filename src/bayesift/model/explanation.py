@@ -118,8 +118,7 @@ def explain(
     further = [*[Term("background", score.background)] * bool(score.background), *decision.terms]
     totals.update({(FACT, name): weight for name, weight in facts})
     totals.update({(TERM, name): weight for name, weight in further})
-    content = Term("words", score.words), Term("headers", score.headers)
-    terms = [x for x in (*content, Term("facts", sum(score.facts)), *further) if x.weight]
+    terms = [*map(Term._make, decision.all_terms())]
 
     whole = sum(map(abs, totals.values()))
     evidence = [

@@ -1,6 +1,7 @@
 """What a check returns."""
 
 # No postponed annotations: `NamedTuple` would compile each, which slows every start.
+from collections.abc import Sequence
 from typing import NamedTuple
 
 # Each rule that can decide a verdict, and its reason.
@@ -22,16 +23,22 @@ REASONS = {
 }
 
 
-class Verdict(NamedTuple):
-    """`label` is "spam", "ham" or "unsure". `rule` is the key of what decided it, and `reason`
-    says that in English, unless the score alone did.
-
-    `cutoff` is the log odds above which this message would be spam.
-    """
-
+class _Fields(NamedTuple):
     label: str
     probability: float
     log_odds: float
     cutoff: float
     reason: str = ""
     rule: str = "score"
+
+
+class Verdict(_Fields):
+    """`label` is "spam", "ham" or "unsure". `rule` is the key of what decided it, and `reason`
+    says that in English, unless the score alone did.
+
+    `cutoff` is the log odds above which this message would be spam.
+    """
+
+    # The parts of the sum, for the history. They are left out if the words are the only part.
+    # This is no field of the tuple, so it is not compared and not written as JSON.
+    terms: Sequence[tuple[str, float]] = ()

@@ -159,7 +159,7 @@ class Senders:
 
     def standing(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Standing:
         """`is_incoming` says that a mail server is taking the message from outside."""
-        arrival = self._arrival(sender, readers, is_incoming)
+        arrival = self.arrival(sender, readers, is_incoming)
         each_ones = []
         for reader in readers:
             books = [*map(self._book, reader)]
@@ -172,7 +172,8 @@ class Senders:
         is_reported = self._waves.covers(self._store.local.database, sender, found.is_doubted)
         return found._replace(relation="reported") if is_reported else found
 
-    def _arrival(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Arrival:
+    def arrival(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Arrival:
+        """How a message was authenticated, and whether it came from outside the site."""
         checked, domain = authenticate(sender, self._trusted), sender.domain
         is_local = domain in self._local_domains
         owners = chain.from_iterable(readers)

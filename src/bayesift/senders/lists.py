@@ -55,8 +55,7 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     books = [book for book in books if book.has_entries]
     if not books:
         return "", False
-    address, *domains = _covering(sender.address)
-    mark, who = _narrowest(books, [address, [sender.list_id], *domains])
+    mark, who = narrowest_entry(sender, books)
     claimed = {_narrowest(books, _covering(claim))[0] for claim in sender.claims}
     if marks.BLOCKED in claimed:
         return marks.BLOCKED, False
@@ -64,6 +63,12 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     if any(claimed) and not sender.is_mail:
         return marks.ALLOWED, False
     return mark, bool(mark) and who == sender.list_id
+
+
+def narrowest_entry(sender: Sender, books: Sequence[Book]) -> tuple[str, str]:
+    """The mark and the spelling of the entry that counts for a sender's address and list."""
+    address, *domains = _covering(sender.address)
+    return _narrowest(books, [address, [sender.list_id], *domains])
 
 
 def _narrowest(books: Sequence[Book], covering: list[list[str]]) -> tuple[str, str]:
