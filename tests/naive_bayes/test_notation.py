@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesift.naive_bayes import MixedNB, UnclearError, plain_value
+from bayesift.naive_bayes import MixedNB, UnclearError
 from bayesift.naive_bayes._arrays.cells import spell
+from bayesift.naive_bayes.plain import plain_value
 
 FEB_1 = (date(2024, 2, 1) - date(1899, 12, 30)).days
 

@@ -205,3 +205,21 @@ def test_many_classes_are_told_apart_beyond_single_precision(name):
     clear = getattr(ours, name)().fit(X, range(20))
     new[::3, 5] = np.nan
     assert np.array_equal(clear.predict(new), clear.predict_log_proba(new).argmax(axis=1))
+
+
+def test_labelled_priors_and_costs_in_another_order_are_refused():
+    X, y = [[1], [2], [3]], pd.Series(["b", "b", "a"])
+    shares = y.value_counts(normalize=True)
+    costs = pd.DataFrame([[0, 5], [1, 0]], shares.index, shares.index)
+    for settings in ({"class_prior": shares}, {"loss": costs}):
+        with pytest.raises(ValueError, match="in the order of the classes"):
+            ours.MultinomialNB(**settings).fit(X, y)
+    model = ours.MultinomialNB(class_prior=shares.sort_index()).fit(X, y)
+    assert_allclose(model.class_prior_, [1 / 3, 2 / 3])
+
+
+@pytest.mark.parametrize("name", [*SHARED, "MixedNB", "WeightedNB", "TextNB", "TextClassifier"])
+def test_every_setting_is_checked(name):
+    for setting in getattr(ours, name)().get_params():
+        with pytest.raises(ValueError, match=f"^{setting} must be"):
+            getattr(ours, name)(**{setting: -1}).fit([[1]], [1])

@@ -59,3 +59,12 @@ def test_takes_any_column_of_texts(form):
 def test_refuses_what_is_not_texts(X, message):
     with pytest.raises(InputError, match=message):
         TextNB().fit(TEXTS, LABELS).predict(X)
+
+
+def test_min_df_may_be_a_share_of_the_texts():
+    texts = ["red fox", "red hen", "old red hen", "cat"]
+    by_share, by_count = (TokenVectorizer(min_df=x).fit(texts).tokens_.tolist() for x in (0.5, 2))
+    assert by_share == by_count and "hen" in by_share and "fox" not in by_share
+    for bad in (0, 1.5, -0.1, "2"):
+        with pytest.raises(InputError, match="min_df must be"):
+            TokenVectorizer(min_df=bad).fit(texts)

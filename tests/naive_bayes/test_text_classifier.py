@@ -14,8 +14,9 @@ from sklearn.utils import estimator_checks
 
 from bayesift.errors import InputError
 from bayesift.mail.message import Message
-from bayesift.naive_bayes import TextClassifier, TextNB, load, text_classifier
+from bayesift.naive_bayes import TextClassifier, TextNB, load, text
 from bayesift.naive_bayes._texts import classes
+from bayesift.naive_bayes._texts import model as text_model
 
 
 def corpus(n_texts, n_classes, on_topic=0.35, seed=0):
@@ -45,7 +46,7 @@ def test_learns_texts_that_are_sorted_by_class(model):
     mixed = TextClassifier().fit(X[order], Y[order]).score(NEW, NEW_Y)
     assert model.score(NEW, NEW_Y) == pytest.approx(mixed, abs=0.03)
     assert mixed > TextNB().fit(X, Y).score(NEW, NEW_Y) - 0.05  # whose model made these texts
-    assert doctest.testmod(text_classifier).failed == 0
+    assert doctest.testmod(text).failed == 0
 
 
 @pytest.mark.parametrize("n_classes", [2, 12])
@@ -101,7 +102,7 @@ def test_batches_of_one_class_each_do_not_talk_down_the_earlier_classes(model):
 
 
 def test_chunks_give_the_model_of_all_texts(model, monkeypatch):
-    monkeypatch.setattr(text_classifier, "_HELD_IN_MEMORY", 1000)
+    monkeypatch.setattr(text_model, "_HELD_IN_MEMORY", 1000)
     monkeypatch.setattr(classes, "BATCH_TOKENS", 5000)
     chunks = (({"note": X[at : at + 70]}, Y[at : at + 70]) for at in range(0, 600, 70))
     streamed = TextClassifier().fit_chunks(chunks)

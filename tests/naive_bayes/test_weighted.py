@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import MixedNB, WeightedNB, load, weighted
+from bayesift.naive_bayes import MixedNB, WeightedNB, load, tables
 from bayesift.naive_bayes._tables import columns, sample
 
 
@@ -19,7 +19,7 @@ def chunks_of(X, y, size):
 
 
 def test_its_example_holds():
-    assert doctest.testmod(weighted).failed == 0
+    assert doctest.testmod(tables).failed == 0
 
 
 def test_columns_that_say_the_same_count_once():

@@ -3,6 +3,8 @@ import io
 import json
 import re
 import shlex
+import subprocess
+import sys
 import tracemalloc
 from datetime import date, timedelta
 
@@ -295,3 +297,14 @@ def test_reads_standard_input_as_an_installed_command(table, tmp_path):
     content = (tmp_path / "customers.csv").read_bytes()
     printed = run("table", "predict", "-", "--model", "model", stdin=content).stdout.decode()
     assert printed == table("predict customers.csv --model model").out
+
+
+def test_the_commands_start_without_scikit_learn(table):
+    code = """
+import sys
+from bayesift.frontends.cli import main
+for action in ("fit --label churn", "predict -o out.csv", "evaluate"):
+    assert not main(["table", *action.split(), "customers.csv", "--model", "model"])
+assert not {"sklearn", "pandas"} & {*sys.modules}
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

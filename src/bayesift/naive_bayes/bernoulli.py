@@ -1,7 +1,5 @@
 """Features are present or absent, and absence is evidence too."""
 
-from typing import Any, ClassVar
-
 import numpy as np
 
 from bayesift.errors import InputError
@@ -9,10 +7,10 @@ from bayesift.naive_bayes._arrays import logarithms
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
 from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
-from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
-from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._core.settings import with_settings
+from bayesift.naive_bayes._core.smoothed import ALPHA_FOR_EACH_FEATURE, SmoothedNB
 from bayesift.naive_bayes._tallies.tally import ROUNDING, Sums
 from bayesift.naive_bayes.explanation import Terms, cell_terms
 
@@ -74,38 +72,17 @@ def _likelihood(learned: Learned[Sums], alpha: Array, threshold: float | None) -
     return FlagLikelihood(present, absent, threshold)
 
 
+@with_settings
 class BernoulliNB(SmoothedNB[Sums]):
     """Naive Bayes for flags: P(present | class) = (count + alpha) / (rows + 2 alpha).
 
     A value above `binarize` is present. With None, the values are already 0 and 1.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **SmoothedNB._parameter_constraints,
-        "binarize": [NOT_NEGATIVE, None],
-    }
-    _tally_type = Sums
+    binarize: float | None = 0.0
 
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        binarize: float | None = 0.0,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha,
-            force_alpha=force_alpha,
-            fit_prior=fit_prior,
-            class_prior=class_prior,
-            prior_alpha=prior_alpha,
-            loss=loss,
-        )
-        self.binarize = binarize
+    _rules = ALPHA_FOR_EACH_FEATURE
+    _tally_type = Sums
 
     def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Sums:
         present, lacking = np.zeros((labels.n_classes, matrix.cells.shape[1])), None

@@ -1,82 +1,25 @@
 """Each feature takes one of a set of values."""
 
-from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays import inputs, logarithms
+from bayesift.naive_bayes._arrays import inputs
 from bayesift.naive_bayes._arrays.cells import EXACT, spell
-from bayesift.naive_bayes._arrays.index import Index
-from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix, Names, Rows, Sparse
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix
 from bayesift.naive_bayes._core.attributes import fitted
-from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.frequencies import CategoryLikelihood
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
-from bayesift.naive_bayes._tallies.categories import Categories, keys_of, row_keys, salt
-from bayesift.naive_bayes.explanation import Terms, cell_terms
+from bayesift.naive_bayes._tallies.categories import Categories
 
 MAX_CODE = 1 << 20  # a larger whole number is a name, not a position in a list
 MAX_CELLS = 1 << 24  # of classes times categories that are declared, not seen
 
 
-class CategoryLikelihood:
-    """A table of log P(category | class). Its last row, of zeros, is for unknown values.
-
-    `n_codes` is for each column the length of its list 0, 1, 2..., or 0 if it has none.
-    """
-
-    def __init__(self, tally: Categories, alpha: float, n_codes: Array, least: Array) -> None:
-        width, self._n_classes = len(n_codes), len(tally.counts)
-        self._salts = salt(np.arange(width))
-        coded = np.repeat(np.arange(width), n_codes)
-        codes = np.arange(len(coded)) - (n_codes.cumsum() - n_codes)[coded]
-        self._index = Index(keys_of(codes, self._salts[coded]))
-        slots = self._index.add(keys_of(tally.values, self._salts[tally.columns]))
-        self.columns = np.append(coded, np.empty(self._index.size - len(coded), np.int64))
-        self.columns[slots] = tally.columns
-        self.counts = np.zeros((self._n_classes, self._index.size))
-        self.counts[:, slots] = tally.counts
-        self.sizes = np.maximum(np.bincount(self.columns, minlength=width), least)
-        totals = np.array([np.bincount(tally.columns, row, width) for row in tally.counts]).T
-        totals = totals + alpha * self.sizes[:, None]
-        self.log_prob = logarithms.log_shares(
-            self.counts, alpha, totals[self.columns], self.sizes[self.columns, None]
-        )
-        (table,) = logarithms.finite(np.vstack([self.log_prob, np.zeros(self._n_classes)]))
-        self._table = np.ascontiguousarray(table)
-        self._at_zero = self._table[self._index.find(self._salts)]
-        self._empty = self._at_zero.sum(axis=0)
-
-    @property
-    def values(self) -> Array:
-        values: Array = (self._index.keys ^ self._salts[self.columns]).view(np.float64)
-        return values
-
-    def _categories(self, values: Array, names: Names) -> Array:
-        """Gives the category that each value stands for."""
-        return values
-
-    def score(self, rows: Rows, names: Names) -> Array:
-        keys, starts = row_keys(rows.holding(self._categories(rows.values, names)), self._salts)
-        sums = Sparse(ONES, self._index.find(keys), starts, len(self._table)).dot(self._table)
-        if type(rows) is Sparse:  # the cells left out are the category 0
-            sums += self._empty - rows.holding(ONES).dot(self._at_zero)
-        return logarithms.restore(sums, self._n_classes)
-
-    def by_cell(self, values: Array, names: Names) -> Array:
-        keys = keys_of(self._categories(values, names), self._salts)
-        slots = self._index.find(keys.ravel()).reshape(values.shape)
-        scores = self.log_prob.take(slots, axis=0, mode="clip") if self._index.size else 0
-        is_unknown = (slots == self._index.size)[..., None]
-        return np.where(is_unknown, np.full(self._n_classes, np.nan), scores)
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return cell_terms(self.by_cell(row, names), row, names, features)
-
-
+@with_settings
 class CategoricalNB(SmoothedNB[Categories]):
     """Naive Bayes for categories: P(value | class) = (count + alpha) / (rows + alpha * values).
 
@@ -89,36 +32,10 @@ class CategoricalNB(SmoothedNB[Categories]):
     ['go', 'stay']
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **SmoothedNB._parameter_constraints,
-        "alpha": [NOT_NEGATIVE],
-        "min_categories": [Interval(Integral, 1, None, closed="left"), "array-like", None],
-        "codes": ["boolean"],
-    }
-    _tally_type = Categories
+    min_categories: Any = None
+    codes: bool = True
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        min_categories: Any = None,
-        codes: bool = True,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha,
-            force_alpha=force_alpha,
-            fit_prior=fit_prior,
-            class_prior=class_prior,
-            prior_alpha=prior_alpha,
-            loss=loss,
-        )
-        self.min_categories = min_categories
-        self.codes = codes
+    _tally_type = Categories
 
     def _read(self, X: Any) -> Matrix:
         return inputs.without_repeats(inputs.read_categories(X))

@@ -1,13 +1,12 @@
 """Counts again, with each class judged by how badly all the others fit."""
 
-from typing import Any, ClassVar
-
 import numpy as np
 
 from bayesift.naive_bayes._arrays.rows import Array
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
+from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._tallies.moments import ratio
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.multinomial import LinearLikelihood, MultinomialNB, log_frequencies
@@ -25,37 +24,14 @@ def _likelihood(sums: Array, alpha: Array, norm: bool) -> LinearLikelihood:
     return LinearLikelihood(ratio(weights, weights.sum(axis=0)) if norm else weights)
 
 
+@with_settings
 class ComplementNB(MultinomialNB):
     """Complement naive Bayes, for classes of unequal size. As in scikit-learn, it has no prior.
 
     `norm` scales each class's weights to sum to 1.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **MultinomialNB._parameter_constraints,
-        "norm": ["boolean"],
-    }
-
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        norm: bool = False,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha,
-            force_alpha=force_alpha,
-            fit_prior=fit_prior,
-            class_prior=class_prior,
-            prior_alpha=prior_alpha,
-            loss=loss,
-        )
-        self.norm = norm
+    norm: bool = False
 
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features), self.norm)

@@ -24,7 +24,7 @@ def cell_terms(scores: Array, row: Array, names: Names, features: list[str]) -> 
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FeatureEvidence:
     """`weight` is the log likelihood ratio of the chosen class to its rival."""
 
     feature: str
@@ -41,7 +41,7 @@ class Explanation:
     probability: float
     rival: Any
     prior: float
-    evidence: list[Evidence]  # the strongest first
+    evidence: list[FeatureEvidence]  # the strongest first
     rest: float
 
     def __str__(self) -> str:
@@ -66,7 +66,9 @@ def explain(
     prior, weights = ratios[0], ratios[1:]
     order = np.argsort(-np.abs(weights), kind="stable")
     evidence = [
-        Evidence(*terms.describe(term), float(weights[term]), tuple(table[term + 1].tolist()))
+        FeatureEvidence(
+            *terms.describe(term), float(weights[term]), tuple(table[term + 1].tolist())
+        )
         for term in order[:top].tolist()
     ]
     return Explanation(

@@ -2,34 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays import loops
 from bayesift.naive_bayes._arrays.rows import (
-    FEW_CLASSES,
     ONES,
     Array,
-    Dense,
     Labels,
     Matrix,
-    Names,
-    Rows,
-    Sparse,
-    split_missing,
 )
 from bayesift.naive_bayes._core.attributes import fitted
-from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
+from bayesift.naive_bayes._core.normal import NormalLikelihood
+from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import Tally, check_part
-from bayesift.naive_bayes.explanation import Terms, cell_terms
-
-_FAR = 1000  # in log density
 
 
 @dataclass(frozen=True)
@@ -61,79 +53,6 @@ class Spreads(Tally):
             check_part(moments, Moments, n_classes, n_features)
 
 
-class _Expansion(NamedTuple):
-    """The log densities as polynomials in the gap from a centre, to be summed by matrix products.
-
-    That loses digits where a class is far from the centre, so the `far` columns are left out.
-    """
-
-    centre: Array
-    at_centre: Array
-    linear: Array
-    quadratic: Array
-    all_at_centre: Array
-    far: Array
-    far_curves: Array
-
-
-def _expand(curves: Array, around_zero: bool) -> _Expansion:
-    """Around 0, a sparse row costs only what it holds. Else the narrowest class is the centre."""
-    mean, precision, peak = curves.T
-    centre = mean[np.arange(len(mean)), precision.argmax(axis=1)] * (not around_zero)
-    mean = mean - centre[:, None]
-    far = (mean**2 * precision > _FAR).any(axis=1)
-    at_centre, linear, quadratic = (
-        np.ascontiguousarray(np.where(far[:, None], 0, table))
-        for table in (peak - mean**2 * precision, 2 * mean * precision, -precision)
-    )
-    far_curves = np.ascontiguousarray(curves[:, far])
-    return _Expansion(
-        centre, at_centre, linear, quadratic, at_centre.sum(axis=0), np.flatnonzero(far), far_curves
-    )
-
-
-class NormalLikelihood:
-    """A normal curve for each class and feature. Features that are not `used` score 0."""
-
-    def __init__(self, mean: Array, variance: Array, used: Array) -> None:
-        variance = np.maximum(variance, 1e-300)
-        self._curves = np.stack([mean, 0.5 / variance, -0.5 * np.log(2 * np.pi * variance)], axis=2)
-        self._curves[:, ~used] = 0
-        self._expansions: dict[type, _Expansion] = {}  # made on first use
-
-    def score(self, rows: Rows, names: Names) -> Array:
-        known, missing = split_missing(rows)
-        if isinstance(rows, Dense) and len(self._curves) <= FEW_CLASSES:
-            return _log_normal(rows.values, self._curves)
-        if (expansion := self._expansions.get(type(rows))) is None:
-            expansion = self._expansions[type(rows)] = _expand(self._curves, type(rows) is Sparse)
-        if isinstance(rows, Dense):
-            gaps = known.values - expansion.centre
-            known = known.holding(gaps if missing is None else gaps * (1 - missing.values))
-        sums = known.dot(expansion.linear)
-        sums += known.holding(known.values**2).dot(expansion.quadratic)
-        sums += expansion.all_at_centre
-        if missing is not None:
-            sums -= missing.dot(expansion.at_centre)
-        if len(expansion.far):
-            sums += _log_normal(rows.take(expansion.far), expansion.far_curves)
-        return sums
-
-    def by_cell(self, values: Array, names: Names) -> Array:
-        mean, precision, peak = self._curves.T
-        scores: Array = peak - (values[..., None] - mean) ** 2 * precision
-        return scores
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return cell_terms(self.by_cell(row, names), row, names, features)
-
-
-def _log_normal(values: Array, curves: Array) -> Array:
-    sums = np.empty((len(values), len(curves)))
-    loops.log_normal(values, curves, sums)
-    return sums
-
-
 class _VaryingFeatures(NormalLikelihood):
     """Constant features are left out: they say nothing, and their huge terms drown the others."""
 
@@ -150,7 +69,8 @@ class _VaryingFeatures(NormalLikelihood):
         super().__init__(self.mean, np.maximum(self.variance, 1e-32 * overall), ~self.constant)
 
 
-class GaussianNB(NaiveBayes[Spreads]):
+@with_settings
+class GaussianNB(Estimator[Spreads], NaiveBayes[Spreads]):
     """Naive Bayes for measurements.
 
     `var_smoothing` times the largest variance of any feature is added to every variance.
@@ -160,28 +80,11 @@ class GaussianNB(NaiveBayes[Spreads]):
     ['low', 'high']
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NaiveBayes._parameter_constraints,
-        "priors": ["array-like", None],
-        "var_smoothing": [NOT_NEGATIVE],
-    }
-    del _parameter_constraints["class_prior"]
-    _tally_type = Spreads
+    priors: Any = None
+    var_smoothing: float = 1e-9
 
-    def __init__(
-        self,
-        *,
-        priors: Any = None,
-        var_smoothing: float = 1e-9,
-        fit_prior: bool = True,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        self.priors = priors
-        self.var_smoothing = var_smoothing
-        self.fit_prior = fit_prior
-        self.prior_alpha = prior_alpha
-        self.loss = loss
+    class_prior: ClassVar[None] = None  # type: ignore[misc]  # `priors` takes its place
+    _tally_type = Spreads
 
     def _given_prior(self) -> Any:
         if self.priors is not None and not np.isclose(np.sum(self.priors), 1):

@@ -21,7 +21,7 @@ from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.likelihood import Deferred
-from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._core.smoothed import ALPHA_FOR_EACH_FEATURE, SmoothedNB
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
 
@@ -102,6 +102,7 @@ class MultinomialNB(SmoothedNB[Sums]):
     [[0.0, 1.0], [0.5, 0.5]]
     """
 
+    _rules = ALPHA_FOR_EACH_FEATURE
     _tally_type = Sums
 
     def _read(self, X: Any) -> Matrix:

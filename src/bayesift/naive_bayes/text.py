@@ -3,29 +3,43 @@
 from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix
-from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.settings import is_amount
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
+from bayesift.naive_bayes._texts.classes import ClassSums
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.items import (
     as_column,
     hashed,
     occurrences,
     read_items,
-    tag_as_text,
 )
 from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
+from bayesift.naive_bayes._texts.model import TextModel
+
+
+class TextClassifier(Estimator[ClassSums], TextModel):
+    """Sorts Chinese or English texts, mail as bytes, or `Message`s, with calibrated probabilities.
+
+    >>> texts = ["明天开会", "meeting agenda", "球队赢了", "the team won"]
+    >>> model = TextClassifier().fit(texts, ["work", "work", "sport", "sport"])
+    >>> model.predict(["球队输了"]).tolist()
+    ['sport']
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        return _tag_as_text(super().__sklearn_tags__())
 
 
 class TextNB(SmoothedNB[TokenTable]):
@@ -36,10 +50,6 @@ class TextNB(SmoothedNB[TokenTable]):
     ['sport']
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **SmoothedNB._parameter_constraints,
-        "alpha": [NOT_NEGATIVE],
-    }
     _tally_type = TokenTable
 
     def _read(self, X: Any) -> Matrix:
@@ -58,20 +68,17 @@ class TextNB(SmoothedNB[TokenTable]):
         return MultinomialTokens(learned.tally, self._alpha(1).item())
 
     def __sklearn_tags__(self) -> Any:
-        return tag_as_text(super().__sklearn_tags__())
+        return _tag_as_text(super().__sklearn_tags__())
 
 
 class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns texts into a sparse matrix with a 1 for each token, for any scikit-learn model.
 
-    There is a column for each token that `fit` saw in at least `min_df` texts.
+    There is a column for each token that `fit` saw in at least `min_df` texts. A float is a share
+    of the texts.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "min_df": [Interval(Integral, 1, None, closed="left")]
-    }
-
-    def __init__(self, *, min_df: int = 1) -> None:
+    def __init__(self, *, min_df: float = 1) -> None:
         self.min_df = min_df
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
@@ -79,12 +86,15 @@ class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> Any:
-        self._validate_params()
+        is_count = isinstance(self.min_df, Integral)
+        if not is_amount(self.min_df) or not (self.min_df >= 1 if is_count else self.min_df <= 1):
+            raise InputError("min_df must be a whole number of texts, or a share from 0.0 to 1.0")
         texts, index = read_items(X), Index()
+        fewest = self.min_df if is_count else self.min_df * len(texts)
         matrix = _matrix([(index.add(keys), starts) for _, keys, starts in hashed(texts)], index)
-        kept = np.flatnonzero(np.bincount(matrix.indices, minlength=index.size) >= self.min_df)
+        kept = np.flatnonzero(np.bincount(matrix.indices, minlength=index.size) >= fewest)
         if not len(kept):
-            raise InputError(f"no token is in {self.min_df} or more of the texts")
+            raise InputError(f"no token is in {fewest:g} or more of the texts")
         # Spelling is slow, so only the texts that brought a new token are spelled.
         _, first = np.unique(matrix.indices, return_index=True)
         spelled: dict[int, str] = {}
@@ -112,7 +122,13 @@ class TokenVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(names, object)
 
     def __sklearn_tags__(self) -> Any:
-        return tag_as_text(super().__sklearn_tags__())
+        return _tag_as_text(super().__sklearn_tags__())
+
+
+def _tag_as_text(tags: Any) -> Any:
+    tags.input_tags.string = tags.input_tags.one_d_array = True
+    tags.input_tags.two_d_array = tags.input_tags.sparse = False
+    return tags
 
 
 def _matrix(blocks: list[tuple[Array, Array]], index: Index) -> Any:

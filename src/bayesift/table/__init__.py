@@ -1,1 +1,1 @@
-"""Fits, uses and measures a MixedNB on tables in files, a block of rows at a time."""
+"""Fits, uses and measures a model on tables in files, a block of rows at a time."""

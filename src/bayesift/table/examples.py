@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes import Distinct, TextClassifier, plain_value
+from bayesift.naive_bayes.plain import Distinct, TextModel, plain_value
 from bayesift.table import folder
 from bayesift.table.models import Array, Model, kinds_of, used
 from bayesift.table.sheet import Block, Sheet
@@ -41,7 +41,7 @@ class Features:
         kinds = kinds_of(model)
         needed = used(kinds)
         if sheet.is_folder:
-            if not isinstance(model, TextClassifier):
+            if not isinstance(model, TextModel):
                 raise InputError(f"{sheet.name} is a folder, but the model is not one of texts")
             return cls(sheet, dict.fromkeys(kinds, sheet.table.column(folder.MESSAGE)))
         present = set(map(name_key, sheet.table.names))
@@ -67,10 +67,9 @@ class Features:
 
     def adapted(self, model: Model, decimal: str | None, dates: str | None) -> Model:
         """The model as it should read this sheet's numbers and dates."""
-        if isinstance(model, TextClassifier):
+        if isinstance(model, TextModel):
             return model
-        given = {"decimal": decimal, "dates": dates}
-        model.set_params(**{name: value for name, value in given.items() if value})
+        model.decimal, model.dates = decimal or model.decimal, dates or model.dates
         return model.reading(map(self.read, self.sheet))
 
     def remarks(self, model: Model) -> list[str]:
@@ -81,7 +80,7 @@ class Features:
         for name in used(kinds_of(model)):
             if self.positions[name] is None:
                 remarks.append(f"no row has {name!r}, so it counts as missing")
-        if isinstance(model, TextClassifier):
+        if isinstance(model, TextModel):
             return remarks
         counts: Counter[str] = Counter()
         first: dict[str, str] = {}

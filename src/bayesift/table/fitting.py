@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import LEFT_OUT, MixedNB, TextClassifier, WeightedNB
+from bayesift.naive_bayes.plain import LEFT_OUT, MixedModel, TextModel, WeightedModel
 from bayesift.table.examples import Batch, Columns, Examples
 from bayesift.table.models import Array, Model, kinds_of, used
 
@@ -25,11 +25,11 @@ class Fitted(NamedTuple):
 
 def fit(examples: Examples, *, textbook: bool, **settings: Any) -> Fitted:
     """A table that has only a text gets the filter's method, and any other a weight a column."""
-    model: Model = (MixedNB if textbook else WeightedNB)(**settings)
+    model: Model = (MixedModel if textbook else WeightedModel)(**settings)
     kinds = {} if textbook else _kinds_if_only_text(examples, settings)
     if kinds:
         examples.features.keep_only(used(kinds))
-        model = TextClassifier(fit_prior=settings["fit_prior"])
+        model = TextModel(fit_prior=settings["fit_prior"])
     model.fit_chunks(_Chunks(examples))
     if len(model.classes_) < 2:
         raise InputError(
@@ -49,7 +49,7 @@ def _kinds_if_only_text(examples: Examples, settings: dict[str, Any]) -> dict[st
         kinds = {name: given[name] for name in examples.features.positions}
     else:
         sample = _sample(examples)
-        kinds = MixedNB(**settings).fit(sample.X, sample.y).kinds_
+        kinds = MixedModel(**settings).fit(sample.X, sample.y).kinds_
     # A column that is empty in the sample may fill up later.
     others = [kind for kind in kinds.values() if kind not in ("identifier", "ignore")]
     return kinds if others == ["text"] else {}
@@ -78,15 +78,15 @@ def held_out(examples: Examples, whole: Model, n_folds: int) -> Iterable[tuple[M
     The columns keep the kinds that `whole` chose: in a fold, row numbers have gaps, and would
     pass for a measurement that gives away the labels of a sorted table.
     """
-    blank = clone(whole)
-    if not isinstance(whole, TextClassifier):
+    blank = whole
+    if not isinstance(whole, TextModel):
         kinds = {name: "ignore" if x in LEFT_OUT else x for name, x in whole.kinds_.items()}
-        blank.set_params(kinds=kinds)
+        blank = replace(whole, kinds=kinds)
     n_filled = min(n_folds, int(whole.class_count_.max()))
     if n_filled < 2:
         raise InputError("each class has only one row, so none can be held out")
     for fold in range(n_filled):
-        model = clone(blank).fit_chunks(_Chunks(examples, n_folds, fold))
+        model = replace(blank).fit_chunks(_Chunks(examples, n_folds, fold))
         for batch, folds in _dealt(examples, n_folds):
             if len(rows := np.flatnonzero(folds == fold)):
                 yield model, batch.part(rows)

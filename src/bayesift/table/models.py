@@ -7,21 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import LEFT_OUT, MixedNB, TextClassifier, WeightedNB, load
+from bayesift.naive_bayes.plain import LEFT_OUT, TextModel, load_plain
+from bayesift.naive_bayes.plain import Model as Model
 
 Array: TypeAlias = NDArray[Any]
-Model: TypeAlias = WeightedNB | MixedNB | TextClassifier
 
 
 def load_model(path: str) -> Model:
-    model = load(path)
-    if not isinstance(model, Model) or not hasattr(model, "feature_names_in_"):
+    model = load_plain(path)
+    if not hasattr(model, "feature_names_in_"):
         raise InputError(f"{path} is not a model with named columns; make one with table fit")
     return model
 
 
 def kinds_of(model: Model) -> dict[str, str]:
-    if isinstance(model, TextClassifier):
+    if isinstance(model, TextModel):
         return dict.fromkeys(model.feature_names_in_.tolist(), "text")
     return dict(model.kinds_)
 

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, TextIO, TypeAlias
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text
-from bayesift.naive_bayes import Distinct
+from bayesift.naive_bayes.plain import Distinct
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesift.inputs.tables.table import cell_text, name_key
-from bayesift.naive_bayes import Distinct
+from bayesift.naive_bayes.plain import Distinct
 from bayesift.table import folder
 from bayesift.table.examples import Columns, Features
 from bayesift.table.models import Array, Model, cost_matrix, kinds_of

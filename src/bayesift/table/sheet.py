@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
-from bayesift.naive_bayes import Distinct, UnclearError
+from bayesift.naive_bayes.plain import Distinct, UnclearError
 from bayesift.table.folder import folder_table
 from bayesift.table.models import Array
 

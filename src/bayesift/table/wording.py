@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesift.naive_bayes import LEFT_OUT
+from bayesift.naive_bayes.plain import LEFT_OUT
 
 Summary = dict[str, Any]
 _MOST_CONFUSIONS = 5

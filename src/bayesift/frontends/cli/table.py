@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import Any
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes import KINDS, LEFT_OUT, TextClassifier, is_model_file
+from bayesift.naive_bayes.plain import KINDS, LEFT_OUT, TextModel, is_model_file
 from bayesift.reports.page import check_path
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
@@ -129,7 +129,7 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, fitting.
 
 def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
     examples, (model, kinds) = _fit_new(args, sheet)
-    (model if isinstance(model, TextClassifier) else model.erase_identifiers()).save(args.model)
+    (model if isinstance(model, TextModel) else model.erase_identifiers()).save(args.model)
     counts = zip(model.classes_.tolist(), model.class_count_.tolist(), strict=True)
     _say(f"Learned {examples.label_name!r} from {model.class_count_.sum():,.0f} rows.")
     _tabulate([["Class", "Rows"], *([label, f"{count:,.0f}"] for label, count in counts)])

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import cells, loops
@@ -54,6 +52,8 @@ def as_numeric(X: Any) -> Any:
             return None
     kind, shape = X.dtype.kind, X.shape
     if len(shape) != 2 or 0 in shape or kind == "c":
+        from sklearn.utils.validation import check_array
+
         check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)  # raises
         raise InputError("X must be a table: one row for each sample, one column for each feature")
     return X if kind in "fiub" else None
@@ -83,6 +83,8 @@ def read_labels(y: Any) -> tuple[Array, Array]:
         # NumPy would turn a NaN or a number among strings into a string.
         _sorted_classes(set(np.asarray(y, object).ravel().tolist()))
     if labels.ndim != 1:
+        from sklearn.utils.validation import column_or_1d
+
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 4096:
         codes = labels.astype(np.int32)
@@ -101,6 +103,8 @@ def read_labels(y: Any) -> tuple[Array, Array]:
         classes = np.unique(labels)
         codes = classes.searchsorted(labels).astype(np.int32)
     if classes.dtype.kind not in "iubU":
+        from sklearn.utils.multiclass import check_classification_targets
+
         _sorted_classes(set(classes.tolist()))
         if classes.dtype.kind == "f" and np.isinf(classes).any():
             raise InputError("Input y contains infinity")

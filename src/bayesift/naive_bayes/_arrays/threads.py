@@ -8,15 +8,20 @@ from functools import cache
 from threading import Lock
 from typing import TypeVar
 
-from joblib import cpu_count  # type: ignore[import-untyped]
 from threadpoolctl import ThreadpoolController
 
 _BLOCKS_A_THREAD = 4  # fewer would not repay starting it
 _MAX_THREADS = 8  # beyond this they wait for memory and the GIL
 _Item = TypeVar("_Item")
-_cores = cache(cpu_count)
 _libraries = cache(ThreadpoolController)
 _blas_lock = Lock()
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # type: ignore[import-untyped]
+
+    return int(cpu_count())
 
 
 @contextmanager

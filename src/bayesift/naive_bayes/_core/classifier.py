@@ -3,14 +3,9 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from numbers import Real
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes import explanation
@@ -22,14 +17,20 @@ from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned, S
 from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood, TableLikelihood
-from bayesift.naive_bayes._core.priors import costs, priors
+from bayesift.naive_bayes._core.settings import (
+    RULES,
+    Rule,
+    costs,
+    priors,
+    settings_of,
+    with_settings,
+)
 from bayesift.naive_bayes._tallies.tally import Stored
 from bayesift.naive_bayes.explanation import Explanation, Terms
 
-NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
-
-class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: ignore[misc]
+@with_settings
+class Classifier(ABC, Generic[S]):
     """A model says how to read input, what to learn, and how to estimate from that.
 
     Every model takes these settings:
@@ -41,14 +42,20 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         `predict` gives the decision of least expected cost.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "fit_prior": ["boolean"],
-        "class_prior": ["array-like", None],
-        "prior_alpha": [NOT_NEGATIVE],
-        "loss": ["array-like", None],
-    }
+    fit_prior: bool = True
+    class_prior: Any = None
+    prior_alpha: float = 0.0
+    loss: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = RULES
     _tally_type: ClassVar[type[Stored]]
-    _learned: Learned[S]
+    _saved_as: ClassVar[str] = ""  # its name in a model file, if that is not the name of its class
+
+    def _check_settings(self) -> None:
+        for name, value in settings_of(self).items():
+            expected, test = self._rules[name]
+            if not test(value):
+                raise InputError(f"{name} must be {expected}, not {value!r:.60}")
 
     def _read(self, X: Any) -> Matrix:
         return inputs.without_repeats(inputs.read_numbers(X))
@@ -89,10 +96,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         """Makes `learned` the model's. A call that fails leaves the model as it was."""
         learned.require_rows()
         counts = learned.class_count + self.prior_alpha
-        prior = priors(self._given_prior(), counts if self.fit_prior else np.ones(len(counts)))
-        loss = costs(self.loss, len(prior))
+        counts = counts if self.fit_prior else np.ones(len(counts))
+        prior = priors(self._given_prior(), counts, learned.classes)
+        loss = costs(self.loss, learned.classes)
         self._estimated = self._estimate(learned)
-        self._learned, self._loss, self._class_prior = learned, loss, prior
+        self._learned: Learned[S] = learned
+        self._loss, self._class_prior = loss, prior
         with np.errstate(divide="ignore"):
             self._log_prior = np.log(prior)
         self._start = self._starting_score(learned, self._log_prior)
@@ -103,9 +112,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         return self
 
     def _forget(self) -> Self:
-        settings = self.get_params()
-        self.__dict__.clear()
-        self.__dict__.update(settings)
+        self.__dict__ = settings_of(self)
         return self
 
     @fitted
@@ -151,8 +158,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
 
     def decide(self, probabilities: Any, loss: Any = None) -> Array:
         """Gives what `predict` does, from the result of `predict_proba`, or under other costs."""
-        n_classes = len(self._fitted().classes)
-        loss = self._loss if loss is None else costs(loss, n_classes)
+        classes = self._fitted().classes
+        loss = self._loss if loss is None else costs(loss, classes)
         posterior = np.asarray(probabilities)
         chosen: Array = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
         return self.classes_[chosen]
@@ -250,6 +257,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         if self._names_in(X) != (names := self._fitted().feature_names):
             if type(X) is dict and names:
                 raise InputError(f"X must have the columns {names}, in that order")
+            from sklearn.utils.validation import validate_data
+
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
 
     def _check_width(self, width: int) -> None:
@@ -269,20 +278,17 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[S]):  # type: igno
         try:
             return self._learned
         except AttributeError:
+            from sklearn.exceptions import NotFittedError
+
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet; call 'fit' first") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model to a file for `bayesift.naive_bayes.load`. It is data, not a pickle."""
-        files.write(path, type(self).__name__, self.get_params(), self._fitted())
+        files.write(path, self._saved_as or type(self).__name__, settings_of(self), self._fitted())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_learned" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
 
 
 def _in_threads(work: Callable[[slice], None], spans: list[slice], matrix: Matrix) -> None:

@@ -10,7 +10,7 @@ import json
 import math
 import os
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tallies.tally import require
 from bayesift.system.files import saving
 
-Makers = Mapping[str, Callable[..., Any]]  # of the parts of a model, by name
+Makers = Mapping[str, Callable[..., Any]]  # of models or of their parts, by name
 
 MAGIC = b"bayesift model\n\0"
 VERSION = 2
@@ -78,7 +78,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def read(path: str | os.PathLike[str], models: Iterable[Any], parts: Makers) -> Any:
+def read(path: str | os.PathLike[str], models: Makers, parts: Makers) -> Any:
     """Builds one of `models` from `parts`, checking every one."""
     with open(path, "rb") as file:
         prefix = file.read(_PREFIX.size)
@@ -101,8 +101,10 @@ def read(path: str | os.PathLike[str], models: Iterable[Any], parts: Makers) -> 
             name: dict(value["pairs"]) if isinstance(value, dict) else value
             for name, value in header["settings"].items()
         }
-        model = {kind.__name__: kind for kind in models}[header["model"]](**settings)
-        model._validate_params()
+        if header["model"] not in models:
+            raise InputError(f"it is a {header['model']:.40}, and not one of {', '.join(models)}")
+        model = models[header["model"]](**settings)
+        model._check_settings()
         learned = Learned(
             _classes(header["classes"], len(body)),
             unpack(header["class_count"]),

@@ -1,44 +1,29 @@
 """The settings of the models that estimate probabilities from counts."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.rows import Array
-from bayesift.naive_bayes._core.classifier import NOT_NEGATIVE
+from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import T
+from bayesift.naive_bayes._core.settings import RULES, is_amount, with_settings
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 
 _LEAST_ALPHA = 1e-10  # scikit-learn's floor under force_alpha=False
+ALPHA_FOR_EACH_FEATURE = RULES | {
+    "alpha": ("a number of 0 or more, or a list of them", lambda x: is_amount(x) or np.ndim(x) > 0)
+}
 
 
-class SmoothedNB(NaiveBayes[T]):
+@with_settings
+class SmoothedNB(Estimator[T], NaiveBayes[T]):
     """`alpha` is added to every count: 0 is maximum likelihood, 1 is Laplace's rule."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NaiveBayes._parameter_constraints,
-        "alpha": [NOT_NEGATIVE, "array-like"],
-        "force_alpha": ["boolean"],
-    }
-
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.prior_alpha = prior_alpha
-        self.loss = loss
+    alpha: Any = 1.0
+    force_alpha: bool = True
 
     def _alpha(self, n_features: int) -> Array:
         """Gives one value, or one for each feature."""

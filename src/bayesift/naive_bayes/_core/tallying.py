@@ -50,11 +50,11 @@ class NaiveBayes(Classifier[T]):
                 if getattr(self, name, None) != getattr(other, name, None):
                     raise InputError(f"cannot merge models that differ in {name}")
             parts.append(other._fitted())
-        self._validate_params()
+        self._check_settings()
         return self._adopt(cluster.total(*parts) or self._fitted())
 
     def _count(self, X: Any, y: Any, weights: Any, check_columns: bool = False) -> Learned[T]:
-        self._validate_params()
+        self._check_settings()
         if cluster.is_collection(X):
             return cluster.count(self._count, X, y, weights)  # type: ignore[no-any-return]
         matrix = self._read_known(X) if check_columns else self._read(X)

@@ -15,7 +15,7 @@ from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, refuse_infinity
 from bayesift.naive_bayes._tables import loops
 from bayesift.naive_bayes._tables.notation import Notation
-from bayesift.naive_bayes._tables.reading import KINDS, UNUSED, Table
+from bayesift.naive_bayes._tables.reading import KINDS, UNUSED, TableMatrix
 from bayesift.naive_bayes._tallies.categories import Categories
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import Tally, check_array, check_part, plus, require
@@ -110,7 +110,7 @@ class TableSums(Tally):
     tokens: list[TokenTable]
 
     @classmethod
-    def of(cls, table: Table, labels: Labels) -> "TableSums":
+    def of(cls, table: TableMatrix, labels: Labels) -> "TableSums":
         asked, names = table.asked, table.names
         counted = np.flatnonzero(labels.each_weight())
         is_whole, labels = len(counted) == len(labels.codes), labels.part(counted)

@@ -3,10 +3,9 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import inputs
@@ -16,15 +15,17 @@ from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, S
 from bayesift.naive_bayes._core.likelihood import TableLikelihood
 from bayesift.naive_bayes._core.naming import pick_columns
+from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.kinds import LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import WAYS, Notation
-from bayesift.naive_bayes._tables.reading import Cells, Table, notations_of
+from bayesift.naive_bayes._tables.reading import Cells, TableMatrix, notations_of
 from bayesift.naive_bayes.explanation import Terms
 
 Chunks = Iterable[tuple[Any, ...]]  # of (X, y) or (X, y, sample_weight)
 
 
+@with_settings
 class TableModel(Classifier[S]):
     """A model for a table whose columns are of different kinds. `kinds_` shows its choices.
 
@@ -33,13 +34,10 @@ class TableModel(Classifier[S]):
     "mdy") say how to read 1,234 and 01/02/2024 where the table does not show it.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Classifier._parameter_constraints,
-        **{setting: [StrOptions(set(ways)), None] for setting, ways in WAYS.items()},
-        "kinds": [Mapping, None],
-    }
-    kinds: Mapping[str | int, str] | None
-    _notations: list[Notation]
+    kinds: Mapping[Any, str] | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    alpha: float = 1.0
 
     def fit_chunks(self, chunks: Chunks) -> Self:
         """Gives the model that `fit` would on all the rows, in memory that does not grow with them.
@@ -48,7 +46,7 @@ class TableModel(Classifier[S]):
         """
         if isinstance(chunks, Iterator):
             raise InputError("chunks is gone through twice, so it cannot be an iterator")
-        self._validate_params()
+        self._check_settings()
         pieces = (X for X, *_ in chunks)
         if (first := next(pieces, None)) is None:
             raise InputError("there are no chunks")
@@ -59,7 +57,7 @@ class TableModel(Classifier[S]):
 
     def _pieces(
         self, chunks: Chunks, notations: list[Notation] | None
-    ) -> Iterator[tuple[Table, Labels, Learned[TableSums]]]:
+    ) -> Iterator[tuple[TableMatrix, Labels, Learned[TableSums]]]:
         for X, y, *weights in chunks:
             table = self._read(X, notations)
             height, width = table.cells.shape
@@ -67,12 +65,12 @@ class TableModel(Classifier[S]):
             sums = TableSums.of(table, labels)
             yield table, labels, Learned(classes, labels.totals(), width, self._names_in(X), sums)
 
-    def _fit_pieces(self, pieces: Iterable[tuple[Table, Labels, Learned[TableSums]]]) -> Self:
+    def _fit_pieces(self, pieces: Iterable[tuple[TableMatrix, Labels, Learned[TableSums]]]) -> Self:
         raise NotImplementedError
 
     def _adopt(self, learned: Learned[Any]) -> Self:
         super()._adopt(learned)
-        self._notations = learned.tally.notations
+        self._notations: list[Notation] = learned.tally.notations
         self._left_out = {name for name, kind in self.kinds_.items() if kind in LEFT_OUT}
         return self
 
@@ -80,12 +78,12 @@ class TableModel(Classifier[S]):
     def _given(self) -> dict[str, str | None]:
         return {setting: getattr(self, setting) for setting in WAYS}
 
-    def _read(self, X: Any, notations: list[Notation] | None = None) -> Table:
+    def _read(self, X: Any, notations: list[Notation] | None = None) -> TableMatrix:
         cells = Cells(X)
         features = self._names_in(X) or inputs.unnamed(cells.width)
         return cells.read(features, self.kinds, self._given, notations)
 
-    def _read_more(self, X: Any) -> Table:
+    def _read_more(self, X: Any) -> TableMatrix:
         cells = Cells(X)
         self._check_width(cells.width)
         return cells.read(self._features(self._learned), self.kinds, self._given, self._notations)
@@ -125,8 +123,3 @@ class TableModel(Classifier[S]):
     def kinds_(self) -> dict[str, str]:
         """Each column's kind. "identifier", "empty" and "ignore" are left out of the model."""
         return dict(zip(self._features(self._fitted()), self._likelihood.kinds, strict=True))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        return tags

@@ -26,7 +26,7 @@ _NAMES_CODES = re.compile(
 
 
 @dataclass(slots=True)
-class Table(Matrix):
+class TableMatrix(Matrix):
     """`asked` is the kind that the settings or the frame give each column, if any."""
 
     notations: list[Notation] = field(default_factory=list)
@@ -61,12 +61,14 @@ class Cells:
         kinds: Mapping[str | int, str] | None,
         given: Mapping[str, str | None],
         known: list[Notation] | None,
-    ) -> Table:
+    ) -> TableMatrix:
         """Reads by the `known` notations, as revised by the settings and by these cells."""
         notations = notations_of([self], features, given, known)
         asked = _asked(kinds or {}, features, self._categorical)
         if self._plain is not None:
-            return Table(inputs.without_repeats(Matrix(self._plain)).cells, {}, notations, asked)
+            return TableMatrix(
+                inputs.without_repeats(Matrix(self._plain)).cells, {}, notations, asked
+            )
         coder = Coder()
         values = np.full((len(self._columns[0]), self.width), np.nan, order="F")
         for position, column in enumerate(self._columns):
@@ -75,7 +77,7 @@ class Cells:
                     values[:, position] = notations[position].read(column, coder)
             except UnclearError as error:
                 raise UnclearError(error.cell, error.setting, features[position]) from None
-        return Table(values, coder.names, notations, asked)
+        return TableMatrix(values, coder.names, notations, asked)
 
 
 def notations_of(

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays.cells import is_name
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Names
-from bayesift.naive_bayes._tables.reading import Table
+from bayesift.naive_bayes._tables.reading import TableMatrix
 
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1 << 23
@@ -25,7 +25,7 @@ class Sample:
     lots: Array
 
     @classmethod
-    def of(cls, table: Table, classes: Array, labels: Labels, lots: Array) -> "Sample":
+    def of(cls, table: TableMatrix, classes: Array, labels: Labels, lots: Array) -> "Sample":
         weights = labels.each_weight()
         rows = np.flatnonzero(weights)
         rows = rows[_chosen(labels.codes[rows], lots[rows], _room(table.cells.shape[1]))]

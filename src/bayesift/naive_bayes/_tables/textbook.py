@@ -19,15 +19,15 @@ from bayesift.naive_bayes._arrays.rows import (
     Sparse,
     refuse_infinity,
 )
+from bayesift.naive_bayes._core.frequencies import CategoryLikelihood
+from bayesift.naive_bayes._core.normal import NormalLikelihood
 from bayesift.naive_bayes._tables.columns import TableSums, Traits
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC, choose
 from bayesift.naive_bayes._tables.synonyms import as_numbers, unify
 from bayesift.naive_bayes._tallies.categories import row_keys, salt
 from bayesift.naive_bayes._tallies.moments import Moments, ratio
 from bayesift.naive_bayes._texts.likelihood import MultinomialTokens, with_words
-from bayesift.naive_bayes.categorical import CategoryLikelihood
 from bayesift.naive_bayes.explanation import Terms, cell_terms
-from bayesift.naive_bayes.gaussian import NormalLikelihood
 
 
 class _NegativeBinomial:

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from bayesift.naive_bayes._arrays.rows import Array, Labels
 from bayesift.naive_bayes._arrays.threads import one_blas_thread
@@ -88,6 +87,8 @@ def _regress(
     ratios: Array, usual: Array, pull: float, prior: Array, labels: Labels, has_bias: bool
 ) -> tuple[Array, Array]:
     """Logistic regression by L-BFGS-B, with the weights drawn to `usual` and not below 0."""
+    from scipy.optimize import Bounds, minimize  # slow to import, and predicting does without it
+
     n_estimates, n_others, row_weights = len(usual), len(prior), labels.weights
     truth = (labels.codes == np.arange(1, n_others + 1)[:, None]) * row_weights
     start, pulls = np.append(usual, prior), np.repeat([pull, _BIAS_PULL], [n_estimates, n_others])

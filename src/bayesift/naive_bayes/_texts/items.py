@@ -70,9 +70,3 @@ def occurrences(item: Any) -> list[tokens.Occurrence]:
 
 def hashes_of(item: Any) -> Array:
     return next(hashed([item]))[1]
-
-
-def tag_as_text(tags: Any) -> Any:
-    tags.input_tags.string = tags.input_tags.one_d_array = True
-    tags.input_tags.two_d_array = tags.input_tags.sparse = False
-    return tags

@@ -15,34 +15,14 @@ from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, united
 from bayesift.naive_bayes._core.naming import pick_columns
 from bayesift.naive_bayes._texts.classes import ClassScores, ClassSums, Lessons
-from bayesift.naive_bayes._texts.items import MESSAGES, as_column, hashed, read_items, tag_as_text
+from bayesift.naive_bayes._texts.items import MESSAGES, as_column, hashed, read_items
 
 _HELD_IN_MEMORY = 1 << 23  # bytes of numbered tokens; the rest goes to a file that has no name
 
 
-class TextClassifier(Classifier[ClassSums]):
-    """Sorts Chinese or English texts, mail as bytes, or `Message`s, with calibrated probabilities.
-
-    >>> texts = ["明天开会", "meeting agenda", "球队赢了", "the team won"]
-    >>> model = TextClassifier().fit(texts, ["work", "work", "sport", "sport"])
-    >>> model.predict(["球队输了"]).tolist()
-    ['sport']
-    """
-
+class TextModel(Classifier[ClassSums]):
+    _saved_as = "TextClassifier"
     _tally_type = ClassSums
-
-    def __init__(
-        self,
-        *,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.prior_alpha = prior_alpha
-        self.loss = loss
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learns from these texts alone, in a shuffled order that is always the same."""
@@ -61,7 +41,7 @@ class TextClassifier(Classifier[ClassSums]):
     def _learn(
         self, chunks: Iterable[tuple[Any, Any]], before: Learned[ClassSums] | None, declared: Any
     ) -> Self:
-        self._validate_params()
+        self._check_settings()
         sums = before.tally if before else ClassSums.empty()
         index, names = Index(sums.keys), before.feature_names if before else None
         labelled, lengths = [], [np.zeros(1, np.int64)]
@@ -110,9 +90,6 @@ class TextClassifier(Classifier[ClassSums]):
     def _starting_score(self, learned: Learned[ClassSums], log_prior: Array) -> Array:
         likelihood: ClassScores = self._likelihood
         return log_prior + likelihood.start
-
-    def __sklearn_tags__(self) -> Any:
-        return tag_as_text(super().__sklearn_tags__())
 
 
 def _slots_in(spool: IO[bytes]) -> Array:

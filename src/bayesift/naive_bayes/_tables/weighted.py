@@ -1,71 +1,37 @@
 """Naive Bayes for a table, with a learned weight for each column."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Real
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays.rows import Array, Labels
 from bayesift.naive_bayes._core import cluster
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.settings import RULES, is_amount
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.kinds import choose, with_phrases_as_text
 from bayesift.naive_bayes._tables.model import TableModel
-from bayesift.naive_bayes._tables.reading import Table
+from bayesift.naive_bayes._tables.reading import TableMatrix
 from bayesift.naive_bayes._tables.sample import Sample
 from bayesift.naive_bayes._tables.scores import TableScores, WeightedLikelihood
 from bayesift.naive_bayes._tables.weights import weigh
 
 
-class WeightedNB(TableModel[TableScores]):
-    """Columns that say the same thing count once, so its probabilities can be taken at their word.
-
-    That a cell is empty is evidence. `alpha` scales the smoothing of every count.
-
-    >>> X = {"metres": [1, 2, 3, 7, 8, 9], "feet": [3.3, 6.6, 9.8, 23.0, 26.2, 29.5]}
-    >>> model = WeightedNB().fit(X, ["low", "low", "low", "high", "high", "high"])
-    >>> model.predict({"metres": [2.5], "feet": [None]}).tolist()
-    ['low']
-    """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **TableModel._parameter_constraints,
-        "alpha": [Interval(Real, 0, None, closed="neither")],
-    }
+class WeightedModel(TableModel[TableScores]):
+    _rules = RULES | {"alpha": ("a number above 0", lambda x: is_amount(x) and x > 0)}
+    _saved_as = "WeightedNB"
     _tally_type = TableScores
-
-    def __init__(
-        self,
-        *,
-        kinds: Mapping[str | int, str] | None = None,
-        decimal: str | None = None,
-        dates: str | None = None,
-        alpha: float = 1.0,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        prior_alpha: float = 0.0,
-        loss: Any = None,
-    ) -> None:
-        self.kinds = kinds
-        self.decimal = decimal
-        self.dates = dates
-        self.alpha = alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.prior_alpha = prior_alpha
-        self.loss = loss
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learns from the rows alone. `X` may be a Dask array or frame."""
         if cluster.is_collection(X):
             return self.fit_chunks(cluster.Partitions(X, y, sample_weight))
-        self._validate_params()
+        self._check_settings()
         return self._fit_pieces(self._pieces([(X, y, sample_weight)], None))
 
-    def _fit_pieces(self, pieces: Iterable[tuple[Table, Labels, Learned[TableSums]]]) -> Self:
+    def _fit_pieces(self, pieces: Iterable[tuple[TableMatrix, Labels, Learned[TableSums]]]) -> Self:
         random = np.random.default_rng(0)
         whole = sample = None
         for table, labels, learned in pieces:
