@@ -56,8 +56,40 @@ def test_secrets_come_from_commands_or_the_environment(box, monkeypatch):
 def test_a_wrong_password_ends_even_a_watcher(box, monkeypatch):
     monkeypatch.setenv("BAYESIFT_IMAP_PASSWORD", "hunter2")
     output = box.run("--watch", status=1)
-    assert "refused the login" in output
+    assert "refused the login" in output and "([AUTHENTICATIONFAILED] Authentication" in output
     assert "hunter2" not in output
+    assert "app password" not in box.run("--token-command", "echo expired", status=1)
+
+
+@pytest.mark.parametrize("status", ["NO", "BAD"])
+def test_a_refusal_is_shown_as_text_without_the_password(box, monkeypatch, status):
+    monkeypatch.setenv("BAYESIFT_IMAP_PASSWORD", "it's")
+    box.proxy.before = lambda x: x.startswith("LOGIN") and f'{status} 密码 "it\'s" 错误'
+    output = box.run(status=1)
+    assert '密码 "..." 错误)' in output and "b'" not in output
+
+
+def advertise(box, capabilities):
+    """Changes what the server says it can do before the login."""
+    box.proxy.rewrite_reply = lambda line: re.sub(
+        rb"CAPABILITY [^]\r]*AUTH=[^]\r]*", b"CAPABILITY IMAP4rev1 " + capabilities, line
+    )
+
+
+def test_no_password_goes_to_a_server_that_takes_none(box):
+    advertise(box, b"LOGINDISABLED STARTTLS")
+    assert "--security starttls" in box.run(status=1)
+    advertise(box, b"AUTH=XOAUTH2 LOGINDISABLED SASL-IR")  # as Outlook.com does
+    output = box.run(status=1)
+    assert "--token-command" in output and "app password" not in output
+    assert not any(re.match("LOGIN|AUTH", command) for command in box.proxy.commands)
+    box.run("--token-command", f"echo {PASSWORD}")
+
+
+def test_a_server_may_forbid_only_the_login_command(box):
+    advertise(box, b"LOGINDISABLED AUTH=PLAIN")
+    box.run()
+    assert not any(command.startswith("LOGIN") for command in box.proxy.commands)
 
 
 def test_a_login_and_password_beyond_ascii(box, monkeypatch):

@@ -4,12 +4,14 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from imap_server import until
 from mailbox_files import letter
 
 from bayesift import Filter
+from bayesift.frontends.imap import watcher as watching
 
 SEEN = "\\Seen"
 
@@ -159,7 +161,8 @@ def test_microsofts_back_off_is_honoured(box, monkeypatch):
     raw = box.new("spam")
     pauses = []
     with monkeypatch.context() as changes:
-        changes.setattr(time, "sleep", pauses.append)
+        # Other threads sleep too, so only the watcher gets this clock.
+        changes.setattr(watching, "time", SimpleNamespace(**vars(time) | {"sleep": pauses.append}))
         throttle_once(box, 30_000)
         box.run()
     assert [round(pause, -1) for pause in pauses] == [30]

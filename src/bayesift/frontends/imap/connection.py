@@ -33,6 +33,11 @@ _HEAD = "(UID BODY.PEEK[HEADER]<0.65536>)"
 _MOST_SKIPPED = 100  # in one folder and round; beyond that the fault is not in the messages
 # RFC 5530's codes for a trouble of the server's, which say nothing against the password.
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]", re.I)
+_TOKEN_ADVICE = "the token may have expired, or lack the permission for IMAP"
+_PASSWORD_ADVICE = (
+    "many providers want an app password or authorisation code, and Microsoft wants a token "
+    "(--token-command)"
+)
 _GONE = re.compile("expunge|no longer exist", re.I)
 
 
@@ -90,12 +95,12 @@ class Connection:
         except LoginError as error:
             if isinstance(error.__context__, Broken):
                 raise error.__context__ from None
-            reply = str(error).replace(secret.value, "...")
+            reply = replies.in_words(error).replace(secret.value, "...")
             if _PASSING_TROUBLE.search(reply):
                 raise Refused(f"it cannot take a login now ({reply})") from None
+            advice = _TOKEN_ADVICE if secret.is_token else _PASSWORD_ADVICE
             raise AccessError(
-                f"{account.host} refused the login of {account.login} ({reply}); "
-                "many providers want an app password or authorisation code"
+                f"{account.host} refused the login of {account.login} ({reply}); {advice}"
             ) from None
         # What a server can do changes with the login, and IMAPClient may hold the earlier list.
         client._cached_capabilities = client._do_capabilites()
@@ -105,13 +110,20 @@ class Connection:
             self._try(client.enable, "CONDSTORE")
 
     def _log_in(self, login: str, secret: Secret) -> None:
+        is_plain = re.fullmatch(r"[\w.@+-]+", login, re.A) and re.fullmatch("[ -~]+", secret.value)
         if secret.is_token and self.can("AUTH=OAUTHBEARER") and not self.can("AUTH=XOAUTH2"):
             self._client.oauthbearer_login(login, secret.value)
         elif secret.is_token:
             self._client.oauth2_login(login, secret.value)
-        elif re.fullmatch(r"[\w.@+-]+", login, re.A) and re.fullmatch("[ -~]+", secret.value):
+        elif self.can("LOGINDISABLED") and not self.can("AUTH=PLAIN"):  # RFC 9051, section 6.2.3
+            way = "an OAuth 2 token with --token-command"
+            raise AccessError(
+                f"{self._client.host} takes no password, so none was sent; "
+                + ("try --security starttls" if self.can("STARTTLS") else f"give {way}")
+            )
+        elif is_plain and not self.can("LOGINDISABLED"):
             self._client.login(login, secret.value)
-        else:  # LOGIN cannot carry these characters
+        else:
             self._client.plain_login(login, secret.value)
 
     def _try(self, command: Any, *arguments: Any) -> Any:

@@ -93,3 +93,14 @@ def _seconds(date: bytes) -> float:
         return float(parse_to_datetime(date, normalise=False).timestamp())
     except (ValueError, OverflowError):
         return 0.0  # counts as old, so it is never moved
+
+
+def in_words(error: Exception) -> str:
+    """The error's text. imaplib writes a server's reply into it as `b'...'` or `[b'...']`."""
+    return re.sub(
+        r"""\[?\bb(['"])((?:[^\\]|\\[\\'trn]|\\x[0-9a-f]{2})*)\1\]?""", _unescaped, str(error)
+    )
+
+
+def _unescaped(reply: re.Match[str]) -> str:
+    return reply[2].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")

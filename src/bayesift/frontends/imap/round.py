@@ -12,6 +12,7 @@ from bayesift.filter import Filter
 from bayesift.frontends.imap.account import Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused
 from bayesift.frontends.imap.folders import Layout
+from bayesift.frontends.imap.replies import in_words
 from bayesift.frontends.imap.state import Place, State
 from bayesift.frontends.imap.tracking import Tracker
 from bayesift.mail.message import Message
@@ -97,7 +98,7 @@ class Round:
         except Broken:
             raise
         except Refused as error:
-            self.report.problems.append(f"{what}: {error}")
+            self.report.problems.append(f"{what}: {in_words(error)}")
 
     def _report_skipped(self, folder: str) -> None:
         for uid, reason in self.connection.skipped.items():

@@ -12,7 +12,7 @@ from bayesift.frontends.imap.account import AccessError, Account
 from bayesift.frontends.imap.connection import Broken, Connection, Refused, Status
 from bayesift.frontends.imap.folders import lay_out
 from bayesift.frontends.imap.provider import trust_provider
-from bayesift.frontends.imap.replies import back_off
+from bayesift.frontends.imap.replies import back_off, in_words
 from bayesift.frontends.imap.round import Record, Report, Round
 from bayesift.frontends.imap.sorting import sort
 from bayesift.frontends.imap.state import State
@@ -94,7 +94,7 @@ class Watcher:
     def _describe(self, error: Exception) -> str:
         is_lost = isinstance(error, Broken) and not back_off(error)
         where = f"{self._account.host} port {self._account.port}"
-        return f"{'no connection to' if is_lost else 'refused by'} {where}: {error}"
+        return f"{'no connection to' if is_lost else 'refused by'} {where}: {in_words(error)}"
 
     def _back_off_left(self) -> float:
         return float(max(0, self._state.note("back_off_ends") - time.time()))
