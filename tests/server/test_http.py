@@ -94,6 +94,19 @@ def test_a_token_reads_only_its_holders_history_and_lists(start, store):
     assert [daemon.post("senders", token=x, json=removal)["done"] for x in tokens] == [True, False]
 
 
+def test_a_sender_can_be_allowed_without_authentication(daemon):
+    failed = b"Authentication-Results: mx; dmarc=fail\nFrom: a@broken.example\n\nHello\n"
+    entry = {"action": "allow", "who": "a@broken.example", "user": "waiver"}
+
+    def is_allowed():
+        return daemon.post("check", content=failed, params={"user": "waiver"})["rule"] == "allowed"
+
+    daemon.post("senders", json={**entry, "unauthenticated": True})
+    wait_for(is_allowed)
+    daemon.post("senders", json={**entry, "unauthenticated": False})
+    wait_for(lambda: not is_allowed())
+
+
 def test_a_suffixs_token_explains_nothing_by_the_users_lessons(start, store):
     daemon = start()
     with Filter(store) as spam_filter:
@@ -134,6 +147,8 @@ def test_fields_are_evidence(start, store):
     comment = {"text": "Thank you", "author": "qzx"}
     before = daemon.post("check", json={"texts": [comment]})["results"][0]
     daemon.post("learn", json={"texts": comments, "label": "spam"})
+    good = [{"text": f"Well said {number}", "author": "li"} for number in range(8)]
+    daemon.post("learn", json={"texts": good, "label": "ham"})
     after = daemon.post("check", json={"text": "Thank you", "fields": {"author": "qzx"}})
     other = daemon.post("check", json={"text": "Thank you", "fields": {"author": "vvk"}})
     assert after["log_odds"] > max(before["log_odds"], other["log_odds"])
@@ -192,6 +207,8 @@ def test_learning_at_once_gives_each_caller_their_own_outcome(start):
         ("sent", "text/plain", b"x", 400, "message/rfc822"),
         ("moved?cause=MOVE", "message/rfc822", b"x", 400, "a cause is"),
         ("senders?action=ban&who=a@example.org", "text/plain", b"", 400, "action must be"),
+        ("senders?action=block&who=a.org&unauthenticated=true", "", b"", 400, "only with allow"),
+        ("senders?action=allow&who=a.org&unauthenticated=1", "", b"", 400, "true or false"),
         ("forget", "application/json", b"{}", 400, "send a message"),
         ("status", "text/plain", b"", 405, "use GET"),
         ("absent", "text/plain", b"", 404, "/v1/check"),
@@ -219,6 +236,7 @@ def test_the_description_matches_the_answers(start):
     daemon = start()
     description = daemon.http("GET", "/openapi.json", token="none").json()
     values = {"label": "spam", "action": "allow", "who": "li@example.org", "cause": "COPY"}
+    values["unauthenticated"] = "true"
     for method, path in (*GUARDED, *product(["GET"], ["/healthz", "/metrics", "/openapi.json"])):
         operation = description["paths"][path][method.lower()]
         params = {x["name"]: values.get(x["name"], "1") for x in operation.get("parameters", ())}

@@ -84,6 +84,11 @@ async def change_senders(service: Service, query: Query) -> _Answer:
     if action not in ("allow", "block", "remove"):
         raise InputError("action must be allow, block or remove")
     change = partial(getattr(service.filter.senders, action), who, user=query.user)
+    waiver = query.fields.get("unauthenticated", "false")
+    if (action, waiver) == ("allow", "true"):
+        change = partial(change, unauthenticated=True)
+    elif waiver != "false":
+        raise InputError("unauthenticated is true or false, and goes only with allow")
     return {"done": bool(await service.write_store(change))}
 
 
@@ -114,6 +119,7 @@ class Call(NamedTuple):
 
 
 MANY_ITEMS, ONE_ITEM, MESSAGE, FIELDS = "many items", "one item", "message", "fields"
+_OF_ENTRY = ("action", "who", "unauthenticated")
 CALLS = (
     Call("POST", "/v1/check", check, "Give a verdict", "Verdict", (), MANY_ITEMS),
     Call("POST", "/v1/explain", explain, "Show the evidence", "Explanation", ("top",), ONE_ITEM),
@@ -122,7 +128,7 @@ CALLS = (
     Call("POST", "/v1/sent", sent, "Note whom a user wrote to", "Noted", (), MESSAGE),
     Call("POST", "/v1/moved", moved, "Learn from an IMAP event", "Label", Event._fields, MESSAGE),
     Call("GET", "/v1/senders", list_senders, "Show the allow and block lists", "Senders"),
-    Call("POST", "/v1/senders", change_senders, "Change a list", "Done", ("action", "who"), FIELDS),
+    Call("POST", "/v1/senders", change_senders, "Change a list", "Done", _OF_ENTRY, FIELDS),
     Call("GET", "/v1/history", history, "Find recent verdicts", "History", ("words", "limit")),
     Call("GET", "/v1/status", status, "What is learned, and what is wrong", "Status"),
 )

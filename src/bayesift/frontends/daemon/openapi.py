@@ -24,6 +24,7 @@ _FIELDS: dict[str, _Schema] = {
     "top": {**_COUNT, "minimum": 1, "default": 10, "description": "Phrases to list each way."},
     "action": {**_STRING, "enum": ["allow", "block", "remove"]},
     "who": {**_STRING, "description": "An address, @domain, or a mailing list's id."},
+    "unauthenticated": {**_BOOLEAN, "description": "Allow it even if authentication fails."},
     "words": {**_STRING, "description": "A sender, recipient, Message-ID or queue id."},
     "limit": {**_COUNT, "minimum": 1, "default": 50},
     "cause": {**_STRING, "enum": ["APPEND", "COPY", "FLAG"]},

@@ -62,6 +62,8 @@ def parse_query(
                 f"unknown field {name[:40]!a}; there are {', '.join(('user', *allowed))}. "
                 'Evidence such as an author goes in "fields"'
             )
+        if name == "unauthenticated" and isinstance(value, bool):
+            value = json.dumps(value)
         if type(value) not in (str, int):
             raise InputError(f"{name} must be a string")
         fields[name] = str(value)
