@@ -22,7 +22,8 @@ def verdict_headers(verdict: Verdict, spam_flag: bool) -> list[tuple[str, str]]:
     if spam_flag:
         answer = "Yes" if verdict.label == "spam" else "No"
         score = f"score={points(verdict):.1f} required={SPAM_POINTS} tests={symbols(verdict)}"
-        headers += [(FLAG, answer.upper()), (STATUS, f"{answer}, {score}")]
+        # rspamd's client for SpamAssassin fails unless `autolearn` follows the tests.
+        headers += [(FLAG, answer.upper()), (STATUS, f"{answer}, {score} autolearn=disabled")]
     return headers
 
 
