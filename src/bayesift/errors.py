@@ -16,6 +16,8 @@ class StoreError(BayesiftError):
 class MissingStoreError(StoreError):
     """There is no store at the address, and none was to be made."""
 
+    address = ""  # without any password
+
 
 def unreadable(path: str, error: OSError) -> InputError:
     return InputError(f"cannot read {path}: {error.strerror}")

@@ -72,7 +72,7 @@ def test_the_commands_for_moving_over(tmp_path):
     (script,) = re.findall(r"(?s)```sh\n(.*?)```", PAGE)
     variables = {**os.environ, "HOME": str(tmp_path), "PATH": f"{BIN}:{os.environ['PATH']}"}
     done = subprocess.run(["sh", "-c", script], env=variables, capture_output=True)
-    assert not done.stderr
+    assert done.stderr.decode() == f"bayesift: making a new store at {tmp_path}/.bogofilter\n"
     letters = [line[:1] for line in done.stdout.splitlines()]
     assert len(letters) == len(sample_mail("new"))
     assert {b"S", b"H"} <= set(letters)

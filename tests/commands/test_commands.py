@@ -165,3 +165,13 @@ def test_long_work_shows_progress_on_a_terminal(store):
             if b"reading" in shown:
                 break
     assert b"reading" in shown
+
+
+@pytest.mark.parametrize("command", ["status", "senders allow a@example.org", "learn --ham -"])
+def test_a_command_that_makes_a_store_says_so(command, tmp_path):
+    said = [
+        run(*command.split(), "--db", tmp_path / "new", stdin=b"Subject: Hi\n\nHello\n").stderr
+        for _ in range(2)
+    ]
+    assert f"making a new store at {tmp_path / 'new'}\n".encode() in said[0]
+    assert b"new store" not in said[1]

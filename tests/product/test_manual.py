@@ -40,8 +40,8 @@ def home(tmp_path, monkeypatch):
     (tmp_path / ".venv/bin/activate").touch()
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("BAYESIFT_DB", "XDG_DATA_HOME"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("BAYESIFT_DB")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))  # and not a real server's store
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -10,11 +10,14 @@ from bayesift.ledger.stores.folder import FolderStore, data_folder
 __all__ = ["Address", "Store", "default_address", "open_store"]
 
 Address = str | os.PathLike[str]
+SERVERS_STORE = "/var/lib/bayesift"
 
 
 def default_address() -> str:
-    """`BAYESIFT_DB`, or a folder in the user's data directory."""
-    return os.environ.get("BAYESIFT_DB") or data_folder("bayesift")
+    """`BAYESIFT_DB`, or the mail server's store for those who may write there, or the user's."""
+    is_administrator = os.access(SERVERS_STORE, os.W_OK) and not os.environ.get("XDG_DATA_HOME")
+    usual = SERVERS_STORE if is_administrator else data_folder("bayesift")
+    return os.environ.get("BAYESIFT_DB") or usual
 
 
 def open_store(address: Address | None, create: bool = True) -> Store:

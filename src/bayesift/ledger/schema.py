@@ -128,10 +128,12 @@ def check_format(found: int, name: str) -> None:
 
 
 def missing_store(name: str) -> MissingStoreError:
-    return MissingStoreError(
+    error = MissingStoreError(
         f"there is no store at {name}; make one with `bayesift learn`, restore one with "
         "`bayesift import`, or name another with --db"
     )
+    error.address = name
+    return error
 
 
 class Connection(Protocol):

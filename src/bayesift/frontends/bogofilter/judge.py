@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Iterator
 
 from bayesift.errors import InputError, MissingStoreError
-from bayesift.filter import Filter
 from bayesift.frontends.bogofilter import formats
 from bayesift.frontends.bogofilter.options import Options
 from bayesift.frontends.headers import summary
+from bayesift.frontends.opening import open_aloud
 from bayesift.frontends.passing import note
 from bayesift.ledger import default_address
 from bayesift.mail.message import Message
@@ -36,7 +36,7 @@ class Judge:
         self._has_advised = False
         self._words = self._messages = 0
         try:
-            self.filter = Filter(self._address, create=options.has("snu"), **options.cutoffs)  # type: ignore[arg-type]
+            self.filter = open_aloud(self._address, create=options.has("snu"), **options.cutoffs)
         except MissingStoreError as error:
             # The advice repeats the address, and a URL may hold a password.
             if "://" not in self._address:

@@ -40,10 +40,11 @@ def verdict_settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name, None) for name in [*names, "spam_flag"]}
 
 
-def open_filter(args: argparse.Namespace, *, create: bool = False) -> Filter:
-    from bayesift.filter import Filter
+def open_filter(args: argparse.Namespace, *, create: bool = False, **options: Any) -> Filter:
+    from bayesift.frontends.opening import open_aloud
 
-    return Filter(args.db, create=create, config=args.config, **verdict_settings(args))
+    options = {"config": args.config, **verdict_settings(args), **options}
+    return open_aloud(args.db, create=create, **options)
 
 
 def whole_number(least: int) -> Callable[[str], int]:

@@ -5,7 +5,6 @@ import os
 from functools import partial
 
 from bayesift.errors import InputError
-from bayesift.filter import Filter
 from bayesift.frontends.cli import common
 from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, Options
 
@@ -48,12 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from bayesift.frontends.daemon.supervisor import serve
 
     open_filter = partial(
-        Filter,
-        args.db,
-        create=not args.no_create,
-        config=args.config,
-        inline_refit_limit=_INLINE_REFIT_LIMIT,
-        **common.verdict_settings(args),
+        common.open_filter, args, create=not args.no_create, inline_refit_limit=_INLINE_REFIT_LIMIT
     )
     serve(open_filter, {name: getattr(args, name) for name in Options._fields})
     return 0

@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with (
         _listen(args.port) as listener,
-        Filter(args.db, config=args.config, inline_refit_limit=_INLINE_REFIT_LIMIT) as spam_filter,
+        common.open_filter(
+            args, create=True, inline_refit_limit=_INLINE_REFIT_LIMIT
+        ) as spam_filter,
     ):
         caller = Caller(spam_filter.internal.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
