@@ -27,7 +27,7 @@ from bayesift.frontends.daemon.connections import Connections
 from bayesift.frontends.daemon.http import HttpConnection
 from bayesift.frontends.daemon.metrics import Metrics
 from bayesift.frontends.daemon.milter import MilterConnection
-from bayesift.frontends.daemon.options import Options, Setup
+from bayesift.frontends.daemon.options import read_setup
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.spamd import COMMANDS, SpamdConnection
 from bayesift.frontends.headers import our_names, verdict_headers
@@ -90,7 +90,7 @@ def converse(trained, tmp_path_factory):
     logging.getLogger("bayesift").addHandler(handler)
     store = shutil.copytree(trained, tmp_path_factory.mktemp("fuzz") / "store")
     with Filter(store) as spam_filter, asyncio.Runner() as runner:
-        service = Service(lambda: spam_filter, Setup(spam_filter.settings, Options()), Metrics())
+        service = Service(lambda: spam_filter, read_setup(spam_filter.settings, {}), Metrics())
         yield lambda kind, stream, cuts=(): runner.run(run(kind, stream, cuts))
         service.close()
     logging.getLogger("bayesift").removeHandler(handler)

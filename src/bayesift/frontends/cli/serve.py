@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="write only X-Bayesift, for a trial beside another filter",
     )
+    add("--aliases", action="append", metavar="FILE", help="such as /etc/postfix/virtual")
     add("--socket-group", metavar="GROUP", help="the group that may use the sockets")
     add("--max-connections", type=int, metavar="N", help="for each protocol in each worker")
     add("--timeout", type=float, metavar="SECONDS", help="drop a client that is silent so long")

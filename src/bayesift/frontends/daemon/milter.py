@@ -218,7 +218,7 @@ class MilterConnection(Connection):
         is_over = False
         try:
             recipients = mail.envelope.recipients
-            verdict = await self.service.check_arrival(self.protocol, raw, recipients, queue_id)
+            (verdict,) = await self.service.check(self.protocol, [raw], None, recipients, queue_id)
             replies = self._conclusion(mail, verdict)
         except BayesiftError as error:
             self.service.note(self.protocol, error, queue_id)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bayesift.errors import InputError
+from bayesift.frontends.daemon.aliases import Aliases
 from bayesift.inputs.parallel.workers import cores
 from bayesift.settings import Settings
 from bayesift.system import validation
@@ -26,6 +28,7 @@ _RULES = {
     "max_connections": validation.whole_number(1),
     "timeout": validation.number("a number of seconds from 1 to 3600", lambda s: 1 <= s <= 3600),
     "log_verdicts": validation.SWITCH,
+    "aliases": validation.texts("/etc/postfix/virtual"),
 }
 
 
@@ -42,6 +45,7 @@ class Options(NamedTuple):
     max_connections: int = 1000
     timeout: float = 30.0
     log_verdicts: bool = False
+    aliases: Sequence[str] = ()
 
     def addresses(self) -> dict[str, str]:
         named = {protocol: getattr(self, protocol) for protocol in PROTOCOLS}
@@ -53,11 +57,12 @@ class Setup(NamedTuple):
 
     settings: Settings
     options: Options
+    aliases: Aliases
 
 
-def read_options(settings: Settings, flags: dict[str, Any]) -> Options:
+def read_setup(settings: Settings, flags: dict[str, Any]) -> Setup:
     table = validation.validated(settings.serve, _RULES, "serve")
     options = Options(**table | validation.validated(flags, _RULES))
     if options.reject_above and not settings.spam_flag:
         raise InputError("a trial (spam_flag = false) rejects nothing; remove reject_above")
-    return options
+    return Setup(settings, options, Aliases(options.aliases, settings.local_domains))

@@ -38,7 +38,7 @@ class Service:
     _recorder: Recorder
 
     def __init__(self, open_filter: Callable[[], Filter], setup: Setup, metrics: Metrics) -> None:
-        self.settings, self.options = setup
+        self.settings, self.options, self._aliases = setup
         self.metrics = metrics
         self._open_filter = open_filter
         self._filter: Filter | None = None
@@ -94,8 +94,17 @@ class Service:
         to: Sequence[str] = (),
         queue_id: str = "",
     ) -> list[Verdict]:
-        """Each `sleep(0)` lets the rest of a gathered batch take the same step."""
+        """Mail from outside has recipients in `to`. If one user gets it, their own model judges.
+
+        Each `sleep(0)` lets the rest of a gathered batch take the same step.
+        """
         spam_filter = self.filter
+        readers = guarded(self._readers, to)
+        names = [name for name, _ in readers]
+        if len(readers) == 1:
+            user, to = readers[0][0], [readers[0][1]]  # the history shows the alias too
+        else:
+            to = names
         judged: list[tuple[Verdict, float]] = []
         size, reading_seconds = _size(items), 0.0
 
@@ -105,7 +114,7 @@ class Service:
                 message = as_message(item)
                 try:
                     verdict = spam_filter.internal.check(
-                        message, user=user, recipients=to, wait=wait
+                        message, user=user, recipients=names, wait=wait
                     )
                 except WouldWait:
                     return
@@ -129,18 +138,14 @@ class Service:
         await asyncio.sleep(0)
         return [verdict for verdict, _ in judged]
 
-    async def check_arrival(
-        self, protocol: str, raw: bytes, recipients: Sequence[str], queue_id: str = ""
-    ) -> Verdict:
-        """Judges mail from outside, by its recipient's layer if it has only one."""
+    def _readers(self, recipients: Sequence[str]) -> list[tuple[str, str]]:
+        """Each user who gets a message, with the address that it was sent to."""
         readers = {}
-        for recipient in recipients:
-            with suppress(InputError):  # an odd address must not get mail past the filter
-                readers[self.filter.internal.owner(recipient)] = recipient.strip("<> ")
-        names = list(readers.values())
-        user = names[0] if len(names) == 1 else None
-        (verdict,) = await self.check(protocol, [raw], user, names, queue_id)
-        return verdict
+        for address in (recipient.strip("<> ") for recipient in recipients):
+            for name in self._aliases.readers(address):
+                with suppress(InputError):  # an odd address must not get mail past the filter
+                    readers[self.filter.internal.owner(name)] = name, address
+        return list(readers.values())
 
     async def explain(self, item: Item, user: str | None) -> Explanation:
         extract = await self.compute(_size([item]), as_extract, item)

@@ -229,10 +229,8 @@ class SpamdConnection(Connection):
         command = request.command
         if command == "TELL":
             return [f"SPAMD/1.1 0 EX_OK\r\n{await self._tell(request, raw)}\r\n".encode()]
-        if request.recipients:
-            verdict = await self.service.check_arrival(self.protocol, raw, request.recipients)
-        else:
-            (verdict,) = await self.service.check(self.protocol, [raw], request.user)
+        user = None if request.recipients else request.user
+        (verdict,) = await self.service.check(self.protocol, [raw], user, request.recipients)
         is_spam = verdict.label == "spam"
         body: _Pieces = []
         if command == "HEADERS":

@@ -22,7 +22,7 @@ from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.listeners import Listener
 from bayesift.frontends.daemon.logs import log, start_logging
 from bayesift.frontends.daemon.metrics import ROWS, Metrics
-from bayesift.frontends.daemon.options import Setup, read_options
+from bayesift.frontends.daemon.options import Setup, read_setup
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, run_worker
 from bayesift.review.options import Options as ReviewOptions
@@ -46,7 +46,7 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
     """Runs until SIGTERM. `open_filter` takes `Filter`'s keyword arguments."""
     start_logging()
     _allow_many_files()
-    setup = _read_setup(open_filter, flags)
+    setup = _prepare(open_filter, flags)
     # From here on a missing store is a fault, which an empty one would hide.
     open_filter = partial(open_filter, create=False)
     with ExitStack() as stack:
@@ -69,17 +69,17 @@ def _warm_up() -> None:
         scratch.check_many(sample_mail("new"))
 
 
-def _read_setup(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Setup:
+def _prepare(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Setup:
     with open_filter() as spam_filter:
         if spam_filter.folder is None:
             raise InputError("workers cannot share a store in memory; name a folder with --db")
-        options = read_options(spam_filter.settings, flags)
+        setup = read_setup(spam_filter.settings, flags)
         ReviewOptions.read(spam_filter.settings)  # a mistake in it would stop every worker
-        if "http" in options.addresses():
+        if "http" in setup.options.addresses():
             TokenBook(spam_filter).admin_token()
         for problem in spam_filter.status(quick=True).problems:
             log.warning("%s", problem)
-        return Setup(spam_filter.settings, options)
+        return setup
 
 
 class _Supervisor:
@@ -216,7 +216,7 @@ class _Supervisor:
 
     def _reload(self) -> None:
         try:
-            setup = _read_setup(self._open_filter, self._flags)
+            setup = _prepare(self._open_filter, self._flags)
         except (BayesiftError, OSError) as error:
             log.error("not reloaded, so the old settings stay: %s", error)
             return
