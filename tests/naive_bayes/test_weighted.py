@@ -158,3 +158,24 @@ def test_the_smallest_tables_give_probabilities(X, y):
     probabilities = WeightedNB().fit(X, y).predict_proba(X)
     assert_allclose(probabilities.sum(axis=1), 1)
     assert probabilities.min() > 0.05
+
+
+@pytest.mark.parametrize("of_classes", [(0.51, 25.0), (1, 49), (1e-4, 49e-4)])
+def test_the_weight_of_a_class_changes_only_its_prior(of_classes):
+    random = np.random.default_rng(0)
+    y = np.arange(5000) % 50 == 0
+    X, weights = random.normal(size=(5000, 4)) + y[:, None], np.take(of_classes, y)
+    model = WeightedNB().fit(X, y, weights)
+    by_prior = WeightedNB(class_prior=model.class_prior_).fit(X, y)
+    assert_allclose(model.class_prior_, 0.5, atol=0.01)
+    assert_allclose(model.predict_proba(X), by_prior.predict_proba(X), atol=1e-6)
+    assert model.predict(random.normal(size=(500, 4)) + 1).mean() > 0.75
+    chunks = [(X[at:][:999], y[at:][:999], weights[at:][:999]) for at in range(0, 5000, 999)]
+    in_chunks = WeightedNB().fit_chunks(chunks)
+    assert_allclose(in_chunks.predict_proba(X), model.predict_proba(X), atol=0.01)
+
+
+def test_whole_weights_count_repeated_rows():
+    X, y = {"test": ["+", "-", "+", "-"]}, ["ill", "ill", "well", "well"]
+    model = WeightedNB().fit(X, y, [900, 100, 300, 700])
+    assert_allclose(model.predict_proba(X)[:2, 0], [0.75, 0.125], atol=0.01)

@@ -71,17 +71,18 @@ def _log_ratios(counts: Array, totals: Array, whole: float, doubt: float) -> Arr
 
 @dataclass(frozen=True)
 class _Rows:
-    """The sampled rows. Of a row with a weight above 1, one copy is held out."""
+    """The sampled rows. Where weights count repeated rows, only one copy is held out."""
 
     codes: Array
     own: Array
     own_cells: Array  # each row's place for its own class, in a flat `held_out`
 
     @classmethod
-    def of(cls, labels: Labels) -> "_Rows":
+    def of(cls, labels: Labels, are_counts: bool) -> "_Rows":
         height = len(labels.codes)
         codes = labels.codes.astype(np.intp)
-        return cls(codes, np.minimum(labels.weights, 1), codes * height + np.arange(height))
+        own = np.minimum(labels.weights, 1) if are_counts else labels.weights
+        return cls(codes, own, codes * height + np.arange(height))
 
     def estimate(self, table: Array, slots: Array, for_own_class: Array) -> Estimate:
         held_out = table.T.take(slots, axis=1)
@@ -105,10 +106,11 @@ class ColumnEstimator:
         sample: Sample,
         trial: Sample,
         alpha: float,
+        are_counts: bool,
     ) -> None:
         self._sums, self._totals, self._alpha = sums, totals, alpha
         self._sample, self._sample_labels = sample, sample.labels_among(classes)
-        self._trial, self._rows = trial, _Rows.of(trial.labels_among(classes))
+        self._trial, self._rows = trial, _Rows.of(trial.labels_among(classes), are_counts)
 
     def column(self, position: int, kind: str) -> tuple[Unweighted, list[Array]]:
         """Gives the column, and the held-out ratios of each of its estimates."""

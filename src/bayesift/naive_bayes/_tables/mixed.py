@@ -1,6 +1,5 @@
 """The textbook model for a table whose columns are of different kinds."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from typing import Self
@@ -10,7 +9,8 @@ from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._core.tallying import NaiveBayes
 from bayesift.naive_bayes._tables.columns import TableSums
-from bayesift.naive_bayes._tables.model import TableModel
+from bayesift.naive_bayes._tables.model import Chunks, TableModel
+from bayesift.naive_bayes._tables.notation import Notation
 from bayesift.naive_bayes._tables.reading import TableMatrix
 from bayesift.naive_bayes._tables.textbook import MixedLikelihood
 
@@ -26,7 +26,8 @@ class MixedModel(TableModel[TableSums], NaiveBayes[TableSums]):
         assert isinstance(matrix, TableMatrix)
         return TableSums.of(matrix, labels)
 
-    def _fit_pieces(self, pieces: Iterable[tuple[TableMatrix, Labels, Learned[TableSums]]]) -> Self:
+    def _fit_chunks(self, chunks: Chunks, notations: list[Notation] | None) -> Self:
+        pieces = self._pieces(chunks, notations)
         return self._adopt(reduce(Learned.plus, (learned for _, _, learned in pieces)))
 
     def _estimate(self, learned: Learned[TableSums]) -> MixedLikelihood:

@@ -42,10 +42,10 @@ class TableModel(Classifier[S]):
     def fit_chunks(self, chunks: Chunks) -> Self:
         """Gives the model that `fit` would on all the rows, in memory that does not grow with them.
 
-        `chunks` yields (X, y) or (X, y, sample_weight). It is gone through twice.
+        `chunks` yields (X, y) or (X, y, sample_weight). It is gone through more than once.
         """
         if isinstance(chunks, Iterator):
-            raise InputError("chunks is gone through twice, so it cannot be an iterator")
+            raise InputError("chunks is gone through more than once, so it cannot be an iterator")
         self._check_settings()
         pieces = (X for X, *_ in chunks)
         if (first := next(pieces, None)) is None:
@@ -53,7 +53,7 @@ class TableModel(Classifier[S]):
         cells = Cells(first)
         features = self._names_in(first) or inputs.unnamed(cells.width)
         notations = notations_of(chain([cells], map(Cells, pieces)), features, self._given, None)
-        return self._fit_pieces(self._pieces(chunks, notations))
+        return self._fit_chunks(chunks, notations)
 
     def _pieces(
         self, chunks: Chunks, notations: list[Notation] | None
@@ -65,7 +65,7 @@ class TableModel(Classifier[S]):
             sums = TableSums.of(table, labels)
             yield table, labels, Learned(classes, labels.totals(), width, self._names_in(X), sums)
 
-    def _fit_pieces(self, pieces: Iterable[tuple[TableMatrix, Labels, Learned[TableSums]]]) -> Self:
+    def _fit_chunks(self, chunks: Chunks, notations: list[Notation] | None) -> Self:
         raise NotImplementedError
 
     def _adopt(self, learned: Learned[Any]) -> Self:

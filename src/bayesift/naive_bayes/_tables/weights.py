@@ -27,13 +27,13 @@ _MOST_STEPS = 100
 
 
 def weigh(
-    learned: Learned[TableSums], kinds: list[str], sample: Sample, alpha: float
+    learned: Learned[TableSums], kinds: list[str], sample: Sample, alpha: float, are_counts: bool
 ) -> TableScores:
     used = [j for j, kind in enumerate(kinds) if kind not in LEFT_OUT]
     n_classes, most_estimates = len(learned.classes), MOST_ESTIMATES * max(len(used), 1)
     trial = sample.reduced(max(_FEWEST_ROWS, _MOST_RATIOS // (most_estimates * n_classes)))
     estimator = ColumnEstimator(
-        learned.tally, learned.class_count, learned.classes, sample, trial, alpha
+        learned.tally, learned.class_count, learned.classes, sample, trial, alpha, are_counts
     )
 
     # Only differences between classes matter, so the ratios are taken against the first.
