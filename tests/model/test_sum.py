@@ -171,7 +171,7 @@ def runs(corpora):
     ("name", "least_caught", "most_junked"),
     [
         ("mailbox, later", 75, 1.3),
-        ("list, later", 94, 0.2),
+        ("list, later", 94.5, 0.2),
         ("Strangers: notices", 0, 2.5),
         ("Strangers: office mail", 0, 4),
         ("No such good mail", 60, 5),

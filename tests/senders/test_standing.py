@@ -354,6 +354,7 @@ def test_junking_forgeries_does_not_block_the_real_sender(site, checked):
 def test_junking_a_lists_talk_blocks_it_and_junking_its_spam_does_not(site):
     for number in range(10):
         junk(site, 1, f"seller{number}@a.example", subject="Re: Offer", **LIST)
+        junk(site, 1, f"seller{number}@b.example", references="<1.ref@b.example>", **LIST)
     assert rule(site, **LIST) == "score"
     for number in range(10):
         junk(site, 1, f"member{number}@a.example", HAMMY, in_reply_to="<1@a.example>", **LIST)

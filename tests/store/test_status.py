@@ -21,7 +21,7 @@ def test_advice_has_keys_numbers_and_sentences(tmp_path):
     shown = json.loads(run("status", "--json", "--db", tmp_path).stdout)
     assert shown["findings"][:2] == [
         {"key": "lopsided", "values": {"times": 4}},
-        {"key": "few_good_in_language", "values": {"language": "Chinese", "ham": 0}},
+        {"key": "few_good_in_language", "values": {"language": "Chinese", "ham": 0, "spam": 70}},
     ]
     assert "4 times more spam" in shown["problems"][0]
 

@@ -30,26 +30,25 @@ Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 
 COUNTS_FILE = os.path.join(os.path.dirname(__file__), "background.bin")
 
-# These were chosen together on some forty runs, of which `benchmarks/recent.py` repeats the main
-# ones. Taking the lower of two scores, without asking whether the message is new, halved the catch
-# on short texts and after little learning.
+# These were chosen together on some forty runs, and confirmed on Chinese mail with headers, which
+# those lacked. `benchmarks/recent.py` repeats the main ones. Taking the lower of two scores, without
+# asking whether the message is new, halved the catch on short texts and after little learning.
 SMOOTHING = cython.declare(cython.double, 0.3)  # in messages of the smaller class
-FEW_TOKENS = cython.declare(cython.double, 30.0)  # a text of so many counts half
-FEW_HAM = cython.declare(cython.double, 50.0)  # with so few, any mail is new, and counts half
+FEW_TOKENS = cython.declare(cython.double, 30.0)  # a text with so many tokens counts half
+FEW_HAM = cython.declare(cython.double, 50.0)  # with so little ham, a new kind of mail counts half
 ENOUGH_IN_LANGUAGE = cython.declare(cython.double, 100.0)  # good messages
 # Among the words that spam has, good mail lacks fewer than this in a known language. At the second
 # share the language is unknown, and the background cannot tell its good mail from its spam.
 USUALLY_UNKNOWN = cython.declare(cython.double, 0.09)
 FOREIGN = cython.declare(cython.double, 0.22)
-# The novelty, which runs from 0 to 1.
 NEW_KIND = cython.declare(cython.double, 0.8)
-NEW_LANGUAGE = cython.declare(cython.double, 1.3)
-USUAL_NOVELTY = cython.declare(cython.double, 1.5)
-# The second opinion, in log odds.
-LIKE_SPAM = cython.declare(cython.double, 2.3)
-COPY = cython.declare(cython.double, 7.0)
-BENEFIT_OF_DOUBT = cython.declare(cython.double, 2.5)
-MOST_TAKEN = cython.declare(cython.double, 9.5)
+# The second opinion, in log odds. In new mail the facts are surer than the words: with the facts
+# counted once and the words more, 21% of good Chinese mail was junked in one run, and now 1.4% is.
+LIKE_SPAM = cython.declare(cython.double, 1.4)  # twice this in a message without facts
+FACTS_WEIGHT = cython.declare(cython.double, 2.0)
+COPY = cython.declare(cython.double, 8.0)
+BENEFIT_OF_DOUBT = cython.declare(cython.double, 2.5)  # twice this in a new language
+MOST_TAKEN = cython.declare(cython.double, 12.0)
 
 WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
@@ -110,13 +109,14 @@ class Comparison:
     in_spam = cython.declare(cython.double, visibility="readonly")  # the share of its words
     copied: cython.double  # the share of its pairs that spam has
     foreign: cython.double  # from 0 to 1: how surely no good mail is in its language
-    like_spam: cython.double
+    like_spam = cython.declare(cython.double, visibility="readonly")
     passage: Any
     sums: Sums
     scripts: Scripts
     counts: Counts  # in the background
     learned: cython.Py_ssize_t
     is_mail: cython.bint
+    has_facts: cython.bint
     tokens: Doubles  # those that spam has; this and the sizes are by script
     ham_size: Doubles
     spam_size: Doubles
@@ -126,7 +126,7 @@ class Comparison:
         """`passage` has the numbers of its tokens, if one decided. Padding must not hide it."""
         self.passage = passage
         self.sums, self.scripts, self.learned = sums, tokens.scripts, tokens.learned_count
-        self.is_mail = tokens.is_mail
+        self.is_mail, self.has_facts = tokens.is_mail, bool(tokens.facts)
         hashes: Keys = tokens.hashes
         slots: Slots = _table()
         self.counts = _NO_COUNT * (len(hashes) + 1)
@@ -217,50 +217,49 @@ class Comparison:
         return 10 * total / count * (1 - self.foreign)
 
     @cython.cfunc
-    def _novelty(self, ham: cython.double, spam: cython.double) -> cython.double:
-        """From 0 to 1: how surely the learned good mail has nothing like this message.
-
-        Its language may be rarer in ham than in spam, or unknown to all good mail. Or it may be
-        more like the background than like either class.
-        """
-        rarity: cython.double = 0
+    def _rarity(self, ham: cython.double, spam: cython.double) -> cython.double:
+        """The logarithm of how much rarer the message's language is in ham than in spam."""
+        total: cython.double = 0
         count: cython.double = 1
         script: cython.uint
         for script in range(NO_SCRIPT):
             if self.tokens[script]:
                 as_in_spam: cython.double = self.spam_size[script] * ham / max(spam, 1)
                 ratio: cython.double = min(as_in_spam, ENOUGH_IN_LANGUAGE) / self.ham_size[script]
-                rarity += self.tokens[script] * log(max(1, ratio))
+                total += self.tokens[script] * log(max(1, ratio))
                 count += self.tokens[script]
-        found: cython.double = NEW_LANGUAGE * rarity / count - USUAL_NOVELTY
-        if self.is_mail:
-            likeness: cython.double = self._likeness(HAM_COUNT, ()) + self.like_spam
-            found -= NEW_KIND * likeness * ham / (ham + FEW_HAM)
-        else:  # the background has only mail, and a short text's language is less sure
-            found -= USUAL_NOVELTY
-        return max(_clipped(found), self.foreign)
+        return total / count
 
-    def second_opinion(self) -> float:
+    @cython.cfunc
+    def _words_again(self) -> cython.double:
         """The log odds of the words, or of the passage that decided if those are higher."""
         like_spam: cython.double = self.like_spam
         if self.passage:  # it was chosen for being the worst
             like_spam = max(like_spam, self._likeness(SPAM_COUNT, self.passage) - 2)
-        doubt: cython.double = BENEFIT_OF_DOUBT * (1 + self.foreign)
-        return LIKE_SPAM * like_spam + COPY * self.copied * self.copied - doubt
+        return (
+            LIKE_SPAM * like_spam * (1 if self.has_facts else 2) + COPY * self.copied * self.copied
+        )
 
-    def term(
-        self, total: cython.double, rest: cython.double, ham: cython.double, spam: cython.double
-    ) -> float:
-        """What moves a `total` toward the second opinion plus `rest`, as far as it is new.
+    def term(self, score: Any, facts: cython.double, messages: tuple[int, int]) -> float:
+        """What moves a `Score` toward the second opinion, as far as the message is new.
 
-        It only takes away, and never takes the total below 0.
+        It is new if the learned good mail lacks its language, or if it is more like the background
+        than like either class. The term only takes away, and never takes the total below 0.
         """
-        novelty: cython.double = self._novelty(ham, spam)
+        ham: cython.double = messages[0]
+        # Usual mail reaches 1. The language of a short text is less sure, so that must reach 2.
+        unusual: cython.double = self._rarity(ham, messages[1]) - (1 if self.is_mail else 2)
+        new_language: cython.double = max(_clipped(unusual), self.foreign)
+        if self.is_mail and new_language < 1:  # the background has only mail
+            likeness: cython.double = self._likeness(HAM_COUNT, ()) + self.like_spam
+            unusual -= NEW_KIND * likeness * ham / (ham + FEW_HAM)
+        novelty: cython.double = max(_clipped(unusual), new_language)
         if not novelty:
             return 0.0
-        again: cython.double = self.second_opinion() + rest
+        again: cython.double = self._words_again() + score.headers + FACTS_WEIGHT * facts
+        again -= BENEFIT_OF_DOUBT * (1 + new_language)
         floored: cython.double = max(again, 0) + log1p(exp(-abs(again)))
-        return -min(MOST_TAKEN * (1 + self.foreign), novelty * max(0, total - floored))
+        return -min(MOST_TAKEN, novelty * max(0, score.total() - floored))
 
 
 @cython.cfunc

@@ -203,8 +203,11 @@ class Senders:
                 self._new_passes.add((books[0].owner, subject))
 
     def _is_talk(self, sender: Sender) -> bool:
-        """Whether it is a list's own mail. Spam fakes a subject's "Re:", so that is no sign."""
-        if not sender.list_id or sender.replies_to:
+        """Whether it is a list's own mail: an answer, or a post by a known member.
+
+        Spam fakes a subject's "Re:", and some webmail writes References into every new message.
+        """
+        if not sender.list_id or sender.is_answer:
             return bool(sender.list_id)
         (member,) = Book(self._store.local.database, SITE).records([sender.address])
         return marks.GOOD in member and not sender.is_to_self

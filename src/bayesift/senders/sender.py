@@ -30,6 +30,7 @@ class Sender:
         self.list_id = "" if fields.keys().isdisjoint(_LIST_HEADERS) else _list_id(extract)
         self.is_bulk = bool(self.list_id) or "list-unsubscribe" in fields
         self.is_bounce = "returns" in fields
+        self.is_answer = "in-reply-to" in fields
         self.results = fields.get("authentication-results", [])
         self.received = fields.get("received", [])
         self.opening = extract.text[:_OPENING]

@@ -30,7 +30,7 @@ LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast 
 # Three missed spam that were learned as ham cost two points of catch, and a hundred cost sixty. So
 # mail that was merely kept teaches only if it is one of these.
 CLEARLY_HAM = -3.0
-CLEARLY_ORDINARY = -9.0  # by the second opinion, which no kept mail can sway
+CLEARLY_ORDINARY = -4.0  # beside the background, and by facts that no kept mail has moved
 FEW_WORDS_IN_SPAM = 0.4  # as in a new language, and then the headers must not speak of spam
 
 
@@ -54,10 +54,9 @@ class Default(Method):
             places = places[: tokens.own_places]
         if not tokens.is_short:
             _weigh_worst_passage(score, places, scorer, ham)
-        if (total := score.total()) > 0:
+        if score.total() > 0:
             compared = background.Comparison(tokens, sums, score.numbers if score.passage else ())
-            rest = headers + facts.at_first(tokens, standing)
-            score.background = compared.term(total, rest, ham, spam)
+            score.background = compared.term(score, facts.at_first(tokens, standing), (ham, spam))
         return score
 
     def may_be_missed_spam(self, tokens: Tokens, stack: Stack) -> bool:
@@ -68,7 +67,7 @@ class Default(Method):
         compared = background.Comparison(tokens, sums)
         if compared.in_spam < FEW_WORDS_IN_SPAM:
             return score.headers + sum(score.facts) > LEAST_HEARD
-        return compared.second_opinion() + facts.at_first(tokens, STRANGER) > CLEARLY_ORDINARY
+        return compared.like_spam + 0.4 * facts.at_first(tokens, STRANGER) > CLEARLY_ORDINARY
 
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, score: Score
