@@ -20,6 +20,7 @@ from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
 from bayesift.model.recipe import Recipe
 from bayesift.model.verdict import Verdict
+from bayesift.senders.sender import sender_of
 from bayesift.settings import Settings
 from bayesift.system.batches import batches
 
@@ -155,7 +156,7 @@ class Filter:
                 [self._live.preparer(user).lesson(message, "ham").as_kept()]
             )
             return None if outcome == "doubted" else outcome
-        self.senders.note_kept(message, user=user)
+        self.senders.note_kept([(sender_of(message.extract), message.identity, user)])
         return None
 
     def learn_sent(self, item: Item, *, user: str | None = None) -> bool:

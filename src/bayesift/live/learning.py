@@ -14,6 +14,7 @@ from bayesift.live.lesson import Lesson
 from bayesift.live.scans import stored_extract
 from bayesift.model.layer import LABELS, SPAM, Stack
 from bayesift.model.recipe import Recipe
+from bayesift.senders.sender import Sender
 from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Learning:
         self._live = live
         self._time = time.time()  # one for all, so that their order says nothing
         self._fault: Exception | None = None
-        self._doubted: set[tuple[str | None, bytes]] = set()  # by user and identity
+        self._doubted: dict[tuple[bytes, str | None], Sender | None] = {}  # by identity and user
         self._rest = self._up_to_fault(lessons)
         self._first = list(islice(self._rest, policy.MOST_STEPPED + 1))
         self._outcomes: list[Outcome] = []
@@ -40,6 +41,8 @@ class Learning:
             self._learn_by_steps()
         else:
             self._learn_by_refit(progress)
+        if self._doubted:  # their words teach nothing, but they were kept
+            self._live.senders.note_kept((x, *key) for key, x in self._doubted.items())
         if self._fault:
             raise self._fault
         return self._outcomes
@@ -49,7 +52,7 @@ class Learning:
             for lesson in lessons:
                 self._live.owner(lesson.user)
                 if self._is_doubted(lesson):
-                    self._doubted.add((lesson.user, lesson.identity))
+                    self._doubted[lesson.identity, lesson.user] = lesson.sender
                     lesson = lesson._replace(extract=b"")
                 elif lesson.extract:
                     self._live.scans.keep(lesson.extract, lesson.recipe, lesson.tokens)
@@ -106,7 +109,7 @@ class Learning:
         pairs = zip(batch, steps, strict=True)
         outcomes = iter(change.add([self._row(*pair) for pair in pairs if pair[0].extract]))
         for lesson in batch:
-            is_doubted = (lesson.user, lesson.identity) in self._doubted
+            is_doubted = (lesson.identity, lesson.user) in self._doubted
             left_out: Outcome = "doubted" if is_doubted else "empty"
             self._outcomes.append(next(outcomes) if lesson.extract else left_out)
 

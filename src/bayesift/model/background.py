@@ -31,8 +31,8 @@ Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 COUNTS_FILE = os.path.join(os.path.dirname(__file__), "background.bin")
 
 # These were chosen together on some forty runs, and confirmed on Chinese mail with headers, which
-# those lacked. `benchmarks/recent.py` repeats the main ones. Taking the lower of two scores, without
-# asking whether the message is new, halved the catch on short texts and after little learning.
+# those lacked. `benchmarks/recent.py` repeats the main runs. Always taking the lower of two scores
+# was tried too. It halved the catch on short texts and after little learning.
 SMOOTHING = cython.declare(cython.double, 0.3)  # in messages of the smaller class
 FEW_TOKENS = cython.declare(cython.double, 30.0)  # a text with so many tokens counts half
 FEW_HAM = cython.declare(cython.double, 50.0)  # with so little ham, a new kind of mail counts half

@@ -101,16 +101,24 @@ class Senders:
             self._write(_seen(found))
         return noted
 
-    def note_kept(self, message: Message, *, user: str | None = None) -> None:
-        """Counts a message that was kept, and is not learned, toward its sender's past."""
-        owner, sender = self._owner(user), Sender(message.extract)
-        found = marks.of_good(sender, authenticate(sender, self._trusted), marks.KEPT)
-        # The number counts a message once however often it is noted, and bounds a sender's rows.
-        numbered = {marks.KEPT: f"{marks.KEPT}/{message.identity[0]}", marks.PASSED: marks.PASSED}
-        rows = _seen((owner, x, numbered[mark]) for x, mark in found if mark in numbered)
-        there = table.about(self._store.local.database, owner, [row.key for row in rows])
-        known = {(key, mark) for key, mark, *_ in there}
-        self._write([row for row in rows if (row.key, row.fact) not in known])
+    def note_kept(self, kept: Iterable[tuple[Sender | None, bytes, str | None]]) -> None:
+        """Counts mail that was kept, and is not learned, toward its senders' past.
+
+        Each message is given as its sender, its identity and the user who kept it.
+        """
+        rows: list[table.Fact] = []
+        for sender, identity, user in kept:
+            if sender is None:
+                continue
+            owner = self._owner(user)
+            found = marks.of_good(sender, authenticate(sender, self._trusted), marks.KEPT)
+            # With its number, a message counts once however often it is noted.
+            numbered = {marks.KEPT: f"{marks.KEPT}/{identity[0]}", marks.PASSED: marks.PASSED}
+            new = _seen((owner, x, numbered[mark]) for x, mark in found if mark in numbered)
+            there = table.about(self._store.local.database, owner, [row.key for row in new])
+            known = {(key, mark) for key, mark, *_ in there}
+            rows += [row for row in new if (row.key, row.fact) not in known]
+        self._write(rows)
 
     def note_passes(self) -> None:
         """Stores which trusted senders' mail was seen to pass, as a check itself never writes."""
