@@ -4,6 +4,7 @@ Every program has its own account and configuration, and knows no host but loopb
 """
 
 import imaplib
+import itertools
 import mailbox
 import os
 import re
@@ -28,8 +29,12 @@ BAYESIFT, VMAIL = 64_101, 64_102
 USERS = ("li@example.org", "wang@example.org")
 PASSWORD = "only-for-tests"
 SYSTEM_PYTHON = "/usr/bin/python{}.{}".format(*sys.version_info)
+_numbers = itertools.count()
 _PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-_PLACES = r"/etc/dovecot|/etc/cron\.daily|/etc/systemd|/opt/bayesift|/var/lib/bayesift|/var/vmail"
+_PLACES = (
+    r"/etc/(dovecot|cron\.daily|systemd|rspamd|spamassassin|postfix/virtual)"
+    r"|/opt/bayesift|/usr/local/bin|/var/lib/bayesift|/var/vmail"
+)
 
 _POSTFIX = """\
 compatibility_level = 3.6
@@ -122,6 +127,16 @@ service auth {{
 """
 
 
+def marked(raw):
+    """A copy that can be told from others, also by the filter."""
+    mark = b"<copy%d@example.net>" % next(_numbers)
+    return b"Message-ID: %s\n%s" % (mark, re.sub(rb"(?m)^Message-ID:.*\n", b"", raw)), mark
+
+
+def written_by(sender, raw):
+    return b"From: %s\n%s" % (sender.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw))
+
+
 def recipe(heading):
     return blocks("mail-server.md", heading)
 
@@ -164,7 +179,7 @@ class Site(ExitStack):
         result = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", self.local(script)],
             cwd=self.root,
-            env={"PATH": f"{self.root}/bin:{_PATH}"},
+            env={"PATH": f"{self.root}/bin:{self.root}/usr/local/bin:{_PATH}", "HOME": self.root},
             input=stdin,
             capture_output=True,
         )
@@ -177,6 +192,10 @@ class Site(ExitStack):
         subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", home], check=True)
         (packages,) = home.glob("lib/*/site-packages")
         shutil.copytree(ROOT / "src/bayesift", packages / "bayesift", copy_function=_link_or_copy)
+        names_the_store = packages / "bayesift/ledger/__init__.py"
+        source = self.local(names_the_store.read_text())
+        names_the_store.unlink()  # it is a link to the real one
+        self.write(names_the_store, source)
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         _copy_packages(
             project["dependencies"] + project["optional-dependencies"]["server"], packages
@@ -192,6 +211,7 @@ class Site(ExitStack):
         for path in (self.root / "contrib").rglob("*"):
             if path.is_file():
                 path.write_text(self.local(path.read_text()))
+        (self.root / "usr/local/bin").mkdir(parents=True)
         self.shell(recipe("Install")[0])
 
     def start_daemon(self, *arguments):
@@ -256,11 +276,14 @@ class Site(ExitStack):
         self.callback(dovecot.terminate)
         wait_for((self.root / "run/master.pid").exists)
 
+    def make_key(self):
+        """Makes the key that `signed` uses, and returns its public record."""
+        self.shell("opendkim-genkey --bits 1024 --selector test --domain example.net")
+        return "".join(re.findall(r'"(.*?)"', (self.root / "test.txt").read_text()))
+
     def start_opendkim(self, configuration):
         """It reads the one public key from a file, and so asks no name server."""
-        self.shell("opendkim-genkey --bits 1024 --selector test --domain example.net")
-        record = "".join(re.findall(r'"(.*?)"', (self.root / "test.txt").read_text()))
-        self.write("public-keys", f"test._domainkey.example.net {record}\n")
+        self.write("public-keys", f"test._domainkey.example.net {self.make_key()}\n")
         # It would otherwise sign what comes from loopback, and not verify it.
         local = f"Mode v\nBackground no\nTestPublicKeys {self.root}/public-keys\n"
         self.write("opendkim.conf", self.local(configuration) + local)
@@ -300,7 +323,10 @@ class Site(ExitStack):
         wait_for(lambda: parent_of(pid) is None)
 
     def logs(self):
-        files = [self.root / name for name in ("postfix/log", "dovecot.log", "exim/mainlog")]
+        files = [
+            self.root / name
+            for name in ("postfix/log", "dovecot.log", "exim/mainlog", "rspamd/log")
+        ]
         return "".join(file.read_text()[-3000:] for file in files if file.exists())
 
     def smtp_client(self):

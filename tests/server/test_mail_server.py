@@ -1,6 +1,5 @@
 """The recipes for Postfix and Dovecot, with the real programs. The tests share one site."""
 
-import itertools
 import os
 import re
 import shutil
@@ -13,7 +12,7 @@ from contextlib import contextmanager
 from email.utils import formatdate
 
 import pytest
-from mail_site import BAYESIFT, PASSWORD, USERS, VMAIL, Site, recipe
+from mail_site import BAYESIFT, PASSWORD, USERS, VMAIL, Site, marked, recipe, written_by
 from serving import (
     FORGED,
     GTUBE,
@@ -37,7 +36,6 @@ MILTER, SKIP_LOOPBACK, REJECT = recipe("Postfix")
 OPENDKIM, WITH_OPENDKIM, TRUST = recipe("Forged senders")
 ON_TRIAL, TRAIN = recipe("Train")
 SETTINGS = ON_TRIAL.replace("spam_flag = false\n", "")
-_numbers = itertools.count()
 
 
 @pytest.fixture(scope="module")
@@ -68,12 +66,6 @@ def logs_on_failure(site):
     print(site.logs(), site.daemon.log)
 
 
-def marked(raw):
-    """A copy that can be told from others, also by the filter."""
-    mark = b"<copy%d@example.net>" % next(_numbers)
-    return b"Message-ID: %s\n%s" % (mark, re.sub(rb"(?m)^Message-ID:.*\n", b"", raw)), mark
-
-
 def deliver(site, raw, *recipients, **options):
     """Where the first recipient got it, and with which verdict."""
     raw, mark = marked(raw)
@@ -95,10 +87,6 @@ def learned_by(site, user):
 def label_of(site, user, raw):
     with Filter(site.store) as spam_filter:
         return spam_filter.internal.label_of(Message.parse(raw).identity, user=user)
-
-
-def written_by(sender, raw):
-    return b"From: %s\n%s" % (sender.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw))
 
 
 def decided(site, raw, *recipients, reader=None):
@@ -154,6 +142,18 @@ def test_training_reads_junk_and_kept_mail_but_not_trash(site):
     assert site.trained == [(40, 30), (30, 30)]
     assert {x.stat().st_uid for x in site.store.iterdir() if x.suffix != ".toml"} == {BAYESIFT}
     assert subprocess.run(["ls", site.store], user=VMAIL, capture_output=True).returncode
+
+
+def test_roots_commands_find_the_daemons_store(site):
+    assert "exported 130 messages" in site.shell("bayesift export backup.jsonl")
+    assert not (site.root / ".local").exists()
+    other = subprocess.run(
+        [site.root / "usr/local/bin/bayesift", "history"],
+        user=VMAIL,
+        env={"HOME": "/nonexistent"},
+        capture_output=True,
+    )
+    assert b"no store at /nonexistent/.local/share/bayesift" in other.stderr
 
 
 def test_spam_is_filed_and_forged_headers_go(site):
@@ -313,9 +313,7 @@ def test_an_allowed_sender_gets_through_and_a_forger_does_not(site):
     need(shutil.which("opendkim-genkey", path="/usr/sbin:/usr/bin"), "opendkim-tools")
     site.start_opendkim(OPENDKIM)
     site.settle(SETTINGS + TRUST)
-    site.shell(
-        "/opt/bayesift/bin/bayesift senders allow director@example.net --db /var/lib/bayesift"
-    )
+    site.shell("bayesift senders allow director@example.net")
     raw = written_by("director@example.net", re.sub(rb"(?m)^Message-ID:.*\n", b"", SPAM))
     signed = site.signed(raw)
     claim = b"Authentication-Results%s mx.example.org; dmarc=pass header.from=example.net\n"
