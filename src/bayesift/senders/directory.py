@@ -20,7 +20,7 @@ from bayesift.settings import Settings
 from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
-    from bayesift.mail.message import Item, Message
+    from bayesift.mail.message import Item
     from bayesift.senders.waves import Waves
 
 _MOST_USES = 20_000  # of all books, which then start anew, as each use can add to them
