@@ -20,6 +20,7 @@ from bayesift.mail.extract import Fields
 UNPROVEN = "unproven"
 _SHORTEST_WORD = cython.declare(cython.Py_ssize_t, 3)
 _SEARCHED = cython.declare(cython.Py_ssize_t, 3000)  # characters, at each end of a text
+_CASE = cython.declare(cython.const[cython.uint], 32)  # the bit by which a capital differs
 _OF_INSTITUTIONS = ("org", "net", "edu", "gov")
 
 
@@ -39,7 +40,7 @@ def facts_of(
     subject: str = fields["subject"][0].lower() if "subject" in fields else ""
     if len(text) > 2 * _SEARCHED:
         text = text[:_SEARCHED] + text[len(text) - _SEARCHED :]
-    is_named = brand in (subject + text.lower()).replace(" ", "").replace("-", "")
+    is_named: cython.bint = _spells(subject + text, brand)
     own_links: cython.Py_ssize_t = _count_own(links, brand)
     signing = {_about_host(signer)[0] for signer in signers}
     found = [
@@ -81,6 +82,31 @@ _about_host = lru_cache(maxsize=4096)(_read_host)
 @cython.cfunc
 def _brand(domain: str) -> str:
     return domain.partition(".")[0].replace("-", "")
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _spells(text: str, brand: str) -> cython.bint:
+    """Whether a text has a name in any case, and with any spaces or hyphens within it."""
+    if not brand:
+        return True
+    first: cython.Py_UCS4 = brand[0]
+    capital: cython.Py_UCS4 = brand.upper()[0]
+    start: cython.Py_ssize_t = 0
+    for char in text:
+        if char in (first, capital):
+            at: cython.Py_ssize_t = start
+            found: cython.Py_ssize_t = 0
+            while at < len(text) and found < len(brand):
+                if ord(text[at]) | _CASE == ord(brand[found]) | _CASE:
+                    found += 1
+                elif text[at] not in " -":
+                    break
+                at += 1
+            if found == len(brand):
+                return True
+        start += 1
+    return False
 
 
 @cython.cfunc

@@ -411,9 +411,9 @@ class Reader:
         style = None
         if not self.is_spent:
             kind = self.kind_of(element)
-            style = kind.style or self.sheet.style_of(
-                element.node, kind, view, side, parent.variables
-            )
+            style = None if view or side else kind.style
+            if style is None:
+                style = self.sheet.style_of(element.node, kind, view, side, parent.variables)
         if style is None:
             self.is_spent, parent = True, _BLANK
             style = cascade.known_style(

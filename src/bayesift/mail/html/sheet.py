@@ -60,7 +60,8 @@ class _Rule:
 class Kind:
     """The elements that have the same tag, and the same attributes that style them."""
 
-    style = cython.declare(object, visibility="readonly")  # once known, if all have the same
+    # Their style on a desktop, once it is known that all have the same.
+    style = cython.declare(object, visibility="readonly")
     tag: str
     styling: Any
     inline: str | None
@@ -77,6 +78,7 @@ class Sheet:
     is_conditional = cython.declare(cython.bint, visibility="readonly")  # the views may differ
     adds_text = cython.declare(cython.bint, visibility="readonly")
     is_variable: cython.bint  # the last style that was worked out depends on variables
+    is_placed: cython.bint  # or on where its element stands
     is_quirky: cython.bint
     count: cython.int
     rules: dict[str, list[_Rule]]  # by a name that their element must have
@@ -194,7 +196,7 @@ class Sheet:
         self, node: Any, kind: Kind, view: cython.int, side: str, variables: Any
     ) -> Style | None:
         """The style of an element, or of what it adds on one side. None if the work has run out."""
-        self.is_variable = False
+        self.is_variable = self.is_placed = False
         with_sizes: cython.bint
         for with_sizes in (False, True):
             applying: list[Any] = self.applying(kind.candidates, node, view, side, with_sizes)
@@ -208,7 +210,7 @@ class Sheet:
                 break
         if self.work < 0:
             return None
-        if not (kind.candidates or self.is_variable):
+        if not (view or side or self.is_variable or self.is_placed):
             kind.style = style
         return style
 
@@ -282,6 +284,8 @@ class Sheet:
                 may_apply = may_apply and len(self.declarations_of(rule, with_sizes)) > 0
                 if may_apply and self.applies(rule, node) and rule.views & shown_in:
                     found.append(rule)
+                if may_apply and (rule.tree is not self.tree or rule.matched):
+                    self.is_placed = True
         return found
 
     @cython.cfunc

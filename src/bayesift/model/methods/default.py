@@ -7,7 +7,7 @@ from math import sqrt
 from bayesift.model import background, facts
 from bayesift.model.layer import Stack
 from bayesift.model.methods.method import Method, Score
-from bayesift.model.methods.surprise import Scorer
+from bayesift.model.methods.surprise import Scorer, distinct
 from bayesift.model.standing import STRANGER, Standing
 from bayesift.model.sums import Sums
 from bayesift.tokens import Tokens
@@ -95,8 +95,8 @@ def _text_weight(headers: float) -> float:
 
 def _excuse_quotation(score: Score, tokens: Tokens, scorer: Scorer) -> bool:
     """Leaves out what a message quotes or forwards, if the rest speaks for its writer."""
-    own = [n for n in dict.fromkeys(tokens.places[: tokens.own_places]) if n < tokens.head_start]
-    words = _text_weight(score.headers) * sum(scorer.shares(own))
+    own = distinct(tokens.places[: tokens.own_places], tokens.head_start)
+    words = _text_weight(score.headers) * scorer.log_odds_of(own)
     rest = score.headers + sum(score.facts) + OWN_WORDS_WEIGHT * words
     if rest + SAYS_FORWARD * tokens.is_forward > SPEAKS_FOR_WRITER:
         return False

@@ -20,6 +20,7 @@ from bayesift.tokens import scan
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
 Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 Places: Any = cython.typedef(cython.const[cython.uint][::1])
+OpenPlaces: Any = cython.typedef(cython.uint[::1])  # type: ignore
 Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 Counts: Any = cython.typedef(cython.int[::1])  # type: ignore
 
@@ -158,6 +159,14 @@ class Scorer:
             self._take_in(token, 1)
         return self._scaled(self.weights, self.votes)
 
+    def log_odds_of(self, tokens: Places) -> float:
+        """Those of these distinct tokens."""
+        self._clear()
+        at: cython.Py_ssize_t
+        for at in range(len(tokens)):
+            self._take_in(tokens[at], 1)
+        return self._scaled(self.weights, self.votes)
+
     def shares(self, tokens: Any, is_passage: cython.bint = False) -> list[float]:
         """Each one's part of the log odds of these distinct tokens."""
         self._clear()
@@ -267,6 +276,20 @@ class Scorer:
                 if score > self.worst:
                     self.worst, self.worst_end = score, at + 1
                     self.worst_start = max(first, at + 1 - size)
+
+
+def distinct(places: Places, end: cython.uint) -> array[int]:
+    """The numbers below `end` among `places`, each once."""
+    is_taken: Counts = _NO_COUNT * (end + 1)
+    found = array("I", [0]) * (end + 1)
+    numbers: OpenPlaces = found
+    count: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    for at in range(len(places)):
+        if places[at] < end and not is_taken[places[at]]:
+            is_taken[places[at]], numbers[count] = True, places[at]
+            count += 1
+    return found[:count]
 
 
 def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
