@@ -21,7 +21,7 @@ COMMANDS = {
     "explain": "show the evidence behind a verdict",
     "filter": "copy a message from standard input to standard output, adding the verdict",
     "forget": "take learning back",
-    "senders": "keep the allow and block lists",
+    "senders": "show or change the allow and block lists",
     "history": "find recent verdicts, and what decided them",
     "status": "show what is learned, and what is wrong",
     "rebuild": "fit the model anew from what is learned, or switch the method",

@@ -12,22 +12,22 @@ if TYPE_CHECKING:
     from bayesift.filter import Filter
 
 _VERDICT_SETTINGS = {
-    "--spam-cutoff": ("P", "call mail spam above this probability, with no added caution"),
-    "--ham-cutoff": ("P", "call mail ham up to this probability"),
+    "--spam-cutoff": ("P", "call mail spam above this probability, however little is learned"),
+    "--ham-cutoff": ("P", "call mail good (ham) up to this probability"),
     "--false-positive-cost": ("N", "junking one good message is as bad as missing N spam"),
-    "--prior": ("P", "the share of spam in new mail, if not as in what was learned"),
+    "--prior": ("P", "the share of spam in new mail, if it differs from that in learned mail"),
 }
 
 
 def add_store(parser: argparse.ArgumentParser, *, user: bool = True) -> None:
     parser.add_argument(
-        "--db", help="the store: a folder or postgresql:// URL (default: $BAYESIFT_DB)"
+        "--db", help="the store of what is learned: a folder or postgresql:// URL (or $BAYESIFT_DB)"
     )
     parser.add_argument(
         "--config", metavar="FILE", help="the settings (default: settings.toml in the store)"
     )
     if user:
-        parser.add_argument("--user", help="use this person's own layer over the site's model")
+        parser.add_argument("--user", help="act for this person, who has their own model and lists")
 
 
 def add_verdict_settings(parser: argparse.ArgumentParser) -> None:

@@ -20,10 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("path", nargs="?", metavar="PATH", help="a message, or - for standard input")
     what.add_argument("--text", help="a plain text")
     parser.add_argument(
-        "--top", type=common.whole_number(1), default=10, metavar="N", help="reasons each way"
+        "--top",
+        type=common.whole_number(1),
+        default=10,
+        metavar="N",
+        help="how many reasons to show for spam, and for ham",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object a message")
-    parser.add_argument("--language", choices=LANGUAGES, help="of the reasons (default: by $LANG)")
+    parser.add_argument(
+        "--language", choices=LANGUAGES, help="the language of the reasons (default: by $LANG)"
+    )
     common.add_store(parser)
     common.add_verdict_settings(parser)
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.allow_abbrev = False
     parser.epilog = (
-        f"The secret may also come from ${PASSWORD_VARIABLE} or ${TOKEN_VARIABLE}. "
+        f"The password or token may also come from ${PASSWORD_VARIABLE} or ${TOKEN_VARIABLE}. "
         "Options can stand in the settings' [imap] table."
     )
     for flag, metavar, text in (
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--token-command", "COMMAND", "a shell command that prints an OAuth 2 access token"),
         ("--ca-file", "FILE", "trust these certificates in place of the system's"),
         ("--junk", "FOLDER", "where spam goes (default: found by its mark or name)"),
-        ("--trash", "FOLDER", "where deleted mail goes (default: found likewise)"),
+        ("--trash", "FOLDER", "where deleted mail goes (default: found by its mark or name)"),
     ):
         parser.add_argument(flag, metavar=metavar, help=text)
     parser.add_argument(
@@ -46,15 +46,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--security", choices=SECURITIES, help="default: tls")
     for flag, metavar, text in (
         ("--port", "N", "default: 993 with tls, else 143"),
-        ("--interval", "SECONDS", "the longest wait between rounds (default: 60)"),
+        ("--interval", "SECONDS", "the longest wait between looks at the mailbox (default: 60)"),
         ("--timeout", "SECONDS", "how long the server may stay silent (default: 60)"),
-        ("--history", "N", "learn at most the newest N old messages of a label (default: 10000)"),
+        ("--history", "N", "learn at most N old spam and N old good messages (default: 10000)"),
         ("--daily-megabytes", "N", "download no more a day for learning (default: 250)"),
     ):
         parser.add_argument(flag, type=int, metavar=metavar, help=text)
     for flag, value, text in (
         ("--watch", True, "keep running, and sort mail as it arrives"),
-        ("--once", False, "make one round (the default)"),
+        ("--once", False, "learn and sort once, then stop (the default)"),
     ):
         parser.add_argument(flag, dest="watch", action="store_const", const=value, help=text)
     parser.add_argument(

@@ -32,7 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--mailbox", "PATH", _MAILBOX_HELP),
         ("--spam", "PATH", reading.PATH_HELP),
         ("--ham", "PATH", "good mail, in the same forms"),
-        ("--kept", "PATH", "mail kept without complaint: learned as ham where that teaches"),
+        (
+            "--kept",
+            "PATH",
+            "mail that nobody complained about; only what is needed is learned, as ham",
+        ),
         ("--sent", "PATH", "mail that the user wrote: notes to whom, and keeps no text"),
         ("--labelled", "FILE", "an index of message files, or a table of label and text"),
     ):
@@ -45,7 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--id", help="name the one message given, so that `forget --id` finds it")
     parser.add_argument(
-        "--auto", action="store_true", help="a program chose these labels; a person's outrank them"
+        "--auto",
+        action="store_true",
+        help="a program chose these labels; a person's label replaces them",
     )
     reading.add_columns(parser)
     parser.add_argument("--id-column", metavar="NAME", help="the column of a table's ids")

@@ -11,7 +11,7 @@ from bayesift.system.terminal import printable
 _ACTIONS = {
     "admin": "print the administrator's token",
     "add": "make a token for a user, and print it; it cannot be shown again",
-    "revoke": "end all of a user's tokens",
+    "revoke": "revoke all of a user's tokens",
     "list": "show which users have tokens",
 }
 
@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name in ("add", "revoke"):
             action.add_argument("name", metavar="USER")
         if name == "admin":
-            action.add_argument("--replace", action="store_true", help="end it, and make another")
+            action.add_argument(
+                "--replace", action="store_true", help="revoke it, and make another"
+            )
         common.add_store(action, user=False)
 
 

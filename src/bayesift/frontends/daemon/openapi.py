@@ -14,7 +14,7 @@ _STRING, _NUMBER, _COUNT, _BOOLEAN = (
     {"type": name} for name in ("string", "number", "integer", "boolean")
 )
 _FIELDS: dict[str, _Schema] = {
-    "user": {**_STRING, "description": "Whose layer to use. A user's token implies that user."},
+    "user": {**_STRING, "description": "Whose own model to use. A user's token implies that user."},
     "label": {
         **_STRING,
         "enum": ["spam", "ham", "kept"],
