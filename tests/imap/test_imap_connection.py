@@ -183,3 +183,18 @@ def test_the_manual(box, tmp_path, monkeypatch):
         box.processes.append(subprocess.Popen(arguments))
         until(lambda raw=raw: box.where(raw) == (0, 1))
         assert box.processes[-1].poll() is None
+
+
+def test_the_chinese_guide(box, tmp_path):
+    page = (ROOT / "docs/mailbox.zh.md").read_text().replace("li@qq.com", box.login)
+    page = page.replace("imap.qq.com", "localhost")
+    page = page.replace("bayesift imap", f"bayesift imap --port {box.server.tls_port}")
+    (tmp_path / ".mail-code").write_text(f"{PASSWORD}\n")
+    variables = {"HOME": tmp_path, "PATH": f"{BIN}:/usr/bin:/bin", "BAYESIFT_DB": box.store}
+    variables["SSL_CERT_FILE"] = box.server.certificate
+    (box.store / "settings.toml").write_text(re.search(r"(?s)```toml\n(.*?)```", page)[1])
+    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", page))
+    script = re.sub(r"pipx .*|bayesift ui", "", script).replace("--watch", "")
+    output = subprocess.check_output(["sh", "-ec", script], env=variables, text=True)
+    for expected in ("junk: Junk", "Ready.", "nothing new", "Allowed @supplier.example"):
+        assert expected in output
