@@ -90,11 +90,10 @@ def _spells(text: str, brand: str) -> cython.bint:
     """Whether a text has a name in any case, and with any spaces or hyphens within it."""
     if not brand:
         return True
-    first: cython.Py_UCS4 = brand[0]
-    capital: cython.Py_UCS4 = brand.upper()[0]
-    start: cython.Py_ssize_t = 0
-    for char in text:
-        if char in (first, capital):
+    first: cython.uint = ord(brand[0]) | _CASE
+    start: cython.Py_ssize_t
+    for start, char in enumerate(text):
+        if ord(char) | _CASE == first:
             at: cython.Py_ssize_t = start
             found: cython.Py_ssize_t = 0
             while at < len(text) and found < len(brand):
@@ -105,7 +104,6 @@ def _spells(text: str, brand: str) -> cython.bint:
                 at += 1
             if found == len(brand):
                 return True
-        start += 1
     return False
 
 
