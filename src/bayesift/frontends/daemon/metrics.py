@@ -105,7 +105,7 @@ def _gauges(status: Status | None) -> Iterator[Metric]:
         learned.add_metric([label], getattr(status, label))
     yield learned
     for name, summary, value in (
-        ("users", "Users with a layer of their own.", status.users),
+        ("users", "Users with a model of their own.", status.users),
         ("ready", "Whether enough is learned to give verdicts.", status.ready),
         ("problems", "Problems that `bayesift status` lists.", len(status.problems)),
         ("lag_seconds", "How far the model may be behind the store.", status.lag_seconds),

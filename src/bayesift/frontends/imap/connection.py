@@ -110,17 +110,15 @@ class Connection:
             self._try(client.enable, "CONDSTORE")
 
     def _log_in(self, login: str, secret: Secret) -> None:
+        # The LOGIN command cannot carry other characters.
         is_plain = re.fullmatch(r"[\w.@+-]+", login, re.A) and re.fullmatch("[ -~]+", secret.value)
         if secret.is_token and self.can("AUTH=OAUTHBEARER") and not self.can("AUTH=XOAUTH2"):
             self._client.oauthbearer_login(login, secret.value)
         elif secret.is_token:
             self._client.oauth2_login(login, secret.value)
         elif self.can("LOGINDISABLED") and not self.can("AUTH=PLAIN"):  # RFC 9051, section 6.2.3
-            way = "an OAuth 2 token with --token-command"
-            raise AccessError(
-                f"{self._client.host} takes no password, so none was sent; "
-                + ("try --security starttls" if self.can("STARTTLS") else f"give {way}")
-            )
+            way = "--security starttls" if self.can("STARTTLS") else "a token with --token-command"
+            raise AccessError(f"{self._client.host} takes no password, so none was sent; use {way}")
         elif is_plain and not self.can("LOGINDISABLED"):
             self._client.login(login, secret.value)
         else:

@@ -21,6 +21,7 @@ _DATE = re.compile(rb'INTERNALDATE "([^"]*)"', re.I)
 _QUOTED_BODY = re.compile(rb'\](?:<\d+>)? "(.*)"')
 _LISTED = re.compile(rb'\(([^)]*)\) +(?:"\\?(.?)"|NIL) +(?:"((?:\\.|[^"\\])*)"|(\S+))', re.I)
 _BACK_OFF = re.compile(r"Suggested Backoff Time: (\d{1,12}) milliseconds", re.I)
+_BYTES = re.compile(r"""\[?\bb(['"])((?:[^\\]|\\[\\'trn]|\\x[0-9a-f]{2})*)\1\]?""")
 _LONGEST_BACK_OFF = 86_400
 
 
@@ -97,9 +98,7 @@ def _seconds(date: bytes) -> float:
 
 def in_words(error: Exception) -> str:
     """The error's text. imaplib writes a server's reply into it as `b'...'` or `[b'...']`."""
-    return re.sub(
-        r"""\[?\bb(['"])((?:[^\\]|\\[\\'trn]|\\x[0-9a-f]{2})*)\1\]?""", _unescaped, str(error)
-    )
+    return _BYTES.sub(_unescaped, str(error))
 
 
 def _unescaped(reply: re.Match[str]) -> str:
