@@ -9,13 +9,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from bayesift.errors import InputError
+from bayesift.errors import InputError, StoreError
 from bayesift.internal import Internal
 from bayesift.ledger import Address, open_store
 from bayesift.ledger.rows import Outcome, Progress
 from bayesift.live.model import LiveModel
+from bayesift.live.model import WouldWait as WouldWait
 from bayesift.live.policy import INLINE_REFIT_LIMIT
-from bayesift.live.waiting import WouldWait as WouldWait
+from bayesift.live.scans import stored_recipe
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
 from bayesift.model.recipe import Recipe
@@ -128,7 +129,7 @@ class Filter:
         A person's "ham" is a rescue here, which `learn_many` takes for one example of many.
         """
         lesson = self._live.preparer(user, by_person).lesson(item, label, id)
-        return self._live.learn([lesson.as_correction()])[0]
+        return self.internal.learn_lessons([lesson.as_correction()])[0]
 
     def learn_many(
         self,
@@ -140,7 +141,7 @@ class Filter:
     ) -> Counter[Outcome]:
         """Learns (item, label) or (item, label, id) in any order, and counts the outcomes."""
         lessons = map(self._live.preparer(user, by_person).from_example, pairs)
-        return Counter(self._live.learn(lessons, progress))
+        return Counter(self.internal.learn_lessons(lessons, progress=progress))
 
     def learn_kept(self, item: Item, *, user: str | None = None) -> Outcome | None:
         """Learns mail that was kept without complaint as ham.
@@ -152,7 +153,7 @@ class Filter:
         ham, spam = self._live.counts(user)
         is_needed = ham < max(spam, 2 * self.settings.min_learned)
         if is_needed or self.check(message, user=user).log_odds > KEPT_IS_NEWS:
-            (outcome,) = self._live.learn(
+            (outcome,) = self.internal.learn_lessons(
                 [self._live.preparer(user).lesson(message, "ham").as_kept()]
             )
             return None if outcome == "doubted" else outcome
@@ -171,9 +172,10 @@ class Filter:
 
     def relabel(self, label: Label, *, id: Id, user: str | None = None) -> Outcome | None:
         """Gives a person's label to what was learned under an id. None if nothing was."""
+        from bayesift.live.learning import relabel
         from bayesift.live.lesson import identify
 
-        return self._live.relabel(user, identify(None, id), label)
+        return relabel(self._live, user, identify(None, id), label)
 
     def forget(
         self, item: Item | None = None, *, user: str | None = None, id: Id | None = None
@@ -182,12 +184,14 @@ class Filter:
         from bayesift.live.lesson import identify
 
         identity = identify(None if item is None else as_message(item), id)
-        return self._live.forget(user, [identity]) > 0
+        return self.internal.forget_identities([identity], user=user) > 0
 
     def forget_user(self, user: str) -> int:
         """Erases all that is kept of a user, and returns how many messages they had taught."""
         from bayesift.live.forgetting import forget_user
 
+        if self.folder:
+            self.internal.tokens().revoke(str(user))
         return forget_user(self._live, str(user))
 
     def expire(
@@ -220,7 +224,13 @@ class Filter:
         `method`, `tokens` and their options change the stored recipe.
         """
         ledger = self._live.store.ledger
-        recipe = Recipe.from_json(ledger.state()[0].recipe, **choices)
+        try:
+            stored = stored_recipe(ledger.state()[0].recipe)
+        except StoreError:
+            if "method" not in choices:
+                raise
+            stored = Recipe()
+        recipe = Recipe.from_json(stored.to_json(), **choices)
         self._live.rebuild(recipe if choices else None, progress)
         ledger.database.erase(compact=True)
         return str(recipe)

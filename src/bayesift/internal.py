@@ -12,6 +12,7 @@ from bayesift.model.layer import LABELS
 from bayesift.model.verdict import Verdict
 
 if TYPE_CHECKING:
+    from bayesift.credentials import TokenBook
     from bayesift.inputs.mailboxes.files import Piece
     from bayesift.inputs.parallel.workers import Batch
     from bayesift.live.lesson import Lesson, Preparer
@@ -28,7 +29,7 @@ class Internal:
 
     def owner(self, user: str | None) -> str:
         """The name that a user's rows are kept under."""
-        return self._live.owner(user)
+        return self._live.name(user)
 
     def load(self) -> None:
         """Reads the whole model now, so that a server's first checks need not wait for it."""
@@ -61,16 +62,26 @@ class Internal:
         self, lessons: Iterable[Lesson], *, progress: Progress | None = None
     ) -> list[Outcome]:
         """Learns any number of lessons, of any users, and says what became of each."""
-        return self._live.learn(lessons, progress)
+        from bayesift.live.learning import learn
+
+        return learn(self._live, lessons, progress)
 
     def label_of(self, identity: bytes, *, user: str | None = None) -> str | None:
         """The label that a message is learned with, if it is."""
-        row = self._live.store.ledger.find(self.owner(user), identity)
+        row = self._live.store.ledger.find(self._live.owner(user), identity)
         return LABELS[row.label] if row else None
 
     def forget_identities(self, identities: Iterable[bytes], *, user: str | None = None) -> int:
         """Unlearns by `Message.identity` or `Lesson.identity`. Returns how many were learned."""
-        return self._live.forget(user, identities)
+        from bayesift.live.forgetting import forget
+
+        return forget(self._live, user, list(identities))
+
+    def tokens(self) -> TokenBook:
+        """The daemon's tokens."""
+        from bayesift.credentials import TokenBook
+
+        return TokenBook(self._live.store.folder, self.owner)
 
     def review(self, *, user: str | None = None) -> Review:
         """The views of the review page."""

@@ -53,9 +53,11 @@ class Settings:
         """
         path = os.environ.get("BAYESIFT_CONFIG") or None if path is None else path
         if path is None and folder and os.path.exists(os.path.join(folder, FILE_NAME)):
-            path = os.path.join(folder, FILE_NAME)
+            # The store remembers sharing, so taking that line out of its own file must end it.
+            values = {"share_lessons": False, **_read(os.path.join(folder, FILE_NAME))}
+        else:
+            values = _read(path) if path else {}
         given = validation.validated(overrides, _RULES)
-        values = _read(path) if path else {}
         if "false_positive_cost" in given:
             values.pop("spam_cutoff", None)
         return cls(**{**values, **given})

@@ -1,10 +1,16 @@
 """When a refit happens, who does it, and what a dead or stopped one costs."""
 
 import os
+import re
 import shutil
 import signal
+import subprocess
 import sys
 import time
+import venv
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from store.tools import (
@@ -19,8 +25,12 @@ from store.tools import (
     text,
 )
 
+import bayesift
 from bayesift import Filter
+from bayesift.ledger import open_store
 from bayesift.live import background, fitting, policy, refitter
+
+NO_PROCESS = SimpleNamespace(wait=lambda: 0)
 
 
 def is_due(spam_filter):
@@ -40,7 +50,7 @@ def test_a_large_store_is_refitted_in_the_background_as_it_grows(address):
 
 def test_corrections_show_at_once_and_share_a_later_refit(address, node, monkeypatch):
     started = []
-    monkeypatch.setattr(background, "start_after", lambda seconds, *_: started.append(seconds))
+    monkeypatch.setattr(subprocess, "Popen", lambda x, **_: started.append(x) or NO_PROCESS)
     writer, reader = node(address, "writer"), node(address, "reader")
     writer.learn_many(pairs(600))
     name = snapshot_name(writer)
@@ -50,13 +60,14 @@ def test_corrections_show_at_once_and_share_a_later_refit(address, node, monkeyp
         assert writer.forget(text(number + 10))
         assert writer.check(text(number + 10)).rule != "labelled"
     eventually(lambda: scores(reader) == scores(writer))
-    assert (snapshot_name(writer), is_due(writer), started) == (name, True, [60.0])
+    assert (snapshot_name(writer), is_due(writer), len(started)) == (name, True, 1)
+    assert re.search(r"sleep\(5\d\.", started[0][3])
 
 
 def test_a_reader_starts_the_refit_whose_time_has_come(address, node, monkeypatch):
-    monkeypatch.setattr(policy, "AFTER_CORRECTION", 0.5)
-    monkeypatch.setattr(refitter.Refitter, "_start_after_correction", lambda *_: None)
-    with node(address, "writer") as writer:
+    monkeypatch.setattr(policy, "DELAY_SECONDS", 0.5)
+    with node(address, "writer") as writer, monkeypatch.context() as patch:
+        patch.setattr(background, "start", lambda *_: True)
         writer.learn_many(pairs(600))
         writer.forget(text(0))
     reader, expected = node(address, "reader"), fresh_scores(pairs(1, 600))
@@ -65,7 +76,7 @@ def test_a_reader_starts_the_refit_whose_time_has_come(address, node, monkeypatc
 
 @pytest.mark.parametrize("size", [60, 600])
 def test_forgotten_tokens_leave_a_store_that_is_not_used_again(tmp_path, size, monkeypatch):
-    monkeypatch.setattr(policy, "AFTER_CORRECTION", 0.2)
+    monkeypatch.setattr(policy, "DELAY_SECONDS", 0.2)
     with Filter(tmp_path) as site:
         site.learn_many(pairs(size))
         before = scores(site)
@@ -149,3 +160,44 @@ def test_a_reader_follows_a_folder_that_was_swapped_for_its_backup(tmp_path, use
         store.rename(tmp_path / "old")
         backup.rename(store)
         eventually(lambda: scores(reader, user) == expected)
+
+
+def test_a_deadline_that_a_fast_clock_set_does_not_put_the_refit_off(tmp_path, monkeypatch):
+    tomorrow = time.time() + 86_400
+    with Filter(tmp_path) as site:
+        site.learn_many(pairs(600))
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: tomorrow)
+            patch.setattr(subprocess, "Popen", lambda *_, **__: NO_PROCESS)
+            site.forget(text(0))
+        expected = fresh_scores(pairs(1, 600))
+        eventually(lambda: scores(site) == expected)
+
+
+def test_the_background_process_finds_the_library_where_its_parent_did(tmp_path):
+    venv.create(tmp_path / "bare")
+    code = f"""
+import sys
+sys.path[:0] = {[str(Path(bayesift.__file__).parent.parent), *sys.path]!r}
+from store.tools import Filter, pairs
+with Filter(sys.argv[1], inline_refit_limit=0) as site:
+    site.learn_many(pairs(5))
+    site.learn("one more", "ham")
+"""
+    subprocess.run([tmp_path / "bare/bin/python", "-c", code, tmp_path / "store"], check=True)
+    with closing(open_store(tmp_path / "store")) as store:  # a filter would start its own refit
+        eventually(lambda: not store.ledger.head().refit_is_due, 15)
+
+
+@pytest.mark.parametrize("number", [3, 600], ids=["fitted", "added since"])
+def test_undoing_a_relabel_restores_every_score_at_once(address, node, number):
+    writer = node(address, "writer")
+    writer.learn_many(pairs(600))
+    writer.learn(text(600), label(600))
+    before = scores(writer)
+    for _ in range(2):
+        writer.learn(text(number), label(number + 1))
+        assert scores(writer) != before
+        writer.learn(text(number), label(number))
+        assert scores(writer) == before
+    assert scores(node(address, "reader")) == before

@@ -10,8 +10,9 @@ from store.tools import counts, eventually, files, fresh_scores, label, pairs, s
 
 from bayesift import Filter
 from bayesift.filter import WouldWait
-from bayesift.live import counterweight, personal
+from bayesift.live import counterweight, packed, personal, policy
 from bayesift.live.packed import PackedTable
+from bayesift.model.table import Table
 
 
 def taught(spam_filter, lessons):
@@ -48,18 +49,18 @@ def test_a_packed_table_gives_back_the_sums_of_its_keys_alone(entries, held):
 
 
 def test_a_packed_layer_judges_and_learns_as_any_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(personal, "UNPACKED", 1)
     with Filter(tmp_path) as site:
         site.learn_many(pairs(60))
         site.learn_many([(text(n), label(n + 1)) for n in range(30)], user="li")
-        site.learn(text(1), "ham", user="wang")
-        before = scores(site, "li"), site.explain(text(1), user="li").evidence
-        scores(site, "wang")
-        assert site._live._replica._personal._cache["li"].is_packed
-        assert (scores(site, "li"), site.explain(text(1), user="li").evidence) == before
+        before = scores(site, "li")
         site.learn(text(10**6), "spam", user="li")
-        with Filter(tmp_path) as other:
-            assert scores(site, "li") == scores(other, "li") != before[0]
+        fitted, _ = site._live._replica._users._cache["li"].layers, scores(site, "li")
+        assert [type(layer.table) for layer in fitted] == [PackedTable, Table]
+        found = scores(site, "li"), site.explain(text(1), user="li").evidence
+    monkeypatch.setattr(packed, "packed", lambda layer: False)
+    with Filter(tmp_path) as plain:
+        assert (scores(plain, "li"), plain.explain(text(1), user="li").evidence) == found
+    assert found[0] != before
 
 
 def test_many_users_fit_a_bounded_cache(spam_filter, address, node, monkeypatch):
@@ -68,13 +69,13 @@ def test_many_users_fit_a_bounded_cache(spam_filter, address, node, monkeypatch)
     taught(spam_filter, [(text(1), "ham", f"user{n}") for n in range(500)])
     reader = node(address, "reader")
     assert {reader.check(text(1), user=f"user{n}").label for n in range(0, 500, 5)} == {"ham"}
-    cached = reader._live._replica._personal._cache.values()
+    cached = reader._live._replica._users._cache.values()
     assert 0 < sum(each.size for each in cached) <= 1_000_000
 
 
 def test_a_large_users_fit_holds_up_no_other_check(monkeypatch):
     fitting, release = threading.Event(), threading.Event()
-    fit = personal.UserLayer.fit
+    fit = personal.UserModel.fit
 
     def slow_fit(own, base):
         fitting.set()
@@ -85,9 +86,10 @@ def test_a_large_users_fit_holds_up_no_other_check(monkeypatch):
         site.learn_many(pairs(60))
         site.learn_many([(text(n), label(n + 1)) for n in range(200)], user="large")
         site.learn(text(1), "ham", user="small")
+        site.check(text(1), user="small")
         with pytest.raises(WouldWait):
             site.internal.check(text(1), user="large", wait=False)
-        monkeypatch.setattr(personal.UserLayer, "fit", slow_fit)
+        monkeypatch.setattr(personal.UserModel, "fit", slow_fit)
         waiting = threading.Thread(target=site.check, args=[text(1)], kwargs={"user": "large"})
         waiting.start()
         fitting.wait()
@@ -109,7 +111,7 @@ def test_a_large_users_fit_serves_later_processes(tmp_path, site_size, monkeypat
         first.learn(text(1), "ham", user="li")
         expected = scores(first, "li")
     with monkeypatch.context() as patch, Filter(tmp_path) as second:
-        patch.delattr(personal, "fit_with_counterweight")
+        patch.delattr(counterweight, "fit_with_counterweight")
         assert scores(second, "li") == expected
     (path,) = saved_layers(first)
     content = bytearray(path.read_bytes())
@@ -166,7 +168,7 @@ def test_users_teach_a_newcomer_until_they_are_forgotten(address, node):
     reader = node(address, "reader")
     expected = fresh_scores([lesson[:2] for lesson in by_ten(200)])
     assert scores(reader, "newcomer") == expected
-    assert counts(reader) == (0, 0)
+    assert counts(reader) == (100, 100)
     assert reader.forget_user("user0") == 20
     rest = [lesson[:2] for lesson in by_ten(200) if lesson[2] != "user0"]
     eventually(lambda: scores(site, "newcomer") == fresh_scores(rest))
@@ -188,8 +190,8 @@ def test_a_new_users_few_lessons_cost_the_site_no_refit_yet():
         site.learn_many(pairs(600, 605), user="li")
         assert scores(site) == before
         assert site.status().refit_due
-        site.learn_many(pairs(605, 625), user="wang")
-        assert site._live.counts(None) == (313, 312)
+        site.learn_many(pairs(605, 665), user="wang")
+        assert site._live.counts(None) == (333, 332)
 
 
 def test_a_shared_lesson_is_counted_once():
@@ -198,13 +200,12 @@ def test_a_shared_lesson_is_counted_once():
         assert site._live.counts("li") == site._live.counts(None) == (15, 15)
 
 
-def test_a_rebuild_applies_the_setting_to_earlier_lessons(tmp_path):
-    with Filter(tmp_path) as off, Filter(tmp_path, share_lessons=True) as on:
-        assert not taught(off, by_ten(100)).status().ready
-        on.rebuild()
-        assert on.status().ready
-        off.rebuild()
-        assert not off.status().ready
+def test_a_shared_lesson_reaches_the_site_by_the_deadline(tmp_path, monkeypatch):
+    monkeypatch.setattr(policy, "DELAY_SECONDS", 0.2)
+    with Filter(tmp_path, share_lessons=True) as site:
+        site.learn_many(pairs(60))
+        site.learn(text(60), "ham", user="li")
+        eventually(lambda: counts(site) == (31, 30))
 
 
 @pytest.mark.parametrize("always", ["spam", "ham"])

@@ -7,6 +7,8 @@ from mail_files import HEAD, doc, docx, multi, part, pdf, read, saved_message
 from support import run
 
 from bayesift import Filter, Message
+from bayesift.filter import WouldWait
+from bayesift.mail.parts import confined
 from bayesift.samples import sample_mail
 
 LINK = "https://pay.example.net/a"
@@ -111,6 +113,22 @@ def test_a_document_sways_the_verdict_and_a_persons_label_still_holds():
         assert any("\f" in passage.text for passage in explanation.passages)
         spam_filter.learn(spam, "ham")
         assert spam_filter.check(spam).rule == "labelled"
+
+
+def test_documents_are_read_before_the_lock_and_never_by_a_check_that_cannot_wait(monkeypatch):
+    raw, held, read_files = HEAD + multi("mixed", NOTE, attached(FILES["a.pdf"])), [], confined.run
+
+    def noting(*arguments):
+        held.append(spam_filter._live._guard.lock._is_owned())
+        return read_files(*arguments)
+
+    monkeypatch.setattr(confined, "run", noting)
+    with Filter(":memory:") as spam_filter:
+        with pytest.raises(WouldWait):
+            spam_filter.internal.check(raw, wait=False)
+        spam_filter.check(raw)
+        spam_filter.explain(raw)
+    assert held == [False, False]
 
 
 def test_neither_the_ledger_nor_the_review_queue_holds_a_documents_text(tmp_path):

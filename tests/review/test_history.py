@@ -105,12 +105,14 @@ def test_forgetting_a_user_leaves_no_trace_on_disk_or_in_a_recorder(
     assert len(spam_filter.history(limit=1000)) == 300
 
 
-def test_mail_to_a_suffix_is_found_and_forgotten_with_the_user_but_not_shown_to_them(spam_filter):
+def test_mail_to_a_suffix_is_found_with_the_user_but_is_not_theirs(spam_filter):
     names = ["li+shop@example.org", "li+shop@example.net", "lin@example.org"]
     record(spam_filter, mail(), recipients=names)
     assert not spam_filter.history(user="li")
     assert [x.recipient for x in spam_filter.history("li@example.org")] == names[:1]
     spam_filter.forget_user("li")
+    assert len(spam_filter.history()) == 3
+    spam_filter.forget_user("li+shop")
     assert [x.recipient for x in spam_filter.history()] == names[1:]
 
 

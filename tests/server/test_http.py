@@ -17,7 +17,6 @@ from support import BIN, need, run
 
 from bayesift import Filter
 from bayesift.frontends.daemon.api import CALLS
-from bayesift.frontends.daemon.credentials import TokenBook
 
 GUARDED = [(call.method, call.path) for call in CALLS]
 
@@ -59,7 +58,7 @@ def test_the_token_may_come_from_the_environment(start, store):
 def test_a_users_token_reaches_only_that_user(start, store):
     daemon = start()
     with Filter(store) as spam_filter:
-        token = TokenBook(spam_filter).issue("li")
+        token = spam_filter.internal.tokens().issue("li")
     site = daemon.http("GET", "/v1/status").json()
     daemon.post("learn", json={"text": "theirs", "label": "ham", "id": "1", "user": "wang"})
     daemon.post("learn", json={"text": "shared", "label": "ham", "id": "1"})
@@ -79,7 +78,7 @@ def test_a_token_reads_only_its_holders_history_and_lists(start, store):
     daemon = start()
     readers = ("li@example.org", "li+shop@example.org")
     with Filter(store) as spam_filter:
-        tokens = list(map(TokenBook(spam_filter).issue, readers))
+        tokens = list(map(spam_filter.internal.tokens().issue, readers))
 
     def found(name, field, token=None):
         return [x[field] for x in daemon.http("GET", f"/v1/{name}", token=token).json()["results"]]
@@ -110,7 +109,7 @@ def test_a_sender_can_be_allowed_without_authentication(daemon):
 def test_a_suffixs_token_explains_nothing_by_the_users_lessons(start, store):
     daemon = start()
     with Filter(store) as spam_filter:
-        tokens = list(map(TokenBook(spam_filter).issue, ("li", "li+shop")))
+        tokens = list(map(spam_filter.internal.tokens().issue, ("li", "li+shop")))
     daemon.post("learn", token=tokens[0], json={"text": "zebra biopsy on Monday", "label": "ham"})
     shown = [daemon.post("explain", token=x, json={"text": "zebra biopsy"}) for x in tokens]
     assert [bool(explanation["for_ham"]) for explanation in shown] == [True, False]

@@ -1,10 +1,22 @@
 """What is forgotten is gone from every table, under whichever name it was kept."""
 
+import itertools
+import time
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from store.tools import counts, eventually, mail, pairs, query, scores, stored_bytes, text
+from store.tools import (
+    counts,
+    eventually,
+    fresh_scores,
+    mail,
+    pairs,
+    query,
+    scores,
+    stored_bytes,
+    text,
+)
 
 from bayesift import Filter, InputError, StoreError
 from bayesift.ledger.ledger import Ledger
@@ -168,3 +180,40 @@ def test_names():
     for name in ("< >", "<>", "", "@example.org", "a\nb", "x" * 321):
         with pytest.raises(InputError, match="a user name is"):
             normalise_user(name)
+
+
+def test_forgetting_a_user_ends_their_tokens_and_spares_a_name_with_a_suffix(queuing, address):
+    book = queuing.internal.tokens()
+    tokens = [book.issue(user) for user in ("li", "li+shop")]
+    fill(queuing, "li")
+    fill(queuing, "li+shop", 10)
+    with closing(queuing.internal.recorder()) as recorder:
+        note(queuing, recorder, text(21), "li+shop")
+        queuing.forget_user("li")
+    assert all(owners(queuing, table) == {"li+shop"} for table in OWNED)
+    assert len(query(queuing, "SELECT 1 FROM history")) == 2
+    assert [book.identify(token) for token in tokens] == [None, ("li+shop",)]
+
+
+@pytest.mark.parametrize("others", [0, 60])
+def test_a_text_that_was_blanked_is_erased(tmp_path, others):
+    with Filter(tmp_path) as site:
+        site.learn(text(1001), "ham", id=17)
+        assert site.learn(" ", "ham", id=17, by_person=False) == "outranked"
+        assert site.learn_many([*pairs(others), ("", "ham", 17), ("", "ham", 18)])["empty"] == 2
+        assert site.label_of(id=17) is None
+        assert scores(site) == fresh_scores(pairs(others))
+        assert as_message(text(1001)).extract.pack()[-30:] not in stored_bytes(tmp_path)
+
+
+def test_the_queue_takes_new_mail_after_the_clock_was_ahead(address, monkeypatch):
+    tomorrow = time.time() + 86_400
+    with Filter(address, review={"queue": True, "max_messages": 1}) as site:
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", itertools.count(tomorrow, 10).__next__)
+            site.forget(text(1))
+            site.forget_user("li")
+            check(site, text(2), "li")
+        check(site, text(3), "li")
+        assert query(site, "SELECT identity FROM queue") == [(as_message(text(3)).identity,)]
+        assert len(query(site, "SELECT 1 FROM history")) == 2

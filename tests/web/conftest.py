@@ -9,7 +9,6 @@ from playwright.sync_api import sync_playwright
 from support import need
 
 from bayesift import Filter, Message
-from bayesift.frontends.daemon.credentials import TokenBook
 from bayesift.frontends.web import create_app
 from bayesift.samples import sample_mail
 
@@ -30,7 +29,7 @@ class Site:
         self.folder = folder
         self.filter = Filter(folder, review={"queue": True, "hosts": ["mail.example.org"]})
         self.filter.learn_many((raw, x) for x in ("ham", "spam") for raw in sample_mail(x))
-        self.tokens = TokenBook(self.filter)
+        self.tokens = self.filter.internal.tokens()
         self.app = create_app(self.filter, self.tokens.identify)
         self.url = ""
         self.clients = []

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from bayesift.inputs.mailboxes.files import Piece
 from bayesift.ledger import open_store
 from bayesift.ledger.schema import SITE
-from bayesift.ledger.users import normalise_user
+from bayesift.ledger.users import longer_names, normalise_user
+from bayesift.live.scans import stored_recipe
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_message
 from bayesift.model.layer import LABELS
@@ -28,6 +29,7 @@ class Case(NamedTuple):
     time: float | None
     by_person: bool
     extract: Extract
+    user: str | None = None  # who shares it with the site
 
     @property
     def preview(self) -> str:
@@ -51,16 +53,24 @@ def read_case(item: Item, piece: Piece) -> Case:
 
 
 def learned_data(db: str | None, user: str | None, config: str | None, **overrides: Any) -> Data:
-    """What a store has learned, in the order of learning. Nothing is written to it."""
+    """What a store has learned, in the order of learning. Nothing is written to it.
+
+    Lessons that users share stay theirs, so that the trial weighs them as the store does.
+    """
     with closing(open_store(db, create=False)) as store:
-        settings = Settings.load(config, store.folder, **overrides)
+        ledger, settings = store.ledger, Settings.load(config, store.folder, **overrides)
+        settings.share_lessons = vars(settings).get("share_lessons", ledger.shares())
         owner = SITE if user is None else normalise_user(user, settings.local_domains)
+        sharers = ledger.users()[0] if settings.share_lessons and user is None else {}
+        own_names = [owner, *longer_names(owner, settings.local_domains)]
+        rows = [row for name in (*own_names, *sharers) for row in ledger.rows(name)]
         found = []
-        for row in sorted(store.ledger.rows(owner)):
+        for row in sorted(rows, key=lambda row: (row.time, row.seq)):
             extract = Extract.unpack(row.extract)
             name = row.id or extract.field("message-id").strip() or row.identity.hex()
-            found.append((name, _case(extract, row.label, row.identity, bool(row.by_person))))
-        return Data(store.name, store.ledger.state()[0].recipe, settings, found)
+            case = _case(extract, row.label, row.identity, bool(row.by_person))
+            found.append((name, case._replace(user=row.owner if row.owner in sharers else None)))
+        return Data(store.name, stored_recipe(ledger.state()[0].recipe).to_json(), settings, found)
 
 
 def _case(extract: Extract, label: int, identity: bytes, by_person: bool) -> Case:

@@ -23,7 +23,9 @@ class Runner:
         with self._empty_filter(Settings()) as spam_filter:
             prepare = spam_filter.internal.preparer().from_extract
         self._lessons = [
-            prepare(x.extract, x.identity, LABELS[x.label])._replace(by_person=x.by_person)
+            prepare(x.extract, x.identity, LABELS[x.label])._replace(
+                by_person=x.by_person, user=x.user
+            )
             for x in cases
         ]
 

@@ -30,8 +30,7 @@ class Edit:
         self.added: list[Row] = []
         self.removed: list[Row] = []
         self.prior_boundary: int | None = None  # if a removed row had moved the boundary
-        self.needs_refit = False  # as a row has no step, or later steps rest on a removed one
-        self.refits_later = False
+        self.needs_refit = False  # as later steps rest on a removed row, for example
 
 
 class Change:
@@ -41,10 +40,13 @@ class Change:
         self.connection = connection
         self._first = self._counter = revisions.read_counter(connection)
         self._plans: dict[str, Plan] = {}
-        self._shared_before: dict[str, int] = {}
         self._inserts: dict[tuple[str, bytes], tuple[Row, int | None]] = {}  # and prior boundary
         self._deletes: list[Row] = []
         self.edits: dict[str, Edit] = defaultdict(Edit)
+
+    @property
+    def added(self) -> int:
+        return sum(len(edit.added) for edit in self.edits.values())
 
     @property
     def removed(self) -> int:
@@ -70,7 +72,10 @@ class Change:
         return self.find(owner, [identity for (identity,) in found])
 
     def add(self, rows: Sequence[Row], *, keep_newer: bool = False) -> list[Outcome]:
-        """Adds or replaces rows. With `keep_newer`, a row learned later than its rival stays."""
+        """Adds or replaces rows. A row with no extract only removes the one that it replaces.
+
+        With `keep_newer`, a row is not replaced by one that was learned earlier.
+        """
         wanted: dict[str, list[bytes]] = {}
         for row in rows:
             wanted.setdefault(row.owner, []).append(row.identity)
@@ -86,17 +91,21 @@ class Change:
             outcome = _outcome(old, row, keep_newer)
             if outcome not in ("known", "outranked"):
                 if old:
-                    self.remove(old)
-                present[row.owner, row.identity] = self._insert(row)
+                    self.remove(present.pop((row.owner, row.identity)))
+                if row.extract:
+                    present[row.owner, row.identity] = self._insert(row)
             outcomes.append(outcome)
         return outcomes
 
     def _insert(self, row: Row) -> Row:
-        self.plan(row.owner).counts[row.label] += 1
-        row = Row(self.next_number(), *row[1:])
-        edit = self.edits[row.owner]
-        edit.added.append(row)
-        edit.needs_refit |= row.step is None
+        row, plan = Row(self.next_number(), *row[1:]), self.plan(row.owner)
+        plan.counts[row.label] += 1
+        self.edits[row.owner].added.append(row)
+        if row.step is None:
+            plan.boundary = row.seq
+        if self._is_shared(row):  # it reaches the site's model only by a refit
+            self.plan(SITE).boundary = row.seq
+            self.edits.setdefault(SITE, Edit())
         self._inserts[row.owner, row.identity] = row, None
         return row
 
@@ -106,6 +115,8 @@ class Change:
         plan, edit = self.plan(row.owner), self.edits[row.owner]
         edit.removed.append(row)
         edit.needs_refit = True
+        if self._is_shared(row):
+            self.edits[SITE].needs_refit = True
         if row.seq == plan.boundary:
             edit.prior_boundary = self._one(
                 "SELECT prior_boundary FROM messages WHERE seq = ?", row.seq
@@ -118,6 +129,9 @@ class Change:
             counted = "SELECT count(*) FROM messages WHERE owner = ?"
             ham = self._one(f"{counted} AND label = ?", row.owner, HAM)
             plan.counts[HAM], plan.counts[SPAM] = ham, self._one(counted, row.owner) - ham
+
+    def _is_shared(self, row: Row) -> bool:
+        return row.owner != SITE and self.plan(SITE).shares
 
     def unlearn(self, owner: str, identities: Sequence[bytes]) -> list[Row]:
         """Removes those that are learned, and returns them."""
@@ -165,12 +179,13 @@ class Change:
 
     def size(self, owner: str) -> int:
         """How many rows a refit would read. The site's include those that users share."""
-        size = sum(self.plan(owner).counts)
-        if owner == SITE:
-            stored = self._one("SELECT sum(ham + spam) FROM layers WHERE shares = 1") or 0
-            size += int(stored) - sum(self._shared_before.values())
-            size += sum(_shared(plan) for user, plan in self._plans.items() if user != SITE)
-        return size
+        plan = self.plan(owner)
+        return sum(plan.counts) + (self.users_rows() if plan.shares else 0)
+
+    def users_rows(self) -> int:
+        stored = self._one("SELECT sum(ham + spam) FROM layers WHERE owner <> ?", SITE) or 0
+        edits = (edit for owner, edit in self.edits.items() if owner != SITE)
+        return int(stored) + sum(len(edit.added) - len(edit.removed) for edit in edits)
 
     def move_boundary(self, owner: str) -> None:
         """Calls for a refit up to the row added last, in a way that `undo` can take back."""
@@ -187,17 +202,14 @@ class Change:
         self._flush()
         rows = "FROM messages WHERE owner = ?"
         newest = self._one(f"SELECT max(seq) {rows}", owner) or 0
-        if row.seq < max(plan.boundary, newest) or not row.extract:
+        is_fitted = row.seq <= plan.boundary and edit.prior_boundary is None
+        if is_fitted or row.seq < newest or not row.extract:
             return
         edit.needs_refit = False
         if edit.prior_boundary is not None:
             plan.boundary = edit.prior_boundary
             later = self._one(f"SELECT count(*) {rows} AND seq > ?", owner, plan.boundary)
             plan.fitted = self.size(owner) - later
-
-    def refit_later(self, owner: str) -> None:
-        """Calls for a refit that does not count as one for growth."""
-        self.edits[owner].refits_later = True
 
     def refit_all(self) -> None:
         for (owner,) in [(SITE,), *self.connection.execute("SELECT owner FROM layers")]:
@@ -208,9 +220,9 @@ class Change:
         kept, emptied = [], []
         for owner, edit in self.edits.items():
             plan = self.plan(owner)
-            if edit.needs_refit or edit.refits_later:
-                plan.boundary = self.next_number()
             if edit.needs_refit:
+                plan.boundary = self.next_number()
+            if edit.needs_refit or any(row.step is None for row in edit.added):
                 plan.fitted = self.size(owner)
             changed, shares = self.next_number(), int(plan.shares)
             if owner == SITE or any(plan.counts):
@@ -225,7 +237,6 @@ class Change:
     def plan(self, owner: str) -> Plan:
         if owner not in self._plans:
             self._plans[owner] = read_plan(self.connection, owner)
-            self._shared_before[owner] = _shared(self._plans[owner])
         return self._plans[owner]
 
     def next_number(self) -> int:
@@ -259,15 +270,13 @@ class Change:
             self._inserts.clear()
 
 
-def _shared(plan: Plan) -> int:
-    return sum(plan.counts) if plan.shares else 0
-
-
 def _emptied(row: Row) -> Row:
     return Row(row.seq, row.owner, row.identity, None, HAM, 0, 0.0, None, b"")
 
 
 def _outcome(old: Row | None, new: Row, keep_newer: bool) -> Outcome:
+    if not new.extract:
+        return "outranked" if old and old.by_person > new.by_person else "empty"
     if old is None or not old.extract:
         return "learned"
     same_text = new.id is None or old.extract == new.extract

@@ -14,7 +14,6 @@ from bayesift.errors import InputError
 from bayesift.ledger import queue
 from bayesift.ledger.digests import text_digest
 from bayesift.ledger.schema import SITE, Connection, Database
-from bayesift.ledger.users import without_suffix
 from bayesift.mail.extract import Extract
 
 ERASURE_SECONDS = 3600  # for which an erasure is remembered
@@ -162,9 +161,8 @@ def forget(connection: Connection, owner: str, extracts: Iterable[bytes]) -> Non
 
 def forget_owner(connection: Connection, owner: str) -> None:
     """Deletes all that recorders have written of an owner, and what they still hold."""
-    condition, values = _addressed_to(owner)
     for table in ("history", "queue", "tallies"):
-        connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
+        connection.execute(f"DELETE FROM {table} WHERE owner = ?", (owner,))
     queue.note_erasure(connection, erasure_subject(owner))
 
 
@@ -183,9 +181,10 @@ def expire(connection: Connection, before: float) -> None:
 
 def erasure_subject(owner: str) -> bytes:
     """Too short to give the name away."""
-    return blake2b(without_suffix(owner).encode(), digest_size=3).digest()
+    return blake2b(owner.encode(), digest_size=3).digest()
 
 
 def erasures(connection: Connection) -> dict[bytes, float]:
-    """When each subject was last forgotten."""
+    """When each subject was last forgotten. A time to come would hold back all new mail."""
+    connection.execute("DELETE FROM erasures WHERE time > ?", (time.time() + queue.CLOCK_SKEW,))
     return dict(connection.execute("SELECT subject, time FROM erasures").fetchall())

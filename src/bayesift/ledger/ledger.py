@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 NO_LIMIT = 1 << 62
 _PAGE = 500  # long reads go by pages, as an open transaction would keep erased text in the log
+_REMOVALS = "SELECT target, label, by_person, step, tokens FROM removals WHERE"
 _IDENTITY = Row._fields.index("identity")
 
 
@@ -35,15 +36,15 @@ class Ledger:
         self.database = database
 
     @contextmanager
-    def change(self, erase: bool = True) -> Iterator[Change]:
-        """Without `erase`, the caller calls `database.erase` after its last change."""
+    def change(self) -> Iterator[Change]:
+        """One transaction. The text of what it removes is erased afterwards."""
         from bayesift.ledger.change import Change
 
         with self.database.writing() as connection:
             change = Change(connection)
             yield change
             change.finish()
-        if change.removed and erase:
+        if change.removed:
             self.database.erase()
 
     def head(self) -> Head:
@@ -66,13 +67,14 @@ class Ledger:
             head = read_head(connection)
             if head.snapshot != snapshot:
                 return head, [], []
-            removals = connection.execute(
-                "SELECT target, label, by_person, step, tokens FROM removals "
-                "WHERE seq > ? ORDER BY seq",
-                (removals_after,),
-            ).fetchall()
-            rows = _rows_after(connection, SITE, rows_after)
-            return head, rows, list(map(Removal._make, removals))
+            found = connection.execute(f"{_REMOVALS} seq > ? ORDER BY seq", (removals_after,))
+            removals = list(map(Removal._make, found))
+            return head, _rows_after(connection, SITE, rows_after), removals
+
+    def removal(self, label: int, tokens: bytes) -> Removal | None:
+        """The first removal of such a lesson since the last refit."""
+        sql = f"{_REMOVALS} label = ? AND tokens = ? ORDER BY seq LIMIT 1"
+        return next(map(Removal._make, self.database.query(sql, (label, tokens))), None)
 
     def rows_after(self, owner: str, seq: int) -> tuple[Plan, list[Row]]:
         with self.database.reading() as connection:
@@ -107,13 +109,14 @@ class Ledger:
                 return
             last = page[-1][_IDENTITY]
 
+    def shares(self) -> bool:
+        """Whether users' lessons teach the site. Format 2 says so in the rows of the users."""
+        return bool(self.database.query("SELECT 1 FROM layers WHERE shares = 1 LIMIT 1"))
+
     def shared_labels(self, boundary: int) -> list[tuple[bytes, int, str, int]]:
         """The identity, number, owner and label of each lesson that a user shares with the site."""
-        return self.database.query(
-            "SELECT identity, seq, owner, label FROM messages WHERE seq <= ? AND owner IN "
-            "(SELECT owner FROM layers WHERE shares = 1 AND owner <> ?)",
-            (boundary, SITE),
-        )
+        sql = "SELECT identity, seq, owner, label FROM messages WHERE seq <= ? AND owner <> ?"
+        return self.database.query(sql, (boundary, SITE)) if self.shares() else []
 
     def rows_at(self, numbers: Sequence[int]) -> Iterator[Row]:
         """The rows with these numbers, in their order, but for those that are gone."""

@@ -48,6 +48,10 @@ def upgrade(connection: Connection, dialect: Dialect, old_format: int) -> None:
         connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (name,))
         _add_checksums(connection, dialect)
         _add_queue_digests(connection)
+    # Format 2 noted for each user the setting at their latest lesson.
+    latest = "SELECT shares FROM layers WHERE owner <> '' ORDER BY changed DESC LIMIT 1"
+    connection.execute(f"UPDATE layers SET shares = coalesce(({latest}), 0) WHERE owner = ''")
+    connection.execute("UPDATE layers SET shares = 0 WHERE owner <> ''")
 
 
 def add_stand_ins(connection: Connection, dialect: Dialect, old_format: int, schema: str) -> None:

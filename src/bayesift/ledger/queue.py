@@ -12,6 +12,7 @@ from bayesift.ledger.schema import Connection, Database
 from bayesift.mail.extract import Extract
 
 MOST_IN_ALL = 20_000  # over all users, as senders choose the names that mail is checked for
+CLOCK_SKEW = 5.0  # seconds, between the machines that share a store
 SKIPPED = float("inf")  # as a row's log odds
 ANY_MESSAGE = b""  # as the subject of an erasure
 # SQLite leaves copies behind when it moves rows within its tree, even with `secure_delete`. A page
@@ -42,7 +43,13 @@ def add(connection: Connection, arrivals: Sequence[Waiting], most_each: int) -> 
     """Returns how many older messages had to make room."""
     insert(connection, arrivals)
     dropped = 0
+    now, oldest = time.time(), min(waiting.time for waiting in arrivals)
     for owner in {waiting.owner for waiting in arrivals}:
+        # Rows from a clock that was ahead would count as the newest, and push out all new mail.
+        connection.execute(
+            "UPDATE queue SET time = ? WHERE owner = ? AND time > ?",
+            (min(oldest, now) - 1, owner, now + CLOCK_SKEW),
+        )
         dropped += connection.execute(
             "DELETE FROM queue WHERE owner = ? AND identity IN (SELECT identity FROM queue "
             "WHERE owner = ? ORDER BY time DESC, identity LIMIT ? OFFSET ?)",

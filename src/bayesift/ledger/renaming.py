@@ -6,11 +6,10 @@ from collections import defaultdict
 
 from bayesift.ledger import senders
 from bayesift.ledger.change import Change
-from bayesift.ledger.schema import SITE
 
 
 def rename(change: Change, old: str, new: str) -> None:
-    """Where both names know a message or a sender, the later word stays."""
+    """Where both names know a message or a sender, the later entry stays."""
     connection = change.connection
     facts = senders.of_owner(connection, old)
     taught = defaultdict(list)
@@ -19,9 +18,6 @@ def rename(change: Change, old: str, new: str) -> None:
     rows = change.rows_of(old)
     for row in rows:
         change.remove(row)
-    change.plan(new).shares |= change.plan(old).shares
-    if rows and change.plan(new).shares:
-        change.refit_later(SITE)  # whose boundary must pass the rows' new numbers
     moved = [
         row._replace(owner=new, step=None, senders=taught[row.identity])
         for row in rows

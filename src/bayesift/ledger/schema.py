@@ -30,8 +30,8 @@ INSERT INTO state VALUES (0, '{{}}', '', 0, 0, 0, 0, '')""",
 CREATE TABLE revisions (counter {integer} PRIMARY KEY, name TEXT NOT NULL)""",
     "layers": """
 -- One row for the site and one for each user. The `fitted` rows up to `boundary` are to be
--- fitted in order of identity. Each later row adds the step that it carries. A user who
--- `shares` teaches the site too.
+-- fitted in order of identity. Each later row adds the step that it carries. `shares` is set
+-- in the site's row if the lessons of all users teach the site too.
 CREATE TABLE layers (
     owner TEXT PRIMARY KEY, ham {integer} NOT NULL, spam {integer} NOT NULL,
     boundary {integer} NOT NULL, fitted {integer} NOT NULL, changed {integer} NOT NULL,

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import time
 import unicodedata
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
-from bayesift.errors import InputError, StoreError
-
-if TYPE_CHECKING:
-    from bayesift.ledger import Store
+from bayesift.errors import InputError
+from bayesift.ledger.schema import Database
 
 MAX_NAME = 320
-_MOST_REMEMBERED = 10_000  # senders choose the names that mail is checked for
-_RECHECK_SECONDS = 60.0
-_HAS_ROWS = " UNION ALL ".join(
-    f"SELECT 1 FROM {table} WHERE owner = ?" for table in ("layers", "senders", "tallies")
+_HAS_ROWS = " OR ".join(
+    f"EXISTS (SELECT 1 FROM {table} WHERE owner = column1)"
+    for table in ("layers", "senders", "tallies")
 )
 
 
@@ -43,51 +37,11 @@ def without_suffix(owner: str) -> str:
     return f"{mailbox.partition('+')[0] or mailbox}{at}{domain}"
 
 
-class Users:
-    """Finds a user's rows, also those from before the user's domain was named as local."""
+def longer_names(owner: str, local_domains: Iterable[str]) -> list[str]:
+    """The names that a user's rows had before their domain was named as local."""
+    return [f"{owner}@{x.casefold()}" for x in local_domains if owner and "@" not in owner]
 
-    def __init__(
-        self, store: Store, local_domains: Iterable[str], on_merge: Callable[[], None]
-    ) -> None:
-        self._store = store
-        self._domains = [domain.casefold() for domain in local_domains]
-        self._on_merge = on_merge
-        self._found: dict[str, tuple[str, float]] = {}  # and until when that holds
 
-    def owner(self, name: str) -> str:
-        """The name that a user's rows are kept under."""
-        owner = normalise_user(name, self._domains)
-        if not self._domains or "@" in owner:
-            return owner
-        found, until = self._found.get(owner, (owner, 0.0))
-        if time.monotonic() >= until:
-            if len(self._found) >= _MOST_REMEMBERED:
-                self._found.clear()
-            found = self._gather(owner)
-            self._found[owner] = found, time.monotonic() + _RECHECK_SECONDS
-        return found
-
-    def spellings(self, owner: str) -> list[str]:
-        """Every name under which this user may have rows, the present one first."""
-        owner = normalise_user(owner, self._domains)
-        return [owner, *(f"{owner}@{domain}" for domain in self._domains if "@" not in owner)]
-
-    def _gather(self, owner: str) -> str:
-        """Moves the rows of a user's longer names to the short one."""
-        local = self._store.local.database
-        longer = self.spellings(owner)[1:]
-        stranded = [name for name in longer if local.query(f"{_HAS_ROWS} LIMIT 1", [name] * 3)]
-        if not stranded:
-            return owner
-        from bayesift.ledger.renaming import rename
-
-        if not self._store.trouble:
-            with suppress(StoreError):
-                with self._store.ledger.change(erase=False) as change:
-                    for name in stranded:
-                        rename(change, name, owner)
-                self._store.sync()
-                self._on_merge()
-                return owner
-        # A store that cannot be written still scores.
-        return owner if any(self._store.local.state(owner)[1].counts) else stranded[0]
+def with_rows(local: Database, names: list[str]) -> list[str]:
+    sql = f"SELECT column1 FROM (VALUES {', '.join(['(?)'] * len(names))}) WHERE {_HAS_ROWS}"
+    return [name for (name,) in local.query(sql, names)] if names else []

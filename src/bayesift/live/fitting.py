@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.rows import Progress, Row, State
 from bayesift.ledger.schema import SITE
-from bayesift.live.scans import Scans, pins
+from bayesift.live.scans import Scans, pins, stored_recipe
 from bayesift.model.layer import HAM
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
 def fit_site(ledger: Ledger, recipe: Recipe | None, scans: Scans, progress: Progress) -> Fit:
     """Fits by `recipe`, or by the stored one."""
     old, plan = ledger.state()
-    chosen = recipe or Recipe.from_json(old.recipe)
+    chosen = recipe or stored_recipe(old.recipe)
     good: list[Tokens] = []
 
     def scan(row: Row) -> Tokens:

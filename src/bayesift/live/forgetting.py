@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
 from bayesift.errors import InputError
 from bayesift.ledger.schema import SITE
+from bayesift.ledger.users import longer_names
 from bayesift.live import policy
 from bayesift.live.learning import BATCH
+from bayesift.live.model import LiveModel
 from bayesift.model.layer import HAM, LABELS, SPAM
 from bayesift.system.batches import batches
 
-if TYPE_CHECKING:
-    from bayesift.live.model import LiveModel
+
+def unlearn(live: LiveModel, user: str | None, identity: bytes) -> None:
+    """Takes a lesson back. Unlike `forget`, it leaves the message in others' review queues."""
+    owner = live.owner(user)
+    with live.change() as change:
+        change.unlearn(owner, [identity])
 
 
-def forget(live: LiveModel, owner: str, identities: list[bytes]) -> int:
+def forget(live: LiveModel, user: str | None, identities: list[bytes]) -> int:
     """Returns how many of the messages were learned."""
+    owner = live.owner(user)
     if len(identities) > policy.MOST_SUBTRACTED:
         return _forget_many(live, {owner: identities})
     with live.change() as change:
@@ -41,9 +47,10 @@ def _forget_many(live: LiveModel, identities: dict[str, list[bytes]]) -> int:
 
 
 def forget_user(live: LiveModel, user: str) -> int:
+    owner = live.name(user)
     with live.bulk() as transaction, transaction() as change:
-        for owner in live.users.spellings(live.owner(user)):
-            change.forget_owner(owner)
+        for name in (owner, *longer_names(owner, live.settings.local_domains)):
+            change.forget_owner(name)
     live.store.ledger.database.erase(compact=True)  # as their name may lie in a page's unused part
     return change.removed
 

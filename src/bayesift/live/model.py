@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayesift.errors import InputError, StoreError
 from bayesift.ledger import Store
-from bayesift.ledger.rows import Outcome, Progress, Row
+from bayesift.ledger.rows import Progress, Row
 from bayesift.ledger.schema import SITE
+from bayesift.ledger.users import longer_names, normalise_user, with_rows, without_suffix
+from bayesift.live.personal import Unfitted, UserModel
 from bayesift.live.replica import Replica
-from bayesift.live.scans import Scans, recipe_key, stored_extract
-from bayesift.live.waiting import Unfitted, WouldWait
+from bayesift.live.scans import Scans, recipe_key
 from bayesift.mail.extract import Extract
 from bayesift.model.decision import judge
 from bayesift.model.layer import Layer, Stack
@@ -30,16 +31,18 @@ from bayesift.system import forks
 
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
-    from bayesift.ledger.users import Users
-    from bayesift.live.lesson import Label, Lesson, Preparer, Scan
-    from bayesift.live.personal import UserLayer
+    from bayesift.live.lesson import Preparer, Scan
     from bayesift.live.refitter import Refitter
     from bayesift.model.explanation import Explanation
     from bayesift.senders.directory import Reader, Senders
 
-_MOST_ATTEMPTS = 5  # at one read: each but the last mends one thing
+_MOST_ATTEMPTS = 8  # at one read; after each, a model is fitted or a snapshot is repaired
 
 _Result = TypeVar("_Result")
+
+
+class WouldWait(Exception):
+    """A check with `wait=False` needs slow work. Repeat it where waiting holds up nobody."""
 
 
 class LiveModel:
@@ -47,7 +50,6 @@ class LiveModel:
 
     def __init__(self, store: Store, settings: Settings, inline_limit: int) -> None:
         self.store = store
-        self.settings = settings
         self.scans = Scans()
         self._inline_limit = inline_limit
         self._replica = Replica(store, self.scans)
@@ -55,17 +57,20 @@ class LiveModel:
         self._turns: weakref.WeakValueDictionary[tuple[int, str], threading.RLock]
         self._turns = weakref.WeakValueDictionary()
         self._has_written = False
+        self.use_settings(settings)
 
     def use_settings(self, settings: Settings) -> None:
-        self.settings = settings
-        for made_from_them in ("users", "senders", "refitter"):
-            vars(self).pop(made_from_them, None)
-
-    @cached_property
-    def users(self) -> Users:
-        from bayesift.ledger.users import Users
-
-        return Users(self.store, self.settings.local_domains, self.expect_change)
+        """The ledger remembers `share_lessons`, for processes whose settings do not name it."""
+        self.settings, shares = settings, settings.share_lessons
+        with suppress(StoreError):  # a store that cannot be written still scores
+            if self.store.local.shares() != shares:
+                if "share_lessons" not in vars(settings):
+                    self.settings = Settings(**vars(settings), share_lessons=True)
+                elif not self.store.trouble:
+                    self.refitter.set_sharing(shares)
+        if "senders" in vars(self):
+            self.senders.use_settings(self.settings)
+        self.expect_change()
 
     @cached_property
     def senders(self) -> Senders:
@@ -77,37 +82,53 @@ class LiveModel:
     def refitter(self) -> Refitter:
         from bayesift.live.refitter import Refitter
 
-        return Refitter(self.store, self.scans, self._inline_limit, self.settings.share_lessons)
+        return Refitter(self.store, self.scans, self._inline_limit)
 
     @property
     def recipe(self) -> Recipe:
         recipe: Recipe = self.read(None, lambda stack, recipe: recipe)
         return recipe
 
+    def name(self, user: str | None) -> str:
+        """The name that a user's rows are kept under. Unlike `owner`, it never writes."""
+        return SITE if user is None else normalise_user(user, self.settings.local_domains)
+
     def owner(self, user: str | None) -> str:
-        """The name that a user's rows are kept under."""
-        return SITE if user is None else self.users.owner(user)
+        """`name`, after the rows of the user's longer names have been moved to it."""
+        owner = self.name(user)
+        if (longer := self._longer_names(owner)) and not self.store.trouble:
+            from bayesift.ledger.renaming import rename
+
+            with suppress(StoreError), self.change() as change:
+                for name in longer:
+                    rename(change, name, owner)
+        return owner
+
+    def _longer_names(self, owner: str) -> list[str]:
+        names = longer_names(owner, self.settings.local_domains)
+        return names and with_rows(self.store.local.database, names)
 
     def read(self, user: str | None, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Calls `function(stack, recipe, *arguments)`. Checks wait meanwhile, so keep it short."""
-        return self._read_as(self.owner(user), function, arguments, wait=True)
+        return self._read_as(self.name(user), function, arguments, wait=True)
 
     def _read_as(
         self, owner: str, function: Callable[..., _Result], arguments: tuple[Any, ...], wait: bool
     ) -> _Result:
+        fitted: dict[str, UserModel] = {}
         try:
-            return self._read(owner, None, function, arguments)
+            return self._read(owner, fitted, function, arguments)
         except (Unfitted, SnapshotError):
             if not wait:
                 raise WouldWait from None
-        fitted, cause = None, ""
+        cause = ""
         with self._turn(owner):
             for _ in range(_MOST_ATTEMPTS):
                 try:
                     return self._read(owner, fitted, function, arguments)
                 except Unfitted as needed:
-                    fitted = needed.own
-                    fitted.fit(needed.base)
+                    needed.own.fit(needed.base)
+                    fitted[needed.own.owner] = needed.own
                 except SnapshotError as error:
                     cause = str(error)
                     self._repair()
@@ -116,7 +137,7 @@ class LiveModel:
     def _read(
         self,
         owner: str,
-        fitted: UserLayer | None,
+        fitted: dict[str, UserModel],
         function: Callable[..., _Result],
         arguments: tuple[Any, ...],
     ) -> _Result:
@@ -124,7 +145,16 @@ class LiveModel:
             replica = self._replica
             if replica.follow() and replica.head.refit_is_due:
                 self.refitter.start_if_overdue(replica.head)
-            return function(replica.stack(owner, fitted), replica.recipe, *arguments)
+            owners = self._with_lessons(self._judged_as(owner)) if owner else ()
+            return function(replica.stack(owners, fitted), replica.recipe, *arguments)
+
+    def _with_lessons(self, owner: str) -> list[str]:
+        names = longer_names(owner, self.settings.local_domains)
+        return self._replica.with_lessons([owner, *names])
+
+    def _judged_as(self, owner: str) -> str:
+        """Mail to `li+shop` is judged as `li`'s, unless that name has lessons of its own."""
+        return owner if "+" not in owner or self._with_lessons(owner) else without_suffix(owner)
 
     def _turn(self, owner: str) -> threading.RLock:
         """Lets one thread fit an owner's layer, while others that need it wait for the result."""
@@ -157,23 +187,28 @@ class LiveModel:
     def check(
         self, extract: Extract, user: str | None, recipients: Sequence[str] = (), wait: bool = True
     ) -> Verdict:
-        owner = self.owner(user)
+        if extract.documents:
+            if not wait:
+                raise WouldWait
+            extract.judged  # noqa: B018 (reading them takes long, so it comes before the lock)
+        owner = self.name(user)
         owners = self._recipients(owner, recipients) if recipients else [owner]
         return self._read_as(owner, self._judge, (extract, owners, bool(recipients)), wait)
 
     def check_scanned(self, scans: list[Scan], user: str | None) -> list[Verdict]:
-        return self.read(user, self._judge_scanned, scans, self.owner(user))
+        return self.read(user, self._judge_scanned, scans, self.name(user))
 
     def explain(self, extract: Extract, user: str | None) -> Explanation:
         from bayesift.model.explanation import explain
 
-        owner = self.owner(user)
+        owner = self.name(user)
+        extract.judged  # noqa: B018 (as in `check`)
 
         def work(stack: Stack, recipe: Recipe) -> Explanation:
             reader = self._reader(owner)
             # `li+shop` may be another's account, which must not be shown what `li` has taught.
-            if self._replica.judged_as(owner) != owner:
-                stack, reader = self._replica.stack(SITE), [owner, SITE]
+            if self._judged_as(owner) != owner:
+                stack, reader = self._replica.stack((), {}), [owner, SITE]
             return explain(stack, recipe, extract, self.settings, self._standing(extract, [reader]))
 
         return self.read(user, work)
@@ -182,7 +217,7 @@ class LiveModel:
         owners = [] if owner == SITE else [owner]
         for recipient in recipients:
             with suppress(InputError):  # whatever a mail server accepts, a user's name or not
-                owners.append(self.owner(recipient))
+                owners.append(self.name(recipient))
         return owners or [SITE]
 
     def _judge(
@@ -220,7 +255,10 @@ class LiveModel:
 
     def _reader(self, owner: str) -> Reader:
         """`li+shop` has its own lists, and until it has lessons also what `li` knows."""
-        return [*dict.fromkeys((owner, self._replica.judged_as(owner), SITE))]
+        reader = []
+        for name in dict.fromkeys((owner, self._judged_as(owner))) if owner else ():
+            reader += [name, *self._longer_names(name)]
+        return [*reader, SITE]
 
     def load(self, user: str | None) -> None:
         """Reads and verifies all of the model, of which a check reads only what it needs."""
@@ -235,7 +273,7 @@ class LiveModel:
         """The log odds of a learned message, with what it taught the model subtracted."""
 
         def score(stack: Stack, recipe: Recipe) -> float:
-            own = stack if user is None else Stack([stack.personal] if stack.personal else [])
+            own = stack if user is None else Stack([*stack.personal])
             tokens = recipe.tokenizer.scan(extract, for_learning=True)
             record = own.record(tokens)
             minus = Layer()
@@ -249,34 +287,19 @@ class LiveModel:
     def preparer(self, user: str | None = None, by_person: bool = True) -> Preparer:
         from bayesift.live.lesson import Preparer
 
-        self.owner(user)  # a bad name is one error, and not one for each message
+        self.name(user)  # a bad name is one error, and not one for each message
         return Preparer(self.recipe, user, by_person)
 
-    def learn(self, lessons: Iterable[Lesson], progress: Progress | None = None) -> list[Outcome]:
-        from bayesift.live.learning import Learning
+    def step(self, user: str | None, packed: bytes, label: int) -> int:
+        """How far a new lesson moves its tokens."""
 
-        return Learning(self, lessons).run(progress)
+        def work(stack: Stack, recipe: Recipe) -> int:
+            tokens = self.scans.tokens(packed, recipe)
+            # A lesson that comes back gets its old step, so that undoing restores every score.
+            step = self._replica.earlier_step(tokens, label) if user is None else None
+            return recipe.step(tokens, stack, label) if step is None else step
 
-    def unlearn(self, user: str | None, identity: bytes) -> bool:
-        """Takes a lesson back. Unlike `forget`, it leaves the message in others' review queues."""
-        owner = self.owner(user)
-        with self.change() as change:
-            change.unlearn(owner, [identity])
-        return change.removed > 0
-
-    def relabel(self, user: str | None, identity: bytes, label: Label) -> Outcome | None:
-        """Gives a learned message a person's label. None if it is not learned."""
-        row = self.store.ledger.find(self.owner(user), identity)
-        if row is None:
-            return None
-        extract = stored_extract(row.extract)
-        lesson = self.preparer(user).from_extract(extract, identity, label, row.id)
-        return self.learn([lesson.as_correction()])[0]
-
-    def forget(self, user: str | None, identities: Iterable[bytes]) -> int:
-        from bayesift.live.forgetting import forget
-
-        return forget(self, self.owner(user), list(identities))
+        return self.read(user, work)
 
     @contextmanager
     def change(self) -> Iterator[Change]:

@@ -1,21 +1,23 @@
 """The one place that decides on a refit of the site's model, fits it and publishes it.
 
-No lock is held meanwhile, as a stopped process would keep it. Whoever refits renews a claim in
-the ledger, which only spares others the same work: publishing refuses a fit that is out of date.
+The ledger has a deadline for the next refit, and a claim that whoever refits keeps renewing. The
+claim is no lock, which a stopped process would keep. It only spares others the same work, and
+publishing refuses a fit that is out of date.
 """
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from bayesift.errors import BayesiftError, StoreError
-from bayesift.ledger import Store
+from bayesift.ledger import Store, open_store
 from bayesift.ledger.rows import Head, Progress
 from bayesift.ledger.schema import SITE
-from bayesift.live import policy
+from bayesift.live import background, policy
 from bayesift.live.scans import Scans, pins
 from bayesift.model.recipe import Recipe
 
@@ -26,186 +28,135 @@ if TYPE_CHECKING:
 CLAIM_SECONDS = 20.0  # a claim that is not renewed for this long is of a dead or stopped process
 _RENEWAL_SECONDS = 5.0
 _POLL_SECONDS = 0.05
+_LOW_PRIORITY = 10
 
 
-def is_claimed(head: Head) -> bool:
+def _is_claimed(head: Head) -> bool:
     return abs(time.time() - head.claimed) < CLAIM_SECONDS
 
 
-def is_overdue(head: Head) -> bool:
-    """Whether the time has come for a refit, and nobody is seeing to it."""
-    if not head.refit_is_due or is_claimed(head):
-        return False
-    return bool(head.claimed) or time.time() >= head.due
+def _seconds_left(head: Head) -> float | None:
+    """Until a refit must begin. None if none is needed, or if somebody is doing it."""
+    if not head.refit_is_due or _is_claimed(head):
+        return None
+    left = head.due - time.time()
+    # A claim that has run out is a dead process's. Too late a deadline came from a wrong clock.
+    return left if 0 < left <= policy.DELAY_SECONDS and not head.claimed else 0.0
 
 
-def _soonest(*delays: float | None) -> float | None:
-    return min((delay for delay in delays if delay is not None), default=None)
+def _claim(change: Change) -> None:
+    """Changes that come during the fit get a deadline of their own."""
+    change.schedule(due=time.time() + policy.DELAY_SECONDS, claimed=time.time())
+
+
+def _has_outgrown(change: Change, owner: str) -> bool:
+    return policy.has_outgrown(change.plan(owner).fitted, change.size(owner))
 
 
 class Refitter:
-    """With `shares`, the users who learn through it teach the site too."""
-
-    def __init__(self, store: Store, scans: Scans, inline_limit: int, shares: bool) -> None:
+    def __init__(self, store: Store, scans: Scans, inline_limit: int) -> None:
         self._store = store
         self._scans = scans
         self._inline_limit = inline_limit if store.folder else float("inf")
-        self._shares = shares
 
     @contextmanager
     def change(self, recipe: Recipe) -> Iterator[Change]:
         """A transaction of a few rows with steps, and then whatever refit is called for."""
         with self._store.ledger.change() as change:
             yield change
-            head = change.head()
-            delay = _soonest(self._plan_steps(change, recipe), self._plan_sharing(change))
-            is_mine = self._schedule(change, head, delay)
-        if is_mine:
-            self.refit()
-        elif delay is not None or head.refit_is_due:
-            self._leave_to_background(is_news=delay == policy.AFTER_GROWTH)
-            if delay == policy.AFTER_CORRECTION:
-                self._start_after_correction(head)
-        else:
-            self._store.sync()
+            boundary = change.plan(SITE).boundary
+            for owner, edit in change.edits.items():
+                change.undo(owner)
+                if edit.added and _has_outgrown(change, owner):
+                    change.move_boundary(owner)
+            is_mine = self._schedule(change, is_urgent=change.plan(SITE).boundary != boundary)
+            # Only now, as the head would show a removal as a refit that is due already.
+            for row in change.edits[SITE].removed if SITE in change.edits else ():
+                if row.extract:  # a damaged row cannot be subtracted
+                    tokens = self._scans.tokens(row.extract, recipe).to_bytes()
+                    change.note_removal(row._replace(by_person=int(pins(row))), tokens)
+        self._follow_up(is_mine)
 
     @contextmanager
     def bulk(
         self, progress: Progress | None
     ) -> Iterator[Callable[[], AbstractContextManager[Change]]]:
         """Yields what opens each of any number of transactions. One refit follows them all."""
-        is_mine = is_news = False
+        is_mine = False
 
         @contextmanager
         def transaction() -> Iterator[Change]:
-            nonlocal is_mine, is_news
+            nonlocal is_mine
             with self._store.ledger.change() as change:
                 yield change
-                head, has_site_rows = change.head(), SITE in change.edits
-                delay = self._plan_sharing(change)
-                added = sum(len(edit.added) for edit in change.edits.values())
-                # A few shared lessons can wait like any others. Forgetting cannot.
-                can_wait = not is_mine and 0 < added <= policy.MOST_STEPPED
-                if has_site_rows or (delay is not None and not can_wait):
-                    is_mine = change.edits[SITE].needs_refit = True
-                    change.schedule(due=time.time(), claimed=time.time())
-                elif change.edits:
-                    is_mine |= self._schedule(change, head, delay)
-                    is_news |= delay == policy.AFTER_GROWTH
-                else:  # all is known, as when a command that was killed is run again
-                    is_mine |= bool(head.claimed)
+                if site := change.edits.get(SITE):
+                    # Only a few lessons that users share can wait, like any other few.
+                    is_few = 0 < change.added <= policy.MOST_STEPPED
+                    is_mine |= bool(site.added or site.removed) or not is_few
+                elif not change.edits:  # all is known, as when a killed command is run again
+                    is_mine |= bool(change.head().claimed)
+                if is_mine:
+                    _claim(change)
+                else:
+                    is_mine = self._schedule(change, is_urgent=False)
 
         yield transaction
-        if is_mine:
-            self.refit(progress)
-        else:
-            self._leave_to_background(is_news)
+        self._follow_up(is_mine, progress)
 
-    def _plan_steps(self, change: Change, recipe: Recipe) -> float | None:
-        """Moves the boundaries. Returns how long the site's refit may wait, if it needs one."""
-        boundary = change.plan(SITE).boundary
-        for owner, edit in change.edits.items():
-            change.undo(owner)
-            if edit.added and policy.has_outgrown(change.plan(owner).fitted, change.size(owner)):
-                change.move_boundary(owner)
-        if SITE not in change.edits:
-            return None
-        for row in change.edits[SITE].removed:
-            if row.extract:  # a damaged row cannot be subtracted
-                tokens = self._scans.tokens(row.extract, recipe).to_bytes()
-                change.note_removal(row._replace(by_person=int(pins(row))), tokens)
-        if change.plan(SITE).boundary != boundary:
-            return policy.AFTER_GROWTH
-        edit = change.edits[SITE]
-        return policy.AFTER_CORRECTION if edit.needs_refit or edit.removed else None
+    def set_sharing(self, shares: bool) -> None:
+        """Lets all users' lessons teach the site, or stops that."""
+        with self._store.ledger.change() as change:
+            change.plan(SITE).shares = shares
+            change.edits[SITE].needs_refit = has_users = change.users_rows() > 0
+            is_mine = self._schedule(change, is_urgent=has_users)
+        self._follow_up(is_mine)
 
-    def _plan_sharing(self, change: Change) -> float | None:
-        """Notes who shares. Returns how long the site's refit may wait, if their rows need one."""
-        delay = None
-        for owner in change.edits.keys() - {SITE}:
-            plan, edit = change.plan(owner), change.edits[owner]
-            had_shared = plan.shares
-            if edit.added:
-                plan.shares = self._shares
-            if had_shared and (edit.removed or not plan.shares):
-                delay = policy.AFTER_CORRECTION
-            elif plan.shares and edit.added:
-                delay = _soonest(delay, policy.AFTER_SHARED_LESSON)
-        if delay is None:
-            return None
-        change.refit_later(SITE)
-        if policy.has_outgrown(change.plan(SITE).fitted, change.size(SITE), policy.SHARED_GROWTH):
-            change.edits[SITE].needs_refit = True
-            return policy.AFTER_GROWTH
-        return delay
-
-    def _schedule(self, change: Change, head: Head, delay: float | None) -> bool:
-        """Sets the time of the site's refit. Returns whether it falls to this writer, now."""
-        if delay is None and not head.refit_is_due:
+    def _schedule(self, change: Change, is_urgent: bool) -> bool:
+        """Sets the deadline of the site's refit, or claims it for this writer and returns True."""
+        head, site = change.head(), change.edits.get(SITE)
+        if not (site or head.refit_is_due):
             return False
-        now, size = time.time(), change.size(SITE)
-        due = head.due if head.refit_is_due else float("inf")
-        due = due if delay is None else min(due, now + delay)
-        if size <= min(self._inline_limit, policy.INLINE_CORRECTION_LIMIT):
-            is_mine = bool(head.claimed) or due <= now + policy.AFTER_CORRECTION
-        else:
-            is_mine = delay == policy.AFTER_GROWTH and size <= self._inline_limit
-        if is_mine or delay is not None:
-            change.schedule(due=due, claimed=now if is_mine else head.claimed)
-        return is_mine
+        if site and change.added and _has_outgrown(change, SITE):  # by what users share
+            is_urgent = site.needs_refit = True
+        is_corrected = bool(site and (site.needs_refit or site.removed))
+        limit = self._inline_limit if is_urgent else min(self._inline_limit, policy.SMALL_STORE)
+        if (is_urgent or is_corrected or head.claimed) and change.size(SITE) <= limit:
+            _claim(change)
+            return True
+        if is_urgent or not head.refit_is_due:
+            change.schedule(time.time() + (0 if is_urgent else policy.DELAY_SECONDS), head.claimed)
+        return False
 
-    def _leave_to_background(self, is_news: bool) -> None:
+    def _follow_up(self, is_mine: bool, progress: Progress | None = None) -> None:
+        if is_mine or not self._leave_to_background():
+            self.refit(progress)
+
+    def _leave_to_background(self) -> bool:
+        """False if a refit must begin now, and no process can be started for it."""
         self._store.sync()
-        if is_overdue(self._store.local.head()) and not self._start_in_background(is_news):
-            self.refit_while_overdue()
-
-    def _start_after_correction(self, before: Head) -> None:
-        """So that forgotten tokens also leave a store that nobody uses afterwards."""
-        from bayesift.live import background
-
-        is_seen_to = before.refit_is_due and before.due <= time.time() + policy.AFTER_CORRECTION
-        if self._store.folder and not is_seen_to:
-            with suppress(OSError):  # then the next use sees to it
-                background.start_after(policy.AFTER_CORRECTION, self._store, self._store.folder)
+        left = _seconds_left(self._store.local.head())
+        return left is None or background.start(self._store, left) or left > 0
 
     def start_if_overdue(self, head: Head) -> None:
-        """For readers, who take over a refit whose time has come, or whose process has died."""
-        if is_overdue(head):
-            self._start_in_background(is_news=False)
-
-    def _start_in_background(self, is_news: bool) -> bool:
-        """False if no process can be started. Unless `is_news`, one started lately will do."""
-        from bayesift.live import background
-
-        folder = self._store.folder
-        try:
-            if folder and (is_news or not background.was_started_within(folder, CLAIM_SECONDS)):
-                background.start(self._store, folder)
-        except OSError:
-            return False
-        return bool(folder)
-
-    def refit_while_overdue(self) -> None:
-        while self._claim(if_overdue=True):
-            self.refit()
+        """For readers, who step in when the process for a refit never came, or has died."""
+        if _seconds_left(head) == 0:
+            background.start(self._store, 0)
 
     def refit(self, progress: Progress | None = None) -> None:
         """Returns once the published model holds every change that was made before the call."""
         while self._store.ledger.head().refit_is_due:
             if self._publish(self._fit(None, progress)):
                 break
-        self._store.sync()
+        self._leave_to_background()  # for what has changed meanwhile
 
     def rebuild(self, recipe: Recipe | None, progress: Progress | None) -> None:
         """Refits every layer, by another `recipe` if one is given."""
         with self._store.ledger.change() as change:
             change.refit_all()
-            for owner in change.edits.keys() - {SITE}:
-                change.plan(owner).shares = self._shares
-            change.schedule(due=time.time(), claimed=time.time())
+            _claim(change)
         while not self._publish(self._fit(recipe, progress)):
             pass
-        self._store.sync()
+        self._leave_to_background()
 
     def repair(self, unfit: str, may_publish: bool) -> Fit | None:
         """Replaces a snapshot that cannot be read. Returns a fit that only this process has."""
@@ -214,7 +165,7 @@ class Refitter:
             return None
         patience = time.monotonic() + CLAIM_SECONDS
         while (head := store.ledger.head()).snapshot == unfit:
-            if is_claimed(head) and time.monotonic() < patience:
+            if _is_claimed(head) and time.monotonic() < patience:
                 time.sleep(_POLL_SECONDS)
                 continue
             if may_publish:
@@ -225,22 +176,13 @@ class Refitter:
                     break
             if store.ledger.head().snapshot == unfit:
                 return fit
-        store.sync()
+        self._leave_to_background()
         return None
 
-    def _claim(self, if_overdue: bool) -> bool:
-        with self._store.ledger.change() as change:
-            head = change.head()
-            if if_overdue and not is_overdue(head):
-                return False
-            # Changes that come during the fit set their own time for the next one.
-            due = time.time() + policy.AFTER_SHARED_LESSON if if_overdue else head.due
-            change.schedule(due=due, claimed=time.time())
-        return True
-
     def _renew_claim(self) -> None:
-        with suppress(StoreError):  # at worst, somebody else fits too
-            self._claim(if_overdue=False)
+        # If this fails, the worst result is that somebody else fits too.
+        with suppress(StoreError), self._store.ledger.change() as change:
+            _claim(change)
 
     def _fit(
         self, recipe: Recipe | None, progress: Progress | None, renews_claim: bool = True
@@ -265,11 +207,16 @@ class Refitter:
 
 def main() -> None:
     """The background process. Nobody reads its output, so a failure goes into the ledger."""
-    from bayesift.live import background
-
-    store = background.enter()
+    if hasattr(os, "nice"):
+        os.nice(_LOW_PRIORITY)
+    store = open_store(None, create=False)
     try:
-        Refitter(store, Scans(), 0, shares=False).refit_while_overdue()
+        with store.ledger.change() as change:
+            background.note_beginning(store)
+            if _seconds_left(change.head()) is None:
+                return
+            _claim(change)
+        Refitter(store, Scans(), 0).refit()
     except Exception as error:
         # Other errors' words might quote a message.
         is_ours = isinstance(error, BayesiftError | OSError)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from bayesift.ledger import Store
 from bayesift.ledger.rows import Head, Removal, Row, State
-from bayesift.ledger.schema import SITE
-from bayesift.live.scans import Scans, pins
+from bayesift.live.personal import UserModel, UserModels
+from bayesift.live.scans import Scans, pins, stored_recipe
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError
@@ -17,7 +18,6 @@ from bayesift.tokens import Tokens
 
 if TYPE_CHECKING:
     from bayesift.live.fitting import Fit
-    from bayesift.live.personal import PersonalLayers, UserLayer
 
 POLL_SECONDS = 0.2
 # Past this many changes, their sums are saved, so that a one-message run need not replay them.
@@ -39,13 +39,13 @@ class Replica:
         self._state: State | None = None  # of the snapshot in use
         self._base = SiteLayer()
         self._site = Stack([])
-        self._personal: PersonalLayers | None = None
         self._rows_after = self._removals_after = self._unsaved = 0
         self._next_poll = self._next_save = 0.0
         self._is_private = False  # whether the model is of this process's own fitting
         self.position: tuple[int, str] | None = None  # the counter and revision last applied
         self.wanted = ""
         self.recipe = Recipe()
+        self._users = UserModels(store, scans, self.recipe)
 
     def follow(self) -> bool:
         """Stays within `POLL_SECONDS` of the ledger. Returns whether it had to look."""
@@ -57,7 +57,7 @@ class Replica:
         head = ledger.head()
         is_new = self.position != (head.counter, head.revision)
         if is_new and self.position and not ledger.has_passed(*self.position):
-            self._state = self._personal = self.position = None  # a backup has taken its place
+            self._state = self.position = None  # a backup has taken its place
         while is_new or not self._state or self._state.snapshot != head.snapshot:
             if not self._state or self._state.snapshot != head.snapshot:
                 self._load(ledger.state()[0])
@@ -74,31 +74,20 @@ class Replica:
     def expect_change(self) -> None:
         self._next_poll = 0.0
 
-    def stack(self, owner: str, fitted: UserLayer | None = None) -> Stack:
-        """The layers that judge for `owner`.
+    def with_lessons(self, names: Sequence[str]) -> list[str]:
+        return self._users.with_lessons(names, self.head.counter)
 
-        Raises `Unfitted` where that takes a long fit. The caller does it, and gives it as `fitted`.
-        """
-        if owner == SITE:
-            return self._site
-        personal = self._personal or self._new_personal()
-        if fitted and fitted.recipe is self.recipe:
-            personal.keep(fitted)
-            own: Layer | None = fitted.layer
-        else:
-            own = personal.get(owner, self.head.counter, self._base)
-        return self._site if own is None else Stack([*self._site.layers, own], own)
+    def stack(self, owners: Sequence[str], fitted: Mapping[str, UserModel]) -> Stack:
+        """The site's layers, and those of `owners`, who have lessons. It may raise `Unfitted`."""
+        own: list[Layer] = []
+        for owner in owners:
+            own += self._users.layers(owner, self._base, fitted.get(owner))
+        return Stack([*self._site.layers, *own], own) if own else self._site
 
-    def judged_as(self, owner: str) -> str:
-        if "+" not in owner:
-            return owner
-        return (self._personal or self._new_personal()).judged_as(owner, self.head.counter)
-
-    def _new_personal(self) -> PersonalLayers:
-        from bayesift.live.personal import PersonalLayers
-
-        self._personal = PersonalLayers(self._store, self._scans, self.recipe)
-        return self._personal
+    def earlier_step(self, tokens: Tokens, label: int) -> int | None:
+        """The step that a lesson of the site had, if it was removed since the last refit."""
+        found = self.head.refit_is_due and self._store.local.removal(label, tokens.to_bytes())
+        return self._step_of(found, tokens) if found else None
 
     def _apply(self, rows: list[Row], removals: list[Removal]) -> None:
         # All that can fail comes before the first change.
@@ -115,15 +104,19 @@ class Replica:
         self._unsaved += len(rows) + len(removals)
 
     def _subtraction(self, removal: Removal) -> tuple[Tokens, int, int, bool] | None:
-        assert self._state
         if removal.target > self._rows_after:
-            return None  # it came and went unseen
-        tokens, step = Tokens.from_bytes(removal.tokens), removal.step
-        if removal.target <= self._state.boundary:
-            # A refit gave the row another step, which the snapshot has in its record.
-            record = Stack([self._base]).record(tokens)
-            step = record.steps // record.rows if record.rows else None
+            return None  # it was added and removed before this process saw it
+        tokens = Tokens.from_bytes(removal.tokens)
+        step = self._step_of(removal, tokens)
         return None if step is None else (tokens, removal.label, step, bool(removal.by_person))
+
+    def _step_of(self, removal: Removal, tokens: Tokens) -> int | None:
+        assert self._state
+        if removal.target > self._state.boundary:
+            return removal.step
+        # A refit gave the row another step, which the snapshot has in its record.
+        record = Stack([self._base]).record(tokens)
+        return record.steps // record.rows if record.rows else None
 
     def _load(self, state: State) -> None:
         self._start_from(state, self._snapshot(state))
@@ -144,7 +137,8 @@ class Replica:
 
     def _start_from(self, state: State, base: SiteLayer) -> None:
         if not self._state or state.recipe != self._state.recipe:
-            self.recipe, self._personal = Recipe.from_json(state.recipe), None
+            self.recipe = stored_recipe(state.recipe)
+            self._users = UserModels(self._store, self._scans, self.recipe)
         self._state, self._base = state, base
         self._site = Stack([base, Layer()])
         self._rows_after, self._removals_after = state.boundary, state.seen

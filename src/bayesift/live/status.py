@@ -72,7 +72,7 @@ class Problem(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`ham` and `spam` count the site's messages, or a user's own if one was asked for."""
+    """`ham` and `spam` count the site's messages with those that users share, or a user's own."""
 
     store: str
     format: int
@@ -142,7 +142,7 @@ def report(model: LiveModel, user: str | None, quick: bool) -> Status:
         findings += _damage(store)
     keys = {problem.key for problem in findings}
     state, plan = store.local.state(owner)
-    ham, spam = plan.counts
+    ham, spam = model.counts(None) if user is None and store.local.shares() else plan.counts
     return Status(
         store=store.name,
         format=FORMAT,

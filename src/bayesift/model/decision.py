@@ -114,8 +114,8 @@ class Decision:
     def _persons_label(self) -> str:
         """The user's own, or else the site's. Where people disagree, ham wins a tie."""
         said = self.stack.record(self.tokens)
-        if self.stack.personal is not None and (said.ham > 0 or said.spam > 0):
-            own = Stack([self.stack.personal]).record(self.tokens)
+        if self.stack.personal and (said.ham > 0 or said.spam > 0):
+            own = Stack([*self.stack.personal]).record(self.tokens)
             said = own if own.ham > 0 or own.spam > 0 else said
         return "spam" if said.spam > max(0, said.ham) else "ham" if said.ham > 0 else ""
 

@@ -75,9 +75,9 @@ class Layer:
 class Stack:
     """Layers whose sums add up: the site's snapshot, what came after it, and a user's own."""
 
-    def __init__(self, layers: list[Layer], personal: Layer | None = None) -> None:
+    def __init__(self, layers: list[Layer], personal: Sequence[Layer] = ()) -> None:
         self.layers = layers
-        self.personal = personal  # the one among them whose labels outrank the others'
+        self.personal = personal  # the user's own among them, whose labels outrank the others'
 
     def sums(self, keys: "array[int]") -> Sums:
         tables = []

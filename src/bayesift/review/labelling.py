@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bayesift.ledger.rows import Row
+from bayesift.live.forgetting import unlearn
+from bayesift.live.learning import learn
 from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS
@@ -29,7 +31,7 @@ def give_label(
 ) -> Act:
     row = live.store.ledger.find(live.owner(user), identity)
     lesson = live.preparer(user).from_extract(extract, identity, label, row.id if row else None)
-    live.learn([lesson.as_correction()])
+    learn(live, [lesson.as_correction()])
     if row is None:
         return Act(label, identity)
     return Act(label, identity, LABELS[row.label], bool(row.by_person))
@@ -42,9 +44,9 @@ def take_back(live: LiveModel, user: str | None, act: Act) -> Row | None:
         return None
     for row, extract in readable([found]):
         if not act.was_by_person:  # nothing else would replace a person's label
-            live.unlearn(user, act.identity)
+            unlearn(live, user, act.identity)
         if act.before:
             preparer = live.preparer(user, act.was_by_person)
-            live.learn([preparer.from_extract(extract, act.identity, act.before, row.id)])
+            learn(live, [preparer.from_extract(extract, act.identity, act.before, row.id)])
         return row
     return None

@@ -38,15 +38,20 @@ class Senders:
     ) -> None:
         self._store = store
         self._owner = owner
-        self._local_domains = {domain.lower() for domain in settings.local_domains}
-        self._trusted = {server and server_of(server) for server in settings.trusted_servers}
-        self._has_own_servers = bool(self._trusted)
-        self._shares = settings.share_lessons
+        self._also_trusted: list[str] = []
         self._books: dict[str, Book] = {}
         self._uses = 0
+        self._new_passes: set[tuple[str, str]] = set()
+        self.use_settings(settings)
+
+    def use_settings(self, settings: Settings) -> None:
+        servers = [*settings.trusted_servers, *self._also_trusted]
+        self._local_domains = {domain.lower() for domain in settings.local_domains}
+        self._trusted = {server and server_of(server) for server in servers}
+        self._has_own_servers = bool(settings.trusted_servers)
+        self._shares = settings.share_lessons
         self._position: object = None
         self._waves: Waves | None = None
-        self._new_passes: set[tuple[str, str]] = set()
 
     def allow(self, who: str, *, user: str | None = None, unauthenticated: bool = False) -> str:
         """Mail from an address, a domain or a list is ham. Returns `who` as it is kept.
@@ -78,6 +83,7 @@ class Senders:
 
     def trust(self, server: str) -> None:
         """Adds to `trusted_servers` for this `Filter`. "" is a server that writes no id."""
+        self._also_trusted = [*{*self._also_trusted, server}]
         self._trusted = self._trusted | {server and server_of(server)}
 
     def note_sent(self, items: Iterable[Item], *, user: str | None = None) -> int:

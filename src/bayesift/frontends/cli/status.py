@@ -20,7 +20,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(status.as_dict()))
         return 0
-    whose = f" of {status.user}'s own" if status.user else ""
+    shared = ", with those that users share" if spam_filter.settings.share_lessons else ""
+    whose = f" of {status.user}'s own" if status.user else shared
     lines = [
         f"Store:    {status.store} (format {status.format})",
         f"Learned:  {status.ham:,} ham and {status.spam:,} spam{whose}",

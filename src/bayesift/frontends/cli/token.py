@@ -5,7 +5,6 @@ from collections import Counter
 
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
-from bayesift.frontends.daemon.credentials import TokenBook
 from bayesift.system.terminal import printable
 
 _ACTIONS = {
@@ -31,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with common.open_filter(args) as spam_filter:
-        book = TokenBook(spam_filter)
+        book = spam_filter.internal.tokens()
         if args.action == "admin":
             if args.replace:
                 book.replace_admin_token()

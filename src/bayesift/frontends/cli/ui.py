@@ -10,10 +10,10 @@ import socket
 import uvicorn
 from starlette.routing import Mount, Router
 
+from bayesift.credentials import Caller
 from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
-from bayesift.frontends.daemon.credentials import Caller
 from bayesift.frontends.web import create_app
 from bayesift.frontends.web.sessions import Sessions
 from bayesift.review.mailbox import Mailbox

@@ -12,9 +12,9 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from bayesift.credentials import Caller, TokenBook
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.frontends.daemon.api import CALLS, Call
-from bayesift.frontends.daemon.credentials import Caller, TokenBook
 from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.openapi import describe_api
 from bayesift.frontends.daemon.queries import JSON, HttpRefusal, parse_query
@@ -64,7 +64,7 @@ class _Site:
 
     @cached_property
     def _tokens(self) -> TokenBook:
-        return TokenBook(self._service.filter)
+        return self._service.filter.internal.tokens()
 
     @cached_property
     def _pages(self) -> ASGIApp:

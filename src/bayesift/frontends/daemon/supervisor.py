@@ -17,7 +17,6 @@ from typing import Any, NoReturn
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter
-from bayesift.frontends.daemon.credentials import TokenBook
 from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.listeners import Listener
 from bayesift.frontends.daemon.logs import log, start_logging
@@ -76,7 +75,7 @@ def _prepare(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> Setup
         setup = read_setup(spam_filter.settings, flags)
         ReviewOptions.read(spam_filter.settings)  # a mistake in it would stop every worker
         if "http" in setup.options.addresses():
-            TokenBook(spam_filter).admin_token()
+            spam_filter.internal.tokens().admin_token()
         for problem in spam_filter.status(quick=True).problems:
             log.warning("%s", problem)
         return setup

@@ -49,7 +49,7 @@ def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float
 
 def margin_and_drift(stack: Stack) -> tuple[float, float]:
     """The recorded margin, and from 0 to 1 how much further spam has outgrown ham since."""
-    counts, (kept, _) = read_records(stack.personal or stack.layers[0], _KEYS)
+    counts, (kept, _) = read_records((stack.personal or stack.layers)[0], _KEYS)
     if stack.personal and not counts[HAM]:
         counts, (kept, _) = read_records(stack.layers[0], _KEYS)
     return kept / _STEPS, max(0.0, 1 - _lopsidedness(*counts) / _lopsidedness(*stack.messages()))

@@ -6,16 +6,13 @@ import hmac
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import sha256
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bayesift.errors import InputError, StoreError
 from bayesift.system.files import give_to_owner, replacing
-
-if TYPE_CHECKING:
-    from bayesift.filter import Filter
 
 ADMIN_FILE = "admin-token"
 FORMAT = 1
@@ -32,11 +29,11 @@ class Caller(NamedTuple):
 class TokenBook:
     """Each token is a file of its own, so a change needs no lock and counts at once."""
 
-    def __init__(self, spam_filter: Filter) -> None:
-        self._filter = spam_filter
-        if spam_filter.folder is None:
+    def __init__(self, folder: str | None, owner: Callable[[str], str]) -> None:
+        self._owner = owner
+        if folder is None:
             raise InputError("a store in memory has nowhere to keep tokens; name one with --db")
-        self._folder = spam_filter.folder
+        self._folder = folder
         self._admin_path = self._path(ADMIN_FILE)
         self._given = os.environ.get("BAYESIFT_TOKEN", "").strip()
 
@@ -87,14 +84,14 @@ class TokenBook:
 
     def issue(self, user: str) -> str:
         """Makes another token for a user. It cannot be shown again."""
-        record = json.dumps({"format": FORMAT, "user": self._filter.internal.owner(user)})
+        record = json.dumps({"format": FORMAT, "user": self._owner(user)})
         token = _new_token()
         self._write(self._path(_file_name(token.encode())), record)
         return token
 
     def revoke(self, user: str) -> int:
         """Ends all of a user's tokens, and returns how many there were."""
-        owner = self._filter.internal.owner(user)
+        owner = self._owner(user)
         names = [name for name, holder in self._records() if holder == owner]
         for name in names:
             with suppress(FileNotFoundError):
@@ -115,9 +112,7 @@ class TokenBook:
             with open(self._path(name), "rb") as file:
                 record = json.load(file)
             # Spelled anew at each use, as `local_domains` may have changed.
-            return (
-                self._filter.internal.owner(record["user"]) if record["format"] == FORMAT else None
-            )
+            return self._owner(record["user"]) if record["format"] == FORMAT else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 
