@@ -16,7 +16,7 @@ from functools import cache
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import exp, log, log1p
+from cython.cimports.libc.math import exp, log, log1p, sqrt
 
 from bayesift.model import sums as layout
 from bayesift.tokens import Tokens, characters
@@ -41,6 +41,7 @@ ENOUGH_IN_LANGUAGE = cython.declare(cython.double, 100.0)  # good messages
 # share the language is unknown, and the background cannot tell its good mail from its spam.
 USUALLY_UNKNOWN = cython.declare(cython.double, 0.09)
 FOREIGN = cython.declare(cython.double, 0.22)
+USUAL_RARITY = cython.declare(cython.double, 1.2)  # of a language that the good mail has
 NEW_KIND = cython.declare(cython.double, 0.8)
 # The second opinion, in log odds. In new mail the facts are surer than the words: with the facts
 # counted once and the words more, 21% of good Chinese mail was junked in one run, and now 1.4% is.
@@ -64,6 +65,7 @@ _OFTEN = cython.declare(cython.double, 10.0)  # spam that have a word
 _SLANG = cython.declare(cython.double, 1.7)  # how many times more words of a short text are unknown
 _NO_COUNT = array("I", [0])
 _NO_SIZE = array("d", [0.0])
+_ONE = array("d", [1.0])
 
 
 def packed(counts: Mapping[int, int]) -> bytes:
@@ -218,16 +220,28 @@ class Comparison:
 
     @cython.cfunc
     def _rarity(self, ham: cython.double, spam: cython.double) -> cython.double:
-        """The logarithm of how much rarer the message's language is in ham than in spam."""
+        """The logarithm of how much rarer the message's language is in ham than in spam.
+
+        It compares the square roots of the counts. Otherwise a few words such as "com" would make
+        English look common in Chinese mail.
+        """
+        in_ham: Doubles = _ONE * NO_SCRIPT
+        in_spam: Doubles = _ONE * NO_SCRIPT
+        at: cython.Py_ssize_t
+        for at in range(self.learned):
+            if self.scripts[at] < NO_SCRIPT:
+                in_ham[self.scripts[at]] += sqrt(max(0, self.sums[WIDTH * at + HAM_COUNT]))
+                in_spam[self.scripts[at]] += sqrt(max(0, self.sums[WIDTH * at + SPAM_COUNT]))
         total: cython.double = 0
         count: cython.double = 1
         script: cython.uint
         for script in range(NO_SCRIPT):
-            if self.tokens[script]:
-                as_in_spam: cython.double = self.spam_size[script] * ham / max(spam, 1)
-                ratio: cython.double = min(as_in_spam, ENOUGH_IN_LANGUAGE) / self.ham_size[script]
-                total += self.tokens[script] * log(max(1, ratio))
-                count += self.tokens[script]
+            root: cython.double = in_spam[script] / in_ham[script]
+            due: cython.double = min(
+                ham / max(spam, 1), ENOUGH_IN_LANGUAGE / self.spam_size[script]
+            )
+            total += self.tokens[script] * log(max(1, due * root * root))
+            count += self.tokens[script]
         return total / count
 
     @cython.cfunc
@@ -247,8 +261,8 @@ class Comparison:
         than like either class. The term only takes away, and never takes the total below 0.
         """
         ham: cython.double = messages[0]
-        # Usual mail reaches 1. The language of a short text is less sure, so that must reach 2.
-        unusual: cython.double = self._rarity(ham, messages[1]) - (1 if self.is_mail else 2)
+        usual: cython.double = USUAL_RARITY * (1 if self.is_mail else 2)  # a short text tells less
+        unusual: cython.double = self._rarity(ham, messages[1]) - usual
         new_language: cython.double = max(_clipped(unusual), self.foreign)
         if self.is_mail and new_language < 1:  # the background has only mail
             likeness: cython.double = self._likeness(HAM_COUNT, ()) + self.like_spam
