@@ -6,6 +6,7 @@ import tempfile
 import time
 import tracemalloc
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,13 @@ TABLES = {
     "wa_churn": "churn",
     "credit": "Status",
     "lending": "Class",
+}
+tfidf = partial(TfidfVectorizer, sublinear_tf=True)
+FEATURES = {
+    "fbs": tfidf(analyzer="char", ngram_range=(1, 2)),
+    "banking77": make_union(
+        tfidf(ngram_range=(1, 2)), tfidf(analyzer="char_wb", ngram_range=(2, 5))
+    ),
 }
 N_FOLDS = 5
 LONG_ROUND = 2  # seconds; a round that takes longer is not repeated
@@ -180,22 +188,17 @@ def classify(model, train, test):
     return model.fit(train.text, train.label).predict(test.text)
 
 
+def texts_of(corpora, name):
+    return [pd.read_csv(corpora / "categories" / f"{name}-{x}.csv") for x in ("train", "test")]
+
+
 def categories(corpora):
-    tfidf = partial(TfidfVectorizer, sublinear_tf=True)
-    features = {
-        "fbs": tfidf(analyzer="char", ngram_range=(1, 2)),
-        "banking77": make_union(
-            tfidf(ngram_range=(1, 2)), tfidf(analyzer="char_wb", ngram_range=(2, 5))
-        ),
-    }
     heading(
         *("Set", "Percent right: TF-IDF and `LinearSVC`", "`TextNB`", "`TextClassifier`"),
         *("Its calibration error", "Its fit and predict, beside the SVM's"),
     )
-    for name, vectorizer in features.items():
-        train, test = (
-            pd.read_csv(corpora / "categories" / f"{name}-{part}.csv") for part in ("train", "test")
-        )
+    for name, vectorizer in FEATURES.items():
+        train, test = texts_of(corpora, name)
         peer, best = make_pipeline(vectorizer, LinearSVC()), ours.TextClassifier()
         right = [
             classify(model, train, test) == test.label for model in (peer, ours.TextNB(), best)
@@ -206,6 +209,31 @@ def categories(corpora):
             f"{calibration_error(best.predict_proba(test.text), right[-1]):.3f}",
             timed(*(partial(classify, model, train, test) for model in (best, peer))),
         )
+
+
+def few_examples(corpora):
+    heading("Percent right, mean of ten draws", "TF-IDF and `LinearSVC`", "`TextClassifier`")
+    for name, size in product(FEATURES, (5, 20)):
+        train, test = texts_of(corpora, name)
+        models = make_pipeline(FEATURES[name], LinearSVC()), ours.TextClassifier()
+        draws = [
+            train.sample(frac=1, random_state=x).groupby("label").head(size) for x in range(10)
+        ]
+        right = [[classify(model, draw, test) == test.label for draw in draws] for model in models]
+        row(f"{name}, {size} a class", *(f"{100 * np.mean(each):.1f}" for each in right))
+
+
+def short_texts(corpora):
+    """Pieces of the Chinese texts, as long as headlines and without the words that hide names."""
+    train, test = (
+        part.assign(text=part.text.str.replace("[A-Z]+", "", regex=True).str.findall(".{22}"))
+        .explode("text")
+        .dropna()
+        for part in texts_of(corpora, "fbs")
+    )
+    models = ours.TextClassifier(), make_pipeline(FEATURES["fbs"], LinearSVC())
+    heading("Texts of 22 characters", "`TextClassifier`'s fit and predict, beside the SVM's")
+    row(f"{len(train):,}", timed(*(partial(classify, model, train, test) for model in models)))
 
 
 def many_classes(corpora):
@@ -269,6 +297,8 @@ def textbook(shapes):
 def run(corpora: Path):
     tables(corpora)
     categories(corpora)
+    few_examples(corpora)
+    short_texts(corpora)
     many_classes(corpora)
     commands(corpora)
     wide_table()

@@ -65,7 +65,7 @@ def test_other_files_are_refused(tmp_path):
         (good[:20], "damaged"),
         (good[:-1], "damaged"),
         (flipped, "checksum"),
-        (good[:16] + b"\3" + good[17:], "format version 3"),
+        (good[:16] + b"\4" + good[17:], "format version 4"),
         (sealed(b"[" * 100_000, b""), "damaged"),
     ]:
         (tmp_path / "model").write_bytes(content)

@@ -166,7 +166,7 @@ def test_the_loops_give_the_same_when_interpreted(interpret_loops):
 
     compiled = answers()
     interpret_loops()
-    assert_array_equal(answers(), compiled)
+    assert_allclose(answers(), compiled, atol=1e-6)  # its weights are in single precision
 
 
 @pytest.mark.parametrize("make", [TextClassifier, TextNB])
@@ -204,3 +204,20 @@ def test_single_texts_that_are_sorted_by_class_are_learned():
         streamed.partial_fit(X[row : row + 1], Y[row : row + 1])
     whole = TextClassifier().fit(X[::2], Y[::2])
     assert streamed.score(NEW, NEW_Y) > whole.score(NEW, NEW_Y) - 0.1
+
+
+def test_the_weight_of_a_class_changes_only_its_prior():
+    model = TextClassifier().fit(X, Y, np.where(Y == 0, 11, 1))
+    by_prior = TextClassifier(class_prior=[0.5, *[0.5 / 11] * 11]).fit(X, Y)
+    assert_allclose(model.predict_proba(NEW), by_prior.predict_proba(NEW))
+
+
+def test_a_text_counts_as_much_as_its_weight(model, tmp_path):
+    ignored = TextClassifier().fit([*X, *NEW], [*Y, *NEW_Y[::-1]], [1] * 600 + [0] * 600)
+    assert_array_equal(ignored.predict_proba(NEW), model.predict_proba(NEW))
+    for weights, label in (([5, 0.2], 0), ([0.2, 5], 1)):
+        learned = TextClassifier().fit(X[:100], Y[:100])
+        learned.partial_fit(["disputed"] * 2, [0, 1], sample_weight=weights).save(tmp_path / "m")
+        assert load(tmp_path / "m").predict_proba(["disputed"])[0, label] > 0.7
+    with pytest.raises(InputError, match="non-zero"):
+        TextClassifier().fit(X, Y, 0)

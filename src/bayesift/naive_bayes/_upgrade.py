@@ -1,6 +1,7 @@
-"""Reads the parts of a model file of format 1 that later formats keep otherwise.
+"""Reads the parts of model files that earlier formats kept otherwise.
 
-That format had a count for every token in every class, and a tally for each column of a table.
+Format 1 had a count for every token in every class, and a tally for each column of a table.
+Format 2 had the spam filter's sums in a TextClassifier.
 """
 
 from collections.abc import Callable
@@ -18,7 +19,9 @@ from bayesift.naive_bayes._tables.notation import Notation
 from bayesift.naive_bayes._tallies.categories import Categories
 from bayesift.naive_bayes._tallies.moments import Moments
 from bayesift.naive_bayes._tallies.tally import check_array, check_part
+from bayesift.naive_bayes._texts.classes import ClassWeights
 from bayesift.naive_bayes._texts.counts import TokenTable
+from bayesift.naive_bayes._texts.loops import Scoring
 
 
 class _Summary(NamedTuple):
@@ -82,7 +85,23 @@ def _notation(kind: str, names: list[str]) -> Notation:
     return replace(words, only_plain=any(x == "none" or words.value(x) != x for x in names))
 
 
+def _class_weights(
+    keys: Array, rows: Array, totals: Array, entries: Array, losses: Array
+) -> ClassWeights:
+    """Works out the weights as that format did when it scored. Its sums were in fixed point."""
+    classes, counts, steps, squares = entries.T
+    steps, squares = steps / 2**20, np.maximum(squares, 0) / 2**20
+    weights = 0.9 * steps / np.sqrt(squares + 0.00004)
+    table = np.column_stack([counts, weights, squares]).astype(np.float32)
+    scoring = Scoring(
+        smoothing=0.04, least_strength=1, against=1, vote=3, vote_damping=100, not_words=1
+    )
+    tables = keys, rows, classes.copy(), totals * 1.0, table
+    return ClassWeights(*tables, np.empty(0), losses, np.array(scoring))
+
+
 PARTS: dict[str, Callable[..., Any]] = {
+    "ClassSums": _class_weights,
     "Words": _words,
     "Summary": _Summary,
     "Column": _Column,

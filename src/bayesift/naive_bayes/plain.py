@@ -15,7 +15,7 @@ from bayesift.naive_bayes._tables.scores import ColumnScores, Slots, TableScores
 from bayesift.naive_bayes._tables.weighted import WeightedModel
 from bayesift.naive_bayes._tallies.categories import Categories
 from bayesift.naive_bayes._tallies.moments import Moments
-from bayesift.naive_bayes._texts.classes import ClassSums
+from bayesift.naive_bayes._texts.classes import ClassWeights
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.model import TextModel
 
@@ -35,7 +35,7 @@ Model = WeightedModel | MixedModel | TextModel
 
 # The names of these classes and of their fields are the format of a model file.
 _OF_TABLES = Categories, ColumnScores, Moments, Notation, Slots, TableScores, TableSums
-PARTS = {part.__name__: part for part in (*_OF_TABLES, ClassSums, TokenTable)} | _upgrade.PARTS
+PARTS = {part.__name__: part for part in (*_OF_TABLES, ClassWeights, TokenTable)} | _upgrade.PARTS
 
 
 def load_plain(path: str | os.PathLike[str]) -> Model:

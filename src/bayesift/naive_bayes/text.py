@@ -17,7 +17,7 @@ from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.settings import is_amount
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
-from bayesift.naive_bayes._texts.classes import ClassSums
+from bayesift.naive_bayes._texts.classes import ClassWeights
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.items import (
     as_column,
@@ -29,7 +29,7 @@ from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
 from bayesift.naive_bayes._texts.model import TextModel
 
 
-class TextClassifier(Estimator[ClassSums], TextModel):
+class TextClassifier(Estimator[ClassWeights], TextModel):
     """Sorts Chinese or English texts, mail as bytes, or `Message`s, with calibrated probabilities.
 
     >>> texts = ["明天开会", "meeting agenda", "球队赢了", "the team won"]

@@ -25,10 +25,10 @@ from bayesift.system.files import saving
 Makers = Mapping[str, Callable[..., Any]]  # of models or of their parts, by name
 
 MAGIC = b"bayesift model\n\0"
-VERSION = 2
+VERSION = 3
 _PREFIX = struct.Struct("<16sIQ")
 _DIGEST_SIZE = 32
-_ARRAY_TYPES = ("<f8", "<i4", "<i8", "<u8")
+_ARRAY_TYPES = ("<f4", "<f8", "<i4", "<i8", "<u8")
 
 
 def write(
@@ -105,12 +105,13 @@ def read(path: str | os.PathLike[str], models: Makers, parts: Makers) -> Any:
             raise InputError(f"it is a {header['model']:.40}, and not one of {', '.join(models)}")
         model = models[header["model"]](**settings)
         model._check_settings()
+        class_count = unpack(header["class_count"])
         learned = Learned(
             _classes(header["classes"], len(body)),
-            unpack(header["class_count"]),
+            class_count,
             header["n_features"],
             header["feature_names"],
-            unpack(header["tally"]),
+            unpack(header["tally"]).completed(class_count),
         )
         # Nothing in the file need stand behind a categorical model's number of columns.
         require(learned.n_features <= (10**6 + len(body)) / len(learned.classes))

@@ -19,6 +19,10 @@ class Stored(ABC):
     def check(self, n_classes: int, n_features: int) -> None:
         """Raises ValueError unless this, read from a file, is sound."""
 
+    def completed(self, class_count: Array) -> Self:
+        """Fills in what the file's format lacked."""
+        return self
+
 
 class Tally(Stored):
     """Sums for each class."""
@@ -89,8 +93,15 @@ def plus(ours: Array, theirs: Array, sign: int) -> Array:
     return total
 
 
-def check_array(array: Any, shape: tuple[int, ...], kind: str = "f", signed: bool = False) -> None:
+def check_array(
+    array: Any,
+    shape: tuple[int, ...],
+    kind: str = "f",
+    signed: bool = False,
+    precision: type = np.float64,
+) -> None:
     require(isinstance(array, np.ndarray) and array.shape == shape and array.dtype.kind == kind)
+    require(kind != "f" or array.dtype == precision)
     require(np.isfinite(array).all() and (signed or (array >= 0).all()))
 
 

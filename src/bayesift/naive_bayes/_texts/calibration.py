@@ -21,7 +21,8 @@ def log_losses(scores: Array, is_own: Array, weights: Array, messages: Array) ->
     """Gives some texts' weighted log loss under each factor and discount."""
     gaps = scores - scores.max(axis=1, keepdims=True)
     boosts = -np.outer(log_shares(messages), _DISCOUNTS)
-    totals = [weights @ np.log(np.exp(factor * gaps) @ np.exp(boosts)) for factor in _FACTORS]
+    single, shifts = gaps.astype(np.float32), np.exp(boosts, dtype=np.float32)  # for speed
+    totals = [weights @ np.log(np.exp(factor * single) @ shifts) for factor in _FACTORS.tolist()]
     own = _FACTORS[:, None] * (weights @ gaps[is_own]) + weights @ is_own @ boosts
     losses: Array = np.maximum(totals - own, 0)
     return losses
