@@ -14,7 +14,6 @@ import cython
 from cython.cimports.libc.math import exp, floor, log, sqrt
 
 from bayesift.model import sums as layout
-from bayesift.model.table import square
 from bayesift.tokens import scan
 
 Sums: Any = cython.typedef(cython.const[cython.longlong][::1])
@@ -292,28 +291,6 @@ def distinct(places: Places, end: cython.uint) -> array[int]:
     return found[:count]
 
 
-def log_odds(sums: Sums, ham: cython.double, spam: cython.double, shares: Any = None) -> float:
-    """The log odds of one run of tokens. A list given as `shares` gains each one's part."""
-    scorer: Scorer = Scorer.__new__(Scorer)
-    scorer.sums, scorer.balance = sums, _balance(ham, spam)
-    if shares is not None:
-        shares.extend(scorer.shares(range(len(sums) // WIDTH)))
-    return scorer.log_odds(0, len(sums) // WIDTH)
-
-
-def log_odds_of_classes(sums: Sums, messages: Doubles, total: cython.double, out: Doubles) -> None:
-    """Each class's log odds against the rest. `sums` has the same tokens for class after class,
-    with the class as spam. It has `messages[class]` of the `total` messages.
-    """
-    scorer: Scorer = Scorer.__new__(Scorer)
-    scorer.sums = sums
-    size: cython.Py_ssize_t = len(sums) // WIDTH // len(out)
-    at: cython.Py_ssize_t
-    for at in range(len(out)):
-        scorer.balance = _balance(total - messages[at], messages[at])
-        out[at] = scorer.log_odds(at * size, (at + 1) * size)
-
-
 @cython.ccall
 @cython.exceptval(check=False)
 def step(score: cython.double, label: cython.int, token_count: cython.int) -> cython.int:
@@ -321,13 +298,3 @@ def step(score: cython.double, label: cython.int, token_count: cython.int) -> cy
     score -= MARGIN * (2 * label - 1)
     predicted: cython.double = 1 / (1 + exp(min(_LARGEST_EXPONENT, -score)))
     return cython.cast(cython.int, floor(_ONE * (label - predicted) / sqrt(token_count + 1) + 0.5))
-
-
-def steps_of_classes(
-    scores: Doubles, label: cython.int, token_count: cython.int, steps: Counts, squares: Counts
-) -> None:
-    """What a message of the class `label` adds to its tokens' STEPS and SQUARES in each class."""
-    at: cython.Py_ssize_t
-    for at in range(len(scores)):
-        steps[at] = step(scores[at], at == label, token_count)
-        squares[at] = square(steps[at]) if steps[at] else 0
