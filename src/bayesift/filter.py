@@ -7,16 +7,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from bayesift.errors import InputError, StoreError
 from bayesift.internal import Internal
 from bayesift.ledger import Address, open_store
+from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.rows import Outcome, Progress
 from bayesift.live.model import LiveModel
 from bayesift.live.model import WouldWait as WouldWait
 from bayesift.live.policy import INLINE_REFIT_LIMIT
-from bayesift.live.scans import stored_recipe
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_extract, as_message
 from bayesift.model.recipe import Recipe
@@ -58,8 +59,9 @@ class Filter:
         **settings: Any,
     ) -> None:
         store = open_store(db, create)
+        self._load_settings = partial(Settings.load, config, store.folder, **settings)
         try:
-            loaded = Settings.load(config, store.folder, **settings)
+            loaded = self._load_settings()
         except InputError:
             store.close()
             raise
@@ -236,29 +238,22 @@ class Filter:
         return str(recipe)
 
     def export_to(self, path: Address, *, progress: Progress | None = None) -> int:
-        """Writes all that is learned, by every user, to a private file. Returns how many."""
+        """Writes the method, settings and lessons to a private file. Returns how many lessons."""
         from bayesift.ledger.transfer import write_export
 
-        return write_export(self._live.store.ledger, path, progress)
+        return write_export(self._live.store.ledger, self.settings, path, progress)
 
     def import_from(
         self, path: Address, *, replace: bool = False, progress: Progress | None = None
     ) -> Counter[Outcome]:
         """Learns an exported file, or none of it if it is damaged. Later labels are kept.
 
-        With `replace`, the store then holds what the file does and nothing else.
+        With `replace`, the store then holds only what the file does, and has its settings.
         """
-        from bayesift.ledger.transfer import open_export
+        from bayesift.live.importing import import_file
 
-        live, store = self._live, self._live.store
-        with open_export(path) as export:
-            store.start_anew()
-            if not replace and not any(store.ledger.state()[1].counts):
-                live.rebuild(export.recipe, None)  # first, for an import that is cut short
-            domains = self.settings.local_domains
-            outcomes = export.add_to(store.ledger, domains, progress, replace=replace)
-        live.rebuild(export.recipe if replace else None, progress)
-        return outcomes
+        progress = progress or (lambda *_: None)
+        return import_file(self._live, path, replace, self._load_settings, progress)
 
     def save_model(self, path: Address) -> None:
         """Writes the site's model and its cut-offs to a file that holds nobody's text."""

@@ -9,6 +9,9 @@ from bayesift.errors import InputError
 from bayesift.system import validation
 
 FILE_NAME = "settings.toml"
+TABLES = ("serve", "imap", "review")
+
+Values = dict[str, Any]
 
 _RULES = {
     "false_positive_cost": validation.number("a number from 1 up", lambda n: 1 <= n < float("inf")),
@@ -20,7 +23,7 @@ _RULES = {
     "local_domains": validation.texts("example.org"),
     "trusted_servers": validation.texts("mx.example.org"),
     "share_lessons": validation.SWITCH,
-    **dict.fromkeys(("serve", "imap", "review"), validation.TABLE),
+    **dict.fromkeys(TABLES, validation.TABLE),
 }
 
 
@@ -45,25 +48,61 @@ class Settings:
         if "ham_cutoff" in vars(self) and self.ham_cutoff > (self.spam_cutoff or 1):
             raise InputError("ham_cutoff must not be above spam_cutoff")
 
+    def for_export(self) -> Values:
+        """Those that are not at their defaults. The tables stay out, as they can hold secrets."""
+        usual = Settings()
+        return {x: v for x, v in vars(self).items() if x not in TABLES and v != getattr(usual, x)}
+
     @classmethod
-    def load(cls, path: str | None, folder: str | None, **overrides: Any) -> Settings:
+    def load(
+        cls, path: str | None, folder: str | None, own: Values | None = None, /, **overrides: Any
+    ) -> Settings:
         """Reads `path`, or else `BAYESIFT_CONFIG`, or else the file in the store's `folder`.
 
-        An empty `path` reads no file.
+        An empty `path` reads no file. `own` stands in for the file in the folder.
         """
         path = os.environ.get("BAYESIFT_CONFIG") or None if path is None else path
-        if path is None and folder and os.path.exists(os.path.join(folder, FILE_NAME)):
-            # The store remembers sharing, so taking that line out of its own file must end it.
-            values = {"share_lessons": False, **_read(os.path.join(folder, FILE_NAME))}
-        else:
-            values = _read(path) if path else {}
         given = validation.validated(overrides, _RULES)
+        values = _read(path) if path else {}
+        if path is None and (own := read_own(folder) if own is None else own) is not None:
+            # The store remembers sharing, so taking that line out of its own file must end it.
+            values = {"share_lessons": False, **own}
         if "false_positive_cost" in given:
             values.pop("spam_cutoff", None)
         return cls(**{**values, **given})
 
 
-def _read(path: str) -> dict[str, Any]:
+def read_own(folder: str | None) -> Values | None:
+    """What the file in a store's folder says, if there is one."""
+    path = folder and os.path.join(folder, FILE_NAME)
+    return _read(path) if path and os.path.exists(path) else None
+
+
+def write_own(folder: str, values: Values) -> None:
+    """An earlier file is kept beside the new one, as its comments would be lost."""
+    import shutil
+
+    from bayesift.system.files import give_to_owner, replacing
+
+    lines = [f"{name} = {_toml(value)}" for name, value in values.items() if name not in TABLES]
+    for table in filter(values.get, TABLES):
+        lines += [f"\n[{table}]", *(f"{_toml(x)} = {_toml(y)}" for x, y in values[table].items())]
+    path = os.path.join(folder, FILE_NAME)
+    if os.path.exists(path):
+        shutil.copy(path, f"{path}.before-import")
+    with replacing(path) as file:
+        give_to_owner(file.name)
+        file.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def _toml(value: object) -> str:
+    """Every setting is a string, a number, a switch or a list, which JSON writes as TOML does."""
+    import json
+
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _read(path: str) -> Values:
     import tomllib
 
     from bayesift.inputs.lines import read_text

@@ -63,6 +63,14 @@ def test_a_packed_layer_judges_and_learns_as_any_other(tmp_path, monkeypatch):
     assert found[0] != before
 
 
+def test_one_batch_may_add_for_one_user_and_relabel_for_another(spam_filter):
+    spam_filter.learn_many(pairs(60), user="wang")
+    taught(
+        spam_filter, [(text(1), "spam", "li"), *((text(61), x, "wang") for x in ("ham", "spam"))]
+    )
+    assert (counts(spam_filter, "li"), counts(spam_filter, "wang")) == ((0, 1), (30, 31))
+
+
 def test_many_users_fit_a_bounded_cache(spam_filter, address, node, monkeypatch):
     monkeypatch.setattr(personal, "CACHED_BYTES", 1_000_000)
     spam_filter.learn_many(pairs(60))

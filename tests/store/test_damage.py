@@ -51,11 +51,10 @@ def test_the_last_good_backup_is_kept_and_mends_the_store(trained, address, tmp_
     trained.export_to(backup)
     good = backup.read_bytes()
     damage(trained, "extract")
-    assert b"lacks 1 damaged" in run("export", backup, "--db", address).stderr
-    trained.export_to(backup)  # the next night
-    (kept,) = tmp_path.glob("backup.*")
-    assert kept.read_bytes() == good
-    assert trained.import_from(kept) == {"known": 59, "learned": 1}
+    for _ in range(2):  # and the next night
+        assert b"1 of its messages" in run("export", backup, "--db", address, status=1).stderr
+    assert backup.read_bytes() == good
+    assert trained.import_from(backup) == {"known": 59, "learned": 1}
     assert (counts(trained), keys(trained.status())) == ((30, 30), [])
     assert scores(trained) == fresh_scores(pairs(60))
 

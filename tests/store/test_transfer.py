@@ -92,9 +92,9 @@ def test_changed_bytes_are_refused(export, place, noise):
     assert import_all_or_nothing(export, changed) == is_same
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 def test_an_overwritten_line_is_refused(export, version):
-    path = export if version == 2 else ROOT / "tests/fixtures/store/users-1.jsonl"
+    path = export if version == 3 else ROOT / "tests/fixtures/store/users-1.jsonl"
     lines = path.read_bytes().splitlines(keepends=True)
     lines[2] = lines[1]
     assert not import_all_or_nothing(export, b"".join(lines))

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from bayesift.inputs.mailboxes.files import Piece
 from bayesift.ledger import open_store
+from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.schema import SITE
 from bayesift.ledger.users import longer_names, normalise_user
-from bayesift.live.scans import stored_recipe
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Item, as_message
 from bayesift.model.layer import LABELS

@@ -97,6 +97,11 @@ class Change:
             outcomes.append(outcome)
         return outcomes
 
+    def add_facts(self, facts: Sequence[senders.Fact]) -> None:
+        """Of another store or another user, after the lessons that they came from."""
+        self._flush()
+        senders.merge(self.connection, self.next_number, facts)
+
     def _insert(self, row: Row) -> Row:
         row, plan = Row(self.next_number(), *row[1:]), self.plan(row.owner)
         plan.counts[row.label] += 1
@@ -188,10 +193,13 @@ class Change:
         return int(stored) + sum(len(edit.added) - len(edit.removed) for edit in edits)
 
     def move_boundary(self, owner: str) -> None:
-        """Calls for a refit up to the row added last, in a way that `undo` can take back."""
+        """Calls for a refit up to the row added last, if it can in a way that `undo` takes back."""
         plan, row = self.plan(owner), self.edits[owner].added[-1]
-        self._inserts[owner, row.identity] = row, plan.boundary
-        plan.boundary, plan.fitted = row.seq, self.size(owner)
+        if row.step is None or (owner, row.identity) not in self._inserts:
+            self.edits[owner].needs_refit = True
+        else:
+            self._inserts[owner, row.identity] = row, plan.boundary
+            plan.boundary, plan.fitted = row.seq, self.size(owner)
 
     def undo(self, owner: str) -> None:
         """If only the newest row was removed, puts the plan back as it was before that came."""
@@ -262,11 +270,11 @@ class Change:
             inserts = self._inserts.values()
             self._many(INSERT_ROW, [(*row[:-1], checksum(row), prior) for row, prior in inserts])
             facts = [
-                (self.next_number(), row.owner, key, fact, row.identity, row.time, "")
+                senders.Fact(row.owner, key, fact, row.identity, row.time)
                 for row, _ in inserts
                 for key, fact in row.senders
             ]
-            self._many(senders.INSERT, facts)
+            senders.insert(self.connection, self.next_number, facts)
             self._inserts.clear()
 
 

@@ -1,13 +1,13 @@
 """The ledger: one row for each learned message. The model is a function of it.
 
-Every read leaves out the rows that fail their checksum, and `damaged` lists them.
+Every read leaves out the rows that fail their checksum.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bayesift.ledger import revisions
 from bayesift.ledger.records import (
@@ -92,11 +92,6 @@ class Ledger:
 
     def rows(self, owner: str, boundary: int = NO_LIMIT) -> Iterator[Row]:
         """An owner's rows up to `boundary`, in order of identity, which shuffles them."""
-        for page in self.pages(owner, boundary):
-            yield from sound_rows(page)
-
-    def pages(self, owner: str, boundary: int = NO_LIMIT) -> Iterator[list[Any]]:
-        """The records that `rows` reads, whether sound or not."""
         last = b""
         # The `+ 0` keeps the planner on the index that has the order.
         while page := self.database.query(
@@ -104,7 +99,7 @@ class Ledger:
             f"AND seq + 0 <= ? ORDER BY identity LIMIT {_PAGE}",
             (owner, last, boundary),
         ):
-            yield page
+            yield from sound_rows(page)
             if len(page) < _PAGE:
                 return
             last = page[-1][_IDENTITY]
@@ -134,15 +129,6 @@ class Ledger:
             f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND identity = ?", (owner, identity)
         )
         return sound_row(found[0]) if found else None
-
-    def damaged(self) -> Iterator[Row]:
-        """Reads every row. Any field of those that it yields may be wrong, even in its type."""
-        last = 0
-        while page := self.database.query(
-            f"SELECT {COLUMNS} FROM messages WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (last,)
-        ):
-            yield from (Row(*record[:-1]) for record in page if not sound_row(record))
-            last = page[-1][0]
 
     def identities(self, owner: str, label: int, before: float, keep: int) -> list[bytes]:
         """Of the rows learned before a time, those that are not among the `keep` newest."""

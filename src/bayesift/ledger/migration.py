@@ -11,6 +11,7 @@ from bayesift.ledger.digests import text_digest
 from bayesift.ledger.records import DAMAGED, checksum
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import TABLES, Connection, Dialect
+from bayesift.ledger.senders import Fact
 from bayesift.mail.extract import Extract
 
 _FIRST_TABLES = ("state", "layers", "messages", "removals", "queue", "tallies")
@@ -26,7 +27,11 @@ _NEW_COLUMNS = {
         ("messages", "checksum", "{integer}", "NULL"),
         ("queue", "digest", "{blob}", "NULL"),
     ],
-    2: [("history", "terms", "TEXT", "''"), ("history", "checks", "TEXT", "''")],
+    2: [
+        ("history", "terms", "TEXT", "''"),
+        ("history", "checks", "TEXT", "''"),
+        ("senders", "checksum", "{integer}", "NULL"),
+    ],
 }
 _NEW_INDEXES = """
 CREATE INDEX queue_by_digest ON queue (digest);
@@ -48,6 +53,7 @@ def upgrade(connection: Connection, dialect: Dialect, old_format: int) -> None:
         connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (name,))
         _add_checksums(connection, dialect)
         _add_queue_digests(connection)
+    _add_fact_checksums(connection)
     # Format 2 noted for each user the setting at their latest lesson.
     latest = "SELECT shares FROM layers WHERE owner <> '' ORDER BY changed DESC LIMIT 1"
     connection.execute(f"UPDATE layers SET shares = coalesce(({latest}), 0) WHERE owner = ''")
@@ -79,6 +85,12 @@ def _add_checksums(connection: Connection, dialect: Dialect) -> None:
             [(checksum(row) if _unpacked(row.extract) else DAMAGED, row.seq) for row in rows],
         )
         last = rows[-1].seq
+
+
+def _add_fact_checksums(connection: Connection) -> None:
+    found = connection.execute("SELECT seq, owner, key, fact, source, time, who FROM senders")
+    checksums = [(Fact(*fields).checksum(), seq) for seq, *fields in found]
+    connection.executemany("UPDATE senders SET checksum = ? WHERE seq = ?", checksums)
 
 
 def _add_queue_digests(connection: Connection) -> None:

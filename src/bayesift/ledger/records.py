@@ -7,9 +7,11 @@ from binascii import crc32
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from bayesift.errors import StoreError
 from bayesift.ledger import revisions
 from bayesift.ledger.rows import Head, Plan, Row, State
 from bayesift.ledger.schema import Connection
+from bayesift.model.recipe import Recipe
 
 COLUMNS = "seq, owner, identity, id, label, by_person, time, step, extract, checksum"
 INSERT_ROW = f"INSERT INTO messages ({COLUMNS}, prior_boundary) VALUES ({', '.join('?' * 11)})"
@@ -64,6 +66,16 @@ def read_state(connection: Connection) -> State:
         f"SELECT counter, recipe, snapshot, boundary, seen, {revisions.CURRENT} FROM state"
     )
     return State._make(found.fetchone())
+
+
+def stored_recipe(text: str) -> Recipe:
+    try:
+        return Recipe.from_json(text)
+    except (ValueError, TypeError) as error:
+        raise StoreError(
+            f"the ledger's record of its method is damaged ({error}); restore a backup, or run "
+            "`bayesift rebuild --method default`"
+        ) from error
 
 
 def is_outdated(connection: Connection, fitted: State, start: State) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from bayesift.ledger import senders
 from bayesift.ledger.change import Change
 
@@ -12,21 +10,12 @@ def rename(change: Change, old: str, new: str) -> None:
     """Where both names know a message or a sender, the later entry stays."""
     connection = change.connection
     facts = senders.of_owner(connection, old)
-    taught = defaultdict(list)
-    for fact in facts:
-        taught[fact.source].append((fact.key, fact.fact))
     rows = change.rows_of(old)
     for row in rows:
         change.remove(row)
-    moved = [
-        row._replace(owner=new, step=None, senders=taught[row.identity])
-        for row in rows
-        if row.extract
-    ]
-    change.add(moved, keep_newer=True)
+    change.add([x._replace(owner=new, step=None) for x in rows if x.extract], keep_newer=True)
+    change.add_facts([fact._replace(owner=new) for fact in facts])
     senders.drop_owner(connection, change.next_number(), old)
-    own = (fact for fact in facts if fact.source in (senders.LISTED, senders.SEEN))
-    senders.merge(connection, change.next_number, [fact._replace(owner=new) for fact in own])
 
     connection.execute("UPDATE history SET owner = ? WHERE owner = ?", (new, old))
     connection.execute(

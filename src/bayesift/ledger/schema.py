@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 from bayesift.errors import MissingStoreError, StoreError
@@ -58,9 +58,10 @@ CREATE TABLE removals (
     "senders": """
 -- What is known of who writes. `key` is a digest, and only the allow and block lists keep `who`
 -- in the clear. `source` is the identity of a lesson, or says that it was listed or seen.
+-- `checksum` is NULL only in a ledger of format 2.
 CREATE TABLE senders (
     seq {integer} PRIMARY KEY, owner TEXT NOT NULL, key {blob} NOT NULL, fact TEXT NOT NULL,
-    source {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, who TEXT NOT NULL,
+    source {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, who TEXT NOT NULL, checksum {integer},
     UNIQUE (owner, source, key, fact)
 );
 CREATE INDEX senders_by_key ON senders (owner, key, fact, time)""",
@@ -164,8 +165,25 @@ class Database:
         return ""
 
     def erase(self, compact: bool = False) -> None:
-        """Removes what deleted rows left in logs and free pages. `compact` rewrites the file."""
-        raise NotImplementedError
+        """Removes what deleted rows left in logs and free pages. `compact` rewrites the file.
+
+        On PostgreSQL it does nothing, as only the server's administrator can reach those.
+        """
 
     def close(self) -> None:
         raise NotImplementedError
+
+
+class Transaction(Database):
+    """An open transaction that stands in for its database. Whoever opened it erases afterwards."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return nullcontext(self._connection)
+
+    writing = reading
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return list(self._connection.execute(sql, parameters))

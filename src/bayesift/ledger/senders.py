@@ -1,11 +1,12 @@
 """What is known of who writes: the allow and block lists, sent mail, and lessons' senders."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import struct
+from binascii import crc32
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from bayesift.ledger import revisions
-from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import SITE, Connection, Database
 
 # The sources of a fact, apart from a lesson, which is named by its identity.
@@ -17,9 +18,10 @@ WRITTEN_TO = "written to"
 WRITTEN_TO_BY_SOMEBODY = "written to by somebody"
 
 _COLUMNS = "owner, key, fact, source, time, who"
-INSERT = (
-    f"INSERT INTO senders (seq, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?) "
-    "ON CONFLICT (owner, source, key, fact) DO UPDATE SET seq = excluded.seq, time = excluded.time"
+_INTO = f"INSERT INTO senders (seq, {_COLUMNS}, checksum)"
+_INSERT = (
+    f"{_INTO} VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, source, key, fact) "
+    "DO UPDATE SET seq = excluded.seq, time = excluded.time, checksum = excluded.checksum"
 )
 _PAGE = 5000
 _KEYS_AT_ONCE = 500
@@ -35,6 +37,14 @@ class Fact(NamedTuple):
     time: float
     who: str = ""
 
+    def checksum(self) -> int:
+        """A part of the format. It is -1 if a field has the wrong type."""
+        try:
+            names = f"{self.owner}\n{self.fact}\n{self.who}\n".encode()
+            return crc32(names + self.key + self.source + struct.pack("<d", self.time))
+        except (TypeError, struct.error):
+            return -1
+
 
 class Report(NamedTuple):
     seq: int
@@ -42,18 +52,31 @@ class Report(NamedTuple):
     time: float
 
 
+def insert(connection: Connection, next_number: Callable[[], int], facts: Sequence[Fact]) -> None:
+    if facts:
+        connection.executemany(_INSERT, [(next_number(), *x, x.checksum()) for x in facts])
+
+
 def add(connection: Connection, facts: Sequence[Fact]) -> None:
     """A fact that is already there gets the new time."""
     if facts:
         counter = revisions.read_counter(connection)
-        numbered = [(seq, *fact) for seq, fact in enumerate(facts, counter + 1)]
-        connection.executemany(INSERT, numbered)
+        insert(connection, count(counter + 1).__next__, facts)
         revisions.advance(connection, counter, counter + len(facts))
 
 
-def merge(connection: Connection, next_number: Callable[[], int], facts: Iterable[Fact]) -> None:
-    """Adds facts from elsewhere. Of two about one key, such as allow and block, the later stays."""
-    for fact in facts:
+def merge(connection: Connection, next_number: Callable[[], int], facts: Sequence[Fact]) -> None:
+    """Adds facts from elsewhere. Of two about one key, such as allow and block, the later stays.
+
+    A fact that came from a lesson is added only if that very lesson is here.
+    """
+    taught = [x for x in facts if x.source not in (LISTED, SEEN)]
+    connection.executemany(
+        f"{_INTO} SELECT ?, ?, ?, ?, ?, ?, ?, ? FROM messages "
+        "WHERE owner = ? AND identity = ? AND time = ? ON CONFLICT DO NOTHING",
+        [(next_number(), *x, x.checksum(), x.owner, x.source, x.time) for x in taught],
+    )
+    for fact in (x for x in facts if x.source in (LISTED, SEEN)):
         condition = "owner = ? AND source = ? AND key = ?"
         subject: tuple[object, ...] = (fact.owner, fact.source, fact.key)
         if fact.source != LISTED:  # one key has several such facts
@@ -63,7 +86,7 @@ def merge(connection: Connection, next_number: Callable[[], int], facts: Iterabl
         if said_at is not None and said_at < fact.time:
             _drop(connection, next_number(), condition, [subject])
         if said_at is None or said_at < fact.time:
-            connection.execute(INSERT, (next_number(), *fact))
+            insert(connection, next_number, [fact])
 
 
 def drop_listed(connection: Connection, owner: str, key: bytes) -> bool:
@@ -189,23 +212,11 @@ def of_owner(connection: Connection, owner: str) -> list[Fact]:
     return list(map(Fact._make, found))
 
 
-def with_facts(database: Database, rows: Sequence[Row]) -> list[Row]:
-    """One owner's rows, in order of identity, each with the facts that came from it."""
-    if not rows:
-        return []
-    facts = defaultdict(list)
-    for source, key, fact in database.query(
-        "SELECT source, key, fact FROM senders WHERE owner = ? AND source BETWEEN ? AND ?",
-        (rows[0].owner, rows[0].identity, rows[-1].identity),
-    ):
-        facts[source].append((key, fact))
-    return [row._replace(senders=sorted(facts[row.identity])) for row in rows]
-
-
-def apart_from_lessons(database: Database) -> Iterator[Fact]:
-    for (owner,) in database.query("SELECT DISTINCT owner FROM senders ORDER BY owner"):
-        for source in (LISTED, SEEN):
-            yield from from_source(database, owner, source)
+def between(connection: Connection, after: int, last: int) -> list[Fact | None]:
+    """The facts whose numbers are in a range, with None for each that is damaged."""
+    sql = f"SELECT {_COLUMNS}, checksum FROM senders WHERE seq > ? AND seq <= ? ORDER BY seq"
+    found = [(Fact(*row[:-1]), row[-1]) for row in connection.execute(sql, (after, last))]
+    return [x if stored is None or stored == x.checksum() >= 0 else None for x, stored in found]
 
 
 def copy_changes(source: Connection, mirror: Connection, after: int) -> bool:
@@ -214,8 +225,9 @@ def copy_changes(source: Connection, mirror: Connection, after: int) -> bool:
     dropped = source.execute(listing, (after,)).fetchall() if after else []
     mirror.executemany("DELETE FROM senders WHERE seq = ?", dropped)
     while page := source.execute(
-        f"SELECT seq, {_COLUMNS} FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", (after,)
+        f"SELECT seq, {_COLUMNS}, checksum FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}",
+        (after,),
     ).fetchall():
-        mirror.executemany(INSERT, page)
+        mirror.executemany(_INSERT, page)
         after = page[-1][0]
     return bool(dropped)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.rows import Progress, Row, State
 from bayesift.ledger.schema import SITE
-from bayesift.live.scans import Scans, pins, stored_recipe
+from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import HAM
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer

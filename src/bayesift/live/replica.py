@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from bayesift.ledger import Store
+from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.rows import Head, Removal, Row, State
 from bayesift.live.personal import UserModel, UserModels
-from bayesift.live.scans import Scans, pins, stored_recipe
+from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError

@@ -21,16 +21,6 @@ def stored_extract(packed: bytes) -> Extract:
         raise StoreError(f"the ledger is damaged: {error}") from error
 
 
-def stored_recipe(text: str) -> Recipe:
-    try:
-        return Recipe.from_json(text)
-    except (ValueError, TypeError) as error:
-        raise StoreError(
-            f"the ledger's record of its method is damaged ({error}); restore a backup, or run "
-            "`bayesift rebuild --method default`"
-        ) from error
-
-
 @lru_cache(maxsize=4)
 def recipe_key(recipe: Recipe) -> str:
     """Equal for recipes that give equal tokens, in any process."""

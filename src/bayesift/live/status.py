@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +13,7 @@ from bayesift.errors import StoreError
 from bayesift.ledger import Store, tallies
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import FORMAT
+from bayesift.ledger.survey import Survey
 from bayesift.model.decision import logistic, usual_cutoff
 from bayesift.model.layer import LABELS, Stack
 from bayesift.model.recipe import Recipe
@@ -50,9 +51,12 @@ SENTENCES = {
     "refit_failed": "The last refit failed: {cause}. Mend that, and run: bayesift rebuild",
     "damaged": (
         "Damaged messages are left out ({count:,}): {names}. Import a backup, or learn or forget "
-        "each again. To drop them: bayesift export FILE; bayesift import --replace FILE"
+        "each again. To drop them: bayesift export NEW_FILE; bayesift import --replace NEW_FILE"
     ),
-    "broken": "The ledger is damaged: {cause}. Export what is left, and import it elsewhere.",
+    "broken": (
+        "The ledger is damaged: {cause}. Export what is left to a new file. Then move the ledger "
+        "away, and import your backup and that file."
+    ),
     "interpreted": (
         "It runs interpreted, many times slower. Install a C compiler, then bayesift again."
     ),
@@ -179,9 +183,14 @@ def _faults(store: Store, refit_due: bool) -> Iterator[Problem]:
 
 
 def _damage(store: Store) -> Iterator[Problem]:
-    if cause := store.ledger.database.verify():
-        yield Problem("broken", {"cause": cause})
-    elif names := list(map(_named, store.ledger.damaged())):
+    survey = Survey(store.ledger.database)
+    try:
+        deque(survey.pages(), maxlen=0)
+    except StoreError as error:
+        survey.fault = str(error)
+    if survey.fault:
+        yield Problem("broken", {"cause": survey.fault})
+    elif names := list(map(_named, survey.damaged)):
         yield Problem("damaged", {"count": len(names), "names": ", ".join(names[:_MOST_NAMED])})
 
 

@@ -1,15 +1,23 @@
 """bayesift import"""
 
 import argparse
+import sys
 
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.cli.teaching import describe
+
+_NOT_IMPORTED = (
+    "An export has no tokens, and no [serve], [imap] or [review] settings. "
+    "If this store is new, copy those from the old one's folder, or make them anew."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a file that `bayesift export` wrote")
     parser.add_argument(
-        "--replace", action="store_true", help="unlearn all else, in one step: restore a backup"
+        "--replace",
+        action="store_true",
+        help="restore a backup in place of all lessons and settings",
     )
     common.add_store(parser, user=False)
 
@@ -20,4 +28,5 @@ def run(args: argparse.Namespace) -> int:
             args.file, replace=args.replace, progress=reader.progress
         )
     print(f"imported: {describe(outcomes)}")
+    print(_NOT_IMPORTED, file=sys.stderr)
     return 0

@@ -116,9 +116,6 @@ class PostgresDatabase(Database):
     def writing(self) -> AbstractContextManager[Session]:
         return self.transaction(f"BEGIN; {tables.TAKE_TURN}")
 
-    def erase(self, compact: bool = False) -> None:
-        """Only the server's administrator can reach its log and its free pages."""
-
     def close(self) -> None:
         self._is_closed = True
         idle = self._idle.get(os.getpid(), [])

@@ -9,6 +9,7 @@ from bayesift.errors import StoreError
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.records import is_outdated, read_state, write_state
 from bayesift.ledger.rows import State
+from bayesift.ledger.schema import Connection
 from bayesift.model.layer import Layer
 
 
@@ -33,14 +34,21 @@ class Store:
             self.save_snapshot(state.snapshot, layer, {})
         with database.writing() as connection:
             is_wanted = not is_outdated(connection, state, replaces)
-            if is_wanted and not self.has_snapshot(state.snapshot):
-                self.save_snapshot(state.snapshot, layer, {})  # another publisher has tidied up
-            held_tokens = is_wanted and write_state(connection, state)
-        with database.writing() as connection:  # so that nobody publishes meanwhile
-            self.drop_snapshots(but=read_state(connection).snapshot)
+            held_tokens = is_wanted and self.adopt(connection, state, layer)
+        self.drop_unused_snapshots()
         if held_tokens:
             database.erase()
         return is_wanted
+
+    def adopt(self, connection: Connection, state: State, layer: Layer) -> int:
+        """Publishes within a transaction. Returns how many removals that has made needless."""
+        if not self.has_snapshot(state.snapshot):
+            self.save_snapshot(state.snapshot, layer, {})
+        return write_state(connection, state)
+
+    def drop_unused_snapshots(self) -> None:
+        with self.ledger.database.writing() as connection:  # so that nobody publishes meanwhile
+            self.drop_snapshots(but=read_state(connection).snapshot)
 
     def has_snapshot(self, name: str) -> bool:
         raise NotImplementedError

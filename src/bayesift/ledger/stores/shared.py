@@ -37,8 +37,22 @@ FRESH_SECONDS = 0.5  # a mirror that another process has brought up to date sinc
 PATIENCE_SECONDS = 2.0  # how long opening and `status` wait for the database to answer
 _SILENT_SECONDS = 30.0  # after it did not, for how long they do not wait
 _PART_BYTES = 4 << 20
+_DROP_UNUSED = "DELETE FROM snapshots WHERE name <> (SELECT snapshot FROM state)"
 
 _importing = forks.ForkLock(forks.IMPORTING)
+
+
+def _upload(connection: Connection, name: str, layer: Layer) -> None:
+    import zstandard
+
+    parts = (
+        whole[start : start + _PART_BYTES]
+        for whole in snapshot_parts(name, layer, {})
+        for start in range(0, len(whole), _PART_BYTES)
+    )
+    for number, part in enumerate(parts):
+        values = (name, number, zstandard.compress(part, 1))
+        connection.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
 
 
 class SharedStore(SnapshotFiles):
@@ -116,25 +130,25 @@ class SharedStore(SnapshotFiles):
             database.query(POSITION)
 
     def publish(self, state: State, layer: Layer, replaces: State) -> bool:
-        import zstandard
-
         from bayesift.ledger.postgres.tables import TAKE_TURN
 
-        parts = (
-            whole[start : start + _PART_BYTES]
-            for whole in snapshot_parts(state.snapshot, layer, {})
-            for start in range(0, len(whole), _PART_BYTES)
-        )
         with self._remote.transaction() as session:
-            for number, part in enumerate(parts):
-                values = (state.snapshot, number, zstandard.compress(part, 1))
-                session.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
+            _upload(session, state.snapshot, layer)
             session.execute(TAKE_TURN)  # only now, so that learning does not wait for the upload
             is_wanted = not is_outdated(session, state, replaces)
             if is_wanted:
                 write_state(session, state)
-            session.execute("DELETE FROM snapshots WHERE name <> (SELECT snapshot FROM state)")
+            session.execute(_DROP_UNUSED)
         return is_wanted
+
+    def adopt(self, connection: Connection, state: State, layer: Layer) -> int:
+        _upload(connection, state.snapshot, layer)
+        needless = write_state(connection, state)
+        connection.execute(_DROP_UNUSED)
+        return needless
+
+    def drop_unused_snapshots(self) -> None:
+        """Publishing drops those in the database, and `sync` those in this node's folder."""
 
     def _download(self, source: Connection, name: str) -> None:
         import zstandard

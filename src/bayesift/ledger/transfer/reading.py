@@ -1,33 +1,27 @@
-"""Checks an export from end to end, and then learns it."""
+"""Checks an export from end to end, before any of it is used."""
 
 from __future__ import annotations
 
 import json
 import os
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
-from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from bayesift.errors import InputError
-from bayesift.ledger import Address, senders
-from bayesift.ledger.change import Change
-from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.rows import Outcome, Progress, Row
-from bayesift.ledger.schema import SITE, Connection
+from bayesift.ledger import Address
+from bayesift.ledger.rows import Row
 from bayesift.ledger.senders import Fact
 from bayesift.ledger.transfer import lines
 from bayesift.ledger.transfer.lines import FORMAT, LONGEST_LINE, VERSION
 from bayesift.ledger.users import normalise_user
 from bayesift.model.recipe import Recipe
+from bayesift.settings import Settings
 
-_BATCH = 500
 _MALFORMED = (ValueError, KeyError, TypeError, RecursionError, OverflowError)
-_REPLACED = ("messages", "layers", "confirmed", "senders", "senders_dropped", "revisions")
 
 
 @contextmanager
@@ -45,44 +39,23 @@ class Export:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file = file
         self._name = name
-        self.recipe, self._version = self._header()
-        self._messages = sum(isinstance(entry, Row) for entry in self._entries())
+        self.recipe, self.settings, self._version = self._header()
+        self.messages = sum(isinstance(entry, Row) for entry in self._entries())
 
-    def add_to(
-        self,
-        ledger: Ledger,
-        local_domains: Sequence[str],
-        progress: Progress | None,
-        *,
-        replace: bool = False,
-    ) -> Counter[Outcome]:
-        """With `replace`, the ledger holds nothing else afterwards, or is left as it was."""
-        outcomes: Counter[Outcome] = Counter()
-        entries = _renamed(self._entries(), local_domains)
-        batches = iter(lambda: list(islice(entries, _BATCH)), [])
+    def entries(self, local_domains: Sequence[str]) -> Iterator[Row | Fact]:
+        """The lessons and facts, with users' names as they are spelled now."""
 
-        def add(change: Change, batch: list[Row | Fact]) -> None:
-            rows = [entry for entry in batch if isinstance(entry, Row)]
-            outcomes.update(change.add(rows, keep_newer=True))
-            facts = [entry for entry in batch if isinstance(entry, Fact)]
-            senders.merge(change.connection, change.next_number, facts)
-            if progress:
-                progress("importing", outcomes.total(), self._messages)
+        @cache
+        def present_name(owner: str) -> str:
+            try:
+                return normalise_user(owner, local_domains)
+            except InputError:
+                return owner  # the site, or a name that only an earlier release took
 
-        if replace:
-            with ledger.database.writing() as connection:
-                _clear(connection)
-                for batch in batches:
-                    add(change := Change(connection), batch)
-                    change.finish()
-            ledger.database.erase(compact=True)
-        else:
-            for batch in batches:
-                with ledger.change() as change:
-                    add(change, batch)
-        return outcomes
+        return (entry._replace(owner=present_name(entry.owner)) for entry in self._entries())
 
-    def _header(self) -> tuple[Recipe, int]:
+    def _header(self) -> tuple[Recipe, dict[str, Any] | None, int]:
+        """Before version 3 there are no settings."""
         name = self._name
         try:
             header = json.loads(self._file.readline(LONGEST_LINE))
@@ -97,9 +70,12 @@ class Export:
         if (version := header.get("version")) not in range(1, VERSION + 1):
             raise InputError(f"{name} has version {version!r}; upgrade bayesift to read it")
         try:
-            return Recipe(**header["recipe"]), version
+            settings = Settings(**header["settings"]).for_export() if version > 2 else None
+            return Recipe(**header["recipe"]), settings, version
         except (KeyError, TypeError, InputError) as error:
-            raise InputError(f"{name}:1: the recipe is damaged: {error}") from error
+            raise InputError(
+                f"{name}:1: the method or the settings are damaged: {error}"
+            ) from error
 
     def _entries(self) -> Iterator[Row | Fact]:
         file, name = self._file, self._name
@@ -136,23 +112,3 @@ class Export:
             "sha256"
         ) != digest.hexdigest():
             raise InputError(f"{name} was changed after it was written: its checksum is wrong")
-
-
-def _renamed(entries: Iterable[Row | Fact], local_domains: Sequence[str]) -> Iterator[Row | Fact]:
-    @cache
-    def present_name(owner: str) -> str:
-        try:
-            return normalise_user(owner, local_domains)
-        except InputError:
-            return owner  # the site, or a name that only an earlier release took
-
-    return (entry._replace(owner=present_name(entry.owner)) for entry in entries)
-
-
-def _clear(connection: Connection) -> None:
-    """Without its revisions it is another store, so every reader starts afresh."""
-    for table in _REPLACED:
-        connection.execute(f"DELETE FROM {table}")
-    change = Change(connection)
-    change.edits[SITE].needs_refit = True
-    change.finish()

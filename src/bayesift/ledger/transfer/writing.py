@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 import logging
 import os
-from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
 from bayesift.errors import InputError, StoreError
-from bayesift.ledger import Address, revisions, senders
+from bayesift.ledger import Address, revisions
 from bayesift.ledger.ledger import Ledger
-from bayesift.ledger.records import sound_rows
-from bayesift.ledger.rows import Progress
-from bayesift.ledger.schema import SITE
+from bayesift.ledger.records import stored_recipe
+from bayesift.ledger.rows import Progress, Row
+from bayesift.ledger.survey import Survey
 from bayesift.ledger.transfer import lines
 from bayesift.ledger.transfer.lines import FORMAT, VERSION, Record
+from bayesift.model.recipe import Recipe
+from bayesift.settings import Settings
 from bayesift.system.files import saving
 
 _HEADER_START = f'{{"format": "{FORMAT}"'.encode()
@@ -25,20 +26,43 @@ _LONGEST_CLOSING = 1000
 _log = logging.getLogger(__name__)
 
 
-class Contents(NamedTuple):
-    """What a closing record says: the messages written and left out, and the store's origin."""
+class _Contents(NamedTuple):
+    """What a closing record says: how many messages there are, and which store they came from."""
 
-    messages: int = 0
-    damaged: int = 0
-    store: str | None = None
+    messages: int
+    store: str | None
 
 
-def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> int:
+class _Damaged(Exception):
+    pass
+
+
+def write_export(
+    ledger: Ledger, settings: Settings, path: Address, progress: Progress | None
+) -> int:
     path = os.fspath(path)
-    earlier = _contents(path)
-    start = ledger.state()[0]
+    try:
+        return _write(ledger, settings, path, progress, may_lack=not _contents(path))
+    except _Damaged as damage:
+        beside = f"{path}.damaged"
+        _write(ledger, settings, beside, progress, may_lack=True)
+        raise StoreError(
+            f"the ledger is damaged: {damage}. So {path} stays as it was, and what could be read "
+            f"is in {beside}. Import the first with --replace, and then the second without"
+        ) from None
+
+
+def _write(
+    ledger: Ledger, settings: Settings, path: str, progress: Progress | None, may_lack: bool
+) -> int:
+    earlier, start, survey = _contents(path), ledger.state()[0], Survey(ledger.database)
+    boundaries = dict(ledger.database.query("SELECT owner, boundary FROM layers"))
+    try:
+        recipe, damage = stored_recipe(start.recipe), ""
+    except StoreError:
+        recipe, damage = Recipe(), "its method is lost"
     digest = sha256()
-    messages = damaged = 0
+    messages = 0
     with saving(path) as file:
 
         def write(record: Record) -> None:
@@ -46,39 +70,41 @@ def write_export(ledger: Ledger, path: Address, progress: Progress | None) -> in
             digest.update(line)
             file.write(line + b"\n")
 
-        write({"format": FORMAT, "version": VERSION, "recipe": json.loads(start.recipe)})
-        for records, left_out in _lessons(ledger):
-            for record in records:
-                write(record)
-            messages += len(records)
-            damaged += left_out
+        choices = {"recipe": recipe.choices, "settings": settings.for_export()}
+        write({"format": FORMAT, "version": VERSION, **choices})
+        for page in survey.pages():
+            for entry in page:
+                if isinstance(entry, Row):
+                    is_fitted = entry.seq <= boundaries.get(entry.owner, entry.seq)
+                    write(lines.of_row(entry._replace(step=None) if is_fitted else entry))
+                    messages += 1
+                else:
+                    write(lines.of_fact(entry))
             if progress:
                 progress("exporting", messages, None)
-        for fact in senders.apart_from_lessons(ledger.database):
-            write(lines.of_fact(fact))
         with ledger.database.reading() as connection:
             if not revisions.has_passed(connection, start.counter, start.revision):
                 raise StoreError("the store was replaced or much changed meanwhile; run it again")
-            contents = Contents(messages, damaged, revisions.origin(connection))
+            contents = _Contents(messages, revisions.origin(connection))
         write({**contents._asdict(), "sha256": digest.hexdigest()})
-        _spare(path, earlier, contents)
-    if damaged:
-        _log.warning("%s lacks %d damaged messages; `bayesift status` names them", path, damaged)
+        if survey.damaged:
+            damage = f"{len(survey.damaged):,} of its messages cannot be read"
+        if (damage := damage or survey.fault) and not may_lack:
+            raise _Damaged(damage)
+        if earlier and earlier.store != contents.store and 2 * messages < earlier.messages:
+            raise StoreError(
+                f"{path} holds {earlier.messages:,} messages, and this store only {messages:,}. "
+                "If the store was lost, restore it with `bayesift import`; else choose another name"
+            )
+    if damage:
+        _log.warning("%s may be incomplete, as the ledger is damaged: %s", path, damage)
     return messages
 
 
-def _lessons(ledger: Ledger) -> Iterator[tuple[list[Record], int]]:
-    """Pages of records, each with the number of damaged rows that it lacks."""
-    for owner in (SITE, *ledger.users()[0]):
-        for page in ledger.pages(owner):
-            rows = senders.with_facts(ledger.database, sound_rows(page))
-            yield list(map(lines.of_row, rows)), len(page) - len(rows)
-
-
-def _contents(path: str) -> Contents:
+def _contents(path: str) -> _Contents | None:
     """Of the export that is at a path already, if there is a whole one."""
     if not os.path.isfile(path) or not (size := os.path.getsize(path)):
-        return Contents()
+        return None
     with open(path, "rb") as file:
         if file.read(len(_HEADER_START)) != _HEADER_START:
             raise InputError(f"{path} exists and is no export; choose another name")
@@ -86,21 +112,6 @@ def _contents(path: str) -> Contents:
         last_line = file.read().rstrip().rpartition(b"\n")[2]
     try:
         closing = json.loads(last_line)
-        return Contents(
-            int(closing["messages"]), int(closing.get("damaged", 0)), closing.get("store")
-        )
+        return _Contents(int(closing["messages"]), closing.get("store"))
     except (ValueError, KeyError, TypeError):
-        return Contents()
-
-
-def _spare(path: str, earlier: Contents, new: Contents) -> None:
-    """The earlier export may be all that is left of a lost store, or of a damaged message."""
-    if new.store != earlier.store and 2 * new.messages < earlier.messages:
-        raise StoreError(
-            f"{path} holds {earlier.messages:,} messages, and this store only {new.messages:,}. "
-            "If the store was lost, restore it with `bayesift import`; else choose another name"
-        )
-    if new.damaged > earlier.damaged and earlier.messages:
-        kept = f"{path}.before-damage-{new.damaged}"
-        os.replace(os.path.realpath(path), kept)
-        _log.warning("the earlier export is kept as %s; importing it mends the store", kept)
+        return None
