@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 from collections import defaultdict
 from contextlib import suppress
 
@@ -89,7 +90,10 @@ def _add_checksums(connection: Connection, dialect: Dialect) -> None:
 
 def _add_fact_checksums(connection: Connection) -> None:
     found = connection.execute("SELECT seq, owner, key, fact, source, time, who FROM senders")
-    checksums = [(Fact(*fields).checksum(), seq) for seq, *fields in found]
+    checksums = []
+    for seq, *fields in found:
+        with suppress(TypeError, struct.error):  # it is damaged, and reading it will show that
+            checksums.append((Fact(*fields).checksum(), seq))
     connection.executemany("UPDATE senders SET checksum = ? WHERE seq = ?", checksums)
 
 

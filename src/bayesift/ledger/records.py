@@ -43,7 +43,7 @@ def sound_row(record: Sequence[Any]) -> Row | None:
     """The row in a record of `COLUMNS`, unless it is damaged."""
     row, expected = Row(*record[:-1]), record[-1]
     try:
-        return row if expected is None or checksum(row) == expected else None
+        return row if expected in (checksum(row), None) else None
     except (TypeError, struct.error):  # SQLite keeps each value's type beside it
         return None
 

@@ -4,7 +4,7 @@ import struct
 from binascii import crc32
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bayesift.ledger import revisions
 from bayesift.ledger.schema import SITE, Connection, Database
@@ -38,12 +38,9 @@ class Fact(NamedTuple):
     who: str = ""
 
     def checksum(self) -> int:
-        """A part of the format. It is -1 if a field has the wrong type."""
-        try:
-            names = f"{self.owner}\n{self.fact}\n{self.who}\n".encode()
-            return crc32(names + self.key + self.source + struct.pack("<d", self.time))
-        except (TypeError, struct.error):
-            return -1
+        """A part of the format."""
+        names = f"{self.owner}\n{self.fact}\n{self.who}\n".encode()
+        return crc32(names + self.key + self.source + struct.pack("<d", self.time))
 
 
 class Report(NamedTuple):
@@ -215,8 +212,15 @@ def of_owner(connection: Connection, owner: str) -> list[Fact]:
 def between(connection: Connection, after: int, last: int) -> list[Fact | None]:
     """The facts whose numbers are in a range, with None for each that is damaged."""
     sql = f"SELECT {_COLUMNS}, checksum FROM senders WHERE seq > ? AND seq <= ? ORDER BY seq"
-    found = [(Fact(*row[:-1]), row[-1]) for row in connection.execute(sql, (after, last))]
-    return [x if stored is None or stored == x.checksum() >= 0 else None for x, stored in found]
+    return list(map(_sound_fact, connection.execute(sql, (after, last))))
+
+
+def _sound_fact(record: Sequence[Any]) -> Fact | None:
+    fact, expected = Fact(*record[:-1]), record[-1]
+    try:
+        return fact if expected in (fact.checksum(), None) else None
+    except (TypeError, struct.error):  # SQLite keeps each value's type beside it
+        return None
 
 
 def copy_changes(source: Connection, mirror: Connection, after: int) -> bool:

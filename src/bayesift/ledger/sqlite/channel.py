@@ -84,8 +84,10 @@ class Channel:
                 connection.execute(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
             # On each new connection, as the file may have been replaced by an old backup.
             self._has_stand_ins = tables.see_to_format(connection, self._path, self._only_reads)
-        except BaseException:
+        except BaseException as error:
             connection.close()
+            if isinstance(error, UnicodeDecodeError):  # of SQLite's words about a damaged table
+                raise _damaged(self._path, "its list of tables cannot be read") from error
             raise
         return connection
 
