@@ -6,7 +6,7 @@ from array import array
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from store.tools import counts, eventually, files, fresh_scores, label, pairs, scores, text
+from store.tools import counts, eventually, fresh_scores, label, pairs, scores, text
 
 from bayesift import Filter
 from bayesift.filter import WouldWait
@@ -105,40 +105,6 @@ def test_a_large_users_fit_holds_up_no_other_check(monkeypatch):
         release.set()
         waiting.join()
         assert site.internal.check(text(1), user="large", wait=False).label == "ham"
-
-
-def saved_layers(spam_filter):
-    return [path for path in files(spam_filter.folder) if "-user" in path.name]
-
-
-@pytest.mark.parametrize("site_size", [0, 60])
-def test_a_large_users_fit_serves_later_processes(tmp_path, site_size, monkeypatch):
-    with Filter(tmp_path) as first:
-        first.learn_many(pairs(site_size))
-        first.learn_many(pairs(100, 400), user="li")
-        first.learn(text(1), "ham", user="li")
-        expected = scores(first, "li")
-    with monkeypatch.context() as patch, Filter(tmp_path) as second:
-        patch.delattr(counterweight, "fit_with_counterweight")
-        assert scores(second, "li") == expected
-    (path,) = saved_layers(first)
-    content = bytearray(path.read_bytes())
-    content[5000] ^= 1
-    path.unlink()
-    path.write_bytes(content)
-    with Filter(tmp_path) as third:
-        assert scores(third, "li") == expected
-
-
-@pytest.mark.parametrize("what", ["lesson", "user"])
-def test_a_saved_layer_goes_with_what_is_forgotten(address, node, what):
-    writer, reader = node(address, "writer"), node(address, "reader")
-    writer.learn_many(pairs(300), user="li")
-    eventually(lambda: scores(reader, "li") == scores(writer, "li"))
-    assert saved_layers(reader)
-    assert writer.forget_user("li") if what == "user" else writer.forget(text(7), user="li")
-    assert not saved_layers(writer)
-    eventually(lambda: not saved_layers(reader))
 
 
 def test_a_suffix_finds_the_users_layer_only_to_judge():

@@ -264,7 +264,12 @@ class Change:
             for table in ("messages", "queue"):
                 self._many(f"DELETE FROM {table} WHERE owner = ? AND identity = ?", lessons)
             self._many("DELETE FROM confirmed WHERE seq = ?", [(x.seq,) for x in self._deletes])
-            senders.drop_lessons(self.connection, self.next_number(), lessons)
+            number = self.next_number()
+            self._many(
+                "INSERT INTO senders_dropped VALUES (?, ?)",
+                [(number, x.seq) for x in self._deletes],
+            )
+            senders.drop_lessons(self.connection, number, lessons)
             self._deletes = []
         if self._inserts:
             inserts = self._inserts.values()

@@ -50,11 +50,12 @@ def upgrade(connection: Connection, dialect: Dialect, old_format: int) -> None:
     dialect.run(connection, *_NEW_TABLES[old_format])
     if old_format == 1:
         dialect.run(connection, _NEW_INDEXES)
-        name = os.urandom(8).hex()
-        connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (name,))
         _add_checksums(connection, dialect)
         _add_queue_digests(connection)
     _add_fact_checksums(connection)
+    # A new name makes every mirror start afresh, as the old formats did not note deleted lessons.
+    connection.execute("DELETE FROM revisions WHERE counter = (SELECT counter FROM state)")
+    connection.execute("INSERT INTO revisions SELECT counter, ? FROM state", (os.urandom(8).hex(),))
     # Format 2 noted for each user the setting at their latest lesson.
     latest = "SELECT shares FROM layers WHERE owner <> '' ORDER BY changed DESC LIMIT 1"
     connection.execute(f"UPDATE layers SET shares = coalesce(({latest}), 0) WHERE owner = ''")

@@ -25,7 +25,7 @@ HEAD = (
     "SELECT counter, snapshot, "
     # A removal holds a forgotten lesson's tokens, and only a refit deletes it.
     "state.boundary <> coalesce(layers.boundary, 0) OR EXISTS (SELECT 1 FROM removals), "
-    f"coalesce(fitted, 0), {revisions.CURRENT}, due, claimed "
+    f"{revisions.CURRENT}, due, claimed "
     "FROM state LEFT JOIN layers ON owner = ''"
 )
 DAMAGED = -1  # no row's checksum

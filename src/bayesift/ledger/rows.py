@@ -34,12 +34,11 @@ class State(NamedTuple):
 
 
 class Head(NamedTuple):
-    """What a poll needs to know. `fitted` is the size of the site's next or latest refit."""
+    """What a poll needs to know. `due` and `claimed` are the times of the next refit."""
 
     counter: int
     snapshot: str
     refit_is_due: bool
-    fitted: int
     revision: str
     due: float
     claimed: float

@@ -66,7 +66,7 @@ CREATE TABLE senders (
 );
 CREATE INDEX senders_by_key ON senders (owner, key, fact, time)""",
     "senders_dropped": """
--- Tells mirrors that the change `seq` deleted the row `target` of `senders`.
+-- Tells mirrors that the change `seq` deleted the row `target` of `senders` or `messages`.
 CREATE TABLE senders_dropped (seq {integer} NOT NULL, target {integer} NOT NULL);
 CREATE INDEX senders_dropped_in_order ON senders_dropped (seq)""",
     "queue": """

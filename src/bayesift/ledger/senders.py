@@ -17,13 +17,12 @@ SEEN = b"seen"  # in mail that was sent or checked
 WRITTEN_TO = "written to"
 WRITTEN_TO_BY_SOMEBODY = "written to by somebody"
 
-_COLUMNS = "owner, key, fact, source, time, who"
-_INTO = f"INSERT INTO senders (seq, {_COLUMNS}, checksum)"
-_INSERT = (
+COLUMNS = "owner, key, fact, source, time, who"
+_INTO = f"INSERT INTO senders (seq, {COLUMNS}, checksum)"
+INSERT = (
     f"{_INTO} VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, source, key, fact) "
     "DO UPDATE SET seq = excluded.seq, time = excluded.time, checksum = excluded.checksum"
 )
-_PAGE = 5000
 _KEYS_AT_ONCE = 500
 
 
@@ -51,7 +50,7 @@ class Report(NamedTuple):
 
 def insert(connection: Connection, next_number: Callable[[], int], facts: Sequence[Fact]) -> None:
     if facts:
-        connection.executemany(_INSERT, [(next_number(), *x, x.checksum()) for x in facts])
+        connection.executemany(INSERT, [(next_number(), *x, x.checksum()) for x in facts])
 
 
 def add(connection: Connection, facts: Sequence[Fact]) -> None:
@@ -200,18 +199,18 @@ def has_source(database: Database, owner: str, source: bytes) -> bool:
 
 
 def from_source(database: Database, owner: str, source: bytes) -> list[Fact]:
-    sql = f"SELECT {_COLUMNS} FROM senders WHERE owner = ? AND source = ?"
+    sql = f"SELECT {COLUMNS} FROM senders WHERE owner = ? AND source = ?"
     return list(map(Fact._make, database.query(sql, (owner, source))))
 
 
 def of_owner(connection: Connection, owner: str) -> list[Fact]:
-    found = connection.execute(f"SELECT {_COLUMNS} FROM senders WHERE owner = ?", (owner,))
+    found = connection.execute(f"SELECT {COLUMNS} FROM senders WHERE owner = ?", (owner,))
     return list(map(Fact._make, found))
 
 
 def between(connection: Connection, after: int, last: int) -> list[Fact | None]:
     """The facts whose numbers are in a range, with None for each that is damaged."""
-    sql = f"SELECT {_COLUMNS}, checksum FROM senders WHERE seq > ? AND seq <= ? ORDER BY seq"
+    sql = f"SELECT {COLUMNS}, checksum FROM senders WHERE seq > ? AND seq <= ? ORDER BY seq"
     return list(map(_sound_fact, connection.execute(sql, (after, last))))
 
 
@@ -221,17 +220,3 @@ def _sound_fact(record: Sequence[Any]) -> Fact | None:
         return fact if expected in (fact.checksum(), None) else None
     except (TypeError, struct.error):  # SQLite keeps each value's type beside it
         return None
-
-
-def copy_changes(source: Connection, mirror: Connection, after: int) -> bool:
-    """Updates a mirror that has the changes up to `after`. Returns whether it lost rows."""
-    listing = "SELECT target FROM senders_dropped WHERE seq > ?"
-    dropped = source.execute(listing, (after,)).fetchall() if after else []
-    mirror.executemany("DELETE FROM senders WHERE seq = ?", dropped)
-    while page := source.execute(
-        f"SELECT seq, {_COLUMNS}, checksum FROM senders WHERE seq > ? ORDER BY seq LIMIT {_PAGE}",
-        (after,),
-    ).fetchall():
-        mirror.executemany(_INSERT, page)
-        after = page[-1][0]
-    return bool(dropped)

@@ -55,7 +55,7 @@ class Survey:
     def _check_totals(self, connection: Connection) -> None:
         """More than the totals is no fault, as rows may have gone since they were read."""
         totals = connection.execute("SELECT owner, ham + spam FROM layers").fetchall()
-        if any(self._rows[owner] < total for owner, total in totals):
+        if any(total is None or self._rows[owner] < total for owner, total in totals):
             self.fault = "it holds fewer lessons than it has counted"
         if self._facts < connection.execute("SELECT count(*) FROM senders").fetchone()[0]:
             self.fault = "it holds fewer facts about senders than it has counted"

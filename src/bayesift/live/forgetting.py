@@ -29,7 +29,6 @@ def forget(live: LiveModel, user: str | None, identities: list[bytes]) -> int:
     with live.change() as change:
         change.forget(owner, identities)
     # Also if nothing was learned: text may have left a queue, or an earlier attempt was cut short.
-    live.store.drop_outdated_layers()
     live.store.ledger.database.erase()
     return change.removed
 

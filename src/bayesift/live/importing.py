@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from bayesift.ledger import Address
 from bayesift.ledger.change import Change
 from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.records import write_state
 from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.ledger.schema import SITE, Transaction
 from bayesift.ledger.transfer import Export, open_export
@@ -65,7 +66,8 @@ def _restore(
             change.refit_all()
         outcomes = _add(export, ledger.change, settings, progress)
         fit = fit_site(ledger, export.recipe, Scans(), progress)
-        store.adopt(connection, fit.state, fit.layer)
+        store.keep_snapshot(connection, fit.state.snapshot, fit.layer)
+        write_state(connection, fit.state)
         if store.folder and Settings(**new).for_export() != Settings(**old).for_export():
             write_own(store.folder, new)
             _log.warning("the export's settings are now in %s; reload any daemon", store.folder)

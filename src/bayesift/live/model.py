@@ -312,7 +312,6 @@ class LiveModel:
             self.expect_change()
         if change.removed:
             self.scans.clear()
-            self.store.drop_outdated_layers()
         self._save_recent(at_once=False)
 
     @contextmanager
@@ -326,7 +325,6 @@ class LiveModel:
         finally:
             self.scans.clear()
             self.expect_change()
-        self.store.drop_outdated_layers()
 
     def rebuild(self, recipe: Recipe | None, progress: Progress | None) -> None:
         try:

@@ -5,23 +5,18 @@ from __future__ import annotations
 import time
 import weakref
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
-from bayesift.errors import StoreError
-from bayesift.ledger import Store
-from bayesift.ledger.rows import Row, State
-from bayesift.ledger.stores.base import saved_layer_name
+from bayesift.ledger.ledger import Ledger
+from bayesift.ledger.rows import Row
 from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import SPAM, Layer
 from bayesift.model.recipe import Recipe
-from bayesift.model.snapshot import SiteLayer, Snapshot, SnapshotError
+from bayesift.model.snapshot import SiteLayer
 from bayesift.model.table import Table
 
 CACHED_BYTES = 512 << 20  # about 3,000 users of 50 messages each
-# A fit of up to this many rows is packed to save memory. A longer one is saved in a file, as a
-# command that judges one message could not wait for it each time.
-_SMALL = 250
+_MOST_PACKED = 250  # rows; packing a larger layer would hold up other threads
 # After a refit of the site, fitting users' layers again takes at most this share of the time.
 # Until its turn, each is used as it was fitted over the earlier snapshot.
 _RENEWAL_SHARE = 0.1
@@ -42,8 +37,8 @@ class UserModel:
     The first of its `layers` is fitted and never changes. A second holds the rows that came since.
     """
 
-    def __init__(self, store: Store, owner: str, scans: Scans, recipe: Recipe) -> None:
-        self._store = store
+    def __init__(self, ledger: Ledger, owner: str, scans: Scans, recipe: Recipe) -> None:
+        self._ledger = ledger
         self._scans = scans
         self.recipe = recipe
         self.owner = owner
@@ -52,57 +47,32 @@ class UserModel:
         self.seconds = 0.0  # that its fit took
 
     def fit(self, base: SiteLayer) -> None:
+        from bayesift.live.counterweight import fit_with_counterweight
         from bayesift.live.packed import packed
 
         started = time.thread_time()
         self.base = weakref.ref(base)
-        state, plan = self._store.local.state(self.owner)
-        later, rows_since = self._store.local.rows_after(self.owner, plan.boundary)
-        spam_count = later.counts[SPAM] - sum(row.label == SPAM for row in rows_since)
-        is_small = sum(plan.counts) <= _SMALL
-        is_saved = not is_small and self._store.folder and base.name is not None
-        name = saved_layer_name(base.name or "", plan.boundary)
-        if not (layer := self._load(name) if is_saved else None):
-            layer = self._fitted(base, plan.boundary, spam_count)
-            if is_saved:
-                self._save(name, layer, state)
-        if is_small and not self.recipe.method.only_counts:
-            packed(layer)
+        plan = self._ledger.state(self.owner)[1]
+        later, rows_since = self._ledger.rows_after(self.owner, plan.boundary)
+        rows = self._ledger.rows(self.owner, plan.boundary)
+        examples = ((self._scans.tokens(x.extract, self.recipe), x.label, pins(x)) for x in rows)
+        if self.recipe.method.only_counts:
+            # A copy, as these methods keep what they derive in the layer, and no lock is held.
+            layer = self.recipe.fit(examples, Layer(base.table, base.messages, base.tokens))
+        else:
+            spam_count = later.counts[SPAM] - sum(row.label == SPAM for row in rows_since)
+            layer = fit_with_counterweight(examples, spam_count, base, self.recipe)
+            if sum(plan.counts) <= _MOST_PACKED:
+                packed(layer)
         self.layers = [layer]
         self._boundary = self._newest = plan.boundary
         self._add(rows_since)
         self._rows, self.changed = sum(later.counts), plan.changed
         self.seconds = time.thread_time() - started
 
-    def _fitted(self, base: SiteLayer, boundary: int, spam_count: int) -> Layer:
-        from bayesift.live.counterweight import fit_with_counterweight
-
-        rows = self._store.local.rows(self.owner, boundary)
-        examples = ((self._scans.tokens(x.extract, self.recipe), x.label, pins(x)) for x in rows)
-        if self.recipe.method.only_counts:
-            # A copy, as these methods keep what they derive in the layer, and no lock is held.
-            return self.recipe.fit(examples, Layer(base.table, base.messages, base.tokens))
-        return fit_with_counterweight(examples, spam_count, base, self.recipe)
-
-    def _load(self, name: str) -> Layer | None:
-        """The same fit from an earlier process, if that has left it."""
-        with suppress(SnapshotError):
-            saved = self._store.load_snapshot(name)
-            assert isinstance(saved, Snapshot)
-            if self._store.local.has_passed(int(saved.notes["counter"]), saved.notes["revision"]):
-                saved.load()
-                return saved
-        return None
-
-    def _save(self, name: str, layer: Layer, state: State) -> None:
-        with suppress(StoreError):  # it only saves time
-            notes = {"counter": state.counter, "revision": state.revision}
-            self._store.save_snapshot(name, layer, notes)
-            self._store.drop_outdated_layers()  # this one too, if a row was forgotten meanwhile
-
     def extend(self) -> bool:
         """Adds the rows that came since. False if other changes call for a new fit."""
-        plan, rows = self._store.local.rows_after(self.owner, self._newest)
+        plan, rows = self._ledger.rows_after(self.owner, self._newest)
         if plan.boundary != self._boundary or self._rows + len(rows) != sum(plan.counts):
             return False
         self._add(rows)
@@ -126,8 +96,8 @@ class UserModel:
 class UserModels:
     """The cache. When it is full, the model that was used longest ago goes."""
 
-    def __init__(self, store: Store, scans: Scans, recipe: Recipe) -> None:
-        self._store = store
+    def __init__(self, ledger: Ledger, scans: Scans, recipe: Recipe) -> None:
+        self._ledger = ledger
         self._scans = scans
         self._recipe = recipe
         self._cache: dict[str, UserModel] = {}  # the one used last comes last
@@ -139,10 +109,10 @@ class UserModels:
     def with_lessons(self, names: Sequence[str], counter: int) -> list[str]:
         """Those of the names that have rows, as of the ledger's change number `counter`."""
         if self._known_at != counter:
-            changed, total = self._store.local.users(self._known_at)
+            changed, total = self._ledger.users(self._known_at)
             self._changed.update(changed)
             if len(self._changed) != total:
-                self._changed = self._store.local.users()[0]
+                self._changed = self._ledger.users()[0]
                 for gone in self._cache.keys() - self._changed.keys():
                     self._take(gone)
             self._known_at = counter
@@ -155,7 +125,7 @@ class UserModels:
             own = fitted  # even if it is out of date already, or a busy user would never be judged
         elif not (own and self._is_usable(own, base)):
             base.load()  # from then on it is only read, which needs no lock
-            raise Unfitted(UserModel(self._store, owner, self._scans, self._recipe), base)
+            raise Unfitted(UserModel(self._ledger, owner, self._scans, self._recipe), base)
         size = own.size
         while self._cache and self._bytes + size > CACHED_BYTES:
             self._take(next(iter(self._cache)))

@@ -161,7 +161,7 @@ class Refitter:
     def repair(self, unfit: str, may_publish: bool) -> Fit | None:
         """Replaces a snapshot that cannot be read. Returns a fit that only this process has."""
         store = self._store
-        if store.local.head().snapshot != unfit or store.restore_snapshot(unfit):
+        if store.local.head().snapshot != unfit:
             return None
         patience = time.monotonic() + CLAIM_SECONDS
         while (head := store.ledger.head()).snapshot == unfit:

@@ -46,7 +46,7 @@ class Replica:
         self.position: tuple[int, str] | None = None  # the counter and revision last applied
         self.wanted = ""
         self.recipe = Recipe()
-        self._users = UserModels(store, scans, self.recipe)
+        self._users = UserModels(store.local, scans, self.recipe)
 
     def follow(self) -> bool:
         """Stays within `POLL_SECONDS` of the ledger. Returns whether it had to look."""
@@ -133,13 +133,12 @@ class Replica:
         self.wanted = state.snapshot
         layer = self._store.load_snapshot(state.snapshot) if state.snapshot else SiteLayer()
         assert isinstance(layer, SiteLayer)
-        layer.name = state.snapshot
         return layer
 
     def _start_from(self, state: State, base: SiteLayer) -> None:
         if not self._state or state.recipe != self._state.recipe:
             self.recipe = stored_recipe(state.recipe)
-            self._users = UserModels(self._store, self._scans, self.recipe)
+            self._users = UserModels(self._store.local, self._scans, self.recipe)
         self._state, self._base = state, base
         self._site = Stack([base, Layer()])
         self._rows_after, self._removals_after = state.boundary, state.seen

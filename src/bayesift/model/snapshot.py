@@ -36,8 +36,6 @@ class SnapshotError(Exception):
 class SiteLayer(Layer):
     """The site's fitted model, with the tokens of some good mail to weigh users' layers against."""
 
-    name: str | None = None  # of the published snapshot, if that is what it is
-
     def __init__(
         self,
         table: Table | None = None,

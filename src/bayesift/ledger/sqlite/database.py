@@ -46,7 +46,8 @@ class SqliteDatabase(Database):
 
     def erase(self, compact: bool = False) -> None:
         with self._writer.use() as connection:
-            waste = wasted_bytes(connection)
+            # The texts that were overwritten still take up this much room.
+            waste = connection.execute("SELECT bytes FROM waste").fetchone()[0]
             size = connection.execute("PRAGMA page_count").fetchone()[0] * PAGE_BYTES
             if compact or waste > max(_LEAST_WASTE, size // 3):
                 with suppress(sqlite3.OperationalError):  # as on a full disk; the text is erased
@@ -77,11 +78,6 @@ class SqliteDatabase(Database):
         for channel in (self._reader, self._writer):
             channel.is_closed = True
             channel.disconnect()
-
-
-def wasted_bytes(connection: Connection) -> int:
-    """The size of the texts that were overwritten and still take up room."""
-    return int(connection.execute("SELECT bytes FROM waste").fetchone()[0])
 
 
 def _compact(connection: sqlite3.Connection, size: int) -> None:

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
-from bayesift.errors import StoreError
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.records import is_outdated, read_state, write_state
 from bayesift.ledger.rows import State
 from bayesift.ledger.schema import Connection
 from bayesift.model.layer import Layer
-
-
-def saved_layer_name(snapshot: str, boundary: int) -> str:
-    """Of a user's layer that was fitted over `snapshot`. No two users have the same boundary."""
-    return f"{snapshot}-user{boundary}"
 
 
 class Store:
@@ -29,29 +22,23 @@ class Store:
 
     def publish(self, state: State, layer: Layer, replaces: State) -> bool:
         """Makes `layer` everybody's snapshot, unless its fit, begun at `replaces`, is outdated."""
-        database = self.ledger.database
-        with suppress(StoreError):  # ahead of the transaction, so that learners do not wait for it
-            self.save_snapshot(state.snapshot, layer, {})
-        with database.writing() as connection:
-            is_wanted = not is_outdated(connection, state, replaces)
-            held_tokens = is_wanted and self.adopt(connection, state, layer)
+        with self.ledger.database.writing() as connection:
+            if is_outdated(connection, state, replaces):
+                return False
+            self.keep_snapshot(connection, state.snapshot, layer)
+            has_deleted = write_state(connection, state)
         self.drop_unused_snapshots()
-        if held_tokens:
-            database.erase()
-        return is_wanted
+        if has_deleted:
+            self.ledger.database.erase()
+        return True
 
-    def adopt(self, connection: Connection, state: State, layer: Layer) -> int:
-        """Publishes within a transaction. Returns how many removals that has made needless."""
-        if not self.has_snapshot(state.snapshot):
-            self.save_snapshot(state.snapshot, layer, {})
-        return write_state(connection, state)
+    def keep_snapshot(self, connection: Connection, name: str, layer: Layer) -> None:
+        """Within the transaction that publishes it."""
+        self.save_snapshot(name, layer, {})
 
     def drop_unused_snapshots(self) -> None:
         with self.ledger.database.writing() as connection:  # so that nobody publishes meanwhile
             self.drop_snapshots(but=read_state(connection).snapshot)
-
-    def has_snapshot(self, name: str) -> bool:
-        raise NotImplementedError
 
     def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -60,15 +47,8 @@ class Store:
         """Raises `SnapshotError` if it is missing or unfit."""
         raise NotImplementedError
 
-    def restore_snapshot(self, name: str) -> bool:
-        """Replaces this machine's copy of a snapshot with a sound one, if there is one."""
-        return False
-
     def drop_snapshots(self, but: str) -> None:
         raise NotImplementedError
-
-    def drop_outdated_layers(self) -> None:
-        """Deletes users' saved layers whose rows, or whose site's snapshot, have changed."""
 
     def start_anew(self) -> None:
         """Makes the store if it is missing, even though this machine has known one there."""

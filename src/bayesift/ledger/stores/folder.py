@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -13,7 +13,7 @@ from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.schema import WAIT_SECONDS, missing_store
 from bayesift.ledger.sqlite.database import SqliteDatabase
 from bayesift.ledger.sqlite.tables import empty_ledger
-from bayesift.ledger.stores.base import Store, saved_layer_name
+from bayesift.ledger.stores.base import Store
 from bayesift.model.layer import Layer
 from bayesift.model.snapshot import Snapshot, snapshot_parts
 from bayesift.system.files import give_to_owner, replacing, touch
@@ -21,7 +21,7 @@ from bayesift.system.locks import file_lock
 
 LEDGER_FILE = "ledger.sqlite"
 _SNAPSHOT_PREFIX = "model-"
-# Strict, as the folder may hold a user's own `model-notes.txt`.
+# Strict, as the folder may hold a user's own `model-notes.txt`. Version 2 wrote `-user` files.
 _SNAPSHOT_FILE = rf"{_SNAPSHOT_PREFIX}([0-9a-f]{{16}})?(-recent|-user\d+)?(\.\w+\.tmp)?"
 
 
@@ -82,34 +82,17 @@ class SnapshotFiles(Store):
         with self._writing_snapshot(name) as file:
             file.writelines(snapshot_parts(name, layer, notes))
 
-    def has_snapshot(self, name: str) -> bool:
-        return os.path.exists(self._path(name))
-
     def load_snapshot(self, name: str) -> Layer:
         return Snapshot(self._path(name), name)
 
     def drop_snapshots(self, but: str) -> None:
-        kept = os.path.basename(self._path(but))
-        self._drop(file for file in self._snapshot_files() if not (but and file.startswith(kept)))
-
-    def drop_outdated_layers(self) -> None:
-        if saved := [file for file in self._snapshot_files() if "-user" in file]:
-            plans = self.local.database.query("SELECT snapshot, layers.boundary FROM state, layers")
-            current = {_SNAPSHOT_PREFIX + saved_layer_name(*plan) for plan in plans}
-            self._drop(file for file in saved if file.partition(".")[0] not in current)
-
-    def _snapshot_files(self) -> list[str]:
         import re
 
-        try:
-            return list(filter(re.compile(_SNAPSHOT_FILE).fullmatch, os.listdir(self._files)))
-        except FileNotFoundError:
-            return []
-
-    def _drop(self, files: Iterable[str]) -> None:
-        for file in files:
-            with suppress(OSError):
-                os.unlink(os.path.join(self._files, file))
+        kept = os.path.basename(self._path(but))
+        for file in filter(re.compile(_SNAPSHOT_FILE).fullmatch, os.listdir(self._files)):
+            if not (but and file.startswith(kept)):
+                with suppress(OSError):
+                    os.unlink(os.path.join(self._files, file))
 
 
 class FolderStore(SnapshotFiles):

@@ -22,9 +22,6 @@ class MemoryStore(Store):
     def save_snapshot(self, name: str, layer: Layer, notes: dict[str, Any]) -> None:
         self._snapshots[name] = layer
 
-    def has_snapshot(self, name: str) -> bool:
-        return name in self._snapshots
-
     def load_snapshot(self, name: str) -> Layer:
         if (layer := self._snapshots.get(name)) is None:
             raise SnapshotError("there is no such snapshot")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -12,8 +13,7 @@ from typing import TYPE_CHECKING
 from bayesift.errors import StoreError
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.postgres.url import database_key, without_secrets
-from bayesift.ledger.records import is_outdated, read_state, write_state
-from bayesift.ledger.rows import State
+from bayesift.ledger.records import read_state
 from bayesift.ledger.schema import Connection
 from bayesift.ledger.sqlite.channel import DamagedFileError
 from bayesift.ledger.sqlite.database import SqliteDatabase
@@ -23,36 +23,41 @@ from bayesift.ledger.stores.folder import (
     data_folder,
     make_private_folder,
 )
-from bayesift.ledger.stores.follower import Follower
 from bayesift.ledger.stores.mirror import POSITION, copy_changes
 from bayesift.model.layer import Layer
-from bayesift.model.snapshot import SnapshotError, snapshot_parts
+from bayesift.model.snapshot import snapshot_parts
 from bayesift.system import forks
 from bayesift.system.files import give_to_owner, touch
 
 if TYPE_CHECKING:
     from bayesift.ledger.postgres.database import PostgresDatabase
 
+_FOLLOW_SECONDS = 0.2
+_RETRY_SECONDS = 0.5
 FRESH_SECONDS = 0.5  # a mirror that another process has brought up to date since then will do
 PATIENCE_SECONDS = 2.0  # how long opening and `status` wait for the database to answer
 _SILENT_SECONDS = 30.0  # after it did not, for how long they do not wait
 _PART_BYTES = 4 << 20
-_DROP_UNUSED = "DELETE FROM snapshots WHERE name <> (SELECT snapshot FROM state)"
 
 _importing = forks.ForkLock(forks.IMPORTING)
 
 
-def _upload(connection: Connection, name: str, layer: Layer) -> None:
-    import zstandard
+def _start_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name="bayesift-follower", daemon=True)
+    thread.start()
+    return thread
 
-    parts = (
-        whole[start : start + _PART_BYTES]
-        for whole in snapshot_parts(name, layer, {})
-        for start in range(0, len(whole), _PART_BYTES)
-    )
-    for number, part in enumerate(parts):
-        values = (name, number, zstandard.compress(part, 1))
-        connection.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
+
+def _keep_up(reference: weakref.ref[SharedStore]) -> None:
+    """The thread that keeps a mirror up to date for as long as its store is in use."""
+    pause = _FOLLOW_SECONDS
+    while True:
+        time.sleep(pause)
+        if not (store := reference()) or store.is_closed:
+            return
+        store.try_sync()
+        pause = _RETRY_SECONDS if store.trouble else _FOLLOW_SECONDS
+        del store
 
 
 class SharedStore(SnapshotFiles):
@@ -66,9 +71,9 @@ class SharedStore(SnapshotFiles):
         folder = os.environ.get("BAYESIFT_CACHE") or data_folder("bayesift-nodes", key)
         self.folder = os.path.abspath(os.path.expanduser(folder))
         self._files = os.path.join(self.folder, f"mirror-{key}")
-        self._followers: dict[int, Follower] = {}  # by process
+        self._followed_in = 0  # the process in which a thread keeps the mirror up to date
         self._database: PostgresDatabase | None = None
-        self._is_closed = False
+        self.is_closed = self._is_copying = False
         self._mirror = os.path.join(self._files, "mirror.sqlite")
         # For a node that has known the store, a missing one is being restored, or is lost.
         self._create = create and not self._is_filled()
@@ -115,7 +120,7 @@ class SharedStore(SnapshotFiles):
             with _importing.lock:
                 from bayesift.ledger.postgres.database import PostgresDatabase
 
-                if self._is_closed:
+                if self.is_closed:
                     raise StoreError("the filter is closed")
                 if self._database is None:
                     self._database = PostgresDatabase(self.address, self.name, self._create)
@@ -129,23 +134,18 @@ class SharedStore(SnapshotFiles):
         with closing(type(self._remote)(self.address, self.name, create=True)) as database:
             database.query(POSITION)
 
-    def publish(self, state: State, layer: Layer, replaces: State) -> bool:
-        from bayesift.ledger.postgres.tables import TAKE_TURN
+    def keep_snapshot(self, connection: Connection, name: str, layer: Layer) -> None:
+        import zstandard
 
-        with self._remote.transaction() as session:
-            _upload(session, state.snapshot, layer)
-            session.execute(TAKE_TURN)  # only now, so that learning does not wait for the upload
-            is_wanted = not is_outdated(session, state, replaces)
-            if is_wanted:
-                write_state(session, state)
-            session.execute(_DROP_UNUSED)
-        return is_wanted
-
-    def adopt(self, connection: Connection, state: State, layer: Layer) -> int:
-        _upload(connection, state.snapshot, layer)
-        needless = write_state(connection, state)
-        connection.execute(_DROP_UNUSED)
-        return needless
+        parts = (
+            whole[start : start + _PART_BYTES]
+            for whole in snapshot_parts(name, layer, {})
+            for start in range(0, len(whole), _PART_BYTES)
+        )
+        connection.execute("DELETE FROM snapshots")
+        for number, part in enumerate(parts):
+            values = (name, number, zstandard.compress(part, 1))
+            connection.execute("INSERT INTO snapshots VALUES (?, ?, ?)", values)
 
     def drop_unused_snapshots(self) -> None:
         """Publishing drops those in the database, and `sync` those in this node's folder."""
@@ -162,68 +162,66 @@ class SharedStore(SnapshotFiles):
                 )
                 file.write(zstandard.decompress(found.fetchone()[0]))
 
-    def restore_snapshot(self, name: str) -> bool:
-        with self._remote.reading() as source:
-            self._download(source, name)
-        try:
-            self.load_snapshot(name).load()
-        except SnapshotError:
-            return False
-        return True
-
-    def sync(self, on_answer: Callable[[], None] = lambda: None) -> None:
+    def sync(self) -> None:
         started = time.time()
         position = self._remote.query(POSITION)
         if not self._is_filled():
             self._open_mirror().close()
         if position != self.local.database.query(POSITION):
-            self._copy(on_answer)
+            self._copy()
         self._mark("synced", started)
         self.trouble = ""
 
-    def _copy(self, on_answer: Callable[[], None]) -> None:
+    def _copy(self) -> None:
         database = self.local.database
         # The mirror's lock comes first, so that no process puts an older state over a newer.
         with database.writing() as mirror, self._remote.reading() as source:
             state = read_state(source)
-            on_answer()  # no sooner, as a stopped process may be holding the mirror
             is_refitted = state.snapshot != read_state(mirror).snapshot
-            if is_refitted and state.snapshot:
-                self._download(source, state.snapshot)
-            has_deleted = copy_changes(source, mirror, state)
+            self._is_copying = True  # no sooner, as a stopped process may be holding the mirror
+            try:
+                if is_refitted and state.snapshot:
+                    self._download(source, state.snapshot)
+                has_deleted = copy_changes(source, mirror, state)
+            finally:
+                self._is_copying = False
         if is_refitted:
             with database.writing() as mirror:  # so that no download is under way
                 self.drop_snapshots(but=read_state(mirror).snapshot)
         if has_deleted or is_refitted:
-            self.drop_outdated_layers()
             database.erase()
 
-    def _attempt(self, on_answer: Callable[[], None]) -> bool:
+    def try_sync(self) -> None:
         try:
-            self.sync(on_answer)
-        except Exception as error:  # whatever it is, `status` shows it and the thread goes on
+            self.sync()
+        except Exception as error:  # whatever it is, `status` shows it and checks go on
             self.trouble = str(error) or type(error).__name__
-            return False
-        return True
 
     def follow(self, wait: bool = False) -> None:
+        if self.is_closed:
+            return
         if not self._is_filled():
             self.sync()  # there is nothing to score with yet
-        follower = self._followers.get(os.getpid())
-        if follower is None and not self._is_closed:  # just opened, or just forked
+        if self._followed_in != os.getpid():  # just opened, or just forked
+            self._followed_in = os.getpid()
+            _start_thread(_keep_up, weakref.ref(self))
             wait = wait or self.lag_seconds() > FRESH_SECONDS
-            started = Follower(self._attempt)
-            follower = self._followers.setdefault(os.getpid(), started)
-            if follower is not started:
-                started.stop()
-        if not (follower and wait):
-            return
-        was_silent = self._age("silent") < min(_SILENT_SECONDS, self.lag_seconds())
-        self._remote  # noqa: B018 (the import takes none of the database's time)
-        if was_silent or not follower.await_round(PATIENCE_SECONDS):
+        if wait and not self._answers():
             self.trouble = self.trouble or f"the database {self.name} does not answer"
-            if not was_silent:
-                self._mark("silent", time.time())
+
+    def _answers(self) -> bool:
+        """Waits a short time for a sync, unless that was in vain a moment ago."""
+        if self._age("silent") < min(_SILENT_SECONDS, self.lag_seconds()):
+            return False
+        self._remote  # noqa: B018 (the import takes none of the database's time)
+        attempt = _start_thread(self.try_sync)
+        attempt.join(PATIENCE_SECONDS)
+        # Cutting a long download short would keep a brief command behind for ever.
+        while attempt.is_alive() and self._is_copying:
+            attempt.join(PATIENCE_SECONDS)
+        if attempt.is_alive():
+            self._mark("silent", time.time())
+        return not attempt.is_alive()
 
     def lag_seconds(self) -> float:
         return self._age("synced")
@@ -242,12 +240,8 @@ class SharedStore(SnapshotFiles):
             return float("inf")
 
     def close(self) -> None:
-        self._is_closed = True
-        if follower := self._followers.get(os.getpid()):
-            follower.stop()
+        self.is_closed = True
         if self._database:
             self._database.close()
-        # The follower may be in the middle of a copy from a database that hangs.
-        closer = threading.Thread(target=self.local.database.close, daemon=True)
-        closer.start()
-        closer.join(PATIENCE_SECONDS)
+        # Another thread may be in the middle of a copy from a database that hangs.
+        _start_thread(self.local.database.close).join(PATIENCE_SECONDS)
