@@ -53,15 +53,19 @@ def test_methods_side_by_side(data, mode, judged):
 
 
 @pytest.mark.parametrize("options", [["--mode", "online"], ["--mode", "split"]])
-def test_suggested_cutoffs_do_what_is_said(data, options):
-    with data.open("a", encoding="utf-8") as file:  # spam that a rule holds back
-        file.writelines(f"spam\tвыигрыш приз деньги {n}\n" for n in range(12))
-    suggested = evaluate(data, *options)["results"][0]["suggested"]
-    flags = ["--spam-cutoff", suggested["spam_cutoff"], "--ham-cutoff", suggested["ham_cutoff"]]
-    ham, spam = evaluate(data, *options, *flags)["results"][0]["confusion"].values()
-    assert ham["spam"] == suggested["ham_junked"] == 0
+def test_a_suggested_cutoff_does_what_is_said(data, options, tmp_path):
+    far_too_cautious = ["--spam-cutoff", "0.999999999"]
+    suggested = evaluate(data, *options, *far_too_cautious)["results"][0]["suggested"]
+    said = run("evaluate", data, *options, *far_too_cautious).stdout.decode()
+    assert re.search("spam caught from .* ham junked from .* unsure mail from", said)
+    (tmp_path / "settings.toml").write_text(re.search("`(spam_cutoff.*)`", said)[1])
+    (applied,) = evaluate(data, *options, "--config", tmp_path / "settings.toml")["results"]
+    ham, spam = applied["confusion"].values()
+    assert ham["spam"] / sum(ham.values()) == suggested["ham_junked"]
     assert spam["spam"] / sum(spam.values()) == suggested["spam_caught"]
-    assert spam["ham"] <= 0.01 * sum(spam.values())
+    judged = sum(ham.values()) + sum(spam.values())
+    assert (ham["unsure"] + spam["unsure"]) / judged == suggested["unsure"]
+    assert applied["suggested"] is None
 
 
 def test_the_best_method_is_named_and_unsure_verdicts_are_explained(data):

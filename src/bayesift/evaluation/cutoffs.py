@@ -1,66 +1,73 @@
-"""Suggests cut-offs from judged cases, and measures what they do."""
+"""Suggests a spam cut-off where it clearly costs less than the one in force."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from math import ceil, log10
+from collections.abc import Callable, Sequence
+from math import sqrt
 from typing import NamedTuple
 
-from bayesift.model.decision import logistic
+from bayesift.model.decision import logit
 from bayesift.model.layer import HAM, SPAM
 from bayesift.model.verdict import Verdict
-from bayesift.reports.measures import Scores
 from bayesift.settings import Settings
 
-ENOUGH_HAM = 1000  # to see the share below
-_HAM_JUNKED = 0.001
-_SPAM_PASSED = 0.01
-_MOST_DECIMALS = 12
+_STANDARD_ERRORS = 2  # by which a gain must exceed 0
+# Round probabilities from the most cautious down to 0.5, such as 0.995, 0.99 and 0.98.
+_CANDIDATES = sorted(
+    (round(1 - rest / 10**decimals, 12) for decimals in range(1, 10) for rest in (1, 2, 3, 5)),
+    reverse=True,
+)
 _RULES_THAT_WEIGH_THE_SCORE = ("score", "forged", "past")
 
-Labelled = Iterable[tuple[int, Verdict]]
+Labelled = Sequence[tuple[int, Verdict]]
 
 
 class Suggestion(NamedTuple):
-    """A cut-off is None where it would be too near 0 or 1 to write as a probability."""
+    """The last three are the shares that these cut-offs gave when the trial was run again."""
 
-    spam_cutoff: float | None
-    ham_cutoff: float | None
-    ham_junked: float | None
-    spam_caught: float | None
+    spam_cutoff: float
+    ham_cutoff: float
+    ham_junked: float
+    spam_caught: float
+    unsure: float
 
 
 def suggest(
     labelled: Labelled, settings: Settings, judge: Callable[[Settings], Labelled]
 ) -> Suggestion | None:
-    """Cut-offs that junk at most 0.1% of this ham, and pass at most 1% of this spam as ham.
+    """`judge` runs the trial again: the scores alone do not say what the other rules will do.
 
-    `judge` runs the trial again: the scores alone do not say what the other rules will do.
+    The ham cut-off stays, as ham and unsure mail are both delivered and so cost the same.
     """
     scored = [pair for pair in labelled if pair[1].rule in _RULES_THAT_WEIGH_THE_SCORE]
-    if len({label for label, _ in scored}) < 2:
+    junked_now, cost = _junked(scored), settings.false_positive_cost
+
+    def gain_at(cutoff: float) -> float:
+        least = logit(cutoff)
+        return _sure_gain(junked_now, Counter(x for x, v in scored if v.log_odds > least), cost)
+
+    cutoff = max((x for x in _CANDIDATES if x >= settings.ham_cutoff), key=gain_at, default=None)
+    if cutoff is None or gain_at(cutoff) <= 0:
         return None
-    scores = Scores((v.log_odds for _, v in scored), (label for label, _ in scored))
-    # A small sample can show that a cut-off is too low, but not that a lower one is safe.
-    least = 0.0 if len(scores.ham) >= ENOUGH_HAM else max(0.0, min(v.cutoff for _, v in scored))
-    upper = _rounded_above(max(least, scores.cutoff_for(_HAM_JUNKED)))
-    lowest_kept = scores.spam[int(_SPAM_PASSED * len(scores.spam))]
-    mirrored = _rounded_above(max(0.0, -lowest_kept))
-    lower = mirrored and round(1 - mirrored, _MOST_DECIMALS)
-    if upper is None:
-        return Suggestion(None, lower, None, None)
-    applied = Settings(**{**vars(settings), "spam_cutoff": upper, "ham_cutoff": lower})
-    junked = Counter((label, verdict.label == "spam") for label, verdict in judge(applied))
-    shares = (junked[x, True] / (junked[x, True] + junked[x, False]) for x in (HAM, SPAM))
-    return Suggestion(upper, lower, *shares)
+    again = judge(Settings(**{**vars(settings), "spam_cutoff": cutoff}))
+    junked, totals = _junked(again), Counter(label for label, _ in again)
+    if _sure_gain(_junked(labelled), junked, cost) <= 0:
+        return None
+    unsure = sum(verdict.label == "unsure" for _, verdict in again) / len(again)
+    ham_junked, spam_caught = (junked[label] / totals[label] for label in (HAM, SPAM))
+    return Suggestion(cutoff, settings.ham_cutoff, ham_junked, spam_caught, unsure)
 
 
-def _rounded_above(log_odds: float) -> float | None:
-    """A probability just above these log odds, with two figures of its distance from 1."""
-    rest = logistic(-log_odds)
-    if rest < 10.0 ** (1 - _MOST_DECIMALS):
-        return None
-    decimals = min(1 + ceil(-log10(rest)), _MOST_DECIMALS)
-    scale = 10.0**decimals
-    return round(1 - (ceil(rest * scale) - 1) / scale, decimals)
+def _junked(labelled: Labelled) -> Counter[int]:
+    return Counter(label for label, verdict in labelled if verdict.label == "spam")
+
+
+def _sure_gain(before: Counter[int], after: Counter[int], cost_of_ham: float) -> float:
+    """The cost that a change saves, in missed spam, less what chance could account for."""
+    more_ham, more_spam = after[HAM] - before[HAM], after[SPAM] - before[SPAM]
+    if more_spam > 0:
+        # The best cut-off lies just above some ham of this sample, and new mail is less lucky.
+        more_ham += 1
+    standard_error = sqrt(abs(more_spam) + cost_of_ham**2 * abs(more_ham))
+    return more_spam - cost_of_ham * more_ham - _STANDARD_ERRORS * standard_error

@@ -63,7 +63,7 @@ class Result:
         self.spam_cutoff = median(verdict.cutoff for verdict in verdicts.values())
         self.ham_cutoff = min(self.spam_cutoff, logit(settings.ham_cutoff))
         self.suggestion = cutoffs.suggest(
-            labelled, settings, lambda other: ((cases[row].label, x) for row, x in run(other))
+            labelled, settings, lambda other: [(cases[row].label, x) for row, x in run(other)]
         )
         self.mistakes = _mistakes(cases, sources, verdicts, most_mistakes)
         self.learning_curve: list[tuple[int, float]] = []

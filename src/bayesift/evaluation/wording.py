@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bayesift.evaluation.cutoffs import ENOUGH_HAM
 from bayesift.evaluation.result import FALSE_POSITIVE_RATES, Result, best
 from bayesift.evaluation.trial import Trial
 from bayesift.model.verdict import REASONS
 from bayesift.settings import Settings
+
+_ENOUGH_HAM = 1000  # to see a rate of 0.1%
 
 Rows = list[list[str]]
 
@@ -31,7 +32,7 @@ def notes(trial: Trial, results: Sequence[Result], settings: Settings) -> list[s
             f"{untrained:,} verdicts are unsure because fewer than {settings.min_learned} "
             "messages of a class were learned."
         )
-    if (ham := len(results[0].scores.ham)) < ENOUGH_HAM:
+    if (ham := len(results[0].scores.ham)) < _ENOUGH_HAM:
         found.append(f"Only {ham:,} ham were judged, too few to see a rate of 0.1%.")
     return found
 
@@ -76,16 +77,13 @@ def confusion_table(result: Result) -> Rows:
 
 def suggestion(result: Result) -> str:
     if result.suggestion is None:
-        return "Too little was learned to suggest cut-offs."
-    upper, lower, junked, caught = result.suggestion
-    said = []
-    if upper is not None and junked is not None and caught is not None:
-        said.append(
-            f"--spam-cutoff {upper:.12g} (here it junks {percent(junked)} of ham and catches "
-            f"{percent(caught)} of spam)"
-        )
-    if lower is not None:
-        said.append(f"--ham-cutoff {lower:.12g}")
-    if not said:
-        return "Keep the default cut-offs: these probabilities are too near 0 and 1 to set by hand."
-    return f"Suggested: {', '.join(said)}"
+        return "Keep the cut-offs: no other spam cut-off costs clearly less on this data."
+    cutoff, _, junked, caught, unsure = result.suggestion
+    unsure_now = result.unsure.total() / (len(result.scores.ham) + len(result.scores.spam))
+    return (
+        f"Suggested: put `spam_cutoff = {cutoff}` at the top of the store's settings.toml, and "
+        "restart the daemon or the IMAP watcher. Here that changes "
+        f"the spam caught from {percent(result.spam_caught)} to {percent(caught)}, "
+        f"the ham junked from {percent(result.ham_junked)} to {percent(junked)}, "
+        f"and the unsure mail from {percent(unsure_now)} to {percent(unsure)}."
+    )
