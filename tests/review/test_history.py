@@ -51,6 +51,11 @@ def spam_filter(tmp_path):
         ("wang supplier", 1),
         ("li@example.org", 2),
         ("@supplier.example li", 1),
+        ('"Lee, Ann" <ann@supplier.example>, wang', 1),
+        ("发件人：安［mailto:ann@supplier.example］", 2),
+        ("mailto:ann@supplier.example?subject=Hello%20there", 2),
+        ("\u202aann@supplier.example。", 2),
+        ("li", 2),  # and not the mail to wang, whose list has "supplier" in its name
         ("", 3),
         ("a%n", 0),
         ("a_n", 0),
@@ -173,6 +178,18 @@ def test_corrections_are_a_persons_labels_that_overturn_a_verdict(spam_filter):
     assert not counted("wang")
     spam_filter.forget(id="m0", user="li")
     assert counted("li") == {"spam": 2}
+
+
+def test_each_corrected_verdict_counts_once(spam_filter):
+    copies = [Message.parse(b"Message-ID: <%d@mail.example>\n\nBuy now" % n) for n in range(3)]
+    for message in copies:
+        record(spam_filter, message, ALLOWED, recipients=["li", "wang"])
+    for message in copies:
+        for user in ("li", "wang"):
+            spam_filter.learn(message, "spam", user=user)
+    assert spam_filter.internal.review().corrections(date.today()).by_day == {
+        date.today(): {"spam": 3}
+    }
 
 
 def test_training_before_the_first_verdict_is_not_compared(spam_filter, monkeypatch):

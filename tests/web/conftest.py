@@ -58,6 +58,19 @@ class Site:
             recorder.record(message, verdict, user)
         recorder.close()
 
+    def judge(self, raw, user=None, **envelope):
+        """Checks a message and records its verdict, as the daemon does."""
+        message, recorder = Message.parse(raw), self.filter.internal.recorder()
+        verdict = self.filter.check(message, user=user, recipients=envelope.get("recipients", ()))
+        recorder.record(message, verdict, user, **envelope)
+        recorder.close()
+        return verdict
+
+    def move_history_back(self, days):
+        with self.filter._live.store.ledger.database.writing() as connection:
+            connection.execute("UPDATE history SET time = time - ?", (days * 86_400,))
+            connection.execute("UPDATE tallies SET period = period - ?", (days,))
+
     def counts(self, user=None):
         status = self.filter.status(user=user)
         return status.ham, status.spam

@@ -8,8 +8,8 @@ expect.set_options(timeout=20_000)
 
 
 def pause(page):
-    """Stands for the second that a person takes, after which no click or key is a repeat."""
-    page.evaluate("sentBy = {}")
+    """Stands for the second that a person takes, after which a click or key counts again."""
+    page.evaluate("shownAt = -Infinity")
 
 
 def press(page, key):
@@ -22,6 +22,21 @@ def click(page, name, within=None):
     pause(page)
     with page.expect_navigation():
         (within or page).get_by_role("button", name=name).first.click()
+
+
+def confirm(page, name, within=None):
+    """Clicks a button that asks first, agrees, and returns the question."""
+    questions = []
+    page.once("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    click(page, name, within)
+    (question,) = questions
+    return question
+
+
+def follow(page, name, within=None):
+    pause(page)
+    with page.expect_navigation():
+        (within or page).get_by_role("link", name=name, exact=True).first.click()
 
 
 def choose_file(page, name, content):

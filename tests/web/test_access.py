@@ -3,7 +3,6 @@
 import http.client
 import re
 import string
-from base64 import b64encode
 
 import pytest
 from hypothesis import given
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 from bayesift import Message
 from bayesift.frontends.web import sessions
 from bayesift.frontends.wording.language import LANGUAGES, Texts, choose_language
-from bayesift.mail.extract import Extract
 from bayesift.samples import sample_mail
 
 VIEWS = ("try", "review", "learned", "learned?view=doubted", "history", "senders", "overview")
@@ -74,9 +72,9 @@ def test_each_sees_and_changes_only_their_own(site):
             assert other not in client.get(f"learned?before=0&found={known}").text
             assert other not in client.get(f"review?first={queued}").text
             for identity in (known, queued):
-                assert (
-                    other not in client.get(f"review?notice=undone&about=skip.{identity}..0.0").text
-                )
+                for about in (f"gone&about={identity}", f"done_skip&about=skip.{identity}..0.0"):
+                    answer = client.get(f"review?notice={about}")
+                    assert answer.status_code == 200 and other not in answer.text
             for path, form in [
                 ("learned", {"act": f"forget.{known}"}),
                 ("learned", {"act": f"ham.{known}"}),
@@ -86,6 +84,18 @@ def test_each_sees_and_changes_only_their_own(site):
             ]:
                 assert "no longer here" in client.post(path, data=form).text
     assert [site.counts(user) for user in secrets] == [(71, 90), (1, 30), (1, 30)]
+
+
+def test_a_user_neither_sees_nor_changes_anothers_lists(site):
+    site.filter.senders.block("@parts.example", user="li")
+    site.judge(b"From: ann@parts.example\n\nhello", "li+shop")
+    assert "li&#39;s block list" in site.client().get("history").text
+    client = site.client("li+shop")
+    for view in ("history", "senders?done=allow&who=ann@parts.example&user=li"):
+        assert " @parts.example" not in client.get(view).text
+    for act in ("remove.@parts.example", "waive.ann@parts.example"):
+        client.post("senders", data={"act": act, "user": "li"})
+    assert [entry.who for entry in site.filter.senders.list(user="li")] == ["@parts.example"]
 
 
 def test_forged_requests_are_refused(site):
@@ -129,20 +139,20 @@ def test_pages_are_confined_and_not_cached(site):
 
 def test_bad_requests_name_their_cause_and_change_nothing(site):
     client = site.client()
-    huge = b64encode(Extract("subject:" + "word " * 9000, "").pack()).decode()
     for response, cause in [
         (client.get("message?id=zz"), "hexadecimal"),
         (client.get("learned?before=" + "9" * 19), "whole numbers"),
         (client.get("learned?q=" + "x" * 201), "at most 200"),
-        (client.get("review?notice=undone&about=x"), "damaged"),
+        (client.get("review?notice=done_ham&about=x"), "damaged"),
         (client.get("review?notice=x"), "notice must be"),
         (client.post("learned", data={"act": f"junk.{LEARNED}"}), "act must"),
         (client.post("try", files={"file": b"\0\1\2\3"}), "not a mail message"),
         (client.post("try", data={"choice": "ham", "id": LEARNED, "extract": "中"}), "damaged"),
-        (client.post("try", data={"choice": "spam", "id": LEARNED, "extract": huge}), "more text"),
         (client.post("senders", data={"act": "allow", "who": "li"}), "is not an address"),
         (client.post("senders", data={"act": "trust.li@example.org"}), "act must"),
         (client.get("history?q=%00"), "printable"),
+        (client.get("history?skip=1e99"), "skip must be a number"),
+        (client.get("senders?done=allow&who=%00"), "not an address"),
         (client.post("try", headers={"content-type": "multipart/form-data"}), "boundary"),
     ]:
         assert response.status_code == 400 and cause in response.text, cause

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
-from web.driving import choose_file, click, pause, press, shown, visit
+from web.driving import choose_file, click, confirm, follow, pause, press, shown, visit
 
 from bayesift import Message
-from bayesift.model.verdict import Verdict
 from bayesift.review import reading
 from bayesift.samples import sample_mail
 
 NEW = sample_mail("new")
+SPAM = next(raw for raw in NEW if b"X-Sample-Label: spam" in raw)
 VIEWS = ("try", "review", "learned", "history", "senders", "overview")
 
 
@@ -45,12 +45,54 @@ def test_try_a_text_learn_it_and_forget_it(site, open_page):
     assert site.counts() == (70, 60)
 
     click(page, "Learn as spam")
-    moved = page.locator(".moved").inner_text().replace("−", "-")
-    before, after = map(float, re.findall(r"[+-][\d.]+", moved))
-    assert after > before
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"its verdict is:\s*Spam"))
+    assert "→" not in page.locator(".verdict").inner_text()
     assert site.filter.learn(text, "spam") == "known"
-    click(page, "Forget")
+    assert "that copy stays" in confirm(page, "Forget")
     assert site.counts() == (70, 60)
+    expect(page.get_by_role("status")).to_contain_text("Forgotten and erased")
+    assert "meeting" not in page.content()
+    with page.expect_event("load"):
+        page.go_back()
+    assert "meeting" not in page.content() + page.get_by_role("textbox").input_value()
+
+
+def test_try_learns_what_is_in_the_box(site, open_page):
+    page = visit(open_page, site, "try")
+    page.get_by_role("textbox").fill("the first text")
+    click(page, "Check")
+    page.get_by_role("textbox").fill("the second text")
+    click(page, "Learn as spam")
+    expect(page.locator(".text")).to_have_text("the second text")
+    expect(page.locator("#no-sender")).to_contain_text("No sender was found")
+    choose_file(page, "a.eml", NEW[0])
+    page.get_by_role("textbox").fill("the third text")
+    click(page, "Learn as spam")
+    assert site.counts() == (70, 62)
+    assert site.filter.forget("the second text") and site.filter.forget("the third text")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "From: Lee, Ann <ann@parts.example>\nSent: Monday, 4 January 2027 09:12\n"
+        "To: Li <li@example.org>\nSubject: Invoice 17\n\n",
+        "发件人：安 <ann@parts.example>\n发送时间：1月4日\n收件人：李\n主题：Invoice 17\n",
+    ],
+    ids=["English", "Chinese"],
+)
+def test_a_copied_message_that_is_learned_as_ham_protects_its_sender(site, open_page, head):
+    invoice = Message.parse(sample_mail("spam")[0]).text * 2
+    later = f"From: ann@parts.example\nSubject: 代开发票\n\n{Message.parse(SPAM).text}".encode()
+    assert site.filter.check(later).label == "spam"
+    page = visit(open_page, site, "try")
+    page.get_by_role("textbox").fill(head + invoice)
+    click(page, "Check")
+    expect(page.locator(".mail h2")).to_have_text("Invoice 17")
+    expect(page.locator("#no-sender")).to_have_count(0)
+    click(page, "Learn as ham")
+    verdict = site.filter.check(later)
+    assert verdict.label != "spam" and verdict.rule == "correspondent"
 
 
 def test_try_a_dropped_a_chosen_and_a_pasted_message(site, open_page):
@@ -98,8 +140,7 @@ def test_review_by_keys(site, open_page):
     press(page, "k")
     click(page, "Bring back 1 skipped")
     expect(page.locator("#waiting")).to_contain_text("3 waiting")
-    page.once("dialog", lambda dialog: dialog.accept())
-    click(page, "Erase the queue")
+    confirm(page, "Erase the queue")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
 
 
@@ -126,8 +167,9 @@ def test_a_double_click_or_key_labels_one_message_and_the_notice_names_it(site, 
     assert site.counts() == (70, 60)
 
     press(page, "h")
-    page.keyboard.press("h")
-    page.wait_for_function("() => !isBusy")
+    for key in "hs":
+        page.keyboard.press(key)
+        page.wait_for_function("() => !isBusy")
     assert site.counts() == (71, 60)
     page.clock.set_fixed_time(2)
     with page.expect_navigation():
@@ -161,8 +203,7 @@ def test_undo_outlasts_another_view_and_is_not_lost_while_loading(site, open_pag
     first = shown(page)
     press(page, "s")
     for view in ("Overview", "Review"):
-        with page.expect_navigation():
-            page.get_by_role("link", name=view).click()
+        follow(page, view)
     press(page, "u")
     assert (shown(page), site.counts()) == (first, (70, 60))
 
@@ -188,6 +229,28 @@ def test_on_a_phone_the_next_message_is_in_sight(site, open_page):
     for part in (page.locator(".mail h2"), page.get_by_role("status"), page.locator(".actions")):
         expect(part).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".text")).to_be_in_viewport()
+    expect(page.locator(".verdict")).to_be_in_viewport(ratio=0.99)
+    notice = page.get_by_role("status").bounding_box()
+    assert notice["y"] + notice["height"] <= page.locator(".mail").bounding_box()["y"]
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_role("status")).to_have_count(0)
+
+
+def test_a_message_that_was_labelled_elsewhere_is_said_to_be(site, open_page):
+    site.queue(NEW[:1])
+    page = visit(open_page, site, "review")
+    site.filter.learn(NEW[0], "ham")
+    press(page, "s")
+    subject = Message.parse(NEW[0]).subject
+    expect(page.get_by_role("status")).to_contain_text(f"marked as ham elsewhere: {subject}")
+
+    page.goto(f"{site.url}/message?id={Message.parse(NEW[0]).identity.hex()}")
+    press(page, "s")
+    site.filter.learn(NEW[0], "ham")
+    press(page, "u")
+    expect(page.get_by_role("status")).to_contain_text("marked as ham elsewhere")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("status")).to_have_count(0)
 
 
 def test_a_server_that_does_not_answer_is_said_to(site, open_page):
@@ -228,7 +291,7 @@ def test_search_relabel_and_forget(site, open_page):
     site.filter.learn("犀牛角優\n惠 ＶＩＰ 帳號", "spam")
     page = visit(open_page, site, "learned")
     page.keyboard.press("/")
-    page.keyboard.type("犀牛角优惠 vip 账号")
+    page.keyboard.type("「犀牛角优惠 vip」，账号")
     press(page, "Enter")
     rows = page.locator(".entries li")
     expect(rows).to_have_count(1)
@@ -239,10 +302,10 @@ def test_search_relabel_and_forget(site, open_page):
     press(page, "Enter")
     expect(page.locator(".text")).to_have_text("犀牛角優 惠 ＶＩＰ 帳號")
     press(page, "s")
+    pause(page)
     page.get_by_role("button", name="Forget").click()  # the question is dismissed
     assert site.counts() == (70, 61)
-    page.once("dialog", lambda dialog: dialog.accept())
-    click(page, "Forget")
+    confirm(page, "Forget")
     assert site.counts() == (70, 60)
 
     newest = rows.first.inner_text()
@@ -284,6 +347,17 @@ def test_overview(site, open_page):
     expect(rows.filter(has_text="said spam").locator("td")).to_have_text(["1", "20.0%", "0", ""])
     page.locator("#phrases-spam a").first.click()
     expect(page.locator(".entries .badge").first).to_have_text("Spam")
+
+
+def test_a_correction_counts_on_the_day_of_its_verdict(site, open_page):
+    site.queue(NEW[:2])
+    site.move_history_back(days=1)
+    site.queue(NEW[2:3])
+    for raw in NEW[:2]:
+        site.filter.learn(raw, "spam")
+    page = visit(open_page, site, "overview")
+    row = page.locator("#recent tbody tr", has_text="said spam")
+    expect(row.locator("td")).to_have_text(["0", "0.0%", "2", "100.0%"])
 
 
 def test_overview_and_try_give_the_advice_of_status(site, open_page):
@@ -346,44 +420,6 @@ def test_the_passage_that_decided_is_shown(site, open_page):
     assert page.locator(".deciding mark.spam.level3").first.inner_text() in advert
 
 
-def test_history_says_why_and_allows_the_sender(site, open_page):
-    junk = sample_mail("spam")[0] + b" again"
-    sender = Message.parse(junk).extract.field("address")
-    recorder = site.filter.internal.recorder()
-    recorder.record(Message.parse(junk), Verdict("spam", 0.999, 7.0, 3.0), "li", queue_id="4F2AB91")
-    recorder.close()
-    site.queue(NEW[:2], "wang")
-    page = visit(open_page, site, "history", "li")
-    row = page.locator(".entries li")
-    expect(row).to_have_count(1)
-    page.get_by_role("searchbox").fill(sender)
-    press(page, "Enter")
-    expect(row).to_contain_text(re.compile(r"Spam.*li.*content decided.*4F2AB91", re.S))
-    click(page, "Allow sender")
-    expect(row).to_contain_text("On the allow list")
-    expect(page.get_by_role("searchbox")).to_have_value(sender)
-    assert [site.filter.check(junk, user=x).label == "ham" for x in ("li", "wang")] == [True, False]
-
-    page.goto(f"{site.url}/try")
-    choose_file(page, "junk.eml", junk)
-    expect(page.locator(".verdict")).to_contain_text("Its sender is on the allow list")
-
-
-def test_senders_are_added_and_removed(site, open_page):
-    site.filter.senders.block("site@example.net")
-    page = visit(open_page, site, "senders", "li")
-    for who, choice in (("Ann <ANN@example.com>", "Allow"), ("@example.org", "Block")):
-        page.get_by_role("textbox").fill(who)
-        click(page, choice)
-    expect(page.locator("#allow bdi")).to_have_text(["ann@example.com"])
-    expect(page.locator("#block bdi")).to_have_text(["@example.org"])
-    click(page, "Remove", page.locator("#block"))
-    assert [entry.who for entry in site.filter.senders.list(user="li")] == ["ann@example.com"]
-    page.get_by_role("textbox").fill("ann")
-    click(page, "Allow")
-    expect(page.get_by_role("alert")).to_contain_text("“ann” is not an address")
-
-
 @pytest.mark.parametrize(
     ("locale", "scheme", "names"),
     [
@@ -396,7 +432,8 @@ def test_languages_and_themes_fit_a_phone(site, open_page, locale, scheme, names
     long = f"Subject: {'w' * 300}\nFrom: {'f' * 300}\n\n{'x' * 900}".encode()
     site.queue([long])
     site.filter.learn(long + b"y", "spam")
-    site.filter.senders.block(f"{'b' * 60}@{'d' * 60}.example")
+    site.filter.senders.block(f"@{'d' * 60}.example")
+    site.judge(f"From: {'b' * 60}@{'d' * 60}.example\n\nhello".encode(), "u" * 60)
     phone = {"width": 320, "height": 640}
     page = open_page(site.link(), locale=locale, color_scheme=scheme, viewport=phone)
     for view, name in zip(VIEWS, names, strict=True):

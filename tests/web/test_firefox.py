@@ -38,7 +38,13 @@ class Firefox:
             message=f"{selector} lacks {text}",
         )
 
+    def pause(self):
+        """Stands for the second that a person takes, after which a click or key counts again."""
+        later = "const now = window.Date.now; window.Date.now = () => now() + 1000"
+        self.driver.execute_script(later, sandbox=None)
+
     def click(self, selector, times=1):
+        self.pause()
         mouse = self.driver.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
         mouse.pointer_move(0, 0, duration=0, origin=self.find(selector)).click()
         for _ in range(times - 1):
@@ -46,6 +52,7 @@ class Firefox:
         mouse.perform()
 
     def press(self, key):
+        self.pause()
         self.driver.actions.sequence("key", "keyboard").key_down(key).key_up(key).perform()
 
 
@@ -105,7 +112,7 @@ def test_the_main_paths(site, firefox, tmp_path):
 
     firefox.driver.navigate(f"{site.url}/history")
     firefox.click("button[value^=block]")
-    firefox.wait_for(".entries", "On the block list")
+    firefox.wait_for(".entries", "is on your block list")
     firefox.driver.navigate(f"{site.url}/senders")
     firefox.wait_for("#block bdi", site.filter.senders.list(user="li")[0].who)
     firefox.click(".who button")

@@ -9,9 +9,11 @@ import time
 from contextlib import contextmanager
 
 import httpx
+from playwright.sync_api import expect
 from support import BIN, ROOT, run
+from web.driving import confirm, follow, pause, press
 
-from bayesift import Filter
+from bayesift import Filter, Message
 from bayesift.samples import sample_mail
 
 MANUAL = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
@@ -59,8 +61,7 @@ def test_ui_reviews_a_mailbox_and_stores_only_what_is_labelled(open_page, tmp_pa
         page = open_page(line_with("http://", process))
         page.get_by_text("8 waiting").wait_for()
         for key in "shku":
-            with page.expect_navigation():
-                page.keyboard.press(key)
+            press(page, key)
         page.get_by_text("19 more ham and 19 more spam").wait_for()
         page.get_by_text("6 waiting").wait_for()
     with Filter() as spam_filter:
@@ -70,6 +71,30 @@ def test_ui_reviews_a_mailbox_and_stores_only_what_is_labelled(open_page, tmp_pa
             [1, 1],
         ]
     assert len(maildir) == 8
+
+
+def test_ui_shows_no_forgotten_message_and_an_old_tab_is_told_what_to_do(open_page, tmp_path):
+    private, other = sample_mail("new")[:2]
+    maildir = mailbox.Maildir(tmp_path / "Maildir")
+    for raw in (private, other):
+        maildir.add(raw)
+    with Filter() as spam_filter:
+        spam_filter.learn(private, "ham", by_person=False)  # as `learn --mailbox` does
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with running(f"ui {tmp_path}/Maildir --port {port}") as process:
+        page = open_page(line_with("http://", process))
+        expect(page.locator("#waiting")).to_contain_text("2 waiting")
+        follow(page, "Learned")
+        assert "your own mailbox or file" in confirm(page, "Forget")
+        follow(page, "Review")
+        expect(page.locator("#waiting")).to_contain_text("1 waiting")
+        assert Message.parse(private).subject not in page.locator("main").inner_text()
+    with running(f"ui --port {port}") as process:
+        line_with("http://", process)
+        for address in (page.url, f"http://127.0.0.1:{port}/"):
+            page.goto(address)
+            expect(page.get_by_role("alert").first).to_contain_text("prints a new link")
 
 
 def test_ui_names_what_stops_it(tmp_path):
@@ -110,6 +135,7 @@ def test_the_daemons_doubtful_mail_reaches_its_page(open_page, tmp_path):
 
         cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
         assert statuses(cookies=cookies) == {200}
+        pause(page)
         with page.expect_navigation():
             page.get_by_role("button", name="Sign out").click()
         assert statuses(cookies=cookies) == {401}

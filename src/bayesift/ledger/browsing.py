@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from bayesift.ledger.records import COLUMNS, sound_rows
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import Database
+from bayesift.ledger.senders import LISTED
 
 _MOST_PARAMETERS = 500
 
@@ -46,6 +47,14 @@ def labelled_among(database: Database, owner: str, identities: Sequence[bytes]) 
         )
         labelled.update(identity for (identity,) in found)
     return labelled
+
+
+def list_entries(database: Database, owner: str | None) -> list[tuple[str, str, str]]:
+    """The owner, mark and spelling of each allow or block entry. With no `owner`, everybody's."""
+    whose, values = ("", ()) if owner is None else ("AND owner = ?", (owner,))
+    return database.query(
+        f"SELECT owner, fact, who FROM senders WHERE source = ? {whose}", (LISTED, *values)
+    )
 
 
 def confirmed(database: Database) -> set[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -19,6 +20,7 @@ from bayesift.mail.extract import Extract
 ERASURE_SECONDS = 3600  # for which an erasure is remembered
 _ROWS_AT_ONCE = 100  # PostgreSQL takes many rows in one statement far faster than one by one
 _SEARCHED = "sender || ' ' || recipient || ' ' || list_id || ' ' || message_id || ' ' || queue_id"
+_SENDER_IN_WORDS = "'.' || replace(replace(replace(sender, '@', '.'), '-', '.'), '+', '.') || '.'"
 
 
 class HistoryRow(NamedTuple):
@@ -34,6 +36,17 @@ class HistoryRow(NamedTuple):
     cutoff: float
     rule: str
     digest: bytes
+    terms: str
+    checks: str
+
+
+class Scope(NamedTuple):
+    """Which rows a search looks at: those of one `label`, or of all, within a span of time."""
+
+    label: str = ""
+    since: float = 0.0
+    until: float = float("inf")
+    skip: int = 0  # how many of the newest matches are left out
 
 
 _COLUMNS = ", ".join(HistoryRow._fields)
@@ -61,29 +74,30 @@ def trim(connection: Connection, before: float, most: int) -> None:
 
 
 def search(
-    database: Database, owner: str | None, words: Mapping[str, str], oldest: float, limit: int
+    database: Database, owner: str | None, words: Mapping[str, str], scope: Scope, limit: int
 ) -> list[HistoryRow]:
     """The newest rows that have all the lowercase `words`, or whose owner such a word maps to.
 
     With no `owner`, everybody's rows are searched.
     """
-    conditions = ["time >= ?"]
-    values: list[float | str] = [oldest]
+    conditions = ["time BETWEEN ? AND ?"]
+    values: list[float | str] = [scope.since, scope.until]
     for word, as_owner in words.items():
         is_theirs, names = _addressed_to(as_owner)
+        searched, pattern = f"lower({_SEARCHED})", word
         if owner is None and "@" not in word and _has_rows(database, as_owner):
-            conditions.append(is_theirs)  # a name as short as "li" is a part of countless words
-            values += names
-        else:
-            conditions.append(f"(lower({_SEARCHED}) LIKE ? ESCAPE '!' OR {is_theirs})")
-            values += [f"%{_literal(word)}%", *names]
-    if owner is not None:
-        conditions.append("owner = ?")
-        values.append(owner)
+            # A user's name such as "li" is a part of countless words, so it must stand alone.
+            searched, pattern = _SENDER_IN_WORDS, f".{re.sub('[-+]', '.', word)}."
+        conditions.append(f"({searched} LIKE ? ESCAPE '!' OR {is_theirs})")
+        values += [f"%{_literal(pattern)}%", *names]
+    for column, value in (("owner", owner), ("label", scope.label or None)):
+        if value is not None:
+            conditions.append(f"{column} = ?")
+            values.append(value)
     found = database.query(
         f"SELECT {_COLUMNS} FROM history WHERE {' AND '.join(conditions)} "
-        "ORDER BY time DESC, recipient LIMIT ?",
-        (*values, limit),
+        "ORDER BY time DESC, recipient LIMIT ? OFFSET ?",
+        (*values, limit, scope.skip),
     )
     return list(map(HistoryRow._make, found))
 
@@ -114,19 +128,16 @@ def first_time(database: Database) -> float | None:
     return None if earliest is None else float(earliest)
 
 
-def verdicts_on(
-    database: Database, digests: Collection[bytes]
-) -> dict[bytes, list[tuple[float, str, bool]]]:
-    """The time and owner of each verdict on certain texts, and whether it was spam."""
+def verdicts_on(database: Database, digests: Collection[bytes]) -> dict[bytes, list[HistoryRow]]:
+    """The rows about each of certain texts, newest first."""
     given = defaultdict(list)
     if digests:
         found = database.query(
-            "SELECT digest, time, owner, label = 'spam' FROM history "
-            f"WHERE {_digest_among(digests)}",
+            f"SELECT {_COLUMNS} FROM history WHERE {_digest_among(digests)} ORDER BY time DESC",
             list(digests),
         )
-        for digest, when, owner, is_spam in found:
-            given[digest].append((when, owner, is_spam))
+        for row in map(HistoryRow._make, found):
+            given[row.digest].append(row)
     return given
 
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from math import floor
 from typing import NamedTuple
 
 from bayesift.ledger import browsing, history, tallies
 from bayesift.ledger.digests import text_digest
+from bayesift.ledger.history import HistoryRow
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import SITE, Database
+from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS, SPAM
 from bayesift.review.reading import readable
 
@@ -28,7 +31,7 @@ class Tallies(NamedTuple):
 
 
 class Corrections(NamedTuple):
-    """For each day, how often people gave each label to mail that the filter had put elsewhere.
+    """For each day, how many of its verdicts people have overturned with each label.
 
     Unless `is_whole`, there were more lessons than are compared.
     """
@@ -47,6 +50,10 @@ def days_counted() -> list[date]:
     return [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
 
 
+def start_of(day: date) -> float:
+    return datetime.combine(day, time.min).timestamp()
+
+
 def count_verdicts(database: Database, owner: str) -> Tallies:
     days = days_counted()
     counted = Tallies({day: Counter() for day in days}, {band: Counter() for band in BANDS})
@@ -61,20 +68,32 @@ def count_corrections(database: Database, owner: str | None, first_day: date) ->
     """Compares people's lessons with the history, so that an undone one no longer counts."""
     rows = []
     if first_verdict := history.first_time(database):  # no earlier lesson is a correction
-        start = max(first_verdict, datetime.combine(first_day, time.min).timestamp())
+        start = max(first_verdict, start_of(first_day))
         rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
-    lessons = [(row, text_digest(text)) for row, text in readable(x for x in rows if x.by_person)]
-    verdicts = history.verdicts_on(database, {digest for _, digest in lessons})
+    lessons = list(readable(row for row in rows if row.by_person))
+    verdicts = history.verdicts_on(database, {text_digest(extract) for _, extract in lessons})
+    # A verdict that several of its recipients have corrected counts once.
+    corrected = {
+        (verdict.time, verdict.digest, LABELS[row.label])
+        for row, extract in lessons
+        if (verdict := _last_verdict(row, extract, verdicts.get(text_digest(extract), ())))
+        and (verdict.label == "spam") != (row.label == SPAM)
+    }
     by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
-    for row, digest in lessons:
-        if _overturns(row, verdicts.get(digest, ())):
-            by_day[date.fromtimestamp(row.time)][LABELS[row.label]] += 1
+    for when, _, label in corrected:
+        by_day[date.fromtimestamp(when)][label] += 1
     return Corrections(by_day, len(rows) < MOST_LESSONS_COMPARED)
 
 
-def _overturns(lesson: Row, verdicts: Sequence[tuple[float, str, bool]]) -> bool:
-    """Whether the last verdict before the lesson put the message on the other side."""
-    for when, owner, was_spam in sorted(verdicts, reverse=True):
-        if when <= lesson.time and (owner == lesson.owner or SITE in (owner, lesson.owner)):
-            return was_spam != (lesson.label == SPAM)
-    return False
+def _last_verdict(
+    lesson: Row, extract: Extract, on_its_text: Sequence[HistoryRow]
+) -> HistoryRow | None:
+    """The last one before the lesson: on the message itself, or else on a copy of its text."""
+    earlier = [
+        verdict
+        for verdict in on_its_text
+        if verdict.time <= lesson.time
+        and (verdict.owner == lesson.owner or SITE in (verdict.owner, lesson.owner))
+    ]
+    own = (x for x in earlier if x.message_id and x.message_id in extract.field("message-id"))
+    return next(chain(own, earlier), None)

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import json
+import re
+import unicodedata
 from contextlib import suppress
 from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.ledger import history
 from bayesift.ledger.history import HistoryRow
+from bayesift.ledger.history import Scope as Scope
 from bayesift.live.model import LiveModel
 from bayesift.model.decision import logistic
 from bayesift.model.verdict import REASONS
 from bayesift.review.options import Options
+from bayesift.review.search import without_invisible
 
 MAX_WORDS = 600  # characters, as a Message-ID may be long
 MOST_FOUND = 1_000_000
+_DISPLAY_NAME = re.compile(r"(?<![^\s,;])[^@<>]*(?=<[^<>]*@|\[mailto:)")
+_AROUND_WORDS = re.compile(r"mailto:|\?(?:subject|body|cc)=\S*|[\s<>()\[\],;、。\"“”「」]")
 
 
 class PastVerdict(NamedTuple):
     """`time` is in seconds since 1970. `user` is the recipient as a user name, if one is known.
 
-    The score, the cut-off and the rule are those of that time, as in `Verdict`.
+    The score, the cut-off and the rule are those of that time, as in `Verdict`. `terms` are the
+    parts of the score, in log odds.
     """
 
     time: float
@@ -36,25 +44,38 @@ class PastVerdict(NamedTuple):
     cutoff: float
     rule: str
     reason: str
+    terms: dict[str, float]
 
 
 def search(live: LiveModel, words: str, user: str | None, limit: int) -> list[PastVerdict]:
+    return list(map(past_verdict, find(live, words, user, limit, Scope())))
+
+
+def find(
+    live: LiveModel, words: str, user: str | None, limit: int, scope: Scope
+) -> list[HistoryRow]:
     """The newest verdicts that have every word. With no `user`, everybody's."""
     if len(words) > MAX_WORDS:
         raise InputError(f"a search of the history has at most {MAX_WORDS} characters")
-    if not "".join(words.split()).isprintable():
-        raise InputError("a search of the history has only printable characters")
     if type(limit) is not int or not 1 <= limit <= MOST_FOUND:
         raise InputError(f"the limit is a whole number from 1 to {MOST_FOUND:,}, not {limit!r}")
-    bare = (word.strip("<>") for word in words.lower().split())
-    rows = history.search(
+    oldest = Options.read(live.settings).oldest_in_history()
+    return history.search(
         live.store.ledger.database,
         None if user is None else live.owner(user),
-        {word: _as_owner(live, word) for word in bare if word},
-        Options.read(live.settings).oldest_in_history(),
+        {word: _as_owner(live, word) for word in _words(words)},
+        scope._replace(since=max(scope.since, oldest)),
         limit,
     )
-    return list(map(_past_verdict, rows))
+
+
+def _words(pasted: str) -> list[str]:
+    """An address may come with all that a mail program or a chat copies around it."""
+    plain = unicodedata.normalize("NFKC", without_invisible(pasted)).lower()
+    words = [word.rstrip(".") for word in _AROUND_WORDS.split(_DISPLAY_NAME.sub(" ", plain))]
+    if not "".join(words).isprintable():
+        raise InputError("a search of the history has only printable characters")
+    return [word for word in words if word]
 
 
 def _as_owner(live: LiveModel, word: str) -> str:
@@ -63,8 +84,9 @@ def _as_owner(live: LiveModel, word: str) -> str:
     return word
 
 
-def _past_verdict(row: HistoryRow) -> PastVerdict:
+def past_verdict(row: HistoryRow) -> PastVerdict:
     kept = {name: value for name, value in row._asdict().items() if name in PastVerdict._fields}
+    kept["terms"] = json.loads(row.terms or "{}")
     return PastVerdict(
         **kept,
         user=row.owner or None,

@@ -1,5 +1,6 @@
 """What the history keeps of a verdict."""
 
+import json
 from collections.abc import Mapping
 
 from bayesift.ledger.digests import text_digest
@@ -12,7 +13,12 @@ _LONGEST_VALUE = 320
 
 
 def history_rows(
-    time: float, extract: Extract, verdict: Verdict, recipients: Mapping[str, str], queue_id: str
+    time: float,
+    extract: Extract,
+    verdict: Verdict,
+    recipients: Mapping[str, str],
+    queue_id: str,
+    checks: str,
 ) -> list[HistoryRow]:
     """A row for each of `recipients`, which maps owners to their names as given."""
     same_for_all = (
@@ -25,6 +31,8 @@ def history_rows(
         verdict.cutoff,
         verdict.rule,
         text_digest(extract),
+        json.dumps({name: round(weight, 2) for name, weight in verdict.terms}),
+        checks,
     )
     return [
         tuple.__new__(HistoryRow, (time, owner, _stored(_bracketed(name).lower()), *same_for_all))

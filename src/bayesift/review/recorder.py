@@ -25,6 +25,8 @@ from bayesift.model.verdict import Verdict
 from bayesift.review.figures import band_of, days_counted
 from bayesift.review.history_rows import history_rows
 from bayesift.review.options import Options
+from bayesift.review.outlook import checks_of
+from bayesift.senders.sender import Sender
 from bayesift.tokens import Tokenizer
 
 FLUSH_SECONDS = 1.0
@@ -113,7 +115,12 @@ class Recorder:
         now, extract = time.time(), message.extract
         names = recipients or ([user] if user else addresses(extract.field("to"))) or [""]
         by_owner = {self._owner(user or name): name for name in names[:MOST_RECIPIENTS]}
-        rows = history_rows(now, extract, verdict, by_owner, queue_id)
+        checks = ""
+        if extract.is_mail:
+            readers = [[*by_owner]] if user or recipients else []
+            arrival = self._live.senders.arrival(Sender(extract), readers, bool(recipients))
+            checks = checks_of(arrival, has_user=bool(readers))
+        rows = history_rows(now, extract, verdict, by_owner, queue_id, checks)
         is_kept = (
             self._options.queue
             and is_doubtful(verdict)

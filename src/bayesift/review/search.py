@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from functools import cache
 from itertools import pairwise
@@ -13,7 +14,7 @@ from bayesift.tokens.characters import CODE, TABLE
 
 MAX_QUERY = 200
 _BASIC_PLANE = range(0x10000)
-_TERM = re.compile(r'["“]([^"”]+)["”]|([^\s"“”]+)')
+_TERM = re.compile(r'["“＂「『]([^"”＂」』]+)["”＂」』]|([^\s"“”＂「」『』，、；。]+)')
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 _WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
 # Usual in Taiwan and on the mainland, and kept apart by the tokenizer as each has its own uses.
@@ -26,7 +27,8 @@ class Query:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_QUERY:
             raise InputError(f"a search has at most {MAX_QUERY} characters")
-        terms = [(phrase or word).split() for phrase, word in _TERM.findall(text.lower())]
+        found = _TERM.findall(without_invisible(text).lower())
+        terms = [(phrase or word).split() for phrase, word in found]
         self._patterns = [re.compile(_WRAP.join(map(_pattern, words))) for words in terms]
 
     def matches(self, extract: Extract, id: str | None) -> bool:
@@ -34,6 +36,11 @@ class Query:
             return True
         whole = f"{id or ''}\n{extract.head}\n{extract.text}".lower()
         return all(pattern.search(whole) for pattern in self._patterns)
+
+
+def without_invisible(text: str) -> str:
+    """Copied text often brings zero-width spaces and marks of direction with it."""
+    return "".join(char for char in text if unicodedata.category(char) != "Cf")
 
 
 def _pattern(word: str) -> str:

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import date
 
+from bayesift.ledger import queue
+from bayesift.ledger.history import Scope
 from bayesift.live.lesson import Lesson
 from bayesift.live.model import LiveModel
 from bayesift.live.status import Problem, advice
 from bayesift.model.decision import logit, usual_cutoff
+from bayesift.review import history
 from bayesift.review.figures import Corrections, Tallies, count_corrections, count_verdicts
+from bayesift.review.history import PastVerdict
 from bayesift.review.learned import Learned
 from bayesift.review.mailbox import Mailbox, load_mailbox
+from bayesift.review.outlook import Outlook, Outlooks
 from bayesift.review.queue import Queue
 from bayesift.review.sample import Sample
 
@@ -28,6 +33,22 @@ class Review:
 
     def load_mailbox(self, lessons: Iterable[Lesson]) -> Mailbox:
         return load_mailbox(self._live, self._user, lessons)
+
+    def forget(self, identity: bytes, mailbox: Mailbox | None) -> bool:
+        """Unlearns a message, and drops it from the loaded `mailbox`. False if not learned."""
+        row = self._live.store.ledger.find(self._live.owner(self._user), identity)
+        if row and mailbox:
+            with mailbox.database.writing() as connection:
+                queue.forget(connection, [identity], [row.extract])
+        return self._live.forget(self._user, [identity]) > 0
+
+    def history(self, words: str, scope: Scope, limit: int) -> list[tuple[PastVerdict, Outlook]]:
+        rows = history.find(self._live, words, self._user, limit, scope)
+        outlooks = self.outlooks()
+        return [(history.past_verdict(row), outlooks.after(row)) for row in rows]
+
+    def outlooks(self) -> Outlooks:
+        return Outlooks(self._live, self._user)
 
     def advice(self) -> list[Problem]:
         """What more labels would mend."""

@@ -55,8 +55,8 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     books = [book for book in books if book.has_entries]
     if not books:
         return "", False
-    mark, who = narrowest_entry(sender, books)
-    claimed = {_narrowest(books, _covering(claim))[0] for claim in sender.claims}
+    mark, who = narrowest(books, entries_covering(sender))
+    claimed = {narrowest(books, _covering(claim))[0] for claim in sender.claims}
     if marks.BLOCKED in claimed:
         return marks.BLOCKED, False
     # An unclear From earns no trust, but what a program gave with a text is taken as true.
@@ -65,13 +65,13 @@ def entry_for(sender: Sender, books: Sequence[Book]) -> tuple[str, bool]:
     return mark, bool(mark) and who == sender.list_id
 
 
-def narrowest_entry(sender: Sender, books: Sequence[Book]) -> tuple[str, str]:
-    """The mark and the spelling of the entry that counts for a sender's address and list."""
+def entries_covering(sender: Sender) -> list[list[str]]:
+    """The spellings of each entry that covers a sender's address or list, the narrowest first."""
     address, *domains = _covering(sender.address)
-    return _narrowest(books, [address, [sender.list_id], *domains])
+    return [address, [sender.list_id], *domains]
 
 
-def _narrowest(books: Sequence[Book], covering: list[list[str]]) -> tuple[str, str]:
+def narrowest(books: Sequence[Book], covering: list[list[str]]) -> tuple[str, str]:
     """The user's entries go before the site's. Of two spellings of a domain, the later counts."""
     for book in books:
         if any(book.records([*chain.from_iterable(covering)])):

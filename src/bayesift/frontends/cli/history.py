@@ -48,6 +48,7 @@ def describe(verdict: PastVerdict) -> str:
         f"{moment}  {verdict.label:6}  {people}",
         f"  {verdict.reason or 'the score decided'}: probability {verdict.probability:.4f}, "
         f"spam was above {logistic(verdict.cutoff):.4f}",
+        f"  {', '.join(f'{name} {weight:+.2f}' for name, weight in verdict.terms.items())}",
         f"  {_named(ids, ', ')}",
     ]
     return "\n".join(printable(line.rstrip()) for line in lines if line.strip())

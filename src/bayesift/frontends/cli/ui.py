@@ -8,6 +8,7 @@ import secrets
 import socket
 
 import uvicorn
+from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Router
 
 from bayesift.credentials import Caller
@@ -15,7 +16,6 @@ from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.web import create_app
-from bayesift.frontends.web.sessions import Sessions
 from bayesift.review.mailbox import Mailbox
 from bayesift.system.terminal import printable
 
@@ -51,7 +51,9 @@ def run(args: argparse.Namespace) -> int:
 
         # Browsers send a cookie to every port of a host, but only under the cookie's path.
         path = f"/{secrets.token_urlsafe(9)}"
-        app = Router([Mount(path, create_app(spam_filter, identify, mailbox, Sessions(None)))])
+        # A tab from an earlier run has another path, and is told to open the new link.
+        pages = Mount("/{run}", create_app(spam_filter, identify, mailbox, by_link_only=True))
+        app = Router([pages], default=RedirectResponse("/start/"))
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
         recorder = spam_filter.internal.recorder()  # erases queued mail as it ages
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -25,15 +26,17 @@ def create_app(
     spam_filter: Filter,
     identify: Identify,
     mailbox: Mailbox | None = None,
-    sessions: Sessions | None = None,
+    by_link_only: bool = False,
 ) -> Starlette:
     """`identify` gives the caller that a token stands for, or None.
 
-    Review shows `mailbox` if there is one. Unless given other `sessions`, it keeps them in the
-    store's folder, so any process may answer any request.
+    Review shows `mailbox` if there is one. Sign-ins are kept in the store's folder, so any process
+    may answer any request. With `by_link_only`, they end with this process, and no form takes a
+    token.
     """
-    sessions = sessions or Sessions(spam_filter.folder)
-    site = Site(spam_filter, Options.read(spam_filter.settings), identify, sessions, mailbox)
+    sessions = Sessions(None if by_link_only else spam_filter.folder)
+    options = Options.read(spam_filter.settings)
+    site = Site(spam_filter, options, identify, sessions, mailbox, by_link_only)
     compile_templates()
 
     def get(path: str, view: View, is_open: bool = False) -> Route:
@@ -41,6 +44,9 @@ def create_app(
 
     def post(path: str, view: View, is_open: bool = False, limit: int = _SMALL_FORM) -> Route:
         return Route(path, endpoint(site, view, is_open, limit), methods=["POST"])
+
+    async def no_such_page(http: Request, error: Exception) -> Response:
+        return PageRequest(site, http).problem(404, "no_such_page")
 
     routes = [
         get("/", _home),
@@ -60,7 +66,8 @@ def create_app(
         get("/overview", overview.show),
         *(Route(f"/static/{path.name}", asset(path)) for path in ASSETS.iterdir()),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(Guard, site.options.hosts)])
+    middleware = [Middleware(Guard, options.hosts)]
+    return Starlette(routes=routes, middleware=middleware, exception_handlers={404: no_such_page})
 
 
 def _home(request: PageRequest) -> Response:

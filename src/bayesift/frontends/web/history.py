@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from starlette.responses import Response
 
 from bayesift.frontends.web import senders
 from bayesift.frontends.web.links import link
 from bayesift.frontends.web.request import PageRequest
-from bayesift.mail.addresses import sole_address
-from bayesift.review.history import MAX_WORDS
+from bayesift.review.history import MAX_WORDS, Scope
 
 _SHOWN = 50
 
 
 def show(request: PageRequest) -> Response:
+    """Later pages count from the `newest` verdict of the first, so new mail does not shift them."""
     words = request.get("q").strip()
-    found = request.filter.history(words, user=request.user, limit=_SHOWN)
+    label = request.choice("label", "", "ham", "unsure", "spam")
+    since, until, newest, skip = map(request.number, ("since", "until", "newest", "skip"))
+    scope = Scope(label, since, newest or until or inf, int(skip))
+    found = request.review.history(words, scope, _SHOWN + 1)
+    asked = {"q": words, "label": label, "since": since or None, "until": until or None}
+
+    def skipping(count: int) -> str:
+        pinned = {"skip": count, "newest": newest or found[0][0].time} if count > 0 else {}
+        return link("history", **asked, **pinned)
+
     return request.page(
         "history",
-        q=words,
+        **asked,
         max_query=MAX_WORDS,
-        found=found,
-        is_cut=len(found) == _SHOWN,
-        # Where the From header held no single plain address, there is nobody to put on a list.
-        addresses={x.sender for x in found if x.sender and sole_address(x.sender) == x.sender},
-        listed={entry.who: entry.list for entry in request.filter.senders.list(user=request.user)},
-        here=link("history", q=words),
-        notice=senders.notice(request),
+        found=found[:_SHOWN],
+        here=skipping(scope.skip) if found else link("history", **asked),
+        newer=scope.skip and found and skipping(scope.skip - _SHOWN),
+        older=found[_SHOWN:] and skipping(scope.skip + _SHOWN),
         options=request.site.options,
+        **senders.what_was_done(request),
     )

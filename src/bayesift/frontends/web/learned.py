@@ -65,9 +65,9 @@ def submit(request: PageRequest) -> Response:
     choice, name = request.act("spam", "ham", "confirm", "forget")
     identity = identity_from(name)
     if choice == "forget":
-        was_learned = request.filter.internal.forget_identities([identity], user=request.user) > 0
+        was_learned = request.review.forget(identity, request.site.mailbox)
         told = notices.plain("done_forget" if was_learned else "gone")
         back = request.get("back")
         return redirect_back(back if back.startswith("learned") else "", "learned", **told)
     act = learned.confirm(identity) if choice == "confirm" else learned.relabel(identity, choice)
-    return redirect_back(request.get("back"), "learned", **notices.of_doing(act))
+    return redirect_back(request.get("back"), "learned", **notices.of_doing(identity, act))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
 from bayesift.frontends.web import advice
 from bayesift.frontends.web.request import PageRequest
+from bayesift.review.figures import start_of
 
 _STACKED = ("ham", "unsure", "spam")
 
@@ -41,7 +43,10 @@ def show(request: PageRequest) -> Response:
         "overview",
         advice=advice.on_everything(request),
         counts=sample.counts,
-        recent=[(tallies.by_day[day], corrections.by_day[day]) for day in (today, yesterday)],
+        recent=[
+            (tallies.by_day[day], corrections.by_day[day], _span(day)) for day in (today, yesterday)
+        ],
+        zone=f"{datetime.now().astimezone():%z}",
         are_all_corrections=corrections.is_whole,
         days=days,
         scores=_chart(tallies.by_band if days.tallest else sample.scores()),
@@ -51,6 +56,11 @@ def show(request: PageRequest) -> Response:
         counted=sum(sample.counted),
         phrases={label: sample.phrases(label) for label in ("spam", "ham")},
     )
+
+
+def _span(day: date) -> dict[str, float]:
+    """What asks History for the verdicts of one day."""
+    return {"since": start_of(day), "until": start_of(day + timedelta(days=1))}
 
 
 def _chart(counts: Mapping[Any, Counter[str]]) -> Chart:

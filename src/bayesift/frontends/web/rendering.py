@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from bayesift.frontends.web.evidence import position
+from bayesift.frontends.web.links import link
 from bayesift.frontends.wording.language import Texts
 from bayesift.mail.extract import Extract
 from bayesift.model.decision import logistic
@@ -60,8 +61,9 @@ def _environment() -> jinja2.Environment:
         title_of=title_of,
         number="{:,}".format,
         signed=lambda value: f"{value:+.2f}".replace("-", "−"),
-        moment=lambda time: f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}",
+        local_time=lambda time: datetime.fromtimestamp(int(time)).astimezone(),
     )
+    environment.globals["link"] = link
     environment.globals["assets"] = {
         path.name: f"static/{path.name}?{zlib.crc32(path.read_bytes()):08x}"
         for path in ASSETS.iterdir()

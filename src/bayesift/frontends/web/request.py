@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -32,6 +33,7 @@ class Site(NamedTuple):
     identify: Identify
     sessions: Sessions
     mailbox: Mailbox | None
+    by_link_only: bool
 
 
 class PageRequest:
@@ -94,6 +96,12 @@ class PageRequest:
             raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}")
         return self.get(name)
 
+    def number(self, name: str) -> float:
+        """A count, or a time in seconds since 1970. It is 0 if none is given."""
+        if not re.fullmatch(r"[0-9]{1,11}(\.[0-9]+)?|", self.get(name)):
+            raise InputError(f"{name} must be a number of at most 11 digits")
+        return float(self.get(name) or 0)
+
     def act(self, *allowed: str) -> tuple[str, str]:
         """A button in a list sends a choice and, after a dot, what it is for."""
         choice, _, subject = self.get("act").partition(".")
@@ -102,7 +110,7 @@ class PageRequest:
         return choice, subject
 
     def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
-        html = render(name, self.texts, visitor=self.caller, **values)
+        html = render(name, self.texts, visitor=self.caller, site=self.site, **values)
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def problem(self, status: int, key: str, detail: str = "", **values: object) -> Response:

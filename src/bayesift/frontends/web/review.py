@@ -43,9 +43,10 @@ def submit(request: PageRequest) -> Response:
         queue.clear()
         acts = []
     elif choice != "undo":
-        act = queue.decide(identity_from(request.get("id")), choice)
+        identity = identity_from(request.get("id"))
+        act = queue.decide(identity, choice)
         acts += [act] if act else []
-        told = notices.of_doing(act)
+        told = notices.of_doing(identity, act)
     elif acts:
         last = acts.pop()
         told = {**notices.of_undoing(last, queue.undo(last)), "first": last.identity.hex()}

@@ -2,8 +2,7 @@
 // between two pages. Every page also works without this script.
 "use strict";
 
-const DOUBLE_MS = 700; // the same click or key within this time is an accident
-const DOUBLE_PIXELS = 16;
+const UNSEEN_MS = 500; // nobody reads a new page and acts on it within this time
 const UNDO = "u";
 
 const byId = (id) => document.getElementById(id);
@@ -11,20 +10,14 @@ const byKey = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`)
 
 let isBusy = true; // until the page is loaded, and while a form awaits its answer
 let undosWanted = 0;
-let gesture = {}; // the latest click or key
-let sentBy = {}; // the one that sent the latest form
+let shownAt = -Infinity; // when the answer to the latest form replaced the page
 const steps = new Map(); // what Back and Forward show. It holds mail, so it stays in memory
 
-function isRepeated() {
-  if (!(gesture.time - sentBy.time < DOUBLE_MS) || gesture.key === UNDO) return false;
-  if (gesture.key) return gesture.key === sentBy.key;
-  return Math.hypot(gesture.x - sentBy.x, gesture.y - sentBy.y) < DOUBLE_PIXELS;
-}
-
-// A second click or press would act on whatever has taken the first one's place, unseen.
+// A quick second click or key would act on whatever has taken the first one's place, unseen.
 document.addEventListener("click", (event) => {
-  if (event.detail) gesture = { time: Date.now(), x: event.clientX, y: event.clientY };
-  if (isRepeated()) event.preventDefault();
+  const isUndoKey = !event.detail && event.target.dataset.key === UNDO;
+  if (Date.now() - shownAt < UNSEEN_MS && !isUndoKey) event.preventDefault();
+  event.target.closest(".dismiss")?.closest(".notice").toggleAttribute("hidden", true);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -32,7 +25,6 @@ document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   const isCommand = event.ctrlKey || event.metaKey;
   const isTyping = event.target.matches("input, textarea, select");
-  gesture = isTyping ? {} : { time: Date.now(), key };
   if (isCommand && key === "enter") byId("try")?.requestSubmit();
   if (isCommand || event.altKey || event.repeat || isTyping) return;
   if (isBusy && key === UNDO) undosWanted += 1;
@@ -48,7 +40,6 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const question = event.submitter?.dataset.confirm;
   if (isBusy || (question && !confirm(question))) return;
-  sentBy = gesture;
   send(form, event.submitter);
 });
 
@@ -64,6 +55,8 @@ async function send(form, button) {
     const address = response.redirected ? response.url : location.href;
     const step = "newStep" in form.dataset || !history.state ? Math.random() : history.state;
     show(html);
+    shownAt = Date.now();
+    if (button && "erases" in button.dataset) steps.clear();
     steps.set(step, html);
     history["newStep" in form.dataset ? "pushState" : "replaceState"](step, "", address);
     rows()[row]?.querySelector("a")?.focus({ preventScroll: true });
@@ -86,6 +79,15 @@ function show(html) {
   scrollTo(0, message ? 0 : top);
   // On a small screen, the heading and the advice would push the next message out of sight.
   if (message?.getBoundingClientRect().top > innerHeight / 3) message.scrollIntoView();
+  document.querySelector("main .notice")?.scrollIntoView({ block: "nearest" });
+  showLocalTimes();
+}
+
+function showLocalTimes() {
+  const format = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+  for (const time of document.querySelectorAll("time")) {
+    time.textContent = format.format(new Date(time.dateTime));
+  }
 }
 
 function becomeReady() {
@@ -94,7 +96,6 @@ function becomeReady() {
   undosWanted = undo && !undo.disabled ? undosWanted : 0;
   if (!undosWanted) return;
   undosWanted -= 1;
-  gesture = { key: UNDO };
   undo.click();
 }
 
@@ -133,6 +134,7 @@ async function lookFurther() {
       if (!response.ok) break;
       const next = parse(await response.text());
       for (const id of ["coverage", "listing"]) byId(id).replaceWith(next.getElementById(id));
+      showLocalTimes();
       history.replaceState(history.state, "", byId("listing").elements.back.value);
     }
   } finally {
@@ -143,6 +145,7 @@ async function lookFurther() {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
+  showLocalTimes();
   if (byId("try")) {
     history.replaceState(Math.random(), "");
     steps.set(history.state, document.documentElement.outerHTML);
