@@ -7,6 +7,7 @@ from datetime import date
 
 from bayesift.ledger import queue
 from bayesift.ledger.history import Scope
+from bayesift.live.forgetting import forget
 from bayesift.live.lesson import Lesson
 from bayesift.live.model import LiveModel
 from bayesift.live.status import Problem, advice
@@ -40,7 +41,7 @@ class Review:
         if row and mailbox:
             with mailbox.database.writing() as connection:
                 queue.forget(connection, [identity], [row.extract])
-        return self._live.forget(self._user, [identity]) > 0
+        return forget(self._live, self._user, [identity]) > 0
 
     def history(self, words: str, scope: Scope, limit: int) -> list[tuple[PastVerdict, Outlook]]:
         rows = history.find(self._live, words, self._user, limit, scope)
