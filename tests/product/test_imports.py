@@ -2,7 +2,9 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
+import pytest
 from support import ROOT
 
 SOURCE = ROOT / "src/bayesift"
@@ -51,6 +53,26 @@ def test_imports_point_up_the_list():
         for file, package, imported in found
         if imported != package and LINES[imported] >= LINES[package]
     }
+
+
+@pytest.mark.parametrize("within", ["ledger", "live", "tokens"])
+def test_no_imports_go_in_a_circle(within):
+    """Those inside functions and those for types count too."""
+    trees = {
+        f"bayesift/{file}".removesuffix(".py").removesuffix("/__init__").replace("/", "."): tree
+        for file, package, tree in modules()
+        if package == within
+    }
+    graph = {
+        name: {
+            f"{node.module}.{alias.name}" if f"{node.module}.{alias.name}" in trees else node.module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        for name, tree in trees.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) > trees.keys()  # it raises at a circle
 
 
 def test_the_general_tools_stand_apart_from_the_filter():

@@ -26,3 +26,5 @@ NUMERAL = 1 << 29  # a Han character that can stand for a digit
 # Folding adds these two.
 QUOTED = 1 << 30  # in a line that starts with ">"
 BREAK = 1 << 31  # the space before an attached page or message
+
+PASSAGE_END = 0xFFFFFFFF  # in a scan's places, it stands between two parts of a message

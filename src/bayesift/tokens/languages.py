@@ -14,6 +14,7 @@ from typing import Any
 import cython
 
 from bayesift.tokens import characters
+from bayesift.tokens.scanner import Scanner
 
 Hashes: Any = cython.typedef(cython.const[cython.ulonglong][::1])
 Scripts: Any = cython.typedef(cython.const[cython.uchar][::1])
@@ -71,10 +72,8 @@ def all_languages() -> list[str]:
 
 def _word_tokens(text: str) -> list[int]:
     """The tokens of a text's words, without pairs and the like."""
-    from bayesift.tokens.scanner import Scanner
-
-    found = Scanner(len(text)).scan({}, text, True)
-    pairs = zip(found.hashes, found.scripts, strict=True)
+    hashes, scripts, *_ = Scanner(len(text)).scan({}, text, True)
+    pairs = zip(hashes, scripts, strict=True)
     return [token for token, script in pairs if script < characters.NO_WORD]
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import cython
 
+from bayesift.tokens.characters import PASSAGE_END as PASSAGE_END
 from bayesift.tokens.languages import language_of
 
 Places: Any = cython.typedef(cython.const[cython.uint][::1])
 
-PASSAGE_END = 0xFFFFFFFF
 _PASSAGE_END = cython.declare(cython.uint, PASSAGE_END)
 _SHORT = cython.declare(cython.Py_ssize_t, 400)  # places: about 180 words, or 200 Han characters
 NO_PLACES = array("I")
@@ -56,6 +56,9 @@ class Tokens:
         head_start: cython.Py_ssize_t,
         learned_count: cython.Py_ssize_t,
         fingerprint: object,
+        facts: object = (),
+        is_mail: cython.bint = False,
+        own_places: cython.Py_ssize_t = -1,
         language: str | None = None,
     ) -> None:
         self.hashes = hashes
@@ -64,9 +67,10 @@ class Tokens:
         self.head_start = head_start
         self.learned_count = learned_count
         self.fingerprint = fingerprint
-        self.facts = ()
-        self.is_mail = self.is_forward = self.has_gtube = self.is_unreadable = False
-        self.own_places = -1
+        self.facts = facts
+        self.is_mail = is_mail
+        self.is_forward = self.has_gtube = self.is_unreadable = False
+        self.own_places = own_places
         self._language = language
 
     def __len__(self) -> int:
@@ -108,4 +112,6 @@ class Tokens:
         language_end = _PACKED_START.size + length
         language = data[_PACKED_START.size : language_end].decode()
         hashes = array("Q", data[language_end:])
-        return Tokens(hashes, b"", NO_PLACES, head_start, len(hashes), fingerprint, language)
+        return Tokens(
+            hashes, b"", NO_PLACES, head_start, len(hashes), fingerprint, language=language
+        )

@@ -12,7 +12,7 @@ from typing import Any
 import cython
 
 from bayesift.mail.extract import FACTS, GIVEN_FIELD, Fields
-from bayesift.tokens import characters, scan
+from bayesift.tokens import characters
 from bayesift.tokens.fields import evidence
 from bayesift.tokens.folding import Folder
 
@@ -35,7 +35,7 @@ PAIR = cython.declare(cython.uint, characters.PAIR)
 CAPITAL = cython.declare(cython.uint, characters.CAPITAL)
 QUOTED = cython.declare(cython.uint, characters.QUOTED)
 BREAK = cython.declare(cython.uint, characters.BREAK)
-PASSAGE_END = cython.declare(cython.uint, scan.PASSAGE_END)
+PASSAGE_END = cython.declare(cython.uint, characters.PASSAGE_END)
 
 MASK = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 ODD = cython.declare(cython.const[cython.ulonglong], 0x2545F4914F6CDD1D)
@@ -163,8 +163,11 @@ class Scanner:
         with_marks: cython.bint = False,
         parts: tuple[tuple[str, str], ...] = (),
         tracer: Tracer = None,
-    ) -> scan.Tokens:
-        """`parts` names the texts, together at most `longest`, whose places are wanted."""
+    ) -> tuple[Any, ...]:
+        """Returns the arguments for `Tokens`.
+
+        `parts` names the texts, together at most `longest`, whose places are wanted.
+        """
         if max(len(kept), sum([len(text) for _, text in parts])) > self.longest:
             raise ValueError("the text is too long for this scanner")
         self.size, self.place_count = _FIRST, 0
@@ -201,17 +204,17 @@ class Scanner:
             text_places = self.place_count if name == "text" else text_places
 
         self.tracer = self.source = None
-        tokens = scan.Tokens(
+        return (
             self.hash_buffer[_FIRST : self.size],
             bytes(self.script_buffer[_FIRST : self.size]),
             self.place_buffer[: self.place_count],
             head_start,
             learned_count,
             _mix(fingerprint & MASK, is_mail) | 1,
+            facts,
+            not is_text,
+            text_places if self.has_quotes else -1,
         )
-        tokens.facts, tokens.is_mail = facts, not is_text
-        tokens.own_places = text_places if self.has_quotes else -1
-        return tokens
 
     @cython.cfunc
     def _fields(self, spans: Any, with_marks: cython.bint) -> cython.ulonglong:

@@ -118,7 +118,7 @@ class Tokenizer:
             longest += len(text) + len(hidden)
         scanner = _per_thread.scanner_for(longest)
         options = self.repeats, self.with_marks
-        return scanner.scan(extract.fields, kept, extract.is_mail, *options, parts, tracer)
+        return Tokens(*scanner.scan(extract.fields, kept, extract.is_mail, *options, parts, tracer))
 
 
 def with_signs(tokens: Tokens, extract: Extract) -> Tokens:
