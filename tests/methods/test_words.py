@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bayesift import Message
 from bayesift.mail.extract import Extract
+from bayesift.model.recipe import Recipe
 from bayesift.tokens import Tokenizer
 from bayesift.tokens.words import WordTokenizer
 
@@ -52,3 +54,9 @@ def test_every_token_has_its_place(subject, text, repeats):
     found = [occurrence.token for occurrence in tokenizer.occurrences(extract)]
     assert list(tokens.hashes) == (found if repeats else list(dict.fromkeys(found)))
     assert tokens.fingerprint == Tokenizer().scan(extract).fingerprint
+
+
+def test_word_tokens_have_the_language_of_the_usual_ones():
+    text = Message.from_text("wir sehen uns nicht, denn das ist auch nicht mehr der Fall und ich")
+    tokens = Recipe("multinomial", "words").tokenizer.scan(text.extract)
+    assert (tokens.language, tokens.facts) == ("German", ())

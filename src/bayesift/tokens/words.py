@@ -53,7 +53,13 @@ class WordTokenizer(Tokenizer):
         usual = super()._tokens(extract, for_learning=True)
         size, fingerprint, language = len(hashes), usual.fingerprint, usual.language
         tokens = Tokens(
-            array("Q", hashes), bytes(scripts), NO_PLACES, size, size, fingerprint, language
+            array("Q", hashes),
+            bytes(scripts),
+            NO_PLACES,
+            size,
+            size,
+            fingerprint,
+            language=language,
         )
         return with_signs(tokens, extract)
 
