@@ -89,7 +89,7 @@ def write_own(folder: str, values: Values) -> None:
         lines += [f"\n[{table}]", *(f"{_toml(x)} = {_toml(y)}" for x, y in values[table].items())]
     path = os.path.join(folder, FILE_NAME)
     if os.path.exists(path):
-        shutil.copy(path, f"{path}.before-import")
+        give_to_owner(shutil.copy(path, f"{path}.before-import"))
     with replacing(path) as file:
         give_to_owner(file.name)
         file.write("".join(f"{line}\n" for line in lines).encode())
