@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesift.mail.extract import TEXT_LIMIT, Extract
+from bayesift.mail.extract import Extract
 from bayesift.tokens import Tokenizer, Tokens
 from bayesift.tokens.folding import fold
 from bayesift.tokens.scan import PASSAGE_END
@@ -127,6 +127,6 @@ def test_every_token_is_traced_to_its_place(subject, text):
 @given(texts, st.integers(1, 2000))
 def test_a_long_text_is_bounded_and_keeps_its_end(filler, times):
     text = Extract.bounded("", filler * times + "\nthe end").kept_text()
-    assert len(text) <= TEXT_LIMIT
+    assert len(text) <= 4700
     assert Extract("", text).kept_text() == text
     assert text.endswith("the end")

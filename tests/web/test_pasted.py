@@ -12,6 +12,7 @@ from bayesift.frontends.web.pasted import read_pasted
     "head",
     [
         "From: ann@parts.example\nSubject: Invoice\n\n",
+        "\ufeffFrom:\u00a0Ann <\u200bann@parts.example>\nSubject: Invoice\n\n",
         "-----Original Message-----\nFrom: Ann [mailto:ann@parts.example]\nSent: Monday\n"
         "To: Li; Wang\nSubject: Invoice\nImportance: High\n\n",
         "From: Ann <ann@parts.example<mailto:ann@parts.example>>\nSubject: Invoice\n",

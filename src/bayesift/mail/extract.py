@@ -15,7 +15,6 @@ _KEPT_START = 3000
 _KEPT_END = 1500
 _KEPT_WHOLE = 4700  # above those two and the gap, so that a kept text is never cut again
 _GAP = "\n[\N{HORIZONTAL ELLIPSIS} "
-TEXT_LIMIT = 16_000  # what a stored extract may hold, whichever version wrote it
 HEAD_LIMIT = 32_000
 _PACKED_LIMIT = 1 << 20
 PASSAGE_BREAK = "\f"  # stands before the text of each attached page or message

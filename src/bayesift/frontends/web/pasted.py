@@ -9,10 +9,11 @@ from contextlib import suppress
 import webencodings
 
 from bayesift.mail.message import Message
+from bayesift.review.search import without_invisible
 
 _CHARSET = re.compile(r'(?i)charset="?([\w-]{1,40})')
 _WRITTEN_BY_PROGRAMS = re.compile(r"(?im)^(?:received|message-id|mime-version|content-type):")
-# A mail program labels these lines in its own language. The last kind is no evidence.
+# A mail program labels these lines in its own language. Those in the last row are left out.
 _LABELS = {
     "From": "from 发件人 寄件者 寄件人 發件人",
     "To": "to 收件人 收件者",
@@ -48,7 +49,7 @@ def _copied_headers(text: str) -> tuple[dict[str, str], str]:
     headers: dict[str, str] = {}
     end = 0
     while line := _LABELLED_LINE.match(text, end):
-        name = _HEADER_OF.get("".join(line[1].lower().split()))
+        name = _HEADER_OF.get("".join(without_invisible(line[1]).lower().split()))
         if name is None or (name and name in headers):
             break
         headers[name] = line[2] if name == "Subject" else _plain_addresses(line[2])
@@ -58,7 +59,7 @@ def _copied_headers(text: str) -> tuple[dict[str, str], str]:
 
 def _plain_addresses(value: str) -> str:
     """Outlook writes `Ann [mailto:ann@example.com]`, or puts a link after the address."""
-    value = _LINK_TO_ADDRESS.sub("", unicodedata.normalize("NFKC", value))
+    value = _LINK_TO_ADDRESS.sub("", unicodedata.normalize("NFKC", without_invisible(value)))
     return re.sub(r"\[mailto:([^\[\]]{1,320})\]", r"<\1>", value)
 
 
