@@ -50,14 +50,17 @@ SMOOTHING = cython.declare(cython.double, 0.03)  # of a fact's rate in each clas
 UNPROVEN = cython.declare(cython.double, 0.8)
 MOST_IN_FAVOUR = cython.declare(cython.double, 0.5)  # as a new domain is cheap
 MOST_WITH_GOOD_PAST = cython.declare(cython.double, 3.0)
+# With less good mail, the facts count against a message only in part. Counted in full after 25 good
+# messages, they junked three times as much good mail for a user who only reports missed spam.
+ENOUGH_HAM = cython.declare(cython.double, 60.0)
 
 WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
 
 
-def weights(tokens: Tokens, sums: Sums, standing: Standing) -> list[float]:
-    """The weight of each of `tokens.facts`. Lessons that have no facts play no part."""
+def weights(tokens: Tokens, sums: Sums, standing: Standing, all_ham: cython.double) -> list[float]:
+    """The weight of each of `tokens.facts`. Lessons that have no facts move none of them."""
     names: list[str] = tokens.facts
     at: cython.Py_ssize_t = WIDTH * (tokens.learned_count - len(names))  # all have the first
     ham: cython.double = sums[at + HAM_COUNT]
@@ -75,6 +78,8 @@ def weights(tokens: Tokens, sums: Sums, standing: Standing) -> list[float]:
             weight += (learned - weight) * lessons / (lessons + STARTING_LESSONS)
         found.append(_believed(name, weight, standing))
     total: cython.double = sum(found)
+    if total > 0 and all_ham < ENOUGH_HAM:
+        return [weight * max(all_ham, 1) / ENOUGH_HAM for weight in found]
     most: cython.double = MOST_WITH_GOOD_PAST if standing.past < 0 else MOST_IN_FAVOUR
     return [weight * most / -total for weight in found] if total < -most else found
 
