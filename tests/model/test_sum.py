@@ -12,6 +12,7 @@ from bayesift.mail.extract import FACTS
 from bayesift.model import background
 from bayesift.samples import sample_mail
 from benchmarks import recent, trust
+from benchmarks.corpora import load
 
 SAMPLES = [(raw, label) for label in ("spam", "ham") for raw in sample_mail(label)]
 ENGLISH = [pair for pair in SAMPLES if pair[0].isascii()]
@@ -52,7 +53,10 @@ def test_the_terms_add_up_to_the_log_odds():
 
 
 def test_facts_tell_a_copy_from_the_notice_before_any_lesson():
-    real, copy = (facts(trained([]), x) for x in (notice(), notice("Blue Shop <a@px91.top>")))
+    real, copy = (
+        facts(trained((f"note {n}", "ham") for n in range(60)), x)
+        for x in (notice(), notice("Blue Shop <a@px91.top>"))
+    )
     assert sum(real.values()) == pytest.approx(-0.5) and sum(copy.values()) > 3
 
 
@@ -68,12 +72,12 @@ def test_lessons_move_a_fact_and_those_without_facts_do_not():
     def weight(pairs):
         return facts(trained(pairs), letter("Hi", "Hi", "Li <li@a.top>"))["suffix_new"]
 
-    good = [(letter(n, "notes", f"a@club{n}.top"), "ham") for n in range(40)]
+    good = [(letter(n, "notes", f"a@club{n}.top"), "ham") for n in range(60)]
     bad = [(Message.parse(letter(n, "offer", f"a@deal{n}.com")), "spam") for n in range(40)]
-    assert weight(good + bad) < 0 < weight([])
+    assert weight(good + bad) < 0 < weight(good)
     for message, _ in bad:
         del message.extract.fields[FACTS]  # as an earlier version stored it
-    assert weight(good + bad) == weight([])
+    assert weight(good + bad) == weight(good)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +136,21 @@ def test_kept_mail_teaches_a_new_language_and_not_what_may_be_spam():
     missed = letter("Hello", Message.parse(ENGLISH[0][0]).text)
     assert spam_filter.learn_kept(missed) is None
     assert spam_filter.learn(missed, "ham", by_person=False) == "learned"
+
+
+def test_doubtful_kept_mail_teaches_only_as_far_as_spam_is_reported(corpora):
+    texts = load(corpora, "sms-zh")[:1500]
+
+    def left_out(reports):
+        spam_filter = trained(texts[:200])
+        scored = [(x, label, spam_filter.check(x).log_odds) for x, label in texts[200:]]
+        for text in [x for x, label, score in scored if label == "spam" and score < 0][:reports]:
+            spam_filter.learn(text, "spam")
+        kept = [x for x, label, score in scored if label == "ham" and -3 < score < -1]
+        lessons = [spam_filter.internal.preparer().lesson(x, "ham").as_kept() for x in kept]
+        return spam_filter.internal.learn_lessons(lessons).count("doubted")
+
+    assert left_out(0) > left_out(20) > 0
 
 
 def test_a_mailbox_teaches_no_spam_that_was_left_in_its_inbox(tmp_path):

@@ -130,6 +130,15 @@ class Ledger:
         )
         return sound_row(found[0]) if found else None
 
+    def recent_steps(self, owner: str, count: int) -> tuple[int, int]:
+        """Of an owner's newest rows, the summed steps of a person's spam and of a program's ham."""
+        rows = self.database.query(
+            "SELECT label, by_person, step FROM messages WHERE owner = ? ORDER BY seq DESC LIMIT ?",
+            (owner, count),
+        )
+        spam = sum(step or 0 for label, by_person, step in rows if label and by_person)
+        return spam, sum(step or 0 for label, by_person, step in rows if not (label or by_person))
+
     def identities(self, owner: str, label: int, before: float, keep: int) -> list[bytes]:
         """Of the rows learned before a time, those that are not among the `keep` newest."""
         found = self.database.query(

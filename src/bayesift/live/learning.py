@@ -10,11 +10,11 @@ from itertools import chain, islice
 from bayesift.ledger.change import Change
 from bayesift.ledger.rows import Outcome, Progress, Row
 from bayesift.live import policy
+from bayesift.live.kept import KeptMail
 from bayesift.live.lesson import Label, Lesson
 from bayesift.live.model import LiveModel
 from bayesift.live.scans import stored_extract
-from bayesift.model.layer import LABELS, SPAM, Stack
-from bayesift.model.recipe import Recipe
+from bayesift.model.layer import LABELS, SPAM
 from bayesift.senders.sender import Sender
 from bayesift.system.batches import batches
 
@@ -62,10 +62,11 @@ class _Learning:
 
     def _up_to_fault(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
         owner = cache(self._live.owner)  # which refuses a bad name
+        kept = KeptMail(self._live)
         try:
             for lesson in lessons:
                 owner(lesson.user)
-                if self._is_doubted(lesson):
+                if lesson.is_kept and lesson.extract and kept.is_doubted(lesson):
                     self._doubted[lesson.identity, lesson.user] = lesson.sender
                     lesson = lesson._replace(extract=b"", id=None)
                 elif lesson.extract:
@@ -73,23 +74,6 @@ class _Learning:
                 yield lesson
         except Exception as error:
             self._fault = error
-
-    def _is_doubted(self, lesson: Lesson) -> bool:
-        """Nobody may have looked at kept mail, and a few missed spam in it would do much harm."""
-        live = self._live
-
-        def may_be_spam(stack: Stack, recipe: Recipe) -> bool:
-            if min(stack.messages()) < max(1, live.settings.min_learned):
-                return False
-            tokens = recipe.tokenizer.scan(stored_extract(lesson.extract))
-            return recipe.method.may_be_missed_spam(tokens, stack)
-
-        return (
-            lesson.is_kept
-            and bool(lesson.extract)
-            and live.read(lesson.user, may_be_spam)
-            and not live.store.ledger.find(live.name(lesson.user), lesson.identity)
-        )
 
     def _is_few(self) -> bool:
         if len(self._first) <= 1:

@@ -29,7 +29,7 @@ EXCESS_WITH_FEW = 11.0  # weights that rest on little ham scatter more
 LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast doubt on good mail
 # Three missed spam that were learned as ham cost two points of catch, and a hundred cost sixty. So
 # mail that was merely kept teaches only if it is one of these.
-CLEARLY_HAM = -3.0
+CLEARLY_HAM = -3.0  # or 0, for a user who reports missed spam
 CLEARLY_ORDINARY = -4.0  # beside the background, and by facts that no kept mail has moved
 FEW_WORDS_IN_SPAM = 0.4  # as in a new language, and then the headers must not speak of spam
 
@@ -59,10 +59,10 @@ class Default(Method):
             score.background = compared.term(score, facts.at_first(tokens, standing), (ham, spam))
         return score
 
-    def may_be_missed_spam(self, tokens: Tokens, stack: Stack) -> bool:
+    def may_be_missed_spam(self, tokens: Tokens, stack: Stack, user_reports: bool) -> bool:
         sums = stack.sums(tokens.hashes)
         score = self.score(tokens, sums, stack, STRANGER)
-        if score.total() < CLEARLY_HAM:
+        if score.total() < (0 if user_reports else CLEARLY_HAM):
             return False
         compared = background.Comparison(tokens, sums)
         if compared.in_spam < FEW_WORDS_IN_SPAM:

@@ -54,7 +54,7 @@ class Method:
         """Each token's part of the words' term, and of the headers'."""
         raise NotImplementedError
 
-    def may_be_missed_spam(self, tokens: Tokens, stack: Stack) -> bool:
+    def may_be_missed_spam(self, tokens: Tokens, stack: Stack, user_reports: bool) -> bool:
         """Whether a message that was merely kept is too like the learned spam to teach."""
         return False
 
