@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.layout import guess_layout
-from bayesift.inputs.tables.table import Table, cell_text, open_table
+from bayesift.inputs.tables.table import TableFile, cell_text, open_table
 
 HEADER = ["编号", "城市", "身高", "备注"]
 ROWS = [
@@ -149,14 +149,14 @@ def test_very_long_cells(read):
 def test_what_csv_writes_is_read_back(texts, separator, quoting):
     rows = [[str(number), "x" + left, right] for number, (left, right) in enumerate(texts)]
     text = written([["n", "a", "b"], *rows], delimiter=separator, quoting=quoting)
-    table = Table.from_lines("t", iter(text.splitlines()), guess_layout)
+    table = TableFile.from_lines("t", iter(text.splitlines()), guess_layout)
     assert (table.header, [row.cells for row in table]) == (["n", "a", "b"], rows)
 
 
 @given(st.lists(st.text('a1 ,;\t"{}:\0')))
 def test_any_text_gives_rows_or_a_clear_error(lines):
     try:
-        numbers = [row.line for row in Table.from_lines("t", iter(lines), guess_layout)]
+        numbers = [row.line for row in TableFile.from_lines("t", iter(lines), guess_layout)]
     except InputError as error:
         assert str(error).startswith("t:")
     else:

@@ -169,7 +169,7 @@ def test_a_workbook_keeps_every_cell_and_has_no_formula(table, risky):
         expected = [*original[:3], -12.5, str(original[4]), *original[5:8], None]
         assert [cell.value for cell in row[:9]] == expected
         assert row[9].value in ("stay", "leave") and 0.5 <= row[10].value <= 1
-        assert len(re.findall(r"\([-+]\d+\.\d\d\)", row[11].value)) == 3
+        assert len(re.findall(r"\([-+]\d+\.\d\d\)", row[11].value)) == 5
 
 
 def test_a_workbook_keeps_the_types_of_a_workbook(table, tmp_path):
@@ -308,3 +308,93 @@ for action in ("fit --label churn", "predict -o out.csv", "evaluate"):
 assert not {"sklearn", "pandas"} & {*sys.modules}
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_new_data_unlike_the_learned_is_named(table, tmp_path):
+    assert not table("predict customers.csv --model model").err
+    rows = [[*row[:5], row[5].replace("Plus", "Pro"), *row[6:]] for row in customers()]
+    save(tmp_path / "new.csv", [HEADER, *rows])
+    for command in ("predict", "evaluate"):
+        remark = table(f"{command} new.csv --model model").err
+        assert re.search("'plan' is unlike .* 'pro', .* 'plus'", remark)
+
+
+@pytest.mark.parametrize("word", ["合计", "Grand Total"])
+def test_totals_and_footnotes_are_kept_but_neither_learned_nor_predicted(table, tmp_path, word):
+    rows = [HEADER, *customers()]
+    rows.insert(50, ["Subtotal", "", "", "1,000.5"])
+    rows += [[word, "", "", 9999.5, "", "", 300, "", 48], [], ["注：余额单位为元", "", "2024"]]
+    save(tmp_path / "a.csv", [*rows, ["Exported by the sales office"]])
+    assert "from 120 rows" in table("fit a.csv --label churn --model other").out
+    printed = table("predict a.csv --model model")
+    assert "line(s) 51, 123, 125, 126" in printed.err
+    answers = [row[-2:] for row in parse(printed.out)[1:]]
+    assert [answers.pop(at) for at in (-1, -1, -1, 49)] == [["", ""]] * 4
+    assert answers == predictions(table, "customers.csv")
+
+
+def test_a_category_called_total_is_data(table, tmp_path):
+    rows = [[["Basic", "Total"][n % 2], n % 7, "", n % 2] for n in range(61)]
+    save(tmp_path / "a.csv", [["plan", "calls", "spare", "label"], *rows])
+    assert "from 61 rows" in table("fit a.csv --model other").out
+
+
+@pytest.mark.parametrize("cost", ["", "--cost leave=50"])
+def test_why_adds_up_to_the_log_odds_of_the_prediction(table, cost):
+    rows = parse(table(f"predict customers.csv --model model --explain {cost}").out)[1:]
+    for *_, probability, why in rows:
+        total = sum(map(float, re.findall(r"\(([-+]\d+\.\d\d)\)", why)))
+        assert 1 / (1 + np.exp(-total)) == pytest.approx(float(probability), abs=0.01)
+        assert "prior (" in why and ("the costs decide" in why) == (float(probability) < 0.5)
+    assert any("the costs decide" in row[-1] for row in rows) == bool(cost)
+
+
+def test_a_workbook_keeps_its_number_formats_and_its_sheets_name(table, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "客户"
+    for row in (["", "Export"], [], *(["", *row] for row in (HEADER, *customers()))):
+        book.active.append([cell if cell != "" else None for cell in row])
+    formats = {"E4": '"¥"#,##0.00', "E9": "0.0%", "F5": "yyyy/m/d"}
+    for place, code in formats.items():
+        book.active[place].number_format = code
+    book.save(tmp_path / "a.xlsx")
+    table("predict a.xlsx --model model -o out.xlsx")
+    written = openpyxl.load_workbook("out.xlsx")["客户"]
+    assert [written[place].number_format for place in ("D3", "D8", "E4")] == [*formats.values()]
+    assert written["D4"].number_format == "General"
+
+
+@pytest.mark.parametrize("command", ["fit --label churn --model other", "predict --model model"])
+def test_behind_a_cover_the_sheet_that_has_the_column_is_named(table, tmp_path, command):
+    save(tmp_path / "a.xlsx", [HEADER, *customers()])
+    assert "give --sheet Data" in table(f"{command} a.xlsx", 1).err
+
+
+def test_a_column_that_gives_the_answer_away_is_named(table, tmp_path):
+    rows = [[*row, row[4] if row[-1] == "leave" else ""] for row in customers()]
+    save(tmp_path / "a.csv", [[*HEADER, "ended"], *rows])
+    assert "'ended' alone" in table("fit a.csv --label churn --model other").err
+    assert "'ended' alone" in table("evaluate a.csv --label churn --textbook").out
+    assert not table.fitted.err
+    assert "different numbers" in table("fit customers.csv --label age --model other").err
+
+
+@pytest.mark.parametrize(
+    ("locale", "language", "heading"),
+    [
+        ("C", "en", "Mean weight"),
+        ("zh_CN", "zh-Hans", "平均权重"),
+        ("zh_TW", "zh-Hant", "平均權重"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_the_report_shows_the_columns_in_the_users_language(
+    table, tmp_path, monkeypatch, locale, language, heading
+):
+    monkeypatch.setenv("LC_ALL", f"{locale}.UTF-8")
+    table("evaluate customers.csv --label churn --model model --report r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    rows = re.findall(r'"row">(\w+)</th><td>\w+</td><td>([\d.]+)</td></tr>', page)
+    assert f'lang="{language}"' in page and f">{heading}</th>" in page
+    assert {name for name, _ in rows} == {*HEADER[2:-1]}
+    assert rows == sorted(rows, key=lambda row: -float(row[1]))

@@ -193,3 +193,13 @@ def test_yes_in_other_spellings(table, saved):
         for x in rows_of(table("predict", saved / "flag_new.csv", "--model", "m"))
     }
     assert {found[word] for word in ("TRUE", "Y", "1", "是")} == {found["Yes"]} != {found["No"]}
+
+
+def test_labels_and_slashes(table, saved):
+    report = json.loads(
+        table("evaluate", saved / "labels-and-slashes.csv", "--label", "流失", "--json")
+    )
+    assert sorted(each["rows"] for each in report["classes"].values()) == [133, 167]
+    assert [kind.replace("count", "number") for kind in report["columns"].values()] == [
+        *("number", "number", "flag")
+    ]

@@ -14,13 +14,14 @@ from bayesift.naive_bayes.explanation import Explanation, FeatureEvidence
 from bayesift.naive_bayes.gaussian import GaussianNB, Spreads
 from bayesift.naive_bayes.multinomial import MultinomialNB
 from bayesift.naive_bayes.plain import PARTS
-from bayesift.naive_bayes.tables import MixedNB, WeightedNB
+from bayesift.naive_bayes.tables import DataWarning, MixedNB, WeightedNB
 from bayesift.naive_bayes.text import TextClassifier, TextNB, TokenVectorizer
 
 __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "DataWarning",
     "Explanation",
     "FeatureEvidence",
     "GaussianNB",

@@ -6,6 +6,7 @@ Format 2 had the spam filter's sums in a TextClassifier.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from bayesift.naive_bayes._tallies.tally import check_array, check_part
 from bayesift.naive_bayes._texts.classes import ClassWeights
 from bayesift.naive_bayes._texts.counts import TokenTable
 from bayesift.naive_bayes._texts.loops import Scoring
+
+_OLD_NUMBERS = Notation("numbers", is_old=True)
 
 
 class _Summary(NamedTuple):
@@ -58,7 +61,7 @@ def _columns(columns: list[_Column]) -> TableSums:
     count, mean, squares = map(np.hstack, zip(*moments, strict=True))
     sums = TableSums(
         [column.kind for column in columns],
-        [Notation("numbers")] * len(columns),
+        [_OLD_NUMBERS] * len(columns),
         np.array([column.filled for column in columns], np.float64),
         np.hstack(traits),
         Moments(count, mean, squares),
@@ -80,8 +83,8 @@ def _columns(columns: list[_Column]) -> TableSums:
 def _notation(kind: str, names: list[str]) -> Notation:
     """`bayesift table` read amounts and dates before the model saw them; a program did not."""
     if kind in NUMERIC or not names:
-        return Notation("numbers")
-    words = Notation("words")
+        return _OLD_NUMBERS
+    words = Notation("words", is_old=True)
     return replace(words, only_plain=any(x == "none" or words.value(x) != x for x in names))
 
 
@@ -102,6 +105,7 @@ def _class_weights(
 
 PARTS: dict[str, Callable[..., Any]] = {
     "ClassSums": _class_weights,
+    "Notation": partial(Notation, is_old=True),  # a later file says otherwise
     "Words": _words,
     "Summary": _Summary,
     "Column": _Column,

@@ -8,8 +8,10 @@ from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.files import is_model_file
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.kinds import LEFT_OUT
+from bayesift.naive_bayes._tables.labels import doubts, label_keys
 from bayesift.naive_bayes._tables.mixed import MixedModel
-from bayesift.naive_bayes._tables.notation import Notation, UnclearError, plain_value
+from bayesift.naive_bayes._tables.notation import UnclearError, plain_value
+from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.reading import KINDS
 from bayesift.naive_bayes._tables.scores import ColumnScores, Slots, TableScores
 from bayesift.naive_bayes._tables.weighted import WeightedModel
@@ -27,14 +29,16 @@ __all__ = [
     "TextModel",
     "UnclearError",
     "WeightedModel",
+    "doubts",
     "is_model_file",
+    "label_keys",
     "plain_value",
 ]
 
 Model = WeightedModel | MixedModel | TextModel
 
 # The names of these classes and of their fields are the format of a model file.
-_OF_TABLES = Categories, ColumnScores, Moments, Notation, Slots, TableScores, TableSums
+_OF_TABLES = Categories, ColumnScores, Moments, Profiles, Slots, TableScores, TableSums
 PARTS = {part.__name__: part for part in (*_OF_TABLES, ClassWeights, TokenTable)} | _upgrade.PARTS
 
 

@@ -1,16 +1,34 @@
 """The estimators for a table whose columns are of different kinds."""
 
-from typing import Any
+import warnings
+from typing import Any, Self
 
+from bayesift.naive_bayes._arrays.rows import Matrix
 from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import S
 from bayesift.naive_bayes._tables.columns import TableSums
+from bayesift.naive_bayes._tables.labels import doubts
 from bayesift.naive_bayes._tables.mixed import MixedModel
+from bayesift.naive_bayes._tables.model import TableModel
 from bayesift.naive_bayes._tables.scores import TableScores
 from bayesift.naive_bayes._tables.weighted import WeightedModel
 
 
-class _TableEstimator(Estimator[S]):
+class DataWarning(UserWarning):
+    """The data can be used, but the answers may be wrong. The message says why."""
+
+
+def _warn(remarks: list[str]) -> None:
+    for remark in remarks:
+        warnings.warn(remark, DataWarning, stacklevel=4)
+
+
+class _TableEstimator(Estimator[S], TableModel[S]):
+    def _read_new(self, X: Any) -> Matrix:
+        table = super()._read_new(X)
+        _warn(self._unlike([table]))
+        return table
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
@@ -28,6 +46,11 @@ class WeightedNB(_TableEstimator[TableScores], WeightedModel):
     ['low']
     """
 
+    def _fit_chunks(self, *arguments: Any) -> Self:
+        super()._fit_chunks(*arguments)
+        _warn(doubts(self.classes_.tolist(), self.giveaways_))
+        return self
+
 
 class MixedNB(_TableEstimator[TableSums], MixedModel):
     """Naive Bayes for a table, with a model to suit each column.
@@ -38,3 +61,8 @@ class MixedNB(_TableEstimator[TableSums], MixedModel):
     >>> MixedNB().fit(rows, ["a", "a", "b", "b"]).kinds_
     {'x0': 'number', 'x1': 'category', 'x2': 'flag'}
     """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        super().fit(X, y, sample_weight)
+        _warn(doubts(self.classes_.tolist(), []))
+        return self

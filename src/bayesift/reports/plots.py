@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import warnings
 from collections.abc import Sequence
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -29,13 +31,22 @@ def as_svg(axes: Axes) -> bytes:
     file = io.BytesIO()
     figure = axes.get_figure(root=True)
     assert figure
-    figure.savefig(file, format="svg", metadata={"Date": None})
+    # Matplotlib's font has no Chinese, so such labels stay text, which the browser draws.
+    fonts = "path" if axes.get_xlabel().isascii() else "none"
+    with rc_context({"svg.fonttype": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
 
 
-def calibration(bins: Sequence[Bin], observed_name: str) -> bytes:
-    axes = new_axes("Probability given", observed_name, height=2.9)
-    axes.plot([0, 1], [0, 1], ":", color="#888888", label="ideal")
+def calibration(
+    bins: Sequence[Bin],
+    observed_name: str,
+    given_name: str = "Probability given",
+    ideal: str = "ideal",
+) -> bytes:
+    axes = new_axes(given_name, observed_name, height=2.9)
+    axes.plot([0, 1], [0, 1], ":", color="#888888", label=ideal)
     counts, predicted, observed = zip(*bins, strict=True)
     axes.scatter(predicted, observed, [8 + 150 * (n / sum(counts)) ** 0.5 for n in counts])
     for count, across, up in bins:

@@ -8,12 +8,13 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes.plain import Distinct, TextModel, plain_value
+from bayesift.naive_bayes.plain import Distinct, TextModel, label_keys
 from bayesift.table import folder
 from bayesift.table.models import Array, Model, kinds_of, used
 from bayesift.table.sheet import Block, Sheet
 
 MAX_CLASSES = 1000
+_SPELLINGS_A_CLASS = 10
 _LABEL_NAMES = {"label", "class", "target", "标签", "標籤", "类别", "類別"}
 
 Columns = dict[str, Distinct]
@@ -70,13 +71,22 @@ class Features:
         if isinstance(model, TextModel):
             return model
         model.decimal, model.dates = decimal or model.decimal, dates or model.dates
-        return model.reading(map(self.read, self.sheet))
+        return model.reading(self.pieces())
+
+    def pieces(self) -> Iterator[Columns]:
+        return map(self.read, self.sheet.data())
+
+    def unlike(self, model: Model) -> list[str]:
+        return [] if isinstance(model, TextModel) else model.unlike(self.pieces())
 
     def remarks(self, model: Model) -> list[str]:
-        """Tells of what the model takes as missing though the user may not."""
+        """Tells of what is not used or counts as missing, though the user may expect otherwise."""
         remarks = []
         if self.sheet.width > len(self.sheet.table.names):
             remarks.append("the cells to the right of the last heading are not used")
+        if lines := self.sheet.note_lines:
+            shown = ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
+            remarks.append(f"passed over the totals or footnotes on line(s) {shown}")
         for name in used(kinds_of(model)):
             if self.positions[name] is None:
                 remarks.append(f"no row has {name!r}, so it counts as missing")
@@ -84,13 +94,12 @@ class Features:
             return remarks
         counts: Counter[str] = Counter()
         first: dict[str, str] = {}
-        for block in self.sheet:
+        for block in self.sheet.data():
             X = self.read(block)
             for name, rows in model.unread(X).items():
-                for row in rows[~block.is_header[rows]].tolist():
-                    counts[name] += 1
-                    cell = cell_text(X[name][row])[:40]
-                    first.setdefault(name, f"{cell!r} on line {block.lines[row]}")
+                counts[name] += len(rows)
+                cell = cell_text(X[name][rows[0]])[:40]
+                first.setdefault(name, f"{cell!r} on line {block.lines[rows[0]]}")
         return remarks + [
             f"{name!r} has {count:,} cell(s) that are not numbers and count as missing, "
             f"such as {first[name]}"
@@ -130,19 +139,31 @@ class Batch(NamedTuple):
 
 
 class Examples:
-    """The rows that have a label. Spam and spam, or 1 and 1.0, are one label, spelled as first."""
+    """The rows that have a label. A class is spelled as the model does, or else as it first is."""
 
     def __init__(self, features: Features, label: int, classes: Iterable[Any] = ()) -> None:
         self.features, self.sheet, self._label = features, features.sheet, label
         self.label_name = self.sheet.table.names[label]
         self.n_unlabelled = 0
-        self._spellings = {_label_key(each): each for each in classes}
+        known = {str(each): each for each in classes}
+        written: dict[str, None] = dict.fromkeys(known)
+        for block in self.sheet.data():
+            written |= dict.fromkeys(map(_text, block.columns[label].cells))
+            if len(written) > _SPELLINGS_A_CLASS * MAX_CLASSES:
+                break
+        firsts: dict[float | str, Any] = {}
+        keys = label_keys(written)
+        self._classes = {x: firsts.setdefault(key, known.get(x, x)) for x, key in keys.items()}
+        if len(firsts) > MAX_CLASSES or len(written) > _SPELLINGS_A_CLASS * MAX_CLASSES:
+            raise InputError(
+                f"{self.label_name!r} has more than {MAX_CLASSES:,} different values; "
+                "--label must name a column of classes"
+            )
 
     def __iter__(self) -> Iterator[Batch]:
         self.n_unlabelled = n_labelled = 0
-        for block in self.sheet:
-            block = block.only(np.flatnonzero(~block.is_header))
-            labels = block.columns[self._label].map(self._spell)
+        for block in self.sheet.data():
+            labels = block.columns[self._label].map(_text).map(self._classes.get)
             is_label = np.array([label is not None for label in labels.cells], bool)
             kept = np.flatnonzero(is_label[labels.codes])
             self.n_unlabelled += len(labels) - len(kept)
@@ -152,18 +173,6 @@ class Examples:
         if not n_labelled:
             raise InputError(f"no row of {self.sheet.name} has a label in {self.label_name!r}")
 
-    def _spell(self, cell: Cell) -> Any:
-        if (key := _label_key(cell)) != key:
-            return None
-        if key not in self._spellings and len(self._spellings) == MAX_CLASSES:
-            raise InputError(
-                f"{self.label_name!r} has more than {MAX_CLASSES:,} different values; "
-                "--label must name a column of classes"
-            )
-        return self._spellings.setdefault(key, cell_text(cell).strip())
 
-
-def _label_key(cell: Cell) -> float | str:
-    """NaN if there is no label. A lone - may well be a class beside +, and is one."""
-    text = cell_text(cell).strip()
-    return text if text in ("-", "--") else plain_value(text.removesuffix(".") or text)
+def _text(cell: Cell) -> str:
+    return cell_text(cell).strip()

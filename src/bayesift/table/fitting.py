@@ -59,17 +59,17 @@ def _sample(examples: Examples) -> Batch:
     return next(iter(examples))
 
 
-def influence(examples: Examples, model: Model) -> Counter[str]:
+def influence(examples: Examples, model: Model) -> dict[str, float]:
     """How far each column moves the log odds of a prediction, on average over a sample of rows."""
     batch = _sample(examples)
     sample = batch.part(np.arange(0, len(batch.labels), 1 + len(batch.labels) // _SAMPLE_ROWS))
-    totals: Any = Counter()
+    totals: Any = Counter(dict.fromkeys(used(kinds_of(model)), 0.0))
     for explanation in model.explain(sample.X):
         weights: Any = Counter()
         for evidence in explanation.evidence:
             weights[examples.features.column_of(evidence.feature)] += evidence.weight
         totals.update({name: abs(weight) / len(sample.labels) for name, weight in weights.items()})
-    return Counter(totals)
+    return dict(totals.most_common())
 
 
 def held_out(examples: Examples, whole: Model, n_folds: int) -> Iterable[tuple[Model, Batch]]:

@@ -8,7 +8,7 @@ from typing import Any
 from bayesift.inputs.mailboxes.files import MAILDIR, PACKED_SUFFIXES, Finder, Piece, read_piece
 from bayesift.inputs.mailboxes.mbox import is_mbox
 from bayesift.inputs.tables.layout import Layout
-from bayesift.inputs.tables.table import Cell, Row, Table
+from bayesift.inputs.tables.table import Cell, Row, TableFile
 from bayesift.mail.message import Message
 
 SOURCE, MESSAGE, LABEL = COLUMNS = ("file", "message", "label")
@@ -18,9 +18,9 @@ _ENDINGS = (".mbox", ".mbx", ".sbd", ".txt", *PACKED_SUFFIXES)
 _ENDING = re.compile(rf"(?i)(?<=.)({'|'.join(map(re.escape, _ENDINGS))})+$")
 
 
-def folder_table(path: str) -> Table:
+def folder_table(path: str) -> TableFile:
     """Its message cells are bytes, so that their headers count."""
-    return Table(path, _rows(path), layout=lambda _: Layout(0, True))
+    return TableFile(path, _rows(path), layout=lambda _: Layout(0, True))
 
 
 def shown(cell: Cell | bytes) -> Cell:

@@ -51,3 +51,7 @@ def cost_matrix(model: Model, costs: Sequence[str]) -> Array | None:
             )
     np.fill_diagonal(matrix, 0)
     return matrix
+
+
+def giveaways(model: Model) -> list[str]:
+    return [] if isinstance(model, TextModel) else model.giveaways_

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from bayesift.inputs.tables.table import Cell, cell_text
 from bayesift.naive_bayes.plain import Distinct
 from bayesift.system.files import saving
 from bayesift.system.terminal import printable
+from bayesift.table.sheet import Sheet
 
 Rows: TypeAlias = Iterable[Sequence[Cell]]
 Blocks: TypeAlias = Iterable[list[Distinct]]  # the columns of some rows at a time
@@ -29,12 +31,12 @@ _CODE = r" *(?:[-+]?0\d+|-?\d{12,}|\+\d{7,}|\d+[eE]\d+|\d\d?[-/]\d\d?) *\Z"
 _FORMULA = r"(?! *[-+][$€£¥]?[\d.,]*(?:[eE][-+]?\d+)?%? *\Z)\s*[-+=@＝＋－＠]"
 _AT_RISK = re.compile(rf"(?P<code>{_CODE})|{_FORMULA}")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.\d+)?", re.ASCII)
+_NOT_IN_SHEET_NAME = re.compile(r"[][:*?/\\]|^'|'$")  # OpenDocument allows these
 _CELL_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
     date: "yyyy-mm-dd",
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
-    int: "0",
 }
 
 
@@ -44,8 +46,10 @@ def check_format(path: str) -> str:
     return suffix
 
 
-def write(path: str | None, titles: Rows, header: list[str], blocks: Blocks) -> None:
+def write(path: str | None, source: Sheet, header: list[str], blocks: Blocks) -> None:
     """Writes the format that the name ends in, or CSV to standard output."""
+
+    titles: Rows = [row.cells for row in source.table.titles]
 
     def everything(written: Callable[[Cell], Cell]) -> Rows:
         above = ([*map(written, row)] for row in (*titles, header))
@@ -59,7 +63,7 @@ def write(path: str | None, titles: Rows, header: list[str], blocks: Blocks) -> 
         _write_delimited(sys.stdout, everything(_guarded), ",")
     elif (suffix := check_format(path)) == ".xlsx":
         with saving(path) as saved:
-            _write_workbook(saved, everything(_number_if_plain))
+            _write_workbook(saved, everything(_number_if_plain), source)
     else:
         with (
             saving(path) as saved,
@@ -98,22 +102,23 @@ def _write_json_lines(file: TextIO, header: list[str], rows: Rows) -> None:
     file.writelines(encode(dict(zip(keys, row, strict=True))) + "\n" for row in rows)
 
 
-def _write_workbook(file: BinaryIO, rows: Rows) -> None:
+def _write_workbook(file: BinaryIO, rows: Rows, source: Sheet) -> None:
     from xlsxwriter import Workbook
 
     with TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         with Workbook(file, options) as book:
-            sheet = book.add_worksheet()
-            formats = {
-                kind: book.add_format({"num_format": f}) for kind, f in _CELL_FORMATS.items()
-            }
-            for y, row in enumerate(rows):
+            name = source.table.sheets[0] if source.table.sheets else ""
+            sheet = book.add_worksheet(_NOT_IN_SHEET_NAME.sub("_", name[:31]) or None)
+            styled = cache(lambda code: book.add_format({"num_format": code}))
+            for y, (row, formats) in enumerate(zip(rows, source.formats(), strict=True)):
                 if y == _SHEET_ROWS:
                     raise InputError(f"a worksheet holds {_SHEET_ROWS:,} rows; write CSV instead")
                 for x, cell in enumerate(row):
                     if cell != "":
-                        _write_cell(sheet, y, x, cell, formats)
+                        code = formats[x] if x < min(len(formats), source.width) else None
+                        code = _plain_format(cell) if code in (None, "General") else code
+                        _write_cell(sheet, y, x, cell, styled(code) if code else None)
 
 
 def _number_if_plain(cell: Cell) -> Cell:
@@ -122,7 +127,13 @@ def _number_if_plain(cell: Cell) -> Cell:
     return float(cell) if is_plain else cell  # type: ignore[arg-type]
 
 
-def _write_cell(sheet: Any, y: int, x: int, cell: Cell, formats: dict[type, Any]) -> None:
+def _plain_format(cell: Cell) -> str | None:
+    if isinstance(cell, int | float) and 1e11 <= abs(cell) < 1e21 and cell % 1 == 0:
+        return "0"  # or it would show as 1.2E+11
+    return _CELL_FORMATS.get(type(cell))
+
+
+def _write_cell(sheet: Any, y: int, x: int, cell: Cell, style: Any) -> None:
     if isinstance(cell, str):
         if len(cell) > _CELL_CHARACTERS:
             raise InputError(
@@ -132,13 +143,12 @@ def _write_cell(sheet: Any, y: int, x: int, cell: Cell, formats: dict[type, Any]
         elif cell.startswith("<r>"):  # XlsxWriter would take this for its own markup
             sheet.write_rich_string(y, x, cell[0], cell[1], cell[2:])
         else:
-            sheet.write_string(y, x, cell)
+            sheet.write_string(y, x, cell, style)
     elif isinstance(cell, bool):
         sheet.write_boolean(y, x, cell)
     elif not isinstance(cell, int | float):
-        sheet.write_datetime(y, x, cell, formats[type(cell)])
+        sheet.write_datetime(y, x, cell, style)
     elif (isinstance(cell, int) and abs(cell) >= 10**15) or not math.isfinite(cell):
         sheet.write_string(y, x, str(cell))
     else:
-        is_long = 1e11 <= abs(cell) < 1e21 and cell % 1 == 0  # or it would show as 1.2E+11
-        sheet.write_number(y, x, cell, formats[int] if is_long else None)
+        sheet.write_number(y, x, cell, style)

@@ -55,18 +55,18 @@ def predicted_blocks(features: Features, model: Model, wishes: Wishes) -> Iterat
         if wishes.each_class:
             added += probabilities.T.tolist()
         if wishes.explain:
-            added.append(reasons(features, model, X))
-        for row in np.flatnonzero(block.is_header).tolist():
+            added.append(reasons(features, model, X, wishes.costs))
+        for row in np.flatnonzero(~block.is_data).tolist():
             for column in added:
                 column[row] = ""
         shown = [x.map(folder.shown) for x in block.columns] if sheet.is_folder else block.columns
         yield [*shown, *map(Distinct.of, added)]
 
 
-def reasons(features: Features, model: Model, X: Columns) -> list[str]:
-    """Gives each row's strongest evidence, with cells as they are written in the sheet."""
+def reasons(features: Features, model: Model, X: Columns, costs: list[str]) -> list[str]:
+    """Gives terms that add up to each row's log odds. Cells are as the sheet has them."""
     kinds, lines = kinds_of(model), []
-    for row, explanation in enumerate(model.explain(X, _N_REASONS)):
+    for row, explanation in enumerate(model.explain(X, _N_REASONS, cost_matrix(model, costs))):
         parts = []
         for evidence in explanation.evidence:
             name = evidence.feature
@@ -76,5 +76,11 @@ def reasons(features: Features, model: Model, X: Columns) -> list[str]:
                 cell = cell_text(X[name][row]).strip()
                 what = f"{name} = {cell}" if cell else f"{name} is empty"
             parts.append(f"{what[:200]} ({evidence.weight:+.2f})")
-        lines.append("; ".join(parts) or "nothing known, so the prior decides")
+        if explanation.rest:
+            parts.append(f"the rest ({explanation.rest:+.2f})")
+        parts.append(f"prior ({explanation.prior:+.2f})")
+        total = explanation.prior + explanation.rest + sum(x.weight for x in explanation.evidence)
+        if costs and total < 0:
+            parts.append(f"{explanation.rival} is likelier, but the costs decide")
+        lines.append("; ".join(parts))
     return lines

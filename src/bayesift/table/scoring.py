@@ -19,7 +19,7 @@ _ROC_BINS = 4096
 _ROC_REACH = 8.0
 
 
-class Scores:
+class Measures:
     def __init__(self, features: Features, costs: list[str], explain: bool) -> None:
         self._features, self._costs, self._explain = features, costs, explain
         self._confusion: Counter[tuple[Any, Any]] = Counter()
@@ -58,7 +58,7 @@ class Scores:
 
     def _add_mistakes(self, model: Model, batch: Batch, predicted: Array, sureness: Array) -> None:
         places = self._features.sheet.places(batch.block)
-        whys = reasons(self._features, model, batch.X)
+        whys = reasons(self._features, model, batch.X, self._costs)
         columns = (places, batch.y.tolist(), predicted.tolist(), sureness.tolist(), whys)
         names = ("line", "label", "predicted", "probability", "why")
         found = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

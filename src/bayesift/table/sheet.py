@@ -2,17 +2,28 @@
 
 import os
 import pickle
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from operator import itemgetter
+from statistics import median
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, open_table
+from bayesift.inputs.tables.layout import TOTAL, closing_rows, is_total
+from bayesift.inputs.tables.table import (
+    Cell,
+    Row,
+    TableFile,
+    cell_text,
+    is_blank,
+    name_key,
+    open_table,
+)
 from bayesift.naive_bayes.plain import Distinct, UnclearError
 from bayesift.table.folder import folder_table
 from bayesift.table.models import Array
@@ -21,6 +32,7 @@ MAX_COLUMNS = 16_000  # a worksheet has 16,384, and predictions need a few
 _BLOCK_CELLS = 200_000
 _BLOCK_CHARACTERS = 1 << 23
 _HELD_IN_MEMORY = 1 << 23  # bytes; the rest goes to a private file that has no name
+_MOST_CLOSING_ROWS = 20
 _ADVICE = {"decimal": "--decimal . or --decimal ,", "dates": "--dates dmy or --dates mdy"}
 
 
@@ -29,20 +41,20 @@ class Block(NamedTuple):
 
     lines: Array
     columns: list[Distinct]
-    is_header: Array  # files that were joined end to end repeat their header
+    is_data: Array  # unlike totals, footnotes, and the headers of files that were joined
 
     @classmethod
     def of(cls, rows: list[Row], header: list[str] | None) -> "Block":
         cells = zip_longest(*(row.cells for row in rows), fillvalue="")
         columns = list(map(_column, cells))
-        return cls(np.array([row.line for row in rows]), columns, _repeating(header, columns))
+        return cls(np.array([row.line for row in rows]), columns, ~_repeating(header, columns))
 
     def only(self, rows: Array) -> "Block":
         """`rows` are in order."""
         if len(rows) == len(self.lines):
             return self
         columns = [column.take(rows) for column in self.columns]
-        return Block(self.lines[rows], columns, self.is_header[rows])
+        return Block(self.lines[rows], columns, self.is_data[rows])
 
     def empty_column(self) -> Distinct:
         return Distinct([""], np.zeros(len(self.lines), np.int32))
@@ -69,12 +81,15 @@ def _repeating(header: list[str] | None, columns: list[Distinct]) -> Array:
 class Sheet:
     """Reading it all first settles the keys of JSON Lines, and finds a bad row before any work."""
 
-    def __init__(self, table: Table, spool: IO[bytes], is_folder: bool) -> None:
+    def __init__(self, table: TableFile, spool: IO[bytes], is_folder: bool) -> None:
         self.table, self.name, self._spool = table, table.name, spool
         self.is_folder = is_folder
         self.n_rows = self.width = self._n_blocks = 0
+        self.note_lines: list[int] = []  # of totals and footnotes
+        last: list[Row] = []
         for rows in _batches(table):
-            block = Block.of(rows, table.header)
+            block, last = Block.of(rows, table.header), (last + rows)[-_MOST_CLOSING_ROWS:]
+            self.note_lines += _subtotals(rows, block)
             if len(block.columns) > max(table.width, table.header_cells):
                 self._check_long_rows(rows)
             self.width = max(self.width, len(block.columns))
@@ -83,6 +98,9 @@ class Sheet:
             self._n_blocks += 1
         if not self.n_rows:
             raise InputError(f"{self.name} has no rows of data")
+        usual = median(sum(not is_blank(x) for x in row.cells) for row in table.sample)
+        closing = (row.line for row in closing_rows(last, usual))
+        self.note_lines = [] if self.is_json or is_folder else sorted({*self.note_lines, *closing})
 
     @property
     def is_json(self) -> bool:
@@ -105,7 +123,17 @@ class Sheet:
             block: Block = pickle.load(self._spool)  # written above, by this process
             position = self._spool.tell()
             block.columns.extend([block.empty_column()] * (self.width - len(block.columns)))
-            yield block
+            yield block._replace(is_data=block.is_data & ~np.isin(block.lines, self.note_lines))
+
+    def data(self) -> Iterator[Block]:
+        return (block.only(np.flatnonzero(block.is_data)) for block in self if block.is_data.any())
+
+    def formats(self) -> Iterator[list[str | None]]:
+        """The number formats of the titles, the header and then each row, if the file has any."""
+        above = [*(row.line for row in self.table.titles), self.table.header_line]
+        lines = chain(above, chain.from_iterable(block.lines.tolist() for block in self))
+        for line in lines:
+            yield next((row for at, row in self.table.formats if at == line), []) if line else []
 
     def places(self, block: Block) -> list[Cell]:
         """Each row's line, or in a folder its file."""
@@ -120,6 +148,15 @@ class Sheet:
             f"{self.name}:{next(lines, '')}: {error.cell!r} in the column {error.column!r} "
             f"can be read in two ways; give {_ADVICE[error.setting]}"
         )
+
+
+def _subtotals(rows: list[Row], block: Block) -> list[int]:
+    """A category may be called Total too, but a sum leaves a cell empty, and is rare."""
+    starts = (x for column in block.columns[:3] for x in column.cells if isinstance(x, str))
+    if not any(len(x) <= 40 and TOTAL.fullmatch(x) for x in starts):
+        return []
+    lines = [line for line, cells in rows if any(map(is_blank, cells[1:])) and is_total(cells)]
+    return lines if 3 * len(lines) <= len(rows) else []
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -140,14 +177,35 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 @contextmanager
-def open_sheet(path: str, *, sheet: str | None, header: bool | None) -> Iterator[Sheet]:
+def open_sheet(
+    path: str, *, sheet: str | None, header: bool | None, needed: list[str]
+) -> Iterator[Sheet]:
+    """If another sheet of a workbook has the `needed` columns, the error names it."""
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
         if os.path.isdir(path):
             read = Sheet(folder_table(path), spool, is_folder=True)
         else:
             with open_table(path, sheet=sheet, header=header) as table:
+                if os.path.isfile(path) and not _has(table, needed):
+                    _point_to_sheet(table, header, needed)
                 read = Sheet(table, spool, is_folder=False)
         try:
             yield read
         except UnclearError as error:
             raise read.explained(error) from None
+
+
+def _has(table: TableFile, columns: list[str]) -> bool:
+    present = {*map(name_key, table.names), *(str(n + 1) for n in range(table.width))}
+    return present >= set(map(name_key, columns))
+
+
+def _point_to_sheet(table: TableFile, header: bool | None, needed: list[str]) -> None:
+    for name in table.sheets[1:]:
+        with open_table(table.name, sheet=name, header=header) as other:
+            if _has(other, needed):
+                raise InputError(
+                    f"the sheet {table.sheets[0]!r} of {table.name} lacks the column "
+                    f"{next(x for x in needed if not _has(table, [x]))!r}, which the sheet "
+                    f"{name!r} has; give --sheet {shlex.quote(name)}"
+                )

@@ -1,28 +1,36 @@
 """The sentences and tables of an evaluation, which the terminal and the report both show."""
 
+import tomllib
+from pathlib import Path
 from typing import Any
 
 from bayesift.naive_bayes.plain import LEFT_OUT
 
 Summary = dict[str, Any]
+Texts = dict[str, Any]
 _MOST_CONFUSIONS = 5
 
 
-def sentences(summary: Summary, method: str) -> list[str]:
-    area = "-" if summary["roc_area"] is None else f"{summary['roc_area']:.3f}"
-    found = [
-        f"Right on {summary['accuracy']:.1%} of {summary['rows']:,} rows{method}.",
-        f"Always giving the commonest class would be right on {summary['baseline']:.1%}.",
-        f"ROC area {area}, log loss {summary['log_loss']:.3f}, "
-        f"calibration error {summary['calibration_error']:.3f}.",
+def texts_in(language: str) -> Texts:
+    texts: Texts = tomllib.loads(Path(__file__).with_name("texts.toml").read_text("utf-8"))[
+        language
     ]
-    left = [f"{name} ({kind})" for name, kind in summary["columns"].items() if kind in LEFT_OUT]
-    return found + [f"Left out: {', '.join(left)}."] * bool(left)
+    return texts
 
 
-def tables(summary: Summary) -> list[list[list[str]]]:
-    """The classes, and the surest mistakes if there are any. Each starts with its header."""
-    classes = [["Class", "Rows", "Precision", "Recall", "Predicted as"]]
+def sentences(summary: Summary, folds: int | None, texts: Texts) -> list[str]:
+    area = "-" if summary["roc_area"] is None else f"{summary['roc_area']:.3f}"
+    keys = "right_in_folds" if folds else "right", "baseline", "measures"
+    found = [texts[key].format(**summary, area=area, folds=folds) for key in keys]
+    kinds = summary["columns"].items()
+    if left := [f"{name} ({texts['kinds'].get(x, x)})" for name, x in kinds if x in LEFT_OUT]:
+        found.append(texts["left_out"].format(columns=", ".join(left)))
+    return found + [texts["giveaway"].format(name=name) for name in summary["giveaways"]]
+
+
+def tables(summary: Summary, texts: Texts) -> list[list[list[str]]]:
+    """The classes, the surest mistakes and the columns. Each table starts with its header."""
+    classes = []
     for label, scores in summary["classes"].items():
         shares = ["-" if p is None else f"{p:.1%}" for p in (scores["precision"], scores["recall"])]
         guesses = sorted(scores["predicted"].items(), key=lambda guess: -guess[1])
@@ -32,4 +40,7 @@ def tables(summary: Summary) -> list[list[list[str]]]:
         [str(x["line"]), str(x["label"]), f"{x['predicted']} {x['probability']:.0%}", x["why"]]
         for x in summary.get("mistakes", ())
     ]
-    return [classes] + [[["Line", "Label", "Predicted", "Why"], *mistakes]] * bool(mistakes)
+    kinds = {name: texts["kinds"].get(kind, kind) for name, kind in summary["columns"].items()}
+    columns = [[x, kinds[x], f"{weight:.2f}"] for x, weight in summary.get("weights", {}).items()]
+    found = {"classes": classes, "mistakes": mistakes, "columns": columns}
+    return [[texts[key], *rows] for key, rows in found.items() if rows]

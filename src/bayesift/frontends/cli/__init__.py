@@ -41,7 +41,16 @@ COMMANDS = {
 # The top-level modules that each optional extra installs.
 EXTRAS = {
     "words": {"rjieba"},
-    "models": {"joblib", "narwhals", "numpy", "scipy", "sklearn", "threadpoolctl", "xlsxwriter"},
+    "models": {
+        "joblib",
+        "narwhals",
+        "numpy",
+        "openpyxl",
+        "scipy",
+        "sklearn",
+        "threadpoolctl",
+        "xlsxwriter",
+    },
     "report": {"matplotlib"},
     "server": {"httptools", "jinja2", "prometheus_client", "starlette", "uvicorn", "uvloop"},
     "imap": {"imapclient"},

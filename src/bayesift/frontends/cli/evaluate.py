@@ -21,7 +21,7 @@ from bayesift.model.recipe import Recipe
 from bayesift.reports.page import check_path
 from bayesift.settings import Settings
 from bayesift.system.files import saving
-from bayesift.system.terminal import printable
+from bayesift.system.terminal import aligned, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -149,9 +149,9 @@ def _as_dict(source: str, trial: Trial, results: list[Result], notes: list[str])
 
 def _lines(source: str, trial: Trial, results: list[Result], notes: list[str]) -> list[str]:
     lines = [f"{source}: {wording.heading(trial)}", *notes, ""]
-    lines += _aligned(wording.measures_table(results))
+    lines += aligned(wording.measures_table(results))
     for result in results:
-        part = _aligned(wording.confusion_table(result))
+        part = aligned(wording.confusion_table(result))
         part += [wording.why_unsure(result), wording.suggestion(result)]
         if result.mistakes:
             part.append("Most confident mistakes, which are often wrong labels:")
@@ -159,8 +159,3 @@ def _lines(source: str, trial: Trial, results: list[Result], notes: list[str]) -
             part.append(f"  {log_odds:+7.1f}  {label} called {verdict}  {name}  {text[:60]}")
         lines += ["", str(result.recipe), *(f"  {line}" for line in part)]
     return lines
-
-
-def _aligned(rows: wording.Rows) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

@@ -4,19 +4,18 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterable
 from itertools import repeat
-from typing import Any
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes.plain import KINDS, LEFT_OUT, TextModel, is_model_file
+from bayesift.frontends.wording.language import terminal_language
+from bayesift.naive_bayes.plain import KINDS, LEFT_OUT, TextModel, doubts, is_model_file
 from bayesift.reports.page import check_path
 from bayesift.system.files import saving
-from bayesift.system.terminal import printable
+from bayesift.system.terminal import aligned, printable
 from bayesift.table import fitting, folder, output, predicting, wording
 from bayesift.table.examples import Examples, Features, find_label
-from bayesift.table.models import Model, cost_matrix, kinds_of, load_model
-from bayesift.table.scoring import Scores
+from bayesift.table.models import Model, cost_matrix, giveaways, kinds_of, load_model, used
+from bayesift.table.scoring import Measures
 from bayesift.table.sheet import Sheet, open_sheet
 
 
@@ -40,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     method = evaluate.add_mutually_exclusive_group()
     method.add_argument("--model", metavar="FILE", help="measure this model")
     method.add_argument("--folds", type=int, default=5, help="or cross-validate (default: 5 folds)")
-    evaluate.add_argument("--explain", action="store_true", help="explain the surest mistakes")
+    evaluate.add_argument("--explain", action="store_true", help="add mistakes and column weights")
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
     evaluate.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
     evaluate.set_defaults(action=_evaluate)
@@ -76,7 +75,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_destination(args)
     model = load_model(args.model) if args.model and args.action is not _fit else None
-    with open_sheet(args.file, sheet=args.sheet, header=args.header) as sheet:
+    needed = used(kinds_of(model)) if model else [args.label] if args.label else []
+    with open_sheet(args.file, sheet=args.sheet, header=args.header, needed=needed) as sheet:
         if args.sheet is None and len(names := sheet.table.sheets) > 1:
             _remark([f"reading the sheet {names[0]!r}; --sheet picks {', '.join(names[1:])}"])
         args.action(args, sheet, model)
@@ -132,13 +132,13 @@ def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
     (model if isinstance(model, TextModel) else model.erase_identifiers()).save(args.model)
     counts = zip(model.classes_.tolist(), model.class_count_.tolist(), strict=True)
     _say(f"Learned {examples.label_name!r} from {model.class_count_.sum():,.0f} rows.")
-    _tabulate([["Class", "Rows"], *([label, f"{count:,.0f}"] for label, count in counts)])
+    _tabulate([["Class", "Rows"], *([str(label), f"{count:,.0f}"] for label, count in counts)])
     rows = [[name, kind + ", left out" * (kind in LEFT_OUT)] for name, kind in kinds.items()]
     if args.explain:
         weights = fitting.influence(examples, model)
-        rows = [[name, kind, f"{weights[name]:.2f}"] for name, kind in rows]
+        rows = [[name, kind, f"{weights.get(name, 0):.2f}"] for name, kind in rows]
     _tabulate([["Column", "Kind", "Mean weight"][: 2 + args.explain], *rows])
-    _remark_on(examples, model)
+    _remark_on(examples, model, giveaways(model))
 
 
 def _predict(args: argparse.Namespace, sheet: Sheet, model: Model) -> None:
@@ -148,13 +148,13 @@ def _predict(args: argparse.Namespace, sheet: Sheet, model: Model) -> None:
     wishes = predicting.Wishes(args.cost, args.probabilities, args.explain)
     output.write(
         args.output,
-        [row.cells for row in sheet.table.titles],
+        sheet,
         predicting.heading(features, model, wishes),
         predicting.predicted_blocks(features, model, wishes),
     )
     if args.output:
         _say(f"Wrote {sheet.n_rows:,} rows to {args.output}.")
-    _remark(features.remarks(model))
+    _remark(features.remarks(model) + features.unlike(model))
 
 
 def _evaluate(args: argparse.Namespace, sheet: Sheet, model: Model | None) -> None:
@@ -173,44 +173,43 @@ def _evaluate(args: argparse.Namespace, sheet: Sheet, model: Model | None) -> No
         model = features.adapted(model, args.decimal, args.dates)
         examples = Examples(features, find_label(sheet, args.label, kinds), model.classes_.tolist())
         judged = zip(repeat(model), examples)
-    scores = Scores(examples.features, args.cost, args.explain)
+    scores = Measures(examples.features, args.cost, args.explain)
     for judge, batch in judged:
         scores.add(judge, batch)
-    summary = scores.summary() | {"columns": kinds}
-    method = "" if args.model else f", held out in {args.folds} folds"
+    summary = scores.summary() | {"columns": kinds, "giveaways": giveaways(model)}
+    if args.report or args.explain:
+        summary["weights"] = fitting.influence(examples, model)
+    folds, language = None if args.model else args.folds, terminal_language()
     if args.report:
         with saving(args.report) as file:
-            file.write(render(sheet.name, scores, summary, method))
+            file.write(render(sheet.name, scores, summary, folds, language))
     if args.json:
         print(json.dumps(summary))
     else:
-        for sentence in wording.sentences(summary, method):
+        texts = wording.texts_in(language)
+        for sentence in wording.sentences(summary, folds, texts):
             _say(sentence)
-        for rows in wording.tables(summary):
+        for rows in wording.tables(summary, texts):
             _tabulate(rows)
-    _remark_on(examples, model)
+    _remark_on(examples, model, [])
+    _remark(examples.features.unlike(model) if args.model else [])
 
 
-def _tabulate(rows: Iterable[list[Any]]) -> None:
-    from rich.cells import cell_len
-
-    lines = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    print()
-    for line in lines:
-        padded = (cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True))
-        print("  ".join(padded).rstrip())
+def _tabulate(rows: list[list[str]]) -> None:
+    print("", *aligned(rows), sep="\n")
 
 
 def _say(text: str) -> None:
     print(printable(text))
 
 
-def _remark_on(examples: Examples, model: Model) -> None:
+def _remark_on(examples: Examples, model: Model, giving_away: list[str]) -> None:
     if examples.n_unlabelled:
         _remark([f"left out {examples.n_unlabelled:,} row(s) with no label"])
     if (n_lone := int((model.class_count_ == 1).sum())) > max(len(model.classes_) / 2, 2):
         _remark([f"{n_lone:,} classes have one row; a label must be a class, not a measurement"])
+    elif not isinstance(model, TextModel):
+        _remark(doubts(model.classes_.tolist(), giving_away))
     _remark(examples.features.remarks(model))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bayesift.errors import InputError
 from bayesift.inputs.labelled.labels import ANSWERS, LABELS, label_of, label_word
 from bayesift.inputs.tables.layout import Layout, guess_layout
-from bayesift.inputs.tables.table import Cell, Row, Table, cell_text, is_blank, name_key
+from bayesift.inputs.tables.table import Cell, Row, TableFile, cell_text, is_blank, name_key
 
 _LABEL_NAMES = re.compile(
     "labels?|class|category|target|type|tag|y|v1|verdict|spam/ham|ham/spam|spamorham|"
@@ -21,7 +21,7 @@ _ASKING = re.compile("^(is|是否为|是否為|是否是|是否)|[?]$")
 
 
 def labelled_rows(
-    table: Table, label_column: str | None, text_column: str | None
+    table: TableFile, label_column: str | None, text_column: str | None
 ) -> Iterator[tuple[int, str, str, dict[str, str]]]:
     """Yields the line, label and text of each row, and its other cells that have a heading."""
     if not table.sample:
@@ -120,7 +120,7 @@ def _is_faulty_example(row: Row) -> bool:
     )
 
 
-def _find_label(table: Table, names: list[str]) -> int:
+def _find_label(table: TableFile, names: list[str]) -> int:
     columns = {
         index: [label_of(row.cells[index], _asks_for(name) == "ham") for row in table.sample]
         for index, name in enumerate(names)
@@ -144,7 +144,7 @@ def _find_label(table: Table, names: list[str]) -> int:
     return found[0]
 
 
-def _find_text(table: Table, names: list[str], candidates: list[int]) -> int:
+def _find_text(table: TableFile, names: list[str], candidates: list[int]) -> int:
     found = [index for index in candidates if _TEXT_NAMES.fullmatch(names[index])]
     if not found:
         found = [index for index in candidates if _holds_text(table, index)] or candidates
@@ -160,7 +160,7 @@ def _find_text(table: Table, names: list[str], candidates: list[int]) -> int:
     return found[0]
 
 
-def _holds_text(table: Table, index: int) -> bool:
+def _holds_text(table: TableFile, index: int) -> bool:
     """Whether a column holds more than numbers, dates, addresses and single codes."""
     texts = [cell_text(row.cells[index]).strip() for row in table.sample]
     return any(
@@ -169,7 +169,7 @@ def _holds_text(table: Table, index: int) -> bool:
     )
 
 
-def _spills(table: Table, index: int) -> bool:
+def _spills(table: TableFile, index: int) -> bool:
     """Whether the columns after this one are nameless, and the next is empty in some rows."""
     after = [row.cells[index + 1 :] for row in table.sample]
     return (
@@ -179,7 +179,7 @@ def _spills(table: Table, index: int) -> bool:
     )
 
 
-def _ambiguous(table: Table, columns: list[int], what: str) -> InputError:
+def _ambiguous(table: TableFile, columns: list[int], what: str) -> InputError:
     line, cells = table.sample[0]
     shown = ", ".join(f"{table.names[i]} ({cell_text(cells[i])[:30]!r})" for i in columns[:10])
     return InputError(
@@ -188,7 +188,7 @@ def _ambiguous(table: Table, columns: list[int], what: str) -> InputError:
     )
 
 
-def _unknown_label(table: Table, line: int, cell: Cell, index: int) -> InputError:
+def _unknown_label(table: TableFile, line: int, cell: Cell, index: int) -> InputError:
     fault = "no label" if is_blank(cell) else f"unknown label {cell_text(cell)[:60]!r}"
     return InputError(
         f"{table.name}:{line}: {fault} in column {table.names[index]}; write spam/ham, 1/0 or "
@@ -196,7 +196,7 @@ def _unknown_label(table: Table, line: int, cell: Cell, index: int) -> InputErro
     )
 
 
-def _other_sheets(table: Table) -> str:
+def _other_sheets(table: TableFile) -> str:
     if len(table.sheets) < 2:
         return ""
     return f". This is sheet {table.sheets[0]}; --sheet can choose {', '.join(table.sheets[1:])}"

@@ -65,13 +65,13 @@ def _read(
 
         # An index needs none of this, and is read in less time than it takes to import.
         from bayesift.inputs.labelled.columns import labelled_layout, labelled_rows
-        from bayesift.inputs.tables.table import Table
+        from bayesift.inputs.tables.table import TableFile
 
         if lines is None:
-            table = Table.from_binary(path, stream, sheet, labelled_layout)
+            table = TableFile.from_binary(path, stream, sheet, labelled_layout)
             assert table
         else:
-            table = Table.from_lines(path, lines, labelled_layout)
+            table = TableFile.from_lines(path, lines, labelled_layout)
         found = labelled_rows(table, label_column, text_column)
         first = list(islice(found, 20))
         files = _name_files([text for _, _, text, _ in first], folder)

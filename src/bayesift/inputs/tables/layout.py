@@ -1,4 +1,4 @@
-"""Tells titles, header and data apart in the first rows of a table."""
+"""Tells a table's data from its titles, header, totals and footnotes."""
 
 import re
 from collections import Counter
@@ -8,6 +8,14 @@ from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
 
 _MAX_TITLES = 50
 _NUMBER = re.compile(r"[-+(]?[$€£¥￥]?\.?\d[\d.,:/ -]*([eE][-+]?\d+)?[%)]?")
+TOTAL = re.compile(
+    r"(?i)\s*((.{1,30} )?(sub-?)?totals?|average|sum"
+    r"|.{0,10}[合总總小共]\s*[计計]|[汇匯][总總]|平均值?)[:：]?\s*"
+)
+_FOOTNOTE = re.compile(
+    r"(?i)\s*(\*+\s*\w"
+    r"|(notes?|source|\w{0,4}([注註]|[说說]明|[来來]源|[制製]表人?|[单單]位))\s*\d?\s*[:：])"
+)
 
 
 class Layout(NamedTuple):
@@ -41,6 +49,27 @@ def joined_header(rows: list[Row]) -> list[Cell] | None:
             return None
         names.append(f"{group} {cell_text(below).strip()}")
     return None if names == upper[:width] else names
+
+
+def is_total(cells: list[Cell]) -> bool:
+    """Whether a row is a word such as Total or 合计, and after it only numbers."""
+    first, *rest = (cell for cell in cells if not is_blank(cell))
+    is_sum = (_is_number(x) or str(x).strip() in ("-", "--", "/", "—") for x in rest)
+    return bool(TOTAL.fullmatch(str(first))) and bool(rest) and all(is_sum)
+
+
+def closing_rows(last: list[Row], usual: float) -> list[Row]:
+    """The totals and footnotes that end a table whose rows usually have so many filled cells."""
+    end = len(last)
+    while end and usual >= 2:
+        filled = [cell for cell in last[end - 1].cells if not is_blank(cell)]
+        is_note = len(filled) < usual and _FOOTNOTE.match(str(filled[0]))
+        is_sentence = len(filled) == 1 and usual >= 4 and not _is_number(filled[0])
+        if not (is_note or is_sentence or is_total(filled)):
+            break
+        end -= 1
+    # Rows that go on in this way from further up are data.
+    return last[end:] if end else []
 
 
 def _count_titles(rows: list[Row]) -> int:

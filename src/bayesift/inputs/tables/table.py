@@ -25,9 +25,9 @@ from bayesift.inputs.tables.formats import is_parquet, open_unpacked, parquet_ro
 from bayesift.inputs.tables.json_records import is_json, json_rows
 from bayesift.inputs.tables.layout import Layout, guess_layout, joined_header
 from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
-from bayesift.inputs.tables.workbook import is_workbook, workbook_rows
+from bayesift.inputs.tables.workbook import Formats, is_workbook, workbook_rows
 
-__all__ = ["Cell", "Row", "Table", "cell_text", "is_blank", "name_key", "open_table"]
+__all__ = ["Cell", "Row", "TableFile", "cell_text", "is_blank", "name_key", "open_table"]
 
 # The layout is told from the start of the file: this many lines or rows, or characters.
 _SAMPLE_ITEMS = 1000
@@ -35,7 +35,7 @@ _SAMPLE_SIZE = 1 << 22
 _Item = TypeVar("_Item")
 
 
-class Table:
+class TableFile:
     """The rows below the header, without the empty ones.
 
     Each row has at least `width` cells. It has more only where the file has something there.
@@ -49,6 +49,7 @@ class Table:
     width: int
     sample: list[Row]  # the first rows, to look at before going through them all
     sheets: list[str]  # of a workbook: the one being read, then the others
+    formats: Formats  # of an xlsx file
 
     def __init__(
         self,
@@ -58,8 +59,9 @@ class Table:
         layout: Callable[[list[Row]], Layout] = guess_layout,
         keys: list[str] | None = None,
         sheets: list[str] | None = None,
+        formats: Formats | None = None,
     ) -> None:
-        self.name, self.sheets = name, sheets or []
+        self.name, self.sheets, self.formats = name, sheets or [], formats or iter(())
         self.header, self.header_line, self.header_cells, self.titles = keys, None, 0, []
         self._rest = (row for row in rows if str(row[1][0]).strip() or extent(row[1]))
         sample = _take(self._rest, lambda row: sum(len(str(cell)) + 1 for cell in row.cells))
@@ -82,11 +84,11 @@ class Table:
         stream: io.BufferedReader,
         sheet: str | None,
         layout: Callable[[list[Row]], Layout],
-    ) -> "Table | None":
+    ) -> "TableFile | None":
         """None if the stream is text."""
         if is_workbook(stream, name, sheet):
-            sheets, rows = workbook_rows(stream, name, sheet)
-            return cls(name, rows, layout=layout, sheets=sheets)
+            sheets, rows, formats = workbook_rows(stream, name, sheet)
+            return cls(name, rows, layout=layout, sheets=sheets, formats=formats)
         if is_parquet(stream):
             return cls(name, parquet_rows(stream, name), layout=lambda _: Layout(0, True))
         return None
@@ -94,7 +96,7 @@ class Table:
     @classmethod
     def from_lines(
         cls, name: str, lines: Iterator[str], layout: Callable[[list[Row]], Layout]
-    ) -> "Table":
+    ) -> "TableFile":
         head = _take(lines, len)
         if is_json(head):
             keys: list[str] = []
@@ -139,7 +141,7 @@ class Table:
 @contextmanager
 def open_table(
     path: str, *, sheet: str | None = None, header: bool | None = None
-) -> Iterator[Table]:
+) -> Iterator[TableFile]:
     """Opens a table, or standard input for `-`.
 
     `sheet` is a name or a number from 1; by default it is the first visible sheet with any cell.
@@ -147,8 +149,8 @@ def open_table(
     """
     layout = partial(guess_layout, has_header=header)
     with open_unpacked(path) as stream:
-        table = Table.from_binary(path, stream, sheet, layout)
-        yield table or Table.from_lines(path, decode_lines(stream, path), layout)
+        table = TableFile.from_binary(path, stream, sheet, layout)
+        yield table or TableFile.from_lines(path, decode_lines(stream, path), layout)
 
 
 def name_key(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
     from python_calamine import CalamineSheet
+
+# Each row's number and its cells' number formats. They are read only if they are asked for.
+Formats = Iterator[tuple[int, list[str | None]]]
 
 MAX_UNPACKED = 1 << 31  # bytes; a sheet is held in memory while it is read
 MAX_CELLS = 100_000_000
@@ -27,8 +31,8 @@ def is_workbook(stream: io.BufferedReader, name: str, sheet: str | None) -> bool
 
 def workbook_rows(
     stream: io.BufferedReader, name: str, sheet: str | None
-) -> tuple[list[str], Iterator[Row]]:
-    """Returns the names of the sheets, the chosen one first, and the rows of that one."""
+) -> tuple[list[str], Iterator[Row], Formats]:
+    """Returns the names of the sheets, the chosen one first, and that one's rows and formats."""
     import zipfile
     import zlib
 
@@ -36,10 +40,12 @@ def workbook_rows(
 
     file = io.BytesIO(stream.read())
     is_ods = b"opendocument" in file.getvalue()[:100]
+    is_xlsx = False
     try:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
                 _check_size(archive, name)
+                is_xlsx = "xl/workbook.xml" in archive.namelist()
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as book:
             sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -57,9 +63,24 @@ def workbook_rows(
             "without a password"
         ) from error
     if chosen is None:
-        return wanted[:1], iter(())
+        return wanted[:1], iter(()), iter(())
     names.remove(chosen.name)
-    return [chosen.name, *names], _rows(chosen)
+    formats = _formats(file, chosen.name, (chosen.start or (0, 0))[1]) if is_xlsx else iter(())
+    return [chosen.name, *names], _rows(chosen), formats
+
+
+def _formats(file: io.BytesIO, sheet: str, first_column: int) -> Formats:
+    """calamine is many times as fast as openpyxl, but does not tell these."""
+    from openpyxl import load_workbook
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of features that it would drop on saving
+            cells = load_workbook(file, read_only=True)[sheet]
+        cells.reset_dimensions()  # some programs write wrong ones
+        for number, row in enumerate(cells.iter_rows(min_col=first_column + 1), 1):
+            yield number, [cell.number_format for cell in row]
+    except (ValueError, TypeError, LookupError):
+        return  # it is stricter than calamine, and the values are whole without their formats
 
 
 def _rows(sheet: "CalamineSheet") -> Iterator[Row]:

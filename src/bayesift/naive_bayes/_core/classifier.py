@@ -164,15 +164,19 @@ class Classifier(ABC, Generic[S]):
         chosen: Array = posterior.argmax(1) if loss is None else posterior.dot(loss).argmin(1)
         return self.classes_[chosen]
 
-    def explain(self, X: Any, top: int | None = None) -> list[Explanation]:
-        """Explains each row's prediction, by all its features or the `top` strongest."""
+    def explain(self, X: Any, top: int | None = None, loss: Any = None) -> list[Explanation]:
+        """Explains each row's prediction, by all its features or the `top` strongest.
+
+        `loss` is as in `decide`.
+        """
         if top is not None and top < 0:
             raise InputError("top cannot be negative")
         matrix = self._read_new(X)
         explanations = []
         for span in matrix.spans(len(self._start)):
             joint = self._joint(rows := matrix.rows(span), matrix.names)
-            chosen = self._choose(joint.copy()).tolist()
+            decided = self.decide(self._posterior(joint.copy()), loss)
+            chosen = self.classes_.searchsorted(decided).tolist()
             terms = self._terms(rows, matrix.names)
             explanations += [
                 explanation.explain(self.classes_, self._start, *row, top)

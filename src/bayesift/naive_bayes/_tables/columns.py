@@ -40,6 +40,15 @@ class Traits(NamedTuple):
     wordy: Array
 
 
+class Listing(NamedTuple):
+    """A column's cells that are not empty, their labels, and the classes' totals over all rows."""
+
+    values: Array
+    labels: Labels
+    names: Names
+    totals: Array
+
+
 class Sorter:
     """Tells the sorts of cells whose strings are among `names`."""
 
@@ -150,6 +159,10 @@ class TableSums(Tally):
         counts = np.bincount(self.values.columns, minlength=len(self.asked)).astype(np.float64)
         counts[self.unlisted] = np.inf
         return counts
+
+    def listing(self, position: int, totals: Array) -> Listing:
+        column = self.values.column(position)
+        return Listing(*column.entries(), column.spellings(), totals)
 
     def tokens_of(self, position: int) -> TokenTable:
         if position in self.unlisted:

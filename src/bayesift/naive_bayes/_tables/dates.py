@@ -3,9 +3,15 @@
 import re
 from datetime import date, datetime
 
-from bayesift.naive_bayes._arrays.cells import serial_day
+import numpy as np
 
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+from bayesift.naive_bayes._arrays.cells import serial_day
+from bayesift.naive_bayes._arrays.rows import Array
+
+_MONTH_NAMES = (
+    " january february march april may june july august september october november december"
+)
+MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
 
 _CLOCK = r"(?:[ T]+(\d\d?)[:时時点點](\d\d?)(?:[:分](\d\d?(?:\.\d+)?))?[分秒]? ?([ap]m)?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?{_CLOCK}", re.I)
@@ -13,6 +19,10 @@ _YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_CLOCK}", re.I
 _DAY_OF_MONTH = re.compile(rf"(\d\d?)[ -]([a-z]{{3}})[a-z]*\.?[ ,-]+(\d{{4}}|\d\d){_CLOCK}", re.I)
 _MONTH_AND_DAY = re.compile(rf"([a-z]{{3}})[a-z]*\.? (\d\d?),? (\d{{4}}){_CLOCK}", re.I)
 _MONTH = re.compile(r"(\d{4})年 ?(\d\d?)月")
+_NUMBERED_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d?)")
+_NAMED_MONTH = re.compile(r"([a-z]{3,9})\.?(?:-| (?=\d{4}))((?:19|20)?\d\d)", re.I)
+_WITHOUT_YEAR = re.compile(r"\d\d?月 ?\d\d?[日号號]")
+_HALF_OF_DAY = re.compile(r" ?([上下])午 ?(\S+)$")
 _TIME = re.compile(_CLOCK, re.I)
 _SECONDS_A_DAY = 86400
 
@@ -23,6 +33,31 @@ def read_date(text: str, order: str) -> float | None:
         return _read(text, order)
     except (ValueError, OverflowError):  # such as a 13th month
         return None
+
+
+def written_in_full(text: str) -> str:
+    """Rewrites the forms that are dates only in a column of dates. A month gets its first day."""
+    if match := _NUMBERED_MONTH.fullmatch(text):
+        return f"{match[1]}-{match[2]}-1"
+    if (match := _NAMED_MONTH.fullmatch(text)) and f" {match[1].lower()}" in _MONTH_NAMES:
+        return f"1 {match[1]} {match[2]}"
+    return _HALF_OF_DAY.sub(lambda x: f" {x[2]} {'am' if x[1] == '上' else 'pm'}", text)
+
+
+def with_a_year(text: str) -> str:
+    """Puts a day such as 12月7日 into a leap year, which has every day."""
+    return f"2000年{text[:-1]}" if _WITHOUT_YEAR.fullmatch(text) else text
+
+
+def from_digits(values: Array) -> Array:
+    """Reads numbers such as 20231207 and 202312, which as day numbers would be centuries away."""
+    rows = np.flatnonzero((values > 190_000) & (values < 22_000_000))
+    distinct, places = np.unique(values[rows], return_inverse=True)
+    written = (f"{x[:4]}-{x[4:6]}-{x[6:] or 1}" for x in map("{:.0f}".format, distinct))
+    days = [read_date(text, "dmy") or x for text, x in zip(written, distinct, strict=True)]
+    values = values.astype(np.float64)
+    values[rows] = np.array(days)[places]
+    return values
 
 
 def _read(text: str, order: str) -> float | None:

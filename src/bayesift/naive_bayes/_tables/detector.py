@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
 from itertools import islice
 
 from bayesift.naive_bayes._arrays.cells import Distinct
 from bayesift.naive_bayes._arrays.rows import Array
-from bayesift.naive_bayes._tables.dates import read_date
+from bayesift.naive_bayes._tables.dates import read_date, with_a_year, written_in_full
 from bayesift.naive_bayes._tables.notation import (
+    DATES,
     LONGEST_VALUE,
     WAYS,
     Notation,
@@ -36,6 +38,7 @@ _SIGNS = {
 _IN_DOUBT = {"1.234", "123"}
 _NUMERIC_START = re.compile(r"\W{0,3}\d")
 _AMOUNT = amount(r"[\d.,'’ ]+")
+_PERCENTAGE = re.compile(r"[-+−]?(\d?\d([.,]\d+)?|100([.,]0+)?) ?%")
 _MEASURE = re.compile(r"(?m)^([-+−]?\d[\d.,]*) ?((?:°|[^\W\d])(?:[^\W\d]|[/°]){0,7}[23]?) *$")
 _CODE_ENDING = re.compile(r"st|nd|rd|th|[a-fi-knopqrux-zA-Z]\d?")  # 1st, seat 12B; not 5g or 2m2
 
@@ -47,6 +50,7 @@ class NotationDetector:
         self.signs: set[str] = set()
         self._sorts: Counter[str] = Counter()
         self._units: Counter[str] = Counter()
+        self._percentages = 0
 
     def see(self, column: Array | Distinct) -> None:
         if not isinstance(column, Distinct):
@@ -78,8 +82,11 @@ class NotationDetector:
         if (value := plain_value(cell)) != value:
             return None
         text = normalized(cell).strip()
-        if read_date(text, "dmy") is not None:
+        if read_date(written_in_full(text), "dmy") is not None:
             return "dates"
+        if with_a_year(text) != text:
+            return "days"
+        self._percentages += bool(_PERCENTAGE.fullmatch(text))
         measure = None if _AMOUNT.fullmatch(text) else _MEASURE.fullmatch(text)
         if measure and len(self._units) < _MOST_UNITS:
             self._units["" if _CODE_ENDING.fullmatch(measure[2]) else measure[2].lower()] += 1
@@ -87,9 +94,12 @@ class NotationDetector:
 
     @property
     def holds(self) -> str | None:
-        return (
-            max(("numbers", "dates", "words"), key=self._sorts.__getitem__) if self._sorts else None
-        )
+        sorts = "numbers", *DATES, "words"
+        return max(sorts, key=self._sorts.__getitem__) if self._sorts else None
+
+    @property
+    def percent(self) -> bool:
+        return self.holds == "numbers" and self._percentages > self._sorts["numbers"] / 2
 
     @property
     def unit(self) -> str | None:
@@ -124,9 +134,12 @@ def settle(
     for position, each in detectors.items():
         before = known[position]
         decimal, dates = way("decimal", each, before), way("dates", each, before)
-        holds, unit = (before.holds, before.unit) if before.holds else (each.holds, each.unit)
+        if not before.holds:
+            before = replace(before, holds=each.holds, unit=each.unit, percent=each.percent)
         in_doubt = not decimal and each.signs >= _IN_DOUBT
-        notations[position] = Notation(holds, decimal, dates, unit, in_doubt, before.only_plain)
+        notations[position] = replace(
+            before, decimal=decimal, dates=dates, dotted_thousands=in_doubt
+        )
     return notations
 
 

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from bayesift.naive_bayes._arrays.cells import is_name
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names
-from bayesift.naive_bayes._tables.columns import TableSums, texts_in
+from bayesift.naive_bayes._tables.columns import Listing, TableSums, texts_in
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL
 from bayesift.naive_bayes._tables.sample import Sample
 from bayesift.naive_bayes._tables.scores import UNSEEN, ColumnScores, Slots, damping
@@ -141,21 +141,18 @@ class ColumnEstimator:
         column = Unweighted(position, slots, slot_tables, tokens, token_tables)
         return column, [estimate.held_out for estimate in estimates + token_estimates]
 
-    def _listing(self, position: int) -> tuple[Array, Labels, Array]:
-        """Gives a column's cells and their labels, and the classes' totals among those rows.
-
-        The sample stands in for a column that has too many values to list.
-        """
+    def listing(self, position: int) -> Listing:
+        """The sample stands in for a column that has too many values to list."""
         if position not in self._sums.unlisted:
-            return *self._sums.values.column(position).entries(), self._totals
+            return self._sums.listing(position, self._totals)
         values, labels = self._sample.cells[:, position], self._sample_labels
         filled = np.flatnonzero(values == values)
-        return values[filled], labels.part(filled), labels.totals()
+        return Listing(values[filled], labels.part(filled), self._sample.names, labels.totals())
 
     def _categories(self, position: int, kind: str) -> tuple[Slots, Array, Array]:
         listed, totals = self._sums.values.column(position), self._totals
         if position in self._sums.unlisted:
-            values, labels, totals = self._listing(position)
+            values, labels, _, totals = self.listing(position)
             if len(values):
                 listed = Categories.of(Matrix(values[:, None], self._sample.names), labels)
         listed, suits = unify(listed, 1)
@@ -163,11 +160,11 @@ class ColumnEstimator:
         return Slots(kind, listed.values[order], suits.item()), listed.counts.T[order], totals
 
     def _presence(self, position: int) -> tuple[Slots, Array, Array]:
-        _, labels, totals = self._listing(position)
+        _, labels, _, totals = self.listing(position)
         return Slots("text", np.empty(0)), labels.totals()[None], totals
 
     def _bins(self, position: int, kind: str) -> tuple[Slots, Array, Array]:
-        values, labels, totals = self._listing(position)
+        values, labels, _, totals = self.listing(position)
         numbers = np.flatnonzero(~is_name(values))
         values, labels = values[numbers], labels.part(numbers)
         slots = Slots(kind, _edges(values, labels.weights))

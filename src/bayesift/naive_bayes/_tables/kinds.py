@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesift.naive_bayes._arrays.cells import is_name
 from bayesift.naive_bayes._tables.columns import TableSums, Traits
+from bayesift.naive_bayes._tables.notation import DATES, Notation
 from bayesift.naive_bayes._tables.reading import UNUSED
 from bayesift.naive_bayes._tables.synonyms import is_answer
 
@@ -15,6 +17,7 @@ CATEGORICAL = ("flag", "category")
 LEFT_OUT = (*UNUSED, "empty")
 
 _FEW_VALUES = 8  # of whole numbers, such as a rating or a code for a region
+_FEW_WORDS = 3
 _FEW_ROWS = 10  # below this, all-different values may be chance
 _NEARLY_ALL = 0.9
 _ID_NAME = re.compile(
@@ -37,6 +40,7 @@ class _Column(NamedTuple):
     filled: float
     n_values: float
     n_answers: float  # of its values, those that say yes or no
+    n_words: float  # of its values, those that are strings
     mean: float
     variance: float
 
@@ -50,9 +54,11 @@ def choose(sums: TableSums, names: list[str]) -> list[str]:
     n_values, listed = sums.n_values(), sums.values
     few = np.flatnonzero((n_values <= 2 * _FEW_VALUES)[listed.columns])
     n_answers = np.bincount(listed.columns[few], is_answer(listed.values[few]), len(names))
-    facts = np.vstack([sums.traits, sums.filled, n_values, n_answers, *sums.moments.pooled()])
-    holds = (notation.holds for notation in sums.notations)
-    return list(map(_choose, map(_Column, *facts.tolist()), names, sums.asked, holds))
+    n_words = np.bincount(listed.columns, is_name(listed.values), len(names))
+    facts = np.vstack(
+        [sums.traits, sums.filled, n_values, n_answers, n_words, *sums.moments.pooled()]
+    )
+    return list(map(_choose, map(_Column, *facts.tolist()), names, sums.asked, sums.notations))
 
 
 def with_phrases_as_text(kinds: list[str], sums: TableSums) -> list[str]:
@@ -69,14 +75,15 @@ def with_phrases_as_text(kinds: list[str], sums: TableSums) -> list[str]:
     ]
 
 
-def _choose(column: _Column, name: str, asked: str | None, holds: str | None) -> str:
+def _choose(column: _Column, name: str, asked: str | None, notation: Notation) -> str:
+    holds = notation.holds
     if asked and asked in UNUSED:
         return asked
     if not column.numbers and (not column.strings or asked in NUMERIC):
         return "empty"
     if asked:
         return asked
-    if holds == "dates" and column.numbers >= column.strings:
+    if holds in DATES and column.numbers >= column.strings:
         return "number"
     if column.n_answers == column.n_values:
         return "flag"
@@ -89,6 +96,10 @@ def _choose(column: _Column, name: str, asked: str | None, holds: str | None) ->
     is_varied = column.n_values > _FEW_VALUES
     # A few words among numbers, such as "unknown", are missing values.
     if column.numbers >= 4 * column.strings and (not column.codes or is_varied):
+        return _for_numbers(column)
+    # So are the same few words in many cells, such as 无.
+    has_placeholders = column.n_words <= _FEW_WORDS and column.n_values >= 3 * column.n_words
+    if has_placeholders and holds == "numbers" and not (column.codes or notation.is_old):
         return _for_numbers(column)
     if column.fractions > column.strings / 4 and is_varied:
         return "number"

@@ -31,9 +31,7 @@ class MixedModel(TableModel[TableSums], NaiveBayes[TableSums]):
         return self._adopt(reduce(Learned.plus, (learned for _, _, learned in pieces)))
 
     def _estimate(self, learned: Learned[TableSums]) -> MixedLikelihood:
-        return MixedLikelihood(
-            learned.tally, self._features(learned), self.alpha, self.var_smoothing
-        )
+        return MixedLikelihood(learned, self._features(learned), self.alpha, self.var_smoothing)
 
     def erase_identifiers(self) -> Self:
         """Erases the cells of the identifier columns, and sets `kinds` to keep them out."""

@@ -19,6 +19,7 @@ from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.kinds import LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import WAYS, Notation
+from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.reading import Cells, TableMatrix, notations_of
 from bayesift.naive_bayes.explanation import Terms
 
@@ -107,13 +108,27 @@ class TableModel(Classifier[S]):
 
     def unread(self, X: Any) -> dict[str, Any]:
         """Gives, for each column of numbers that has any, the rows whose word counts as missing."""
-        table = self._read_new(X)
+        table = self._read_known(self._own_columns(X))
         words = {
             name: np.flatnonzero(is_name(table.cells[:, position]))
             for position, (name, kind) in enumerate(self.kinds_.items())
             if kind in NUMERIC and table.names
         }
         return {name: rows for name, rows in words.items() if len(rows)}
+
+    def unlike(self, pieces: Iterable[Any]) -> list[str]:
+        """Describes the columns of a table, given in pieces, that are unlike those learned."""
+        return self._unlike(self._read_known(self._own_columns(X)) for X in pieces)
+
+    def _unlike(self, tables: Iterable[Any]) -> list[str]:
+        profiles: Profiles | None = self._likelihood.profiles
+        return profiles.unlike(tables, self.kinds_, self._notations) if profiles else []
+
+    @property
+    def giveaways_(self) -> list[str]:
+        """The columns that alone tell the class of nearly every row that was learned."""
+        features, profiles = self._features(self._fitted()), self._likelihood.profiles
+        return [features[position] for position in profiles.giveaways] if profiles else []
 
     def erase_identifiers(self) -> Self:
         """Erases the cells of the identifier columns, if the model keeps any."""

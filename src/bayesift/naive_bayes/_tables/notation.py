@@ -6,23 +6,34 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import time
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays.cells import Coder, Distinct
+from bayesift.naive_bayes._arrays.cells import Coder, Distinct, is_name
 from bayesift.naive_bayes._arrays.rows import Array
-from bayesift.naive_bayes._tables.dates import MONTHS, read_date
+from bayesift.naive_bayes._tables.dates import (
+    MONTHS,
+    from_digits,
+    read_date,
+    with_a_year,
+    written_in_full,
+)
 from bayesift.naive_bayes._tallies.tally import Stored, require
+from bayesift.tokens.folding import fold
 
 LONGEST_VALUE = 40  # a longer cell is text, and stays as it is
+DATES = ("dates", "days")  # the latter have no year
 WAYS = {"decimal": (".", ","), "dates": ("dmy", "mdy")}
 
 # Not 007, nor so many digits that a double would lose some: those are codes.
 _PLAIN_NUMBER = re.compile(r"[-+]?(?!0\d|\d{16})(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", re.ASCII)
 _GAPS = ["", "?", "-", "--", "na", "n/a", "#n/a", "nan", "null", "\\n"]
 _WORDS = dict.fromkeys(_GAPS, math.nan) | {"true": 1.0, "false": 0.0}
+_STROKES = {"/", "\\", "—", "——", "–"}  # which people draw through a cell that has no value
+_HAN = re.compile("[\u3400-\u9fff]")
 _GAPS_TO_PANDAS = {"None", "<NA>", "#NA", "#N/A N/A", "-NaN", "-nan"}
 _GAPS_TO_PANDAS |= {"1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 _LONG_CODE = 1e15
@@ -67,7 +78,19 @@ class UnclearError(InputError):
 
 
 def plain_value(text: str) -> float | str:
-    """Finds the plain numbers and the gaps among strings, and makes one category of Red and red."""
+    """Finds the plain numbers and the gaps among strings, and gives a category one spelling."""
+    value = _as_written(text)
+    if not isinstance(value, str) or len(value) > LONGEST_VALUE:
+        return value
+    return math.nan if value in _STROKES else _HAN.sub(lambda han: _simplified(han[0]), value)
+
+
+@cache
+def _simplified(character: str) -> str:
+    return fold(character)[0]
+
+
+def _as_written(text: str) -> float | str:
     text = text.strip()
     if len(text) > LONGEST_VALUE:
         return text
@@ -98,20 +121,32 @@ def plain_numbers(cells: list[Any]) -> Array | None:
 class Notation(Stored):
     """How one column is written, as far as is known."""
 
-    holds: str | None = None  # mostly "numbers", "dates", "codes" or "words"; None if no cells
+    holds: str | None = None  # mostly "numbers", "codes", "words" or of `DATES`; None if no cells
     decimal: str | None = None
     dates: str | None = None
     unit: str | None = None  # follows the numbers, as in 72.5kg
     dotted_thousands: bool = False  # whether 1.234 might be one thousand and more
     only_plain: bool = False  # for a model that learned "$5" as a word, and must go on so
+    percent: bool = False  # whether its numbers are percentages, mostly up to 100%
+    is_old: bool = False  # from before file format 3, when 華 and 华 differed and / was a word
+
+    @property
+    def mends_numbers(self) -> bool:
+        return self.percent or self.holds == "dates"
 
     def read(self, column: Array | Distinct, coder: Coder) -> Array:
+        values = self._values(column, coder)
+        if self.holds == "dates":
+            return from_digits(values)
+        return _as_percentages(values, column) if self.percent else values
+
+    def _values(self, column: Array | Distinct, coder: Coder) -> Array:
         if isinstance(column, Distinct):
             may_be_plain = self.decimal != "," and not self.dotted_thousands
             if may_be_plain and (numbers := plain_numbers(column.cells)) is not None:
                 return numbers[column.codes]
             column = column.map(_as_meant)
-        return coder.read(column, plain_value if self.only_plain else self.value)
+        return coder.read(column, _as_written if self.only_plain else self.value)
 
     def value(self, cell: str) -> float | str:
         """Gives a number or a date as a float, NaN for a gap, and else a category or a text."""
@@ -124,11 +159,13 @@ class Notation(Stored):
             if (number := self._number(text, cell)) is not None:
                 is_code = abs(number) >= _LONG_CODE and "e" not in text.lower()
                 return plain_value(re.sub(r"\D", "", text)) if is_code else number
+            text = with_a_year(text) if self.holds == "days" else text
+            text = written_in_full(text) if self.holds in DATES else text
             if (day := read_date(text, self.dates or "dmy")) is not None:
                 if not self.dates and self._asks and day != read_date(text, "mdy"):
                     raise UnclearError(cell, "dates")
                 return day
-        return plain_value(cell)
+        return _as_written(cell) if self.is_old else plain_value(cell)
 
     @property
     def _asks(self) -> bool:
@@ -164,9 +201,21 @@ class Notation(Stored):
         )
 
     def check(self, n_classes: int, n_features: int) -> None:
-        require(self.holds in (None, "numbers", "dates", "codes", "words"))
+        require(self.holds in (None, "numbers", "codes", "words", *DATES))
         require(all(getattr(self, setting) in (None, *ways) for setting, ways in WAYS.items()))
         require(self.unit is None or type(self.unit) is str)
+
+
+def _as_percentages(values: Array, column: Array | Distinct) -> Array:
+    """Among percentages, numbers without a sign are such as 38, or else all such as 0.38."""
+    values = values.astype(np.float64)
+    is_bare = ~np.isnan(values) & ~is_name(values)
+    if isinstance(column, Distinct):
+        is_bare &= np.array(["%" not in normalized(str(x)) for x in column.cells])[column.codes]
+    sizes = np.abs(values[is_bare & (values != 0)])
+    if len(sizes) and np.median(sizes) > 1:
+        values[is_bare] = (values[is_bare] / 100).round(14)  # as 38.1% is read, to the last digit
+    return values
 
 
 def _as_meant(cell: Any) -> Any:

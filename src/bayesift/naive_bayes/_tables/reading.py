@@ -65,13 +65,15 @@ class Cells:
         """Reads by the `known` notations, as revised by the settings and by these cells."""
         notations = notations_of([self], features, given, known)
         asked = _asked(kinds or {}, features, self._categorical)
+        columns = self._columns
         if self._plain is not None:
-            return TableMatrix(
-                inputs.without_repeats(Matrix(self._plain)).cells, {}, notations, asked
-            )
+            if type(self._plain) is not np.ndarray or not any(x.mends_numbers for x in notations):
+                plain = inputs.without_repeats(Matrix(self._plain)).cells
+                return TableMatrix(plain, {}, notations, asked)
+            columns = list(self._plain.T)
         coder = Coder()
-        values = np.full((len(self._columns[0]), self.width), np.nan, order="F")
-        for position, column in enumerate(self._columns):
+        values = np.full((len(columns[0]), self.width), np.nan, order="F")
+        for position, column in enumerate(columns):
             try:
                 if asked[position] not in UNUSED:
                     values[:, position] = notations[position].read(column, coder)

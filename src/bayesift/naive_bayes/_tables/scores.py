@@ -11,6 +11,7 @@ from bayesift.naive_bayes._arrays.cells import is_name, spell
 from bayesift.naive_bayes._arrays.rows import Array, Dense, Names, Rows, refuse_infinity
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import Notation
+from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.reading import KINDS
 from bayesift.naive_bayes._tables.synonyms import as_numbers
 from bayesift.naive_bayes._tallies.tally import Stored, check_array, check_part, require
@@ -80,11 +81,14 @@ class TableScores(Stored):
     notations: list[Notation]
     columns: list[ColumnScores]
     bias: Array
+    profiles: Profiles | None = None  # files before format 3 have none
 
     def check(self, n_classes: int, n_features: int) -> None:
         require(len(self.kinds) == len(self.notations) == n_features)
         require(all(kind in (*KINDS, *LEFT_OUT) for kind in self.kinds))
         check_array(self.bias, (n_classes,), signed=True)
+        if self.profiles is not None:
+            check_part(self.profiles, Profiles, n_classes, n_features)
         for notation in self.notations:
             check_part(notation, Notation, n_classes)
         for column in self.columns:
@@ -107,6 +111,7 @@ class _DampedTokens(TokenLikelihood):
 class WeightedLikelihood:
     def __init__(self, table: TableScores) -> None:
         self.kinds, self._n_classes = table.kinds, len(table.bias)
+        self.profiles = table.profiles
         self._columns = [column for column in table.columns if column.weight]
         self._texts = {
             column.position: _DampedTokens(column.tokens)

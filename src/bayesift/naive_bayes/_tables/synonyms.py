@@ -7,11 +7,11 @@ from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Names
 from bayesift.naive_bayes._tallies.categories import Categories
 
-_ANSWERS = dict.fromkeys(["yes", "y", "t", "是", "有", "对", "對", "真"], 1.0)
-_ANSWERS |= dict.fromkeys(
+ANSWERS = dict.fromkeys(["yes", "y", "t", "是", "有", "对", "對", "真"], 1.0)
+ANSWERS |= dict.fromkeys(
     ["no", "n", "f", "否", "不是", "无", "無", "没有", "沒有", "错", "錯", "假"], 0.0
 )
-_ANSWER_VALUES = np.array([0.0, 1.0, *map(Coder().code, _ANSWERS)])
+_ANSWER_VALUES = np.array([0.0, 1.0, *map(Coder().code, ANSWERS)])
 _FEW_CELLS = 100  # which are read sooner than their distinct values are found
 _MOST_DIGITS = 15  # that a double holds
 
@@ -37,7 +37,7 @@ def as_numbers(values: Array, names: Names) -> Array:
 
 def _number(text: str, otherwise: float) -> float:
     is_code = text.isdecimal() and len(text) <= _MOST_DIGITS
-    return float(text) if is_code else _ANSWERS.get(text, otherwise)
+    return float(text) if is_code else ANSWERS.get(text, otherwise)
 
 
 def unify(listed: Categories, width: int) -> tuple[Categories, Array]:

@@ -1,6 +1,7 @@
 """MixedNB's likelihood: a textbook model for each kind of column, multiplied."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -14,15 +15,18 @@ from bayesift.naive_bayes._arrays.rows import (
     ONES,
     Array,
     Dense,
+    Labels,
     Names,
     Rows,
     Sparse,
     refuse_infinity,
 )
 from bayesift.naive_bayes._core.frequencies import CategoryLikelihood
+from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._core.normal import NormalLikelihood
-from bayesift.naive_bayes._tables.columns import TableSums, Traits
+from bayesift.naive_bayes._tables.columns import Listing, TableSums, Traits
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC, choose
+from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.synonyms import as_numbers, unify
 from bayesift.naive_bayes._tallies.categories import row_keys, salt
 from bayesift.naive_bayes._tallies.moments import Moments, ratio
@@ -94,7 +98,10 @@ class _CellLikelihood(Protocol):
 class MixedLikelihood:
     """Each part scores the columns at some positions. The others are left out."""
 
-    def __init__(self, sums: TableSums, features: list[str], alpha: float, var_smoothing: float):
+    def __init__(
+        self, learned: Learned[TableSums], features: list[str], alpha: float, var_smoothing: float
+    ):
+        self._learned, sums = learned, learned.tally
         self.kinds = choose(sums, features)
         self._n_classes = len(sums.moments.count)
         kinds, moments = np.array(self.kinds), sums.moments
@@ -116,6 +123,21 @@ class MixedLikelihood:
         if len(categories):
             parts.append((categories, _UnifiedCategories(sums, categories, alpha)))
         self._parts = parts
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles.of(self.kinds, self._learned.tally.notations, self._listing)
+
+    def _listing(self, position: int) -> Listing:
+        sums, totals = self._learned.tally, self._learned.class_count
+        if position not in sums.unlisted:
+            return sums.listing(position, totals)
+        # Only its moments are known. The mean stands in for it, with three extremes that are rare.
+        mean, variance = (each[position] for each in sums.moments.pooled())
+        values = np.array([mean, mean - 3 * variance**0.5, mean + 3 * variance**0.5, mean / 300])
+        sizes = sums.filled[position] * np.array([0.94, 0.02, 0.02, 0.02])
+        n_rows = np.maximum(totals.sum(keepdims=True), sizes.sum())
+        return Listing(values, Labels(np.zeros(4, np.int32), sizes, 1), {}, n_rows)
 
     def _cells(self, values: Array, positions: Array) -> Array:
         cells = values.take(positions, axis=1)

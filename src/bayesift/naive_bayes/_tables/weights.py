@@ -10,6 +10,7 @@ from bayesift.naive_bayes._core.learned import Learned
 from bayesift.naive_bayes._tables.columns import TableSums
 from bayesift.naive_bayes._tables.estimates import MOST_ESTIMATES, ColumnEstimator
 from bayesift.naive_bayes._tables.kinds import LEFT_OUT
+from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.sample import Sample
 from bayesift.naive_bayes._tables.scores import TableScores
 from bayesift.naive_bayes._tallies.moments import ratio
@@ -51,7 +52,8 @@ def weigh(
     with one_blas_thread():  # NumPy's and SciPy's would wait busily for each other's cores
         weights, bias = _fit(ratios[: len(usual)], usual, labels, learned.class_count)
     weighted = [x.weighted(weights[span]) for x, span in zip(columns, spans[1:], strict=True)]
-    return TableScores(kinds, learned.tally.notations, weighted, bias)
+    profiles = Profiles.of(kinds, learned.tally.notations, estimator.listing)
+    return TableScores(kinds, learned.tally.notations, weighted, bias, profiles)
 
 
 def _representative(labels: Labels, class_count: Array) -> Labels:
