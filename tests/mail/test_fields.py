@@ -74,6 +74,23 @@ def test_results_after_a_line_that_ends_the_headers_for_a_server_do_not_count():
     assert "dmarc" not in found.head
 
 
+@pytest.mark.parametrize("charset", ["iso-8859-1", "gb2312", "big5", "koi8-r", "utf-8"])
+@pytest.mark.parametrize("name", ["陳偉", "W\N{CYRILLIC SMALL LETTER IE}i Chen", "José Li"])
+def test_a_header_in_utf8_is_read_so_whatever_the_bodys_charset(name, charset):
+    found = extract(f"From: {name} <a@x.example>\nContent-Type: text/plain; charset={charset}")
+    assert found.field("from") == f"{name} <a@x.example>"
+
+
+def test_reading_it_so_leaves_the_identity_as_it_was_released():
+    raw = "From: 陳偉 <a@x.example>\nContent-Type: text/plain; charset=gb2312\n\nhi".encode()
+    assert Message.parse(raw).identity.hex() == "f48f132c152ffc3fa2d4343cb878252c"
+
+
+def test_a_gbk_name_that_is_valid_utf8_too_stays_gbk():
+    raw = "From: 毛伟 <a@x.example>\nContent-Type: text/plain; charset=gbk\n\nhi".encode("gbk")
+    assert raw.decode() and Message.parse(raw).extract.field("from") == "毛伟 <a@x.example>"
+
+
 def test_any_header_can_be_had_as_written():
     message = Message.parse(b"X-A: =?utf-8?q?a?=\r\n b\r\nTo: c\r\nx-a : d\r\n\r\nX-A: body")
     assert message.header("x-a") == ["=?utf-8?q?a?= b", "d"]

@@ -24,6 +24,8 @@ from bayesift.mail.subject import without_any_tag, without_verdict_tag
 VALUE_LIMIT = cython.declare(cython.Py_ssize_t, 400)  # characters of a value that count
 _READ_LIMIT = cython.declare(cython.Py_ssize_t, 20_000)
 _LONGEST_NAME = cython.declare(cython.Py_ssize_t, 40)
+# A character of three bytes or more, or a Latin, Greek or Cyrillic letter beside an ASCII one.
+_PLAINLY_UTF8 = "[^\0-\u07ff]|[A-Za-z][\xc0-\u052f]|[\xc0-\u052f][a-z]"
 
 _OF_CONTENT = ("content-type", "content-transfer-encoding", "content-disposition")
 _IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
@@ -185,8 +187,10 @@ class Head:
         if not header.is_of_content:
             if "?" in value:
                 shown = value = decode_field(value).replace("\n", " ")
-                if not is_ascii and b"=?" in data:
-                    shown = decode_raw_field(data, charset_hint(message, True)).replace("\n", " ")
+            if not is_ascii and _is_utf8(data):
+                shown = decode_raw_field(data, "utf-8").replace("\n", " ")
+            elif not is_ascii and b"=?" in data:
+                shown = decode_raw_field(data, charset_hint(message, True)).replace("\n", " ")
             if "\u202e" in shown:
                 shown = in_reading_order(shown)
             if header.name == "subject":
@@ -244,6 +248,18 @@ def _plain_value(
         at += 1
     value: str = text[start:at].decode("ascii")
     return value.replace("\r", "").replace("\n", "") if line_ends else value
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Whether a header is in UTF-8 (RFC 6532), which it may be whatever the body's charset is.
+
+    A few GBK or Big5 characters can pass for UTF-8, but hardly for Chinese or for part of a word.
+    """
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return False
+    return bool(re.search(_PLAINLY_UTF8, text))
 
 
 @cython.cfunc
