@@ -12,6 +12,7 @@ from senders.letters import (
     LIST,
     PASS,
     SPAMS,
+    SUPPLIER,
     judged,
     junk,
     label,
@@ -24,7 +25,7 @@ from bayesift import Filter, Message
 from bayesift.ledger.senders import SEEN, Fact, add
 from bayesift.model.methods.method import Score
 from bayesift.model.standing import Standing
-from bayesift.senders import marks
+from bayesift.senders import marks, past
 
 FORM = "form@shop.example"
 HELD = ("unsure", "correspondent")
@@ -178,13 +179,13 @@ def test_nor_does_an_answer_to_a_borrowed_name(site):
     assert judged(site, "Wei Chen <x@evil.example>") == ("spam", "forged")
 
 
-def bounce(returned, kind):
+def bounce(returned, kind, **route):
     headers = f"From: li@example.org\nMessage-ID: <{returned}>\nSubject: Order\n"
     if kind == "plain":
         return mail("MAILER-DAEMON@mx.far.example", f"{SPAMS[0]}\n--- A copy ---\n{headers}")
     text = f"--b\n\n{SPAMS[0]}\n--b\nContent-Type: {kind}\n\n{headers}\n--b--"
     report = "multipart/report; report-type=delivery-status; boundary=b"
-    return mail("MAILER-DAEMON@mx.far.example", text, content_type=report)
+    return mail("MAILER-DAEMON@mx.far.example", text, content_type=report, **route)
 
 
 @pytest.mark.parametrize("kind", ["message/rfc822", "text/rfc822-headers", "plain"])
@@ -194,6 +195,23 @@ def test_a_bounce_of_ones_own_mail_is_a_reply(site, kind):
     real = site.check(bounce("ours@example.org", kind), user="li")
     assert real.rule == "reply" and real.label != "spam"
     assert site.check(bounce("31@evil.example", kind), user="li").label == "spam"
+
+
+@pytest.mark.parametrize(
+    ("route", "to", "expected"),
+    [
+        ({"hops": ["by mx.example.org (Postfix) id 1"]}, SUPPLIER, "ham"),
+        ({"checked": PASS.replace("supplier", "far")}, "wei@far.example", "ham"),
+        ({"checked": PASS.replace("supplier", "far")}, "talk@lists.example", "unsure"),
+        ({"hops": ["from a.example ([203.0.113.5]) by b with ESMTP"]}, "wei@far.example", "unsure"),
+    ],
+)
+def test_a_bounce_is_ham_if_it_comes_from_a_server_that_had_the_message(site, route, to, expected):
+    kind = "message/rfc822"
+    site.learn_many([(bounce(f"{n}@evil.example", kind), "spam") for n in range(30)], user="li")
+    write(site, to, message_id="<ours@example.org>")
+    assert site.check(bounce("ours@example.org", kind, **route), user="li").label == expected
+    assert site.check(bounce("31@evil.example", kind, **route), user="li").label == "spam"
 
 
 def test_a_reader_can_tire_of_a_newsletter(site):
@@ -219,11 +237,11 @@ def test_reports_of_a_stolen_account_do_not_junk_its_owners_mail_for_its_headers
     ("standing", "content", "words", "is_weak", "expected"),
     [
         (Standing(past=-5, relation="correspondent"), -4, 1, False, 1),
-        (Standing(past=-5, relation="correspondent"), -4, 1, True, -9),
+        (Standing(past=-5, relation="correspondent"), -4, 1, True, 1),
         (Standing(past=-0.5), -4, 1, False, -4.5),
         (Standing(past=-1, is_mixed=True), 8, -1, False, 1),
-        (Standing(past=-1, is_mixed=True), 8, -4, False, -4),
-        (Standing(past=-1, is_mixed=True), 8, 2, False, 5),
+        (Standing(past=-1, is_mixed=True), 8, -4, False, -5),
+        (Standing(past=-1, is_mixed=True), 8, 2, False, 7),
         (Standing(past=-1, is_mixed=True), 8, 2, True, 2),
         (Standing(past=-1, is_mixed=True), 0, 6, False, 5),
     ],
@@ -242,20 +260,55 @@ def test_spam_that_borrowed_an_address_does_not_junk_its_owner(site):
     assert judged(site, FORM, HAMS[40], "all@b.example", subject="Win") == ("spam", "junked")
 
 
-def test_one_answered_message_does_not_make_a_borrowed_name_known(site):
+def test_answers_make_a_borrowed_name_known_only_after_a_week(site, monkeypatch):
     site.learn_many([(mail(text=HAMMY), "ham")], user="li")
     stranger = "Wei Chen <x@evil.example>"
-    for expected in ("forged", "score"):
-        site.learn_many([(mail(stranger, HAMS[1]), "ham")], user="li")
-        assert (rule(site, stranger), rule(site)) == (expected, "score")
+    for text in HAMS[1:4]:
+        site.learn_many([(mail(stranger, text), "ham")], user="li")
+        assert (rule(site, stranger), rule(site)) == ("forged", "score")
+    monkeypatch.setattr(past, "PROBATION", 0)
+    assert rule(site, stranger) == "score"
+
+
+def test_two_addresses_that_were_learned_together_may_share_a_name(site):
+    both = SUPPLIER, "Wei Chen <wei@home.example>"
+    site.learn_many([(mail(sender, HAMMY), "ham") for sender in both], user="li")
+    assert [rule(site, sender) for sender in both] == ["score"] * 2
+
+
+def test_a_sender_who_stopped_passing_is_believed_after_a_week(site, monkeypatch):
+    for checked in (PASS, PASS, PASS, None, None):
+        site.learn_many([(mail(text=HAMMY, checked=checked), "ham")], user="li")
+    assert rule(site) == "forged"
+    monkeypatch.setattr(past, "PROBATION", 0)
+    assert rule(site) == "score"
+
+
+def test_a_newsletters_pass_is_expected_of_mail_that_leaves_out_its_list(site):
+    site.learn_kept(mail(text=HAMMY, checked=PASS, list_id="<news.supplier.example>"), user="li")
+    site.senders.allow("@supplier.example")
+    assert judged(site) == judged(site, "new@supplier.example") == ("spam", "forged")
+
+
+def test_a_few_junked_replies_do_not_junk_a_list_whose_posts_are_kept(site):
+    post = {"in_reply_to": "<1@a.example>", **LIST}
+    for number in range(12):
+        for text in HAMS[2 * number : 2 * number + 2]:
+            site.learn(mail("member@a.example", text, **post), "ham", user="li", by_person=False)
+        junk(site, 1, f"{number}@b.example", **post)
+    assert label(site, "new@a.example", HAMS[30], **post) == "ham"
+    for number in range(10):
+        junk(site, 1, f"{number}@c.example", HAMS[31 + number], **post)
+    assert judged(site, "new@a.example", HAMS[30], **post) == ("spam", "junked")
 
 
 @pytest.mark.parametrize("checked", [None, FAIL])
-def test_one_answered_forgery_does_not_waive_the_usual_pass(site, checked):
+def test_answered_forgeries_do_not_waive_the_usual_pass(site, checked):
     write(site)
     site.learn_many([(mail(text=x, checked=PASS), "ham") for x in HAMS[:3]], user="li")
-    site.learn_many([(forgery := mail(text=HAMS[3], checked=checked), "ham")], user="li")
-    assert rule(site) == "forged"
+    for text in HAMS[3:7]:
+        site.learn_many([(forgery := mail(text=text, checked=checked), "ham")], user="li")
+        assert rule(site) == "forged"
     site.forget(forgery, user="li")
     site.learn(forgery, "ham", user="li")
     assert rule(site) == "correspondent"

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from senders.letters import HAMS, judged, label, mail, rule, write
+from senders.letters import HAMS, PASS, SUPPLIER, judged, label, mail, rule, write
 from store.tools import query
 
 from bayesift import Filter
@@ -26,9 +26,10 @@ def sharing(site):
         yield found
 
 
-def copy(number, text=ENGLISH, sender=None):
+def copy(number, text=ENGLISH, sender=None, checked=None):
     sender = sender or f"desk@host{number}.example"
-    return mail(sender, text.format(name=NAMES[number], n=number), f"{USERS[number]}@example.org")
+    text = text.format(name=NAMES[number], n=number)
+    return mail(sender, text, f"{USERS[number]}@example.org", checked)
 
 
 def report(spam_filter, numbers, **wording):
@@ -84,6 +85,22 @@ def test_nor_can_three_stop_a_newsletter_that_others_keep(sharing):
     report(sharing, range(3), sender="news@club.example")
     assert sharing.check(copy(9, sender="news@club.example"), user=USERS[9]).label != "spam"
     assert sharing.check(copy(9), user=USERS[9]).rule == "reported"
+
+
+def test_a_wave_that_forges_an_address_which_others_keep_is_stopped(sharing):
+    sharing.senders.trust("mx.example.org")
+    sharing.learn_kept(mail(text=HAMS[0], checked=PASS), user="ma")
+    report(sharing, range(3), sender=SUPPLIER)
+    assert sharing.check(copy(9, sender=SUPPLIER), user=USERS[9]).rule == "reported"
+    assert sharing.check(copy(9, sender=SUPPLIER, checked=PASS), user=USERS[9]).label != "spam"
+
+
+def test_a_copy_that_is_left_in_an_inbox_does_not_end_a_wave_but_a_rescue_does(sharing):
+    report(sharing, range(3), sender=SUPPLIER)
+    sharing.learn_kept(copy(3, sender=SUPPLIER), user=USERS[3])
+    assert sharing.check(copy(9, sender=SUPPLIER), user=USERS[9]).label == "spam"
+    sharing.learn(copy(4, sender=SUPPLIER), "ham", user=USERS[4])
+    assert sharing.check(copy(9, sender=SUPPLIER), user=USERS[9]).rule != "reported"
 
 
 def test_a_wave_spares_correspondents_and_ends_when_a_report_is_taken_back(sharing):

@@ -151,14 +151,14 @@ def all_keys(database: Database, owner: str, most: int) -> set[bytes] | None:
     return {key for (key,) in found} if len(found) < most else None
 
 
-def of_everybody(database: Database, key: bytes) -> list[tuple[str, str]]:
-    """Each owner and fact about a key. The index starts with the owner, so it goes through them."""
+def of_everybody(database: Database, key: bytes) -> list[tuple[str, str, float]]:
+    """Each owner and fact about a key, and its first time. The index is read owner by owner."""
     return database.query(
         "WITH RECURSIVE owners (name) AS (SELECT min(owner) FROM senders UNION ALL "
         "SELECT (SELECT min(owner) FROM senders WHERE owner > name) FROM owners "
         "WHERE name IS NOT NULL) "
-        "SELECT DISTINCT owner, fact FROM senders WHERE owner IN (SELECT name FROM owners) "
-        "AND key = ?",
+        "SELECT owner, fact, min(time) FROM senders WHERE owner IN (SELECT name FROM owners) "
+        "AND key = ? GROUP BY owner, fact",
         (key,),
     )
 

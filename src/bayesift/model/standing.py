@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from bayesift.model.methods.method import Score
 
-# In log odds. Honest mail shows each of these signs at times, so none junks a message alone.
+# All weights are in log odds. Honest mail shows each sign at times, so none junks a message alone.
 SIGNS_OF_FORGERY = {
     "failed_authentication": 3.0,
     "lacks_usual_pass": 2.0,
     "claims_colleague": 2.0,
     "borrows_name": 2.0,
 }
-TRUSTED = ("reply", "correspondent")  # their mail is held at or below the spam cut-off
-# Unwanted mail is lifted just past the spam cut-off, so that it is junked and not rejected.
-# These are the most that it is lifted. With 15, a sixth of a junked list's posts got through.
+TRUSTED = ("reply", "correspondent")  # their mail is never junked
+# The most that is added to junk unwanted mail. With 15, a sixth of a junked list's posts escaped.
 UNWANTED = {"junked": 30.0, "reported": 15.0}
-_PAST_CUTOFF = 1.0
-# The junked messages taught their headers. Headers that still score below this are another's.
-_UNLIKE_JUNKED = -3.0
+_JUST_JUNKED = 1.0  # it ends only so far above the spam cut-off, so that no server rejects it
+_GOOD_HEADERS = -3.0  # headers that score below this are clearly those of good mail
 
 
 class Term(NamedTuple):
@@ -38,41 +36,31 @@ class Weighing(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """`senders` works it out. Where the sender may be forged, it has set nothing that protects."""
+    """What `senders` found out. If the sender may be forged, nothing that protects is set."""
 
     is_allowed: bool = False
     is_blocked: bool = False
-    is_verified: bool = False  # a trusted server saw the From domain pass
-    is_doubted: bool = False  # authentication failed or a usual pass is missing, with no excuse
+    is_verified: bool = False  # a trusted server saw the From domain pass authentication
+    is_doubted: bool = False  # authentication failed, or the sender's usual pass is missing
     past: float = 0.0  # the log odds that the sender's good and junked mail give
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
-    is_mixed: bool = False  # it has sent both good mail and mail that was junked
-    may_be_namesake: bool = False  # only the site has junked it, and anybody can write its address
+    is_mixed: bool = False  # it has sent both good mail and spam, as a stolen account has
+    may_be_namesake: bool = False  # the site junked this address, but spam may have borrowed it
+    is_true_bounce: bool = False  # a server that had the user's message has sent it back
 
     def weigh(
         self, content: float, score: "Score", ham_cutoff: float, spam_cutoff: float
     ) -> Weighing:
         """Adds the sender's terms to the content's log odds. The cut-offs are log odds too."""
-        relation = "" if self.may_be_namesake and score.headers < _UNLIKE_JUNKED else self.relation
-        words = score.words + score.background
-        # Good mail may well have one bad passage, or be of a kind that is hardly learned.
-        is_weak = bool(score.passage or score.background)
-        with_past = content + self.past
-        if self.is_mixed:
-            # Its good mail and its spam have the same headers, so only the words can junk it.
-            most_of_headers = 0.0 if is_weak else max(0.0, spam_cutoff + min(words, 0.0))
-            with_past = min(with_past, words + most_of_headers + max(self.past, 0.0))
-            if words > spam_cutoff:
-                with_past = max(with_past, words + self.past)
-        if self.past < 0 and words > (spam_cutoff if is_weak else max(0, spam_cutoff + self.past)):
-            # A stolen account has its owner's headers and past, so these must not make spam ham.
-            with_past = max(with_past, (ham_cutoff + spam_cutoff) / 2)
+        relation = "" if self.may_be_namesake and score.headers < _GOOD_HEADERS else self.relation
+        with_past = self._near_words(content + self.past, score, ham_cutoff, spam_cutoff)
         if relation in TRUSTED:
-            with_past = min(with_past, spam_cutoff)
+            with_past = min(with_past, ham_cutoff if self.is_true_bounce else spam_cutoff)
         elif relation in UNWANTED:
-            lifted = min(content + UNWANTED[relation], spam_cutoff + _PAST_CUTOFF)
+            lifted = min(content + UNWANTED[relation], spam_cutoff + _JUST_JUNKED)
             with_past = max(with_past, lifted)
+
         total = with_past + SIGNS_OF_FORGERY.get(self.forgery, 0.0)
         if self.forgery == "claims_colleague":
             # A real colleague's mail can come from outside too, and must not be junked for it.
@@ -86,9 +74,24 @@ class Standing(NamedTuple):
         elif self.forgery:
             rule = "forged"
         else:
-            has_tipped = any((content > x) != (total > x) for x in (ham_cutoff, spam_cutoff))
-            rule = "past" if has_tipped else ""
+            has_new_label = any((content > x) != (total > x) for x in (ham_cutoff, spam_cutoff))
+            rule = "past" if has_new_label else ""
         return Weighing(total, [term for term in terms if term.weight], rule)
+
+    def _near_words(
+        self, log_odds: float, score: "Score", ham_cutoff: float, spam_cutoff: float
+    ) -> float:
+        """Spam from a known sender has that sender's headers, so only its words can tell."""
+        if self.is_mixed:
+            words = score.words + score.background
+            # The headers can junk a message only if its words lean toward spam. One bad passage
+            # does not show that, nor do words of a kind of which little good mail is learned.
+            most = words if score.passage or score.background else spam_cutoff + 2 * words
+            log_odds = max(min(log_odds, most), words + min(self.past, 0.0))
+        # Words of spam make it at least unsure. The more the past earns, the less that takes.
+        if self.past < 0 and score.words > max(0.0, spam_cutoff + self.past):
+            return max(log_odds, (ham_cutoff + spam_cutoff) / 2)
+        return log_odds
 
     def alone(self) -> tuple[str, str] | None:
         """The label and the rule for when the content cannot be judged, if the past gives any."""

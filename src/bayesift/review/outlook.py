@@ -44,7 +44,7 @@ class Outlook(NamedTuple):
 
 def checks_of(arrival: Arrival, has_user: bool) -> str:
     """What the history keeps of how a message came in: the names of the checks that were true."""
-    results = (*arrival.checked, arrival.claims_colleague, arrival.is_colleagues, not has_user)
+    results = (*arrival.checked, arrival.claims_colleague, arrival.is_internal, not has_user)
     return " ".join([name for name, is_true in zip(_CHECKS, results, strict=True) if is_true])
 
 
@@ -94,8 +94,8 @@ class Outlooks:
         for book in books:
             mark, who = lists.narrowest([book], lists.entries_covering(sender))
             if mark:
-                *results, claims_colleague, is_colleagues, no_user = (x in checks for x in _CHECKS)
-                arrival = Arrival(sender, Authentication(*results), claims_colleague, is_colleagues)
+                *results, claims_colleague, is_internal, no_user = (x in checks for x in _CHECKS)
+                arrival = Arrival(sender, Authentication(*results), claims_colleague, is_internal)
                 obstacle = standing(arrival, books, False).forgery if mark == marks.ALLOWED else ""
                 if no_user and book.owner != SITE:
                     obstacle = NO_USER

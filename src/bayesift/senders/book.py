@@ -1,8 +1,9 @@
-"""One owner's marks, read from the ledger as messages ask for them."""
+"""Reads the marks of one user, or of the site, from the ledger as they are needed."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
@@ -30,20 +31,15 @@ class Record(dict[str, list[tuple[float, int]]]):
     def latest(self, *names: str) -> float:
         return max([0.0] + [time for name in names if name in self for time, _ in self[name]])
 
-    def good_since(self, since: float) -> int:
-        found = [(marks.WORTH[name], times) for name, times in self.items() if name in marks.WORTH]
-        return sum([worth * n for worth, times in found for time, n in times if time >= since])
-
-    def is_familiar(self) -> bool:
-        """Whether it is the record of a name or an address that the reader would recognise."""
-        return marks.KNOWN in self or self.good >= marks.WELL_KNOWN
+    def earliest(self, *names: str) -> float:
+        return min([inf] + [time for name in names if name in self for time, _ in self[name]])
 
 
 NOTHING = Record()
 
 
 class Book:
-    """It is right until the ledger changes."""
+    """A cache of one owner's records, which must be dropped when the ledger changes."""
 
     def __init__(self, database: Database, owner: str) -> None:
         self.owner = owner
@@ -55,7 +51,7 @@ class Book:
         self._all_keys: set[bytes] | None = None
 
     def records(self, subjects: Sequence[str]) -> list[Record]:
-        """Those that are not at hand are read together."""
+        """The record of each subject. Those that are not cached are read in one query."""
         records = self._records
         try:
             return [records[subject] for subject in subjects]
@@ -78,7 +74,7 @@ class Book:
 
 
 def consult(books: Sequence[Book], subjects: Sequence[str]) -> list[Record]:
-    """What the user and the site know of each subject. The user's own word shuts out the site's."""
+    """What the user and the site together know of each subject."""
     found = books[0].records(subjects)
     for book in books[1:]:
         found = list(map(_joined, found, book.records(subjects)))
@@ -86,6 +82,7 @@ def consult(books: Sequence[Book], subjects: Sequence[str]) -> list[Record]:
 
 
 def _joined(own: Record, other: Record) -> Record:
+    """Good mail adds up. Once the user has done more, such as junking, only their marks count."""
     if not own:
         return other
     if not other or own.keys() - {marks.KEPT, marks.GOOD}:

@@ -11,7 +11,7 @@ from bayesift.ledger import Store
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import SITE
 from bayesift.model.standing import Standing
-from bayesift.senders import lists, marks
+from bayesift.senders import lists, marks, route
 from bayesift.senders.authentication import authenticate, server_of
 from bayesift.senders.book import Book
 from bayesift.senders.sender import Sender
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bayesift.mail.message import Item
     from bayesift.senders.waves import Waves
 
-_MOST_USES = 20_000  # of all books, which then start anew, as each use can add to them
+_MOST_USES = 20_000  # each use can add to a book, so after so many all books are dropped
 _MOST_PASSES_HELD = 10_000
 _SENT_BATCH = 500
 
@@ -118,7 +118,7 @@ class Senders:
                 continue
             owner = self._owner(user)
             found = marks.of_good(sender, authenticate(sender, self._trusted), marks.KEPT)
-            # With its number, a message counts once however often it is noted.
+            # The number comes from the message, so noting it again adds nothing.
             numbered = {marks.KEPT: f"{marks.KEPT}/{identity[0]}", marks.PASSED: marks.PASSED}
             new = _seen((owner, x, numbered[mark]) for x, mark in found if mark in numbered)
             there = table.about(self._store.local.database, owner, [row.key for row in new])
@@ -183,33 +183,33 @@ class Senders:
         found = each_ones[0] if len(each_ones) == 1 else for_all(each_ones)
         if not self._waves or found.relation or found.is_allowed or not sender.is_mail:
             return found
-        is_reported = self._waves.covers(self._store.local.database, sender, found.is_doubted)
+        is_reported = self._waves.covers(self._store.local.database, arrival, found.is_doubted)
         return found._replace(relation="reported") if is_reported else found
 
     def arrival(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Arrival:
         """How a message was authenticated, and whether it came from outside the site."""
         checked, domain = authenticate(sender, self._trusted), sender.domain
+        if sender.is_bounce and not is_incoming and route.origin(sender.received) == route.INSIDE:
+            return Arrival(sender, checked, claims_colleague=False, is_internal=True)
         is_local = domain in self._local_domains
         owners = chain.from_iterable(readers)
         if checked.passed or not (is_local or any(x.endswith(f"@{domain}") for x in owners)):
-            return Arrival(sender, checked, False, False)
-        from bayesift.senders import route
-
+            return Arrival(sender, checked, claims_colleague=False, is_internal=False)
         # A user's domain may be a provider's, whose other customers are no colleagues.
         is_local = (
             is_local or self._has_own_servers or route.is_received_in(sender.received, domain)
         )
         origin = route.origin(sender.received, domain) if is_local else ""
-        # Servers check only what comes from outside.
+        # Without a route, results show that it came from outside: servers check nothing else.
         is_checked = is_local and not origin and not sender.received and bool(sender.results)
         is_outside = is_incoming or origin == route.OUTSIDE or is_checked
         return Arrival(sender, checked, is_outside, origin == route.INSIDE)
 
     def _hold_passes(self, arrival: Arrival, books: Sequence[Book]) -> None:
-        """A forger can leave a signature out, so a trusted sender must go on passing."""
+        """Remembers that a trusted sender passed, so that mail without a pass will look forged."""
         found = marks.of_passes(arrival.sender, arrival.checked)
         subjects = [subject for subject, mark in found if mark == marks.PASSED]
-        # They go into the widest book that trusts the sender.
+        # If the site trusts the sender too, the pass is noted for all users.
         while subjects and books[1:] and is_trusted(standing(arrival, books[1:], is_own=False)):
             books = books[1:]
         for subject, record in zip(subjects, books[0].records(subjects), strict=True):

@@ -1,7 +1,8 @@
 """The marks that the ledger keeps about senders, and which of them a lesson leaves.
 
-A mark is about a subject: an address, or what `about_list` and the like give. Stores hold the
-marks' names and the subjects' keys, so neither may change.
+A mark is one thing that happened, such as "junked". Its subject is what it happened to: an address,
+or a string from `about_list` and the like. A pass means that a trusted server authenticated a
+message. Stores hold the marks' names and the subjects' keys, so neither may change.
 """
 
 from __future__ import annotations
@@ -43,7 +44,8 @@ KNOWN = "known"
 
 # How many good messages each mark counts as. One kept message may be spam that nobody minded.
 WORTH = {KEPT: 1, GOOD: 2, WRITTEN_TO_BY_SOMEBODY: 7, WRITTEN_TO: 10, RESCUED: 10}
-WELL_KNOWN = 2
+WELL_KNOWN = 2  # so many good messages show that a sender's mail is wanted
+VOUCHING = (WRITTEN_TO, WRITTEN_TO_BY_SOMEBODY, RESCUED)  # a person chose this very address
 
 Marks = list[tuple[str, str]]  # each is a subject and a mark
 
@@ -65,7 +67,7 @@ def about_message(message_id: str) -> str:
 
 
 def sent_to(message_id: str, host: str) -> str:
-    """The mark of a message that went to a domain, which it does not show."""
+    """The mark which says that a message went to a domain. It is hashed, to hide the domain."""
     return f"to {key(f'{message_id} {registered_domain(host)}').hex()}"
 
 
@@ -85,13 +87,14 @@ def of_good(sender: Sender, checked: Authentication, mark: str) -> Marks:
 
 
 def of_passes(sender: Sender, checked: Authentication) -> Marks:
+    """Whether this good message passed authentication, for its list, address and domain."""
     if not checked.is_expected:
         return []
-    if sender.list_id:  # a list breaks its members' signatures
-        subject = about_passes(about_list(sender.list_id))
-        return [(subject, PASSED if checked.list_passed else NOT_PASSED)]
-    mark = PASSED if checked.passed else NOT_PASSED
-    return [(about_passes(sender.address), mark), (about_domain(sender.domain), mark)]
+    found = [(about_passes(about_list(sender.list_id)), checked.list_passed)]
+    if checked.passed or not sender.list_id:  # a list breaks its members' signatures
+        subjects = about_passes(sender.address), about_domain(sender.domain)
+        found += [(subject, checked.passed) for subject in subjects]
+    return [(subject, PASSED if passed else NOT_PASSED) for subject, passed in found if subject]
 
 
 def of_junked(sender: Sender, checked: Authentication, is_talk: bool) -> Marks:

@@ -10,7 +10,7 @@ _HOP = r"from\s+(\S+)(.*?)\sby\s+(\S+).*?\swith\s+(\w+)"
 _PRIVATE = r"(ipv6:)?(::ffff:)?(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|::1$|f[cd]\w\w:)"
 
 
-def origin(received: list[str], domain: str) -> str:
+def origin(received: list[str], domain: str = "") -> str:
     """OUTSIDE, INSIDE, or an empty string where the headers do not tell.
 
     They are read from the newest, and only as far as the site's own servers wrote them.

@@ -11,8 +11,8 @@ from bayesift.mail.message import Message
 from bayesift.mail.recovery import decode_field
 from bayesift.senders import marks, names
 from bayesift.senders.book import Book
+from bayesift.senders.past import borrows_name
 from bayesift.senders.sender import message_ids
-from bayesift.senders.standing import borrows_name
 
 MOST_RECIPIENTS = 25  # more make a mass mailing
 _MASS_HEADERS = ("list-id", "list-unsubscribe")

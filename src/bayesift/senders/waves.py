@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import chain, pairwise
 from zlib import crc32
 
@@ -16,8 +17,7 @@ from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
 from bayesift.ledger.users import without_suffix
 from bayesift.senders import marks
-from bayesift.senders.book import Record
-from bayesift.senders.sender import Sender
+from bayesift.senders.standing import Arrival
 
 REPORTERS = 3
 REPORTED = "reported"  # the mark whose key is a sketch
@@ -65,11 +65,11 @@ class Waves:
                 if not self._with_hash[each]:
                     del self._with_hash[each]
 
-    def covers(self, database: Database, sender: Sender, is_doubted: bool) -> bool:
-        """Whether enough users have reported its like, and nobody else keeps its sender's mail."""
+    def covers(self, database: Database, arrival: Arrival, is_doubted: bool) -> bool:
+        """Whether enough users have reported copies, and nobody else wants its sender's mail."""
         if len(self._reports) < REPORTERS:
             return False
-        hashes = sketch(sender.opening)
+        hashes = sketch(arrival.sender.opening)
         shared = Counter(chain.from_iterable(self._with_hash.get(each, ()) for each in hashes))
         alike = [
             report
@@ -84,17 +84,33 @@ class Waves:
         reporters = {without_suffix(owner) for owner in table.owners_of(database, alike)}
         if len(reporters) < REPORTERS:
             return False
-        return is_doubted or not _is_kept(database, sender, reporters)
+        if is_doubted or arrival.claims_colleague:
+            return True
+        began = min(report.time for report in alike)
+        return not any(_is_wanted(database, x, reporters, began) for x in _real(database, arrival))
 
 
 def _hashes(key: bytes) -> list[bytes]:
     return [key[start : start + 4] for start in range(0, len(key), 4)]
 
 
-def _is_kept(database: Database, sender: Sender, reporters: set[str]) -> bool:
-    record = Record()
-    for subject in filter(None, (sender.address, marks.about_list(sender.list_id))):
-        for owner, mark in table.of_everybody(database, marks.key(subject)):
-            if without_suffix(owner) not in reporters:
-                record.add(mark, 0.0, 1)
-    return record.good > 0
+def _real(database: Database, arrival: Arrival) -> Iterator[str]:
+    """The message's address and list, but not one that fails or lacks a pass that it once had."""
+    sender, checked = arrival.sender, arrival.checked
+    address = "" if checked.failed else sender.address
+    claims = {address: checked.passed, marks.about_list(sender.list_id): checked.list_passed}
+    for subject in filter(None, claims):
+        is_missing = checked.is_expected and not (claims[subject] or arrival.is_internal)
+        passes = table.of_everybody(database, marks.key(marks.about_passes(subject)))
+        if not (is_missing and any(mark == marks.PASSED for _, mark, _ in passes)):
+            yield subject
+
+
+def _is_wanted(database: Database, subject: str, reporters: set[str], began: float) -> bool:
+    """Whether another user has good mail from it. What was kept since `began` may be a copy."""
+    for owner, numbered, first in table.of_everybody(database, marks.key(subject)):
+        mark = numbered.partition("/")[0]
+        is_good = first < began if mark == marks.KEPT else mark in marks.WORTH
+        if is_good and without_suffix(owner) not in reporters:
+            return True
+    return False
