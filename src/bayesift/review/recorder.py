@@ -35,7 +35,6 @@ MARGIN = 2.0  # in log odds: how near to a mistake a verdict counts as doubtful
 MOST_RECIPIENTS = 1000  # of one message, as Postfix takes by default
 _MOST_TEXTS_HELD = 1000
 _MOST_ROWS_HELD = 50_000
-_CLOCK_SKEW = 5.0  # seconds, between the machines that share a store
 _NAMES_REMEMBERED = 10_000
 
 _log = logging.getLogger(__name__)
@@ -173,7 +172,7 @@ class Recorder:
         rows, unsure, texts = held.rows, held.unsure, held.texts
         # What any process has forgotten since it was noted here must not come back.
         if erasures := history.erasures(connection):
-            skew = _CLOCK_SKEW if self._live.store.is_shared else 0.0
+            skew = queue.CLOCK_SKEW if self._live.store.is_shared else 0.0
             owners = {row.owner for row in rows} | {owner for owner, _ in texts}
             gone = {x: erasures.get(history.erasure_subject(x), 0.0) + skew for x in owners}
             last_message = erasures.get(queue.ANY_MESSAGE, 0.0) + skew
