@@ -1,6 +1,5 @@
 """Features are counts of events, such as words."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from bayesift.naive_bayes._arrays import inputs, logarithms
 from bayesift.naive_bayes._arrays.cells import spell
 from bayesift.naive_bayes._arrays.rows import (
     Array,
-    Dense,
     Labels,
     Matrix,
     Names,
@@ -25,45 +23,22 @@ from bayesift.naive_bayes._core.smoothed import ALPHA_FOR_EACH_FEATURE, Smoothed
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
 
-_FETCHED_AT_ONCE = 6  # classes, by the loop for sparse rows
-
 
 class LinearLikelihood:
-    """A row's score is the sum of its counts times `weights[feature, class]`.
-
-    Among few classes each column of the table counts, so rows get only the gaps from the first
-    class, whose own score all share.
-    """
+    """A row's score is the sum of its counts times `weights[feature, class]`."""
 
     def __init__(self, weights: Array) -> None:
         self._n_classes = weights.shape[1]
         self._table = np.ascontiguousarray(logarithms.finite(weights)[0])
-        is_finite = self._table.shape == weights.shape
-        self.has_gaps = is_finite and 1 < self._n_classes <= _FETCHED_AT_ONCE
         self.winners = QuickWinners(self._table)
 
-    @cached_property
-    def _gaps(self) -> Array:
-        gaps: Array = self._table[:, 1:] - self._table[:, :1]
-        return gaps
-
-    @cached_property
-    def first_class(self) -> "LinearLikelihood":
-        return LinearLikelihood(self._table[:, :1])
-
-    def score(self, rows: Rows, names: Names) -> Array:
-        if not self.has_gaps:
-            return logarithms.restore(_dot_known(rows, self._table), self._n_classes)
-        scores = np.zeros((len(rows), self._n_classes))
-        scores[:, 1:] = _dot_known(rows, self._gaps)
-        return scores
-
     @np.errstate(invalid="ignore")
-    def score_into(self, rows: Rows, out: Array) -> bool:
-        """Saves a copy of many classes' scores, if the product is all that they need."""
-        if self.has_gaps or type(rows) is not Dense or self._table.shape[1] != self._n_classes:
-            return False
-        return bool(np.isfinite(rows.values.dot(self._table, out=out)[:, 0]).all())
+    def score(self, rows: Rows, names: Names) -> Array:
+        """Leaves out NaN. It spoils a whole row of the product, which is quick to search."""
+        product = rows.dot(self._table)
+        if not np.isfinite(product[:, 0]).all():
+            product = split_missing(rows)[0].dot(self._table)
+        return logarithms.restore(product, self._n_classes)
 
     def log_likelihoods(self, used: Array | slice, counts: Array | float) -> Array:
         return logarithms.restore(counts * self._table[used], self._n_classes)
@@ -74,13 +49,6 @@ class LinearLikelihood:
             self.log_likelihoods(used, row[used, None]),
             lambda term: (features[used[term]], spell(row[used[term]], names)),
         )
-
-
-@np.errstate(invalid="ignore")
-def _dot_known(rows: Rows, table: Array) -> Array:
-    """Leaves out NaN. Any would spoil a whole row of the product, which is quicker to search."""
-    product = rows.dot(table)
-    return product if np.isfinite(product[:, 0]).all() else split_missing(rows)[0].dot(table)
 
 
 def log_frequencies(counts: Array, alpha: Array | float) -> Array:
@@ -124,15 +92,6 @@ class MultinomialNB(SmoothedNB[Sums]):
 
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features))
-
-    def _shared(self) -> LinearLikelihood | None:
-        likelihood: LinearLikelihood = self._likelihood
-        return likelihood.first_class if likelihood.has_gaps else None
-
-    def _joint(self, rows: Rows, names: Names, out: Array | None = None) -> Array:
-        if out is None or not self._likelihood.score_into(rows, out):
-            return super()._joint(rows, names, out)
-        return np.add(out, self._start, out=out) if self._start.any() else out
 
     def _quick_winners(self, rows: Rows) -> Array | None:
         winners: QuickWinners = self._likelihood.winners

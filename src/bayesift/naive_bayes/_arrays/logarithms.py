@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from bayesift.naive_bayes._arrays import loops
 from bayesift.naive_bayes._arrays.rows import Array
-
-_REMEMBERED = 1024
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -16,11 +13,8 @@ def log_shares(
 
     Where a total is 0 there is no data, and all outcomes are equally likely.
     """
-    shares = np.empty(counts.shape[::-1])
-    seen = np.full((_REMEMBERED, 2), np.nan)
-    loops.log_transposed(
-        np.ascontiguousarray(counts), np.full(len(shares), alpha, np.float64), seen, shares
-    )
+    shares: Array = np.add(counts.T, np.reshape(alpha, (-1, 1)), order="C")
+    np.log(shares, out=shares)
     shares -= np.log(totals)
     if not totals.all():
         np.copyto(shares, -np.log(n_outcomes), where=totals == 0)

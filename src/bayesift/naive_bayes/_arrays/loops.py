@@ -4,7 +4,6 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import log
 
 Doubles: Any = cython.typedef(cython.const[cython.double][::1])
 Table: Any = cython.typedef(cython.const[cython.double][:, ::1])
@@ -212,30 +211,6 @@ def log_normal(values: Table, curves: Curves, out: OutTable) -> None:
                         sum_a += curves[a, j, 2] - gap_a * gap_a * curves[a, j, 1]
                         sum_b += curves[b, j, 2] - gap_b * gap_b * curves[b, j, 1]
                 out[i, a], out[i, b] = sum_a, sum_b
-
-
-def log_transposed(counts: Table, alpha: Doubles, seen: OutTable, out: OutTable) -> None:
-    """Sets `out[j, c]` to log(`counts[c, j]` + `alpha[j]`).
-
-    Counts are mostly the same few, so `seen` remembers a power of 2 of them with their logs. It
-    starts as NaN.
-    """
-    c: cython.Py_ssize_t
-    j: cython.Py_ssize_t
-    tile: cython.Py_ssize_t
-    classes: cython.Py_ssize_t = len(counts)
-    mask: cython.Py_ssize_t = len(seen) - 1
-    impossible: cython.double = float("-inf")
-    with cython.nogil:
-        for tile in range(0, classes, 32):  # so many rows can be read side by side
-            for j in range(len(out)):
-                for c in range(tile, min(tile + 32, classes)):
-                    value: cython.double = counts[c, j] + alpha[j]
-                    place: cython.Py_ssize_t = cython.cast(cython.longlong, min(value, 1e15)) & mask
-                    if seen[place, 0] != value:
-                        seen[place, 0] = value
-                        seen[place, 1] = log(value) if value > 0 else impossible
-                    out[j, c] = seen[place, 1]
 
 
 def subtract_best(joint: OutTable, log_prior: Doubles) -> None:

@@ -20,7 +20,6 @@ Names: TypeAlias = Mapping[float, Any]  # the text or message that each of some 
 
 BLOCK_VALUES = 1 << 16
 _FEWEST_ROWS = 256  # in a block, as fewer would starve a matrix product
-_NARROW = 5
 FEW_CLASSES = 12  # with more, other ways of scoring are faster
 ONES: Array = np.empty(0)  # the loops read an empty array of values or weights as all ones
 
@@ -67,10 +66,6 @@ class Dense:
         loops.add_dense(self.values, labels.codes, labels.weights, sums)
 
     def dot(self, table: Array) -> Array:
-        if table.shape[1] <= _NARROW and self.values.size >= BLOCK_VALUES // 4:
-            # A general product first copies the rows, which costs more than a pass for each column.
-            by_column = np.matmul(self.values, np.ascontiguousarray(table.T)[:, :, None])
-            return np.ascontiguousarray(by_column[:, :, 0].T)
         product: Array = self.values.dot(table)
         return product
 
