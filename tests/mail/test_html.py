@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bayesift import Message
 from bayesift.mail.budget import WORK, Budget
 from bayesift.mail.html.properties import PROPERTIES, SIZES
-from bayesift.mail.html.reader import Reader
+from bayesift.mail.html.reader import PageReader
 from bayesift.mail.html.syntax import declarations
 from bayesift.mail.links import Links
 
@@ -132,7 +132,7 @@ def test_text_past_the_limits_is_read_whatever_its_style(costly):
 )
 def test_costly_styles_spend_the_budget_and_leave_the_text(costly):
     budget = Budget()
-    shown, _ = Reader(Links(budget), budget).read(f"{costly}<p>last".encode())
+    shown, _ = PageReader(Links(budget), budget).read(f"{costly}<p>last".encode())
     assert 0 <= budget.work < WORK // 2
     assert len(shown) < 300_000
     assert shown.endswith("last")
@@ -140,7 +140,7 @@ def test_costly_styles_spend_the_budget_and_leave_the_text(costly):
 
 def test_with_no_budget_left_a_pages_text_is_still_read():
     budget = Budget(work=0)
-    assert Reader(Links(budget), budget).read(b"<p>one</p><p hidden>two") == ("one two", "")
+    assert PageReader(Links(budget), budget).read(b"<p>one</p><p hidden>two") == ("one two", "")
 
 
 def test_what_only_outlook_shows_can_count_against_a_message():

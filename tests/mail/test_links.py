@@ -9,7 +9,7 @@ from publicsuffixlist import PublicSuffixList
 from bayesift import Message
 from bayesift.mail.budget import Budget
 from bayesift.mail.domains import registered_domain
-from bayesift.mail.html.reader import Reader
+from bayesift.mail.html.reader import PageReader
 from bayesift.mail.links import Links
 
 REAL = "https://pay.shop.example/a?b=c"
@@ -134,7 +134,7 @@ def test_the_domains_of_links_and_of_pictures_are_told_apart():
     links = Links(Budget())
     page = f"""<a href="{GOOGLE}"><img src=https://i.cdn.example/a></a><img src=cid:a>
         <form action=//b.example></form><a href=mailto:a@d.example>a</a>"""
-    Reader(links, Budget()).read(page.encode())
+    PageReader(links, Budget()).read(page.encode())
     links.add_written("see https://www.plain.example/a. or <http:///c.example>")
     assert links.link_domains == {"shop.example", "b.example", "plain.example", "c.example"}
     assert links.picture_domains == {"cdn.example"}

@@ -17,12 +17,12 @@ from bayesift.mail.parts import part as forms
 from bayesift.mail.parts.part import PAGE, PART_COST, PLAIN, Part, parameter
 from bayesift.mail.parts.tree import read_parts
 
-MAX_ATTACHMENTS = 12  # that are named
-MAX_DOCUMENTS = 3  # that are read
+MAX_ATTACHMENTS = 12  # whose names are evidence
+MAX_DOCUMENTS = 3  # whose text is read
 MAX_ENCLOSURE = 8  # messages within messages, which keeps the stack shallow
 LONGEST_NOTE = 200
 LITTLE_TEXT = 600  # characters besides blanks; with fewer, an attached document is the message
-_COPIES = 6  # that opening a message makes of it
+_COPIES = 6  # Opening an enclosed message copies its bytes this many times.
 _HEAD_BYTE_COST = 20
 _ENCODED_WORD_COST = 20 * MICROSECOND
 _ENCRYPTED = "encrypted"
@@ -34,9 +34,10 @@ _ALL, _SOME, _NONE = range(3)
 
 
 class Body:
-    """`text` is shown and `hidden` is not. `notes` are head lines for what is neither.
+    """`text` is shown and `hidden` is not. `notes` are lines on links and attachments.
 
-    All parts are found before any is read, so that a costly page cannot keep others shut.
+    All parts are found before any is read, so that a costly page cannot use up the budget for
+    finding the others.
     """
 
     documents: Any = None
@@ -89,7 +90,7 @@ class Body:
             self._note("part", " ".join(sorted(set(self._kinds))))
 
     def _make_do(self) -> None:
-        """With no text shown, the rest is read after all, unless a picture is the message."""
+        """If no text is shown, the hidden text takes its place, unless the message is a picture."""
         if self._pages is not None and self._pages.has_picture:
             self._unread = self._unread or "picture"
         self.hidden = self.hidden.strip()
@@ -191,7 +192,7 @@ class Body:
 
     def _page(self, page: bytes) -> str:
         if self._pages is None:
-            self._pages = _module("html.reader").Reader(self._link_list(), self._budget)
+            self._pages = _module("html.reader").PageReader(self._link_list(), self._budget)
         shown, hidden = self._pages.read(page)
         if hidden:
             self._hidden_texts.append(hidden)

@@ -1,4 +1,4 @@
-"""What a message says of its sender that no single header tells, as lines for the extract."""
+"""Notes on an unclear From header and on bounces, as lines for the extract."""
 
 import re
 
@@ -27,7 +27,7 @@ def sender_lines(head: Head, body: bytes) -> list[str]:
 
 
 def _anything_like_an_address(value: str) -> list[str]:
-    """Mail programs show the first or the last of them, so a long row loses its middle."""
+    """Of very many addresses, only the first and last are kept, as mail programs show those."""
     words = re.split(r"[\s<>,;:()]+", re.sub(r'["\\]', "", value))
     found = [word for word in words if "@" in word and len(word) <= _LONGEST_ADDRESS]
     del found[_MOST_ITEMS // 2 : -_MOST_ITEMS // 2]

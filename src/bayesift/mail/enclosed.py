@@ -74,8 +74,9 @@ def unwrapped(raw: bytes, budget: Budget) -> tuple[Head, bytes, Part, str]:
 def _filter_report(head: Head, root: Part) -> tuple[bytes, str] | None:
     """The original and the words around it, if the message is a report as SpamAssassin writes it.
 
-    Anybody can write one. So it must be brief and name the original's sender and subject, the
-    words around it are to count against it, and only the outer headers can vouch for the sender.
+    Anybody can write such a report. So it must be brief, and must name the original's sender and
+    subject. Its own words can only count against the message, and only its outer headers can prove
+    who sent it.
     """
     cover, original = root.children
     if ORIGINAL not in original.content_type or cover.form != PLAIN:

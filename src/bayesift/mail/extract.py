@@ -13,7 +13,9 @@ READ_LIMIT = 1_000_000  # characters of the text, and as many of the hidden text
 # Learning more of a long text made the filter no better, only larger and slower.
 _KEPT_START = 3000
 _KEPT_END = 1500
-_KEPT_WHOLE = 4700  # above those two and the gap, so that a kept text is never cut again
+# A text up to this length is stored whole. A text that was cut is shorter, and so is never cut
+# again.
+_KEPT_WHOLE = 4700
 _GAP = "\n[\N{HORIZONTAL ELLIPSIS} "
 HEAD_LIMIT = 32_000
 _PACKED_LIMIT = 1 << 20
@@ -60,7 +62,7 @@ class Extract:
 
     @property
     def judged(self) -> "Extract":
-        """The same with the text and links of its documents."""
+        """This extract, with the text and links of its attached documents added."""
         return self.documents.added_to(self) if self.documents else self
 
     @property
@@ -74,7 +76,11 @@ class Extract:
         return len(self.text) > _KEPT_WHOLE or _GAP in self.text
 
     def kept_text(self) -> str:
-        """Of a long text, both ends. A digest stands between, so that the middle tells it apart."""
+        """The text that is stored, which of a long text is its start and its end.
+
+        A checksum of the middle stands between them, so that texts with different middles still
+        differ.
+        """
         if len(self.text) <= _KEPT_WHOLE:
             return self.text
         from zlib import crc32
@@ -119,7 +125,7 @@ def with_lines(fields: Fields, lines: list[str]) -> Fields:
 
 
 def _zstandard() -> Any:
-    """This thread's contexts, as making one takes as long as packing a message."""
+    """This thread's compressors. Making new ones takes as long as packing a message."""
     if not hasattr(_per_thread, "compressor"):
         import zstandard
 

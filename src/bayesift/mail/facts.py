@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False
 """Facts about whether a message agrees with itself.
 
-Each holds a part of the message against the domain that its From address is registered under.
+Each compares a part of the message with the registered domain of its From address.
 They need no language, and little else tells a phishing copy from the notice that it copies.
 Extracts store the names, so a name keeps its meaning for good.
 """
@@ -16,7 +16,7 @@ import cython
 from bayesift.mail.domains import has_known_ending, registered_domain
 from bayesift.mail.extract import Fields
 
-# The first fact of every message that has any: all the others are only what the message claims.
+# A message's facts always start with this one. It says that nobody has verified the others.
 UNPROVEN = "unproven"
 _SHORTEST_WORD = cython.declare(cython.Py_ssize_t, 3)
 _SEARCHED = cython.declare(cython.Py_ssize_t, 3000)  # characters, at each end of a text
@@ -137,7 +137,7 @@ def _about_name(name: str, mailbox: str, brand: str) -> str:
         return "name_domain"
     if [word for word in telling if word in mailbox]:
         return "name_mailbox"
-    # A name in another script cannot be held against an address.
+    # A name in another script cannot be compared with an address.
     return "name_other" if [word for word in words if word.isascii()] else ""
 
 

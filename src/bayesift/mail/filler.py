@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False
-"""Finds the two ends of a long text, without letting runs that have no word use up the room."""
+"""Finds the start and the end of a long text. Long runs of spaces or symbols do not count."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ BLANKS_KEPT = cython.declare(cython.int, 4)
 
 
 def both_ends(text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> tuple[str, str, str]:
-    """The first `start` characters, the middle and the last `end`, which lose long blanks."""
+    """The first `start` characters, the middle, and the last `end` characters."""
     first, reached = _take(text, 0, len(text), 1, start)
     last, stopped = _take(text, len(text) - 1, reached - 1, -1, end)
     return first, text[reached : stopped + 1], last

@@ -24,8 +24,8 @@ _LONGEST_LINK_TEXT = cython.declare(cython.const[cython.int], 300)
 _LINK_COST = cython.declare(cython.longlong, 20 * MICROSECOND)
 _CHARACTER_COST = cython.declare(cython.const[cython.int], 200)
 
-# These stand before other people's links, so they say nothing about the sender. Any other host
-# that passes its visitors on is evidence, beside the host that it passes them to.
+# Mail filters wrap links in these hosts, so they say nothing about the sender. Any other host that
+# redirects is evidence, and so is the host that it redirects to.
 _WRAPPERS = (
     *(".safelinks.protection.outlook.com", ".protection.office365.us", ".protection.outlook.cn"),
     ".safelinks.protection.partner.outlook.cn",
@@ -42,7 +42,7 @@ _TARGET_PARAMETER = r"[?&](?:url|q|u|d|domain)=([^&#]++)"
 _BARE_LINK = r"(?://)?([\w-]++(?:\.[\w-]++)*\.[^\W\d][\w-]++(?:[/?#].*)?)"
 _PASSED_LINK = r"(?i)[=/?_*](https?(?::|%3A|%253A)[^&]*)"
 _PLAIN_HOST = "abcdefghijklmnopqrstuvwxyz0123456789-."
-# With one of these, a link's own words may not tell where it leads.
+# A link that contains one of these may lead elsewhere than it seems to.
 _CLUES = cython.declare(
     tuple, ("%", "@", "xn--", "/amp/", "/ck/", "url", "protect", ".ampproject.")
 )
@@ -245,7 +245,7 @@ def _unquoted(text: str) -> str:
 
 @cython.cfunc
 def _inner_link(rest: str, host: str) -> str:
-    """The same, for the wrappers that spell it in ways of their own."""
+    """The link that a wrapper holds, in whatever way that wrapper spells it."""
     if "urldefense" in host and rest.startswith("/v2/"):
         return _passed_link(rest.replace("-", "%").replace("_", "/"))
     if "urldefense" in host:

@@ -23,7 +23,10 @@ def short_references(data: bytes) -> str:
 
 
 def short_results(data: bytes) -> str:
-    """A sender can lengthen these with signatures, which must not push out DMARC's result."""
+    """Shortens an Authentication-Results header.
+
+    A sender can make it long with many signatures, so their results are the first to go.
+    """
     # Tabs stay, as they tell where the header was folded. A stray CR must not join two words.
     value = data.decode("utf-8", "replace").replace("\r\n", "").replace("\n", "")
     value = value.replace("\r", " ").strip(" \t")
@@ -38,7 +41,7 @@ def short_results(data: bytes) -> str:
 
 
 def _shortened(result: str) -> str:
-    """The start of a domain that is cut must not read as a whole one."""
+    """Marks a result that is cut, so that the start of a domain cannot pass for a whole domain."""
     return result if len(result) <= _LONGEST_ITEM else f"{result[:_LONGEST_ITEM]}?"
 
 

@@ -85,7 +85,7 @@ def decode_part(data: bytes, label: str, is_page: bool, raw: bytes, budget: Budg
 
 
 def page_in_utf8(data: bytes, label: str, raw: bytes, budget: Budget) -> bytes:
-    """The same for the HTML parser, which takes UTF-8. Most pages need no encoding again."""
+    """Like `decode_part`, but gives UTF-8 for the HTML parser. Most pages are in UTF-8 already."""
     if label == "utf-8":
         try:
             data.decode()
@@ -132,7 +132,7 @@ def decode_text(data: bytes, label: str, budget: Budget | None = None) -> str:
     if budget and not budget.spend(min(len(data), _FULL_SAMPLE) * _DETECTED_BYTE_COST):
         return text
     other = data.decode(_detect(data, _FULL_SAMPLE), "replace")
-    # A single-byte encoding accepts anything, so it cannot outdo text that mostly decodes.
+    # A single-byte encoding accepts any bytes, so its lack of errors proves nothing.
     if len(other) == len(data) and lost * 4 < len(text) - len(text.encode("ascii", "ignore")):
         return text
     return other if other.count("\ufffd") * 2 < lost else text
@@ -175,7 +175,7 @@ def _detect(data: bytes, length: int) -> str:
     sample = data[start - (start > 0) : start + length]
     detector = EncodingDetector()
     detector.feed(sample, last=False)
-    # The hint favours GBK and Big5 alike, as both are in use under that domain.
+    # The detector takes a country's domain as a hint. Singapore's favours both GBK and Big5.
     hint = b"sg" if _has_double_bytes(sample) else None
     return codec_of(detector.guess(tld=hint, allow_utf8=True).lower()) or "cp1252"
 

@@ -19,7 +19,7 @@ from bayesift.settings import Settings
 from bayesift.tokens import Tokenizer, Tokens
 
 PINNED_MARGIN = cython.declare(cython.double, 1.0)  # how far past its cut-off a label puts a score
-GTUBE_MARGIN = cython.declare(cython.double, 100.0)  # so that it tries a rejection too
+GTUBE_MARGIN = cython.declare(cython.double, 100.0)  # so high that GTUBE also tests rejection
 # The spam cut-off is more cautious while little ham is learned. It also is where spam outnumbers
 # ham, since everyday words then come to look like spam.
 FEW_HAM = cython.declare(cython.double, 26.0)
@@ -112,7 +112,7 @@ class Decision:
 
     @cython.cfunc
     def _persons_label(self) -> str:
-        """The user's own, or else the site's. Where people disagree, ham wins a tie."""
+        """The label that the user gave this message, or else the site's. Ham wins a tie."""
         said = self.stack.record(self.tokens)
         if self.stack.personal and (said.ham > 0 or said.spam > 0):
             own = Stack([*self.stack.personal]).record(self.tokens)

@@ -66,7 +66,7 @@ class Explanation(NamedTuple):
     terms: list[Term]
 
     def strongest(self, count: int = 10) -> tuple[list[Evidence], list[Evidence]]:
-        """The strongest phrases for spam, and for ham, without lone punctuation or trifles."""
+        """The strongest phrases for spam, and for ham, without punctuation or tiny weights."""
         readable = [x for x in self.evidence if has_meaning(x.text) and x.field not in (FACT, TERM)]
         for_spam = [item for item in readable if item.weight >= LEAST_WEIGHT]
         for_ham = [item for item in readable if item.weight <= -LEAST_WEIGHT]

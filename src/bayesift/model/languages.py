@@ -14,7 +14,11 @@ def language_key(language: str) -> int:
 
 @cache
 def counted_under(language: str) -> tuple[int, ...]:
-    """A text that is too short to tell is judged by all that is learned in the Latin script."""
+    """The keys under which a lesson is counted.
+
+    Every language in the Latin script also counts under `ANY_LATIN`, which stands for texts that
+    are too short to tell.
+    """
     if language == NO_LANGUAGE:
         return ()
     names = {language} if language in BY_SCRIPT.values() else {language, ANY_LATIN}

@@ -42,7 +42,7 @@ class Layer:
         self.is_whole = True  # else `load` must come before a look-up
 
     def add(self, tokens: Tokens, label: int, step: int, by_person: bool, sign: int = 1) -> None:
-        """Adds a message, or with `sign` -1 takes it away. `by_person` pins its label."""
+        """Adds a message, or with `sign` -1 takes it away. A person's label decides its verdict."""
         table = self.table
         ham, spam = (0, sign) if label == SPAM else (sign, 0)
         table.add(tokens.learned, label, step, sign)

@@ -45,7 +45,7 @@ class Unit(NamedTuple):
 
 
 def has_meaning(phrase: str) -> bool:
-    """Words and emoji have, and punctuation alone has none."""
+    """Whether it has a word or an emoji, and not only punctuation."""
     return any(
         char.isalnum() or (char >= _FIRST_PICTURE and unicodedata.category(char) == "So")
         for char in phrase

@@ -147,7 +147,7 @@ class Table:
         self._raise(cell + SQUARES, rows)
 
     def absorb(self, other: Table, rarest: cython.int = 0) -> None:
-        """Adds the sums of `other`, but for tokens that were counted under `rarest` times."""
+        """Adds the sums of `other`, except for tokens counted fewer than `rarest` times."""
         self._make_room(0 if rarest else other.used)
         source: cython.longlong
         cell: cython.longlong
@@ -287,7 +287,7 @@ def gather(tables: list[Any], wanted: Keys) -> array[int]:
         table = other
         if table.used == 0:
             continue
-        # With no branch between them, these loads wait for memory all at once.
+        # This loop only fetches the slots into the cache, which it can do many at a time.
         last: cython.longlong = _KEYS_APART * table.capacity - 1
         touched = 0
         for at in range(len(wanted)):

@@ -15,14 +15,14 @@ _NO_EVIDENCE = frozenset(
         # A forger writes these, and `senders` knows which to believe.
         *("authentication-results", "arc-authentication-results", "received-spf", "references"),
         *("claims", "returns"),
-        # A sender changes this for free.
+        # A spammer can change this at no cost.
         "content-transfer-encoding",
         "address",  # is read with `from`
         FACTS,  # are weighed apart
     )
 )
 # A list's server writes the same into all its mail, and so into spam that is sent through it.
-# Its address among the recipients says that once.
+# The list's address among the recipients is evidence enough of the list.
 _OF_A_LIST = ("list-id", "list-post", "mailing-list")
 _NO_EVIDENCE_ON_A_LIST = _NO_EVIDENCE.union(
     _OF_A_LIST, ("sender", "errors-to", "list-unsubscribe", "precedence")

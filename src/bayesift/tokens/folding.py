@@ -38,7 +38,7 @@ _PADDING = cython.declare(cython.int, 8)  # spaces past the end, so that loops c
 
 @cython.final
 @cython.cclass
-class Folder:
+class Normalizer:
     """After `read`, `entries` has the folded text, and `origins` where each entry stood."""
 
     entries: Any = cython.declare(object, visibility="readonly")
@@ -149,6 +149,6 @@ class Folder:
 
 def fold(text: str) -> tuple[str, array[int]]:
     """`text` in lowercase, simplified and undisguised, and where each character stood."""
-    folder: Folder = Folder(len(text))
-    count: cython.int = folder.read(text, 0, len(text))
-    return "".join([chr(folder.chars[at] & CODE) for at in range(count)]), folder.origins
+    normalizer: Normalizer = Normalizer(len(text))
+    count: cython.int = normalizer.read(text, 0, len(text))
+    return "".join([chr(normalizer.chars[at] & CODE) for at in range(count)]), normalizer.origins

@@ -83,7 +83,7 @@ class Tokens:
 
     @property
     def is_short(self) -> bool:
-        """Whether the text is all of one part, and has no room for padding."""
+        """Whether the text has only one part, and is too short to hold padding."""
         places: Places = self.places
         at: cython.Py_ssize_t
         if len(places) > _SHORT:

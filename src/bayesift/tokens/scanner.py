@@ -14,7 +14,7 @@ import cython
 from bayesift.mail.extract import FACTS, GIVEN_FIELD, Fields
 from bayesift.tokens import characters
 from bayesift.tokens.fields import evidence
-from bayesift.tokens.folding import Folder
+from bayesift.tokens.folding import Normalizer
 
 Numbers: Any = cython.typedef(cython.uint[::1])  # type: ignore
 Hashes: Any = cython.typedef(cython.ulonglong[::1])  # type: ignore
@@ -125,7 +125,7 @@ class Scanner:
     """The working space for texts of up to `longest` characters. Each thread needs its own."""
 
     longest = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    folder: Any
+    normalizer: Any
     chars: Numbers  # the folded field in hand
     count: cython.int
     field: cython.ulonglong
@@ -148,8 +148,8 @@ class Scanner:
 
     def __init__(self, longest: int) -> None:
         self.longest = longest = max(longest, LONGEST_FIELD)
-        self.folder = Folder(longest)
-        self.chars = self.folder.entries
+        self.normalizer = Normalizer(longest)
+        self.chars = self.normalizer.entries
         self.places = self.place_buffer = array("I", [0]) * (_MOST_PER_CHARACTER * (longest + 1))
         self.seen = array("I", [0])
         self.hash_buffer, self.script_buffer = array("Q"), bytearray()
@@ -179,14 +179,16 @@ class Scanner:
         is_whole: cython.bint = bool(parts) and parts[0][1] is kept
         self._read("text", kept, 0, len(kept))
         fingerprint: cython.ulonglong = self._words(True, is_whole)
-        # Mail has its headers instead, which padding does not sway. A sender alone is too little.
+        # Only a plain text is measured, as padding would change the measures of mail. A text with
+        # no more headers than From and To counts as a plain text.
         is_text: cython.bint = not is_mail or (with_marks and fields.keys().isdisjoint(_OF_MAIL))
         if is_text:
-            self.count = self.folder.close_up()
+            self.count = self.normalizer.close_up()
             self._measure()
             if self.count <= SHORT_TEXT:
                 self._letter_groups()
-                self.place_count = 0  # a passage would lack these, and so mislead
+                # A passage would lack the letter groups, so none is looked for.
+                self.place_count = 0
         text_places: cython.Py_ssize_t = self.place_count
         of_links, of_parts, of_headers = evidence(fields) if fields else ((), (), ())
         fingerprint += self._fields(of_links, False)
@@ -218,7 +220,7 @@ class Scanner:
 
     @cython.cfunc
     def _fields(self, spans: Any, with_marks: cython.bint) -> cython.ulonglong:
-        """Returns a sum over the content, of which the order of the headers is no part."""
+        """Emits the fields' tokens. Returns a hash of their content that ignores their order."""
         content: cython.ulonglong = 0
         words: cython.ulonglong
         marked: cython.ulonglong = 0
@@ -239,7 +241,7 @@ class Scanner:
                 self.field = _TEXT
                 self._words(True, False)
                 self.field = _SUBJECT
-                self.count = self.folder.close_up()
+                self.count = self.normalizer.close_up()
                 self._letter_groups()
         return content
 
@@ -254,7 +256,7 @@ class Scanner:
     def _read(
         self, name: str, text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t
     ) -> cython.void:
-        self.count = self.folder.read(text, start, end)
+        self.count = self.normalizer.read(text, start, end)
         self.field = _TEXT
         if self.tracer is not None:
             self.source = name, text
@@ -271,7 +273,7 @@ class Scanner:
             symbols += self.chars[at] & KIND == SYMBOL
             capitals += self.chars[at] & CAPITAL != 0
         self._make_room(_MEASURES)
-        # Twice each: as one token among hundreds, a measure would be learned too slowly.
+        # Each measure gives two tokens. As one among hundreds, it would be learned too slowly.
         for at in range(2):
             self._emit(_salted(LENGTH_SALT + at, _bucket(self.count)), OTHER, NO_WORD, 0, 0)
             self._emit_roughly(ROUGH_LENGTH_SALT + at, self.count)
@@ -309,7 +311,7 @@ class Scanner:
                 if entry & BREAK and with_places:
                     self._place(PASSAGE_END)
                 continue
-            # Who quotes a spam has not written one.
+            # Quoted lines form no passage, as good mail may quote a spam.
             self.is_placed = with_places and not entry & QUOTED
             self.has_quotes |= with_places != self.is_placed
             self._make_room(_MOST_PER_CHARACTER)
@@ -378,7 +380,8 @@ class Scanner:
             return True
         if not before and not after and gap & KIND == SPACE:
             return False  # two short words, as in "am I a"
-        # Amid another separator, as in "a f.r.e.e e-m.a.i.l", this one is real.
+        # Between letters that another separator parts, as in "a f.r.e.e e-m.a.i.l", this one ends a
+        # word.
         if before and (before == after or (at > start + 2 and before == self.chars[at - 3])):
             return False
         if after and after != gap and (gap & KIND == SPACE or after == self.chars[at + 5]):
@@ -412,7 +415,10 @@ class Scanner:
         start: cython.int,
         end: cython.int,
     ) -> cython.void:
-        """There must be room. It hardly branches, as new and seen tokens come unpredictably."""
+        """Adds a token, for which there must be room.
+
+        It avoids branches, because the processor cannot predict which tokens are new.
+        """
         token: cython.ulonglong = (_mix(value, self.field) >> 3 << 3) | sort
         slot: cython.uint = token >> 32 & self.seen_mask
         size: cython.uint = self.size
@@ -469,5 +475,5 @@ class Scanner:
     @cython.exceptval(check=False)
     def _trace(self, token: cython.ulonglong, start: cython.int, end: cython.int) -> cython.void:
         if end:
-            start, end = self.folder.origins[start], self.folder.origins[end - 1] + 1
+            start, end = self.normalizer.origins[start], self.normalizer.origins[end - 1] + 1
         self.tracer(token, *self.source, start, end, self.place_count if self.is_placed else -1)

@@ -89,7 +89,7 @@ class Tokenizer:
         return self.scan(extract, for_learning=True).learned
 
     def occurrences(self, extract: Extract) -> list[Occurrence]:
-        """Those of the tokens that would be learned. Their text is that of `extract.kept()`."""
+        """Where each token that would be learned stands in `extract.kept()`."""
         found: list[Occurrence] = []
 
         def note(token: int, field: str, source: str, start: int, end: int, _: int) -> None:
@@ -99,7 +99,7 @@ class Tokenizer:
         return found
 
     def occurrences_at(self, extract: Extract, places: range) -> list[Occurrence]:
-        """Those that a stretch of `Tokens.places` stands for."""
+        """Where each token of a stretch of `Tokens.places` stands in the text."""
         found: list[Occurrence] = []
 
         def note(token: int, field: str, source: str, start: int, end: int, place: int) -> None:
@@ -122,7 +122,7 @@ class Tokenizer:
 
 
 def with_signs(tokens: Tokens, extract: Extract) -> Tokens:
-    """Notes what decides a verdict whatever is learned."""
+    """Notes the two signs that can decide a verdict without any lessons."""
     tokens.has_gtube = GTUBE in extract.text
     tokens.is_unreadable = "unreadable" in extract.fields
     return tokens

@@ -22,12 +22,12 @@ def as_mail(raw: bytes, name: str) -> bytes:
     return mail
 
 
-def _identifying(message: mapi.Item) -> bytes:
+def _identifying(message: mapi.OutlookItem) -> bytes:
     """The mail that gives the file its identity. Ledgers store that, so this must never change."""
     charset = charset_of(message.number(mapi.CODE_PAGE)) or "iso-8859-15"
     body_charset = charset_of(message.number(mapi.BODY_CODE_PAGE)) or charset
 
-    def text(name: int, item: mapi.Item = message) -> str:
+    def text(name: int, item: mapi.OutlookItem = message) -> str:
         kind, data = item.values.get(name, (mapi.UNICODE, b""))
         codec = body_charset if kind == mapi.BINARY or name == mapi.PLAIN_BODY else charset
         try:

@@ -69,7 +69,7 @@ def cascaded(declared: tuple[str, ...], variables: dict[str, str], is_quirky: bo
 
 @lru_cache(maxsize=4096)
 def known_style(declared: tuple[str, ...], is_quirky: bool) -> Style:
-    """The same for a few declarations without variables. Mail repeats them from page to page."""
+    """A cached `cascaded`, for declarations without variables. Mail often repeats them."""
     return cascaded(declared, {}, is_quirky)
 
 

@@ -13,7 +13,7 @@ from bayesift.mail.budget import MICROSECOND, Budget
 from bayesift.mail.direction import END_OVERRIDE, OVERRIDES
 from bayesift.mail.html import cascade, elements, syntax, views
 from bayesift.mail.html.colours import BLACK, CURRENT, OF_BODY, UNKNOWN, WHITE, over
-from bayesift.mail.html.sheet import Sheet
+from bayesift.mail.html.sheet import StyleSheet
 from bayesift.mail.html.syntax import BLOCK_END
 from bayesift.mail.html.values import FAR, MEDIUM
 from bayesift.mail.links import Links, site_of
@@ -64,7 +64,7 @@ class _Look:
     given: dict[str, Any]
     is_removed: cython.bint
     is_invisible: cython.bint
-    is_outlined: cython.bint  # or otherwise painted so that its own colour does not tell
+    is_outlined: cython.bint  # An outline or a like effect shows the text whatever its colour.
     is_indented_away: cython.bint
     is_line_away: cython.bint
     opacity: cython.double
@@ -182,13 +182,13 @@ class _Element:
 
 @cython.final
 @cython.cclass
-class Reader:
+class PageReader:
     """Reads the pages of one message."""
 
     has_picture = cython.declare(cython.bint, visibility="readonly")
     asks_for_password = cython.declare(cython.bint, visibility="readonly")
     links: Any
-    sites: set[tuple[bool, str]]  # to which a further link or picture would add nothing
+    sites: set[tuple[bool, str]]  # those that are already noted
     budget: Any
     sheet: Any
     kinds: dict[Any, Any]
@@ -199,8 +199,8 @@ class Reader:
     for_outlook: list[str]
     line_open: cython.bint
     open: list[_Element]
-    begun: cython.Py_ssize_t  # how many of those have been styled
-    looks: list[list[_Look]]  # theirs in each view, as far as they were needed
+    begun: cython.Py_ssize_t  # how many of the open elements have been styled
+    looks: list[list[_Look]]  # their looks in each view, as far as needed
     link: Any  # the last `a` element, where it leads, and where its text starts
     target: str
     link_start: cython.Py_ssize_t
@@ -225,7 +225,7 @@ class Reader:
     def add_page(self, page: bytes) -> None:
         """Nearly every page is one piece. What the budget cannot pay for loses its tags."""
         data: bytes = syntax.without_open_comment(page)
-        self.sheet, self.line_open = Sheet(elements.has_quirks(data)), False
+        self.sheet, self.line_open = StyleSheet(elements.has_quirks(data)), False
         start = 0
         while start < len(data):
             end, longest, cost = syntax.piece_end(data, start, self.budget.work // 4)
@@ -272,7 +272,7 @@ class Reader:
     @cython.cfunc
     def add_text(self, text: str, is_first: cython.bint) -> None:
         if _is_blank(text):
-            # Layouts set no size between their columns, and spam does between letters.
+            # A space of size 0 parts a layout's columns, but between letters it is a disguise.
             if self.line_open and (not is_first or self.in_any_view(_TAKES_ROOM)):
                 self.shown.append(" ")
         elif self.in_any_view(_SEEN):
@@ -355,7 +355,11 @@ class Reader:
 
     @cython.cfunc
     def begin(self) -> None:
-        """Styles the open elements. It is put off, as at a line's start an empty one needs none."""
+        """Styles the open elements.
+
+        This is done late, because an element at the start of a line needs no style if it turns out
+        to be empty.
+        """
         while self.begun < len(self.open):
             begun: _Element = self.open[self.begun]
             self.begun += 1

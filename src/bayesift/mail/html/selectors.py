@@ -58,7 +58,7 @@ def parsed(selector: str, is_quirky: bool) -> Selector:
 
 
 def select(tree: Any, steps: list[str]) -> set[int]:
-    """The engine backtracks, which is exponential in a selector's length, so it goes stepwise."""
+    """Runs a selector step by step. Run whole, the engine can take exponential time."""
     together = 1 if ":" in steps[0] else 2  # a pseudo-class may itself count siblings
     found = tree.css("".join(steps[:together]))
     for step in steps[together:]:

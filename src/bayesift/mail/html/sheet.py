@@ -39,19 +39,20 @@ class _Rule:
     """One selector with its declarations."""
 
     selector: str
-    selectors: str  # the whole list, of which one bad selector spoils all
+    selectors: str  # the whole list, as one bad selector makes it all invalid
     block: str
     side: str  # "before" or "after", if it adds text to an element
     views: cython.int
     place: cython.int
     specificity: cython.longlong
-    is_plain: cython.bint  # the name under which it is filed is all that it asks for
+    is_plain: cython.bint  # the selector is only a tag, a class or an id
     declared: list[str] | None
-    with_sizes: list[str] | None  # the same, with those that matter only beside others
-    names_met: cython.Py_ssize_t  # how many the page had shown when one that it needs was missing
+    with_sizes: list[str] | None  # the same, with sizes and margins too
+    # The size of `StyleSheet.met` when a name that the selector needs was last found missing.
+    names_met: cython.Py_ssize_t
     parsed: Any
-    tree: Any  # on which it was run
-    matched: set[int] | None  # there; None stands for every element with its name
+    tree: Any  # the page on which the selector was last run
+    matched: set[int] | None  # in that page; None means every element with its name
 
 
 @cython.final
@@ -71,7 +72,7 @@ class Kind:
 
 @cython.final
 @cython.cclass
-class Sheet:
+class StyleSheet:
     """`work` is what may still be spent on a page's styles."""
 
     work = cython.declare(cython.longlong, visibility="public")

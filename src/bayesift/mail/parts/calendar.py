@@ -9,7 +9,7 @@ _PAGE = rf"(?im)^X-ALT-DESC{_PARAMETERS}:(.*)"
 
 
 def unfolded(content: bytes) -> bytes:
-    """A fold may split a character, so this comes before decoding."""
+    """Joins folded lines. A fold may split a character, so this comes before decoding."""
     return re.sub(rb"\r?\n[ \t]", b"", content)
 
 

@@ -31,14 +31,14 @@ _ENCODED_BYTE_COST = 15
 _COMPRESSED_BYTE_COST = 4 * MICROSECOND
 
 
-class Item:
+class OutlookItem:
     """A message, a recipient or an attachment. `values` has each property's type and bytes."""
 
     def __init__(self) -> None:
         self.values: dict[int, tuple[int, bytes]] = {}
-        self.recipients: list[Item] = []
-        self.attachments: list[Item] = []
-        self.embedded: Item | None = None  # the message that an attachment is
+        self.recipients: list[OutlookItem] = []
+        self.attachments: list[OutlookItem] = []
+        self.embedded: OutlookItem | None = None  # the message that an attachment is
 
     def data(self, name: int) -> bytes:
         return self.values.get(name, (0, b""))[1]
@@ -55,27 +55,27 @@ class Item:
 
     @property
     def charset(self) -> str:
-        """That of a message's strings that are not in Unicode."""
+        """The charset of a message's strings that are not in Unicode."""
         return charset_of(self.number(CODE_PAGE) or self.number(BODY_CODE_PAGE))
 
 
-def as_mail(message: Item, budget: Budget) -> bytes:
+def as_mail(message: OutlookItem, budget: Budget) -> bytes:
     head = without_mime_headers(message.text(HEADERS, message.charset, None))
     head = head or "".join(f"{name}: {value}\n" for name, value in _fields(message) if value)
     return head.encode(errors="replace") + as_entity(message, budget)
 
 
 def without_mime_headers(head: str) -> str:
-    """The headers that it arrived with still hold, but for those that tell how it was encoded."""
+    """Uses the headers that the message arrived with, except those that tell its encoding."""
     head = head.replace("\r", "").strip("\0\n").partition("\n\n")[0]
     head = re.sub(_MIME_HEADERS, "", f"{head}\n")
     return head.removeprefix("Microsoft Mail Internet Headers Version 2.0").lstrip("\n")
 
 
-def _fields(message: Item) -> Iterator[tuple[str, str]]:
+def _fields(message: OutlookItem) -> Iterator[tuple[str, str]]:
     """Headers for a message that never travelled as mail."""
 
-    def line(item: Item, *names: int) -> str:
+    def line(item: OutlookItem, *names: int) -> str:
         texts = (" ".join(item.text(name, message.charset).split()) for name in names)
         return next(filter(None, texts), "")
 
@@ -87,7 +87,7 @@ def _fields(message: Item) -> Iterator[tuple[str, str]]:
     yield "Subject", line(message, SUBJECT)
 
 
-def sent_date(message: Item) -> str:
+def sent_date(message: OutlookItem) -> str:
     if SENT not in message.values:
         return ""
     from datetime import UTC, datetime, timedelta
@@ -99,7 +99,7 @@ def sent_date(message: Item) -> str:
     return ""
 
 
-def as_entity(message: Item, budget: Budget) -> bytes:
+def as_entity(message: OutlookItem, budget: Budget) -> bytes:
     """A message's body and attachments, under the headers that tell how they are encoded."""
     parts = [_part(*_body(message, budget), budget)]
     for attachment in message.attachments:
@@ -121,7 +121,7 @@ def _part(content_type: str, content: bytes, budget: Budget) -> bytes:
     return f"Content-Type: {content_type}\nContent-Transfer-Encoding: base64\n\n".encode() + encoded
 
 
-def _body(message: Item, budget: Budget) -> tuple[str, bytes]:
+def _body(message: OutlookItem, budget: Budget) -> tuple[str, bytes]:
     """The type and content of the richest form, as that is what Outlook shows."""
     charset = charset_of(message.number(BODY_CODE_PAGE))
     kind, page = message.values.get(HTML_BODY, (0, b""))

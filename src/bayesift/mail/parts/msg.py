@@ -9,7 +9,7 @@ from olefile.olefile import OleDirectoryEntry
 
 from bayesift.mail.budget import Budget
 from bayesift.mail.parts import mapi
-from bayesift.mail.parts.mapi import Item
+from bayesift.mail.parts.mapi import OutlookItem
 
 _VALUE = "__substg1.0_"  # then a property's number and type
 _EMBEDDED = f"{_VALUE}{mapi.DATA:04X}{mapi.OBJECT:04X}"
@@ -19,8 +19,8 @@ _STREAM_ENDINGS = [f"{kind:04X}" for kind in (mapi.STRING, mapi.UNICODE, mapi.BI
 _TOP_HEADER, _EMBEDDED_HEADER, _OTHER_HEADER = 32, 24, 8
 
 
-def read(data: bytes) -> Item:
-    """The library raises whatever a damaged file leads it to."""
+def read(data: bytes) -> OutlookItem:
+    """For a damaged file, the library may raise any kind of exception."""
     file = OleFileIO(io.BytesIO(data))
     message = _item(file, file.root, [], _TOP_HEADER)
     if mapi.MESSAGE_CLASS not in message.values:
@@ -29,13 +29,13 @@ def read(data: bytes) -> Item:
 
 
 def output(files: list[bytes]) -> Iterator[bytes]:
-    """For `confined`."""
+    """The entry point that `confined` calls in its own process."""
     for data in files:
         yield mapi.as_mail(read(data), Budget())
 
 
-def _item(file: OleFileIO, storage: OleDirectoryEntry, path: list[str], header: int) -> Item:
-    item = Item()
+def _item(file: OleFileIO, storage: OleDirectoryEntry, path: list[str], header: int) -> OutlookItem:
+    item = OutlookItem()
     for entry in storage.kids:
         name, inner = entry.name, [*path, entry.name]
         if name == "__properties_version1.0":

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bayesift.mail.budget import MICROSECOND, Budget
 from bayesift.mail.parts import mapi
-from bayesift.mail.parts.mapi import Item
+from bayesift.mail.parts.mapi import OutlookItem
 from bayesift.mail.parts.part import PART_COST
 
 _SIGNATURE = b"\x78\x9f\x3e\x22"
@@ -34,10 +34,10 @@ def as_entity(data: bytes, budget: Budget) -> bytes:
     return mapi.as_entity(message, budget) if message else b""
 
 
-def _read(data: bytes, budget: Budget, depth: int) -> Item | None:
+def _read(data: bytes, budget: Budget, depth: int) -> OutlookItem | None:
     if not data.startswith(_SIGNATURE) or depth > mapi.DEEPEST:
         return None
-    message = Item()
+    message = OutlookItem()
     # What comes before any damage still counts.
     with suppress(struct.error, IndexError):
         for name, value in _attributes(data, budget):
@@ -53,11 +53,11 @@ def _read(data: bytes, budget: Budget, depth: int) -> Item | None:
             elif name == _NEXT_ATTACHMENT:
                 if not budget.spend(PART_COST):
                     break
-                message.attachments.append(Item())
+                message.attachments.append(OutlookItem())
             elif name == _RECIPIENTS:
                 rows = _Properties(value, budget)
                 for _ in rows.paid_for(rows.number(), PART_COST):
-                    message.recipients.append(Item())
+                    message.recipients.append(OutlookItem())
                     rows.read_into(message.recipients[-1])
     for attachment in message.attachments:
         kind, value = attachment.values.get(mapi.DATA, (0, b""))
@@ -86,7 +86,7 @@ class _Properties:
         self._budget = budget
         self._at = 0
 
-    def read_into(self, item: Item) -> None:
+    def read_into(self, item: OutlookItem) -> None:
         for _ in self.paid_for(self.number()):
             kind, name = struct.unpack("<HH", self._take(_WORD))
             if name >= _FIRST_NAMED:

@@ -23,7 +23,7 @@ _CONTAINER = rb":(?i:(?<=-type:)\s*+(?:(message/|multipart/digest|[\w/]{0,20}=\?
 _SMALL = 100_000  # bytes, on which the parser takes a quarter of a second at worst
 
 
-class _Damaged(Exception):
+class _NeedsSalvage(Exception):
     """The parser would lose text here, or take too long."""
 
 
@@ -49,14 +49,14 @@ def read_parts(
     try:
         data = head.encode(errors="replace") + body
         if not (is_outermost and len(data) < _SMALL):
-            # A costly body would leave nothing for its text, and `salvage` takes a single pass.
+            # Parsing a costly body would use up the budget for its text. `salvage` is cheaper.
             cost = _parsing_cost(data)
             if cost > WORK // 2 or not budget.spend(cost):
-                raise _Damaged
+                raise _NeedsSalvage
         part = _part_of(parse_email_tree(data, mode="lazy"), body, budget, MAX_NESTING)
         if part.children and _is_empty(part):
-            raise _Damaged
-    except (ParseError, _Damaged):
+            raise _NeedsSalvage
+    except (ParseError, _NeedsSalvage):
         return recovery.salvage(content_type, encoding, disposition, body, budget)
     return part
 
@@ -77,7 +77,7 @@ def _is_empty(part: Part) -> bool:
 
 
 def _joined(nodes: list[PyLazyMimePart]) -> Part:
-    """The texts of parts that there is no budget for, as one."""
+    """Joins the texts of the parts that the budget cannot pay for one by one."""
     part = Part("text/plain")
     leaves = (leaf for node in nodes for leaf in walk(node) if leaf.content_type[:5] == "text/")
     part.content = b"\n".join([leaf.content or b"" for leaf in leaves])
@@ -88,7 +88,7 @@ def _part_of(node: PyLazyMimePart, body: bytes, budget: Budget, depth: int) -> P
     kind = node.content_type
     if kind.startswith("multipart/"):
         if not node.children or not depth:
-            raise _Damaged
+            raise _NeedsSalvage
         part = Part(kind)
         for number, child in enumerate(node.children):
             if not budget.spend(PART_COST):
@@ -97,14 +97,14 @@ def _part_of(node: PyLazyMimePart, body: bytes, budget: Budget, depth: int) -> P
             part.children.append(_part_of(child, body, budget, depth - 1))
         return part
     if "/" not in kind or " " in kind:
-        raise _Damaged
+        raise _NeedsSalvage
     headers = node.headers
     part = recovery.named_part(kind, headers, node.filename, budget)
     if part.form:
         encoding = first_value(headers, "Content-Transfer-Encoding").lower()
         # The parser drops the 8-bit bytes that it meets in quoted-printable.
         if encoding == "quoted-printable" and not body.isascii():
-            raise _Damaged
+            raise _NeedsSalvage
         part.content = node.content or b""
         if encoding not in _PARSERS_OWN:
             part.content = recovery.transfer_decoded(part.content, encoding, budget)

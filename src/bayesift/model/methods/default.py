@@ -20,18 +20,21 @@ TEXT_WEIGHT = 0.85  # beside headers that count; alone, a text counts in full
 # is easily added to a spam, so the writer's own words count only in part.
 SPEAKS_FOR_WRITER = -0.5
 OWN_WORDS_WEIGHT = 0.3
-SAYS_FORWARD = -2.5  # makes up for the subject, which a forward copies too
+SAYS_FORWARD = -2.5  # A forward also copies the spam's subject, which this makes up for.
 PASSAGE_SIZE = 45  # in known tokens, of which a word gives up to two
-# Any text has a passage that is this much worse than the whole. Past that the passage counts
-# more and more, and at twice as much it counts alone.
+# Any text has a passage that scores this much higher than the whole. A passage that scores still
+# higher counts in part, and from twice this excess it replaces the whole.
 USUAL_EXCESS = 2.4
-EXCESS_WITH_FEW = 11.0  # weights that rest on little ham scatter more
-LEAST_HEARD = 2.0  # a passage that speaks less clearly of spam would only cast doubt on good mail
+EXCESS_WITH_FEW = 11.0  # is added while little ham is learned, as weights vary more
+# A passage that scores less than this is ignored, as it would only cast doubt on good mail.
+LEAST_HEARD = 2.0
 # Three missed spam that were learned as ham cost two points of catch, and a hundred cost sixty. So
 # mail that was merely kept teaches only if it is one of these.
 CLEARLY_HAM = -3.0  # or 0, for a user who reports missed spam
 CLEARLY_ORDINARY = -4.0  # beside the background, and by facts that no kept mail has moved
-FEW_WORDS_IN_SPAM = 0.4  # as in a new language, and then the headers must not speak of spam
+# So few of its words are known from spam, as in a new language. Its headers must then not suggest
+# spam.
+FEW_WORDS_IN_SPAM = 0.4
 
 
 class Default(Method):

@@ -42,7 +42,7 @@ class Method:
     only_counts = True  # then every step is 0
 
     def log_odds(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
-        """Those of the words and headers that would be learned of the message."""
+        """The log odds of the words and headers that would be learned of the message."""
         raise NotImplementedError
 
     def score(self, tokens: Tokens, sums: Sums, stack: Stack, standing: Standing) -> Score:

@@ -26,13 +26,14 @@ Counts: Any = cython.typedef(cython.int[::1])  # type: ignore
 SMOOTHING = cython.declare(cython.double, 0.04)
 RATE = cython.declare(cython.double, 0.9)
 DAMPING = cython.declare(cython.double, 0.00004)  # keeps a tiny surprise from making a full step
-UNKNOWN = cython.declare(cython.double, 4.0)  # an unknown token's part in the norm: doubt
+UNKNOWN = cython.declare(cython.double, 4.0)  # how much an unknown token pulls the score toward 0
 # Gibberish must not thin out a passage, so each is taken to have this many unknown tokens.
 UNKNOWN_IN_PASSAGE = cython.declare(cython.int, 50)
 VOTE = cython.declare(cython.double, 3.0)
 VOTE_DAMPING = cython.declare(cython.double, 100.0)
-MARGIN = cython.declare(cython.double, 2.0)  # a right verdict this close still teaches
-HAM_WITH_FIELD = cython.declare(cython.double, 5.0)  # after which the field counts in full
+MARGIN = cython.declare(cython.double, 2.0)  # a right verdict within this of 0 still teaches
+# Good messages with a field, after which it counts in full.
+HAM_WITH_FIELD = cython.declare(cython.double, 5.0)
 
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
@@ -151,7 +152,7 @@ class Scorer:
     @cython.ccall
     @cython.exceptval(check=False)
     def log_odds(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.double:
-        """Those of the tokens from `start` up to `end`."""
+        """The log odds of the tokens from `start` up to `end`."""
         self._clear()
         token: cython.Py_ssize_t
         for token in range(start, end):
@@ -159,7 +160,7 @@ class Scorer:
         return self._scaled(self.weights, self.votes)
 
     def log_odds_of(self, tokens: Places) -> float:
-        """Those of these distinct tokens."""
+        """The log odds of the tokens with these distinct numbers."""
         self._clear()
         at: cython.Py_ssize_t
         for at in range(len(tokens)):
@@ -269,7 +270,7 @@ class Scorer:
             weights[oldest] = self._weight(places[taken[at]], ratios[oldest])
             self._add(weights[oldest], ratios[oldest], 1)
             oldest = oldest + 1 if oldest + 1 < size else 0
-            # Most runs speak for ham, which shows without the dearer scaling.
+            # Most runs point to ham. Their sum shows that, without the slow scaling.
             if self.weights > 0 and (at + 1 - first >= size or at + 1 == end):
                 score = self._scaled(self.weights, self.votes)
                 if score > self.worst:

@@ -57,7 +57,8 @@ class Textbook(Method):
     def margin(self, tokens: Tokens, sums: Sums, stack: Stack) -> float:
         reach, drift = margin.margin_and_drift(stack)
         if drift and self.is_ready(stack):
-            # What the margin has not seen may all be bias, so spam must win by that share too.
+            # Spam that was learned after the margin was measured may bias every weight, so the
+            # margin grows by that share of the weights.
             sums = _learned(tokens, sums)
             weights = self.weights(sums, stack)
             unshared = self.combined(sums, stack) - loops.total(weights)

@@ -1,4 +1,4 @@
-"""How far good mail reaches toward spam under a method whose log odds are not calibrated.
+"""How high good mail can score under a method whose log odds are not calibrated.
 
 The textbook methods count correlated tokens many times over, and favour the larger class, so no
 fixed cut-off is safe. As they only count, a learned message can be left out exactly and scored
@@ -28,7 +28,8 @@ def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float
     # A user's few corrections are the hardest ham, and say less than the site's own margin.
     if len(ham) < _FEWEST_HAM or 2 * layer.messages[HAM] < all_ham or all_spam <= 0:
         return
-    score(ham[0])  # what this derives from the whole layer holds again after each turn
+    # This fills `layer.derived`, which is valid again after each message below is put back.
+    score(ham[0])
     derived = layer.derived
     scores = []
     for tokens in ham:
