@@ -319,10 +319,10 @@ def test_new_data_unlike_the_learned_is_named(table, tmp_path):
         assert re.search("'plan' is unlike .* 'pro', .* 'plus'", remark)
 
 
-@pytest.mark.parametrize("word", ["合计", "Grand Total"])
+@pytest.mark.parametrize("word", ["合计", "Total"])
 def test_totals_and_footnotes_are_kept_but_neither_learned_nor_predicted(table, tmp_path, word):
     rows = [HEADER, *customers()]
-    rows.insert(50, ["Subtotal", "", "", "1,000.5"])
+    rows.insert(50, ["华东", "小计", "", "1,000.5"])
     rows += [[word, "", "", 9999.5, "", "", 300, "", 48], [], ["注：余额单位为元", "", "2024"]]
     save(tmp_path / "a.csv", [*rows, ["Exported by the sales office"]])
     assert "from 120 rows" in table("fit a.csv --label churn --model other").out
@@ -334,7 +334,7 @@ def test_totals_and_footnotes_are_kept_but_neither_learned_nor_predicted(table, 
 
 
 def test_a_category_called_total_is_data(table, tmp_path):
-    rows = [[["Basic", "Total"][n % 2], n % 7, "", n % 2] for n in range(61)]
+    rows = [[["Total", "Basic", "Plus", "Average"][n % 4], n % 7, "", n % 2] for n in range(61)]
     save(tmp_path / "a.csv", [["plan", "calls", "spare", "label"], *rows])
     assert "from 61 rows" in table("fit a.csv --model other").out
 
@@ -398,3 +398,17 @@ def test_the_report_shows_the_columns_in_the_users_language(
     assert f'lang="{language}"' in page and f">{heading}</th>" in page
     assert {name for name, _ in rows} == {*HEADER[2:-1]}
     assert rows == sorted(rows, key=lambda row: -float(row[1]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [("是 Y yes 否 0 待定", "是 否 待定"), ("X Y 1 2", "X Y 1 2"), ("续约 續約 走", "续约 走")],
+)
+def test_spellings_of_one_label_are_one_class(table, tmp_path, labels, classes):
+    save(
+        tmp_path / "a.csv",
+        [["x", "label"], *([n % 5, x] for n, x in enumerate(labels.split() * 5))],
+    )
+    remarks = table("fit a.csv --model other").err
+    assert {*load("other").classes_} == {*classes.split()}
+    assert ("'Y' as '是'" in remarks) == ("是" in labels)

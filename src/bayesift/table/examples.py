@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesift.errors import InputError
 from bayesift.inputs.tables.table import Cell, cell_text, name_key
-from bayesift.naive_bayes.plain import Distinct, TextModel, label_keys
+from bayesift.naive_bayes.plain import Distinct, TextModel, label_keys, plain_value
 from bayesift.table import folder
 from bayesift.table.models import Array, Model, kinds_of, used
 from bayesift.table.sheet import Block, Sheet
@@ -159,6 +159,17 @@ class Examples:
                 f"{self.label_name!r} has more than {MAX_CLASSES:,} different values; "
                 "--label must name a column of classes"
             )
+
+    def remarks(self) -> list[str]:
+        joined = [
+            f"{written!r} as {label!r}"
+            for written, label in self._classes.items()
+            if plain_value(written) != plain_value(str(label))
+        ]
+        remarks = [f"took the label {', '.join(joined[:10])}"] if joined else []
+        if self.n_unlabelled:
+            remarks.append(f"left out {self.n_unlabelled:,} row(s) with no label")
+        return remarks
 
     def __iter__(self) -> Iterator[Batch]:
         self.n_unlabelled = n_labelled = 0

@@ -24,7 +24,7 @@ class Fitted(NamedTuple):
 
 
 def fit(examples: Examples, *, textbook: bool, **settings: Any) -> Fitted:
-    """A table that has only a text gets the filter's method, and any other a weight a column."""
+    """A table whose only column is a text gets the model of texts."""
     model: Model = (MixedModel if textbook else WeightedModel)(**settings)
     kinds = {} if textbook else _kinds_if_only_text(examples, settings)
     if kinds:

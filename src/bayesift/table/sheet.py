@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, zip_longest
 from operator import itemgetter
-from statistics import median
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.inputs.tables.layout import TOTAL, closing_rows, is_total
+from bayesift.inputs.tables.layout import SUBTOTAL, closing_rows, is_total
 from bayesift.inputs.tables.table import (
     Cell,
     Row,
@@ -98,8 +97,7 @@ class Sheet:
             self._n_blocks += 1
         if not self.n_rows:
             raise InputError(f"{self.name} has no rows of data")
-        usual = median(sum(not is_blank(x) for x in row.cells) for row in table.sample)
-        closing = (row.line for row in closing_rows(last, usual))
+        closing = (row.line for row in closing_rows(table.sample, last))
         self.note_lines = [] if self.is_json or is_folder else sorted({*self.note_lines, *closing})
 
     @property
@@ -151,12 +149,11 @@ class Sheet:
 
 
 def _subtotals(rows: list[Row], block: Block) -> list[int]:
-    """A category may be called Total too, but a sum leaves a cell empty, and is rare."""
+    """Unlike a row of data, a subtotal leaves some cell empty."""
     starts = (x for column in block.columns[:3] for x in column.cells if isinstance(x, str))
-    if not any(len(x) <= 40 and TOTAL.fullmatch(x) for x in starts):
+    if not any(len(x) <= 40 and SUBTOTAL.fullmatch(x) for x in starts):
         return []
-    lines = [line for line, cells in rows if any(map(is_blank, cells[1:])) and is_total(cells)]
-    return lines if 3 * len(lines) <= len(rows) else []
+    return [line for line, cells in rows if any(map(is_blank, cells)) and is_total(cells)]
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

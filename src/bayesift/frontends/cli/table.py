@@ -204,8 +204,7 @@ def _say(text: str) -> None:
 
 
 def _remark_on(examples: Examples, model: Model, giving_away: list[str]) -> None:
-    if examples.n_unlabelled:
-        _remark([f"left out {examples.n_unlabelled:,} row(s) with no label"])
+    _remark(examples.remarks())
     if (n_lone := int((model.class_count_ == 1).sum())) > max(len(model.classes_) / 2, 2):
         _remark([f"{n_lone:,} classes have one row; a label must be a class, not a measurement"])
     elif not isinstance(model, TextModel):

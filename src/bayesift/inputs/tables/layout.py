@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from statistics import median
 from typing import NamedTuple
 
 from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
 
 _MAX_TITLES = 50
 _NUMBER = re.compile(r"[-+(]?[$€£¥￥]?\.?\d[\d.,:/ -]*([eE][-+]?\d+)?[%)]?")
-TOTAL = re.compile(
-    r"(?i)\s*((.{1,30} )?(sub-?)?totals?|average|sum"
-    r"|.{0,10}[合总總小共]\s*[计計]|[汇匯][总總]|平均值?)[:：]?\s*"
+SUBTOTAL = re.compile(
+    r"\s*(.{1,30} Total|(?i:(sub-?|grand )total)"
+    r"|.{0,10}([合总總小共]\s*[计計]|[汇匯][总總]))[:：]?\s*"
 )
+_MAY_BE_TOTAL = re.compile(r"(?i)\s*(totals?|average|sum|平均值?)[:：]?\s*")  # or a category
 _FOOTNOTE = re.compile(
     r"(?i)\s*(\*+\s*\w"
     r"|(notes?|source|\w{0,4}([注註]|[说說]明|[来來]源|[制製]表人?|[单單]位))\s*\d?\s*[:：])"
@@ -51,21 +53,26 @@ def joined_header(rows: list[Row]) -> list[Cell] | None:
     return None if names == upper[:width] else names
 
 
-def is_total(cells: list[Cell]) -> bool:
-    """Whether a row is a word such as Total or 合计, and after it only numbers."""
-    first, *rest = (cell for cell in cells if not is_blank(cell))
-    is_sum = (_is_number(x) or str(x).strip() in ("-", "--", "/", "—") for x in rest)
-    return bool(TOTAL.fullmatch(str(first))) and bool(rest) and all(is_sum)
+def is_total(cells: list[Cell], heading: re.Pattern[str] = SUBTOTAL) -> bool:
+    """Whether a row has a heading such as 合计 near its start, and after that only numbers."""
+    filled = [cell for cell in cells if not is_blank(cell)]
+    ends = (end for end, cell in enumerate(filled[:3], 1) if heading.fullmatch(str(cell)))
+    rest = filled[next(ends, len(filled)) :]
+    return bool(rest) and all(_is_number(x) or str(x).strip() in "--/——" for x in rest)
 
 
-def closing_rows(last: list[Row], usual: float) -> list[Row]:
-    """The totals and footnotes that end a table whose rows usually have so many filled cells."""
+def closing_rows(first: list[Row], last: list[Row]) -> list[Row]:
+    """The totals and footnotes that end a table, given its first rows and its last."""
+    usual = median(sum(not is_blank(cell) for cell in row.cells) for row in first)
+    starts = Counter(x for cells in dict(first + last).values() for x in cells[:3])
     end = len(last)
     while end and usual >= 2:
         filled = [cell for cell in last[end - 1].cells if not is_blank(cell)]
+        is_new = starts[filled[0]] == 1 and _MAY_BE_TOTAL.fullmatch(str(filled[0]))
+        is_sum = is_new and is_total(filled, _MAY_BE_TOTAL)
         is_note = len(filled) < usual and _FOOTNOTE.match(str(filled[0]))
         is_sentence = len(filled) == 1 and usual >= 4 and not _is_number(filled[0])
-        if not (is_note or is_sentence or is_total(filled)):
+        if not (is_note or is_sentence or is_sum or is_total(filled)):
             break
         end -= 1
     # Rows that go on in this way from further up are data.

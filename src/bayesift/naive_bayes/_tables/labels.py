@@ -14,12 +14,15 @@ _QUANTITY = re.compile(r"\W{0,3}\d[\d.,:/-]*\D{0,3}")
 def label_keys(labels: Iterable[str]) -> dict[str, float | str]:
     """Gives the labels that are not missing a key, which all spellings of one class share.
 
-    Yes, Y, 1 and 是 are one class where every label says yes or no. A - may be a class beside +.
+    Yes, Y, 1 and 是 are one class, unless other classes are letters or numbers too. A - may be
+    a class beside +.
     """
     keys = {x: x if x in ("-", "--") else plain_value(x.removesuffix(".") or x) for x in labels}
     keys = {label: key for label, key in keys.items() if key == key}
     answers = {label: ANSWERS.get(str(key), key) for label, key in keys.items()}
-    return answers if set(answers.values()) <= {0, 1} else keys
+    others = (key for key in answers.values() if key not in (0, 1))
+    are_codes = any(not isinstance(key, str) or (len(key) == 1 and key.isascii()) for key in others)
+    return keys if are_codes else answers
 
 
 def doubts(classes: list[Any], giveaways: list[str]) -> list[str]:
