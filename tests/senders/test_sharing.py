@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from senders.letters import HAMS, PASS, SUPPLIER, judged, label, mail, rule, write
+from senders.letters import HAMS, LIST, PASS, SUPPLIER, judged, label, mail, rule, write
 from store.tools import query
 
 from bayesift import Filter
@@ -93,6 +93,14 @@ def test_a_wave_that_forges_an_address_which_others_keep_is_stopped(sharing):
     report(sharing, range(3), sender=SUPPLIER)
     assert sharing.check(copy(9, sender=SUPPLIER), user=USERS[9]).rule == "reported"
     assert sharing.check(copy(9, sender=SUPPLIER, checked=PASS), user=USERS[9]).label != "spam"
+
+
+def test_a_list_that_others_keep_protects_its_own_mail_and_not_a_wave_sent_through_it(sharing):
+    sharing.learn_kept(mail("member@a.example", HAMS[0], **LIST), user="ma")
+    report(sharing, range(3))
+    assert rule(sharing, "new@b.example", ENGLISH, **LIST) == "reported"
+    for sender in ("member@a.example", "issue7@lists.example"):
+        assert label(sharing, sender, ENGLISH, **LIST) != "spam"
 
 
 def test_a_copy_that_is_left_in_an_inbox_does_not_end_a_wave_but_a_rescue_does(sharing):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bayesift.mail.domains import in_ascii, registered_domain
 from bayesift.senders.sender import Sender
 
-# Semicolons in quotes and comments end nothing: a sender chooses what stands there.
+# A semicolon within quotes or a comment does not end a clause, as a sender can put one there.
 _PIECE = r'"(?:\\.|[^"\\])*+"?|\\.|[();]|[^"\\();]+'
 _PROPERTY = r'([\w./-]+) ?= ?((?:"(?:\\.|[^"\\])*+"?|[^\s"])*+)'
 # Each method that is read, and the properties that name the domain which its result is about.
@@ -41,7 +41,7 @@ _MISSING = Authentication(is_expected=True)
 
 
 def authenticate(sender: Sender, trusted: Collection[str]) -> Authentication:
-    """A pass counts only from a trusted server. A failure counts from any, as none forges one."""
+    """A pass counts only from a trusted server. A failure counts from any, as nobody fakes one."""
     if not (sender.results and (trusted or any("fail" in x.lower() for x in sender.results))):
         return _MISSING if trusted else _UNCHECKED
     reports = _reports(sender.results)
@@ -94,7 +94,7 @@ def _reports(headers: list[str]) -> dict[str, _Report]:
 
 
 def _has_failed(reports: list[_Report], domain: str) -> bool:
-    """An earlier hop is heard only on the methods that no later one has checked."""
+    """An earlier server's result counts only for a method that no later server has checked."""
     known: _Report = {}
     for report in reports:
         known = report | known

@@ -14,7 +14,7 @@ _GIVEN_IP = f"{GIVEN_FIELD}ip"
 
 
 class Sender:
-    """All of it is the sender's claim, but for the newest of `results` and `received`.
+    """The sender can forge all of this, except the first of `results` and of `received`.
 
     `address` is empty unless From names one clearly. The block list also covers `claims`: the
     addresses in an unclear From, or those that a program gave with a text.

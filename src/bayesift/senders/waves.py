@@ -1,7 +1,7 @@
-"""Tells whether several users have just reported copies of a message.
+"""Tells whether a message belongs to a wave: several users have just reported copies of it.
 
 Shared lessons reach the site's model only with its next refit, and a wave is over by then. So each
-report leaves a sketch of its text in the ledger, which every process reads at once.
+report leaves a sketch (a few hashes of its text) in the ledger, which every process reads at once.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from zlib import crc32
 from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
 from bayesift.ledger.users import without_suffix
+from bayesift.mail.domains import registered_domain
 from bayesift.senders import marks
 from bayesift.senders.standing import Arrival
 
@@ -34,7 +35,7 @@ _NOT_ITS_OWN = r"(?m)^>.*|(?<!\S)(?:--\s|[-_]{5})(?s:.*)"
 
 
 def sketch(text: str) -> list[bytes]:
-    """The smallest hashes of its pairs of words. Texts share these as they share the pairs."""
+    """The smallest hashes of its pairs of words (MinHash). Similar texts have most in common."""
     words = filter(None, re.findall(_WORD, re.sub(_NOT_ITS_OWN, "", text.lower())))
     hashes = {crc32(f"{a} {b}".encode()) for a, b in pairwise(words)}
     smallest = sorted(hashes)[:_SKETCH_SIZE] if len(hashes) >= _LEAST_PAIRS else []
@@ -51,7 +52,7 @@ class Waves:
 
     def follow(self, database: Database) -> None:
         newest = table.newest(database)
-        # A backup may have taken the ledger's place.
+        # The numbers go back when a backup is restored.
         after = max(self._read_to if self._read_to <= newest else 0, newest - _MOST_CHANGES_READ)
         for report in table.reports(database, REPORTED, after, time.time() - _LASTS, _MOST_REPORTS):
             self._reports[report.seq] = report
@@ -95,14 +96,16 @@ def _hashes(key: bytes) -> list[bytes]:
 
 
 def _real(database: Database, arrival: Arrival) -> Iterator[str]:
-    """The message's address and list, but not one that fails or lacks a pass that it once had."""
+    """The address and list whose good mail speaks for a message, as they do not look forged."""
     sender, checked = arrival.sender, arrival.checked
-    address = "" if checked.failed else sender.address
-    claims = {address: checked.passed, marks.about_list(sender.list_id): checked.list_passed}
+    claims = {sender.address: checked.passed}
+    # Spam comes through lists too, so a list speaks only for its own newsletters and for answers.
+    if sender.is_answer or registered_domain(sender.list_id) == registered_domain(sender.domain):
+        claims[marks.about_list(sender.list_id)] = checked.list_passed
     for subject in filter(None, claims):
-        is_missing = checked.is_expected and not (claims[subject] or arrival.is_internal)
+        has_no_pass = checked.is_expected and not (claims[subject] or arrival.is_internal)
         passes = table.of_everybody(database, marks.key(marks.about_passes(subject)))
-        if not (is_missing and any(mark == marks.PASSED for _, mark, _ in passes)):
+        if not (has_no_pass and any(mark == marks.PASSED for _, mark, _ in passes)):
             yield subject
 
 
