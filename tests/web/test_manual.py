@@ -90,6 +90,11 @@ def test_ui_shows_no_forgotten_message_and_an_old_tab_is_told_what_to_do(open_pa
         follow(page, "Review")
         expect(page.locator("#waiting")).to_contain_text("1 waiting")
         assert Message.parse(private).subject not in page.locator("main").inner_text()
+        (tmp_path / "other.eml").write_bytes(other)
+        run("forget", tmp_path / "other.eml")
+        page.reload()
+        expect(page.locator("main")).to_contain_text("dropped its copy")
+        assert Message.parse(other).subject not in page.locator("main").inner_text()
     with running(f"ui --port {port}") as process:
         line_with("http://", process)
         for address in (page.url, f"http://127.0.0.1:{port}/"):

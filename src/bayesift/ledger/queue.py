@@ -91,6 +91,12 @@ def note_erasure(connection: Connection, subject: bytes) -> None:
     )
 
 
+def last_forgetting(database: Database) -> float:
+    """When any process last forgot a message, or 0."""
+    found = database.query("SELECT time FROM erasures WHERE subject = ?", (ANY_MESSAGE,))
+    return float(found[0][0]) if found else 0.0
+
+
 class QueueRows:
     """One owner's queue."""
 

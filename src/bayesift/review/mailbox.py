@@ -5,11 +5,11 @@ from __future__ import annotations
 import heapq
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from bayesift.ledger import open_store
 from bayesift.ledger.browsing import labelled_among
-from bayesift.ledger.queue import QueueRows, Waiting
+from bayesift.ledger.queue import QueueRows, Waiting, last_forgetting
 from bayesift.ledger.schema import Database
 from bayesift.live.lesson import Lesson
 from bayesift.live.model import LiveModel
@@ -19,19 +19,30 @@ from bayesift.system.batches import batches
 MOST_LOADED = 1000
 
 
-class Mailbox(NamedTuple):
+@dataclass
+class Mailbox:
     """`unlabelled` counts the messages that lack a person's label, of which `loaded` are held."""
 
     database: Database
     loaded: int
     unlabelled: int
+    last_forgetting: float  # the latest in the store that this copy has followed
+    is_dropped: bool = False
+
+    def follow_forgetting(self, live: LiveModel, user: str | None) -> None:
+        """The store does not say which message another process forgot, so all must go."""
+        if not self.is_dropped and self.last_forgetting != last_forgetting(
+            live.store.ledger.database
+        ):
+            QueueRows(self.database, live.owner(user)).clear()
+            self.is_dropped = True
 
 
 def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -> Mailbox:
     """Keeps the most doubtful messages, or a random sample while the filter cannot tell."""
     owner = live.owner(user)
     can_tell = min(live.counts(user)) >= max(1, live.settings.min_learned)
-    now = time.time()
+    now, forgotten_at = time.time(), last_forgetting(live.store.ledger.database)
     seen: set[bytes] = set()
     kept: list[Waiting] = []
     unlabelled = 0
@@ -48,4 +59,4 @@ def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -
         kept = heapq.nsmallest(MOST_LOADED, kept, lambda row: (abs(row.log_odds), row.identity))
     database = open_store(":memory:").ledger.database
     QueueRows(database, owner).put(kept)
-    return Mailbox(database, len(kept), unlabelled)
+    return Mailbox(database, len(kept), unlabelled, forgotten_at)

@@ -30,6 +30,8 @@ class Review:
 
     def queue(self, mailbox: Mailbox | None = None) -> Queue:
         """The doubtful mail that recorders have kept, or else that of `mailbox`."""
+        if mailbox:
+            mailbox.follow_forgetting(self._live, self._user)
         return Queue(self._live, self._user, mailbox.database if mailbox else None)
 
     def load_mailbox(self, lessons: Iterable[Lesson]) -> Mailbox:
@@ -37,11 +39,16 @@ class Review:
 
     def forget(self, identity: bytes, mailbox: Mailbox | None) -> bool:
         """Unlearns a message, and drops it from the loaded `mailbox`. False if not learned."""
-        row = self._live.store.ledger.find(self._live.owner(self._user), identity)
-        if row and mailbox:
+        ledger = self._live.store.ledger
+        row = ledger.find(self._live.owner(self._user), identity)
+        if mailbox:
+            mailbox.follow_forgetting(self._live, self._user)
             with mailbox.database.writing() as connection:
-                queue.forget(connection, [identity], [row.extract])
-        return forget(self._live, self._user, [identity]) > 0
+                queue.forget(connection, [identity], [row.extract] if row else [])
+        was_learned = forget(self._live, self._user, [identity]) > 0
+        if mailbox:
+            mailbox.last_forgetting = queue.last_forgetting(ledger.database)
+        return was_learned
 
     def history(self, words: str, scope: Scope, limit: int) -> list[tuple[PastVerdict, Outlook]]:
         rows = history.find(self._live, words, self._user, limit, scope)
