@@ -26,6 +26,7 @@ from bayesift.ledger.senders import SEEN, Fact, add
 from bayesift.model.methods.method import Score
 from bayesift.model.standing import Standing
 from bayesift.senders import marks, past
+from bayesift.senders.sender import Sender
 
 FORM = "form@shop.example"
 HELD = ("unsure", "correspondent")
@@ -314,10 +315,10 @@ def test_answered_forgeries_do_not_waive_the_usual_pass(site, checked):
     assert rule(site) == "correspondent"
 
 
-def test_a_much_used_book_finds_the_same_and_follows_the_ledger(site):
-    write(site)
-    for number in range(150):
-        assert rule(site, f"{number}@new.example") == "score"
-    assert judged(site) == HELD
-    write(site, FORM)
-    assert judged(site, FORM) == HELD
+def test_noting_old_issues_again_does_not_bring_back_a_junked_newsletter(site):
+    old = [Message.parse(mail(text=text, **BULK)) for text in HAMS[:5]]
+    kept = [(Sender(message.extract), message.identity, "li") for message in old]
+    site.senders.note_kept(kept)
+    junk(site, 10, text=HAMS[6], **BULK)
+    site.senders.note_kept(kept)
+    assert rule(site, text=HAMMY, **BULK) == "junked"

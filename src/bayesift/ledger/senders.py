@@ -143,14 +143,6 @@ def about(
     return found
 
 
-def all_keys(database: Database, owner: str, most: int) -> set[bytes] | None:
-    """None if the owner has too many."""
-    found = database.query(
-        "SELECT DISTINCT key FROM senders WHERE owner = ? LIMIT ?", (owner, most)
-    )
-    return {key for (key,) in found} if len(found) < most else None
-
-
 def of_everybody(database: Database, key: bytes) -> list[tuple[str, str, float]]:
     """Each owner and fact about a key, and its first time. The index is read owner by owner."""
     return database.query(

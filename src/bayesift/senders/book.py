@@ -9,10 +9,6 @@ from bayesift.ledger import senders as table
 from bayesift.ledger.schema import Database
 from bayesift.senders import marks
 
-# A book that is much used reads all its keys once, after which a stranger costs no query.
-_QUERIES_BEFORE_KEYS = 100
-_MOST_KEYS = 20_000
-
 
 class Record(dict[str, list[tuple[float, int]]]):
     """For each mark about one subject: the times at which it was made, and how often at each."""
@@ -47,30 +43,16 @@ class Book:
         self.has_sent_mail = table.has_source(database, owner, table.SEEN)
         self._database = database
         self._records: dict[str, Record] = {"": NOTHING}
-        self._queries = 0
-        self._all_keys: set[bytes] | None = None
 
     def records(self, subjects: Sequence[str]) -> list[Record]:
         """The record of each subject. Those that are not cached are read in one query."""
         records = self._records
-        try:
-            return [records[subject] for subject in subjects]
-        except KeyError:
-            missing = {marks.key(x): x for x in subjects if x not in records}
-        found = dict.fromkeys(missing.values(), NOTHING)
-        for key, mark, time, count in self._read([*missing]):
-            found[missing[key]] = record = found[missing[key]] or Record()
-            record.add(mark, time, count)
-        records.update(found)
+        if missing := {marks.key(x): x for x in subjects if x not in records}:
+            found = {subject: Record() for subject in missing.values()}
+            for key, mark, time, count in table.about(self._database, self.owner, [*missing]):
+                found[missing[key]].add(mark, time, count)
+            records.update(found)
         return [records[subject] for subject in subjects]
-
-    def _read(self, keys: list[bytes]) -> list[tuple[bytes, str, float, int]]:
-        if self._all_keys is not None:
-            keys = [*self._all_keys.intersection(keys)]
-        self._queries += 1
-        if self._queries == _QUERIES_BEFORE_KEYS:
-            self._all_keys = table.all_keys(self._database, self.owner, _MOST_KEYS)
-        return table.about(self._database, self.owner, keys) if keys else []
 
 
 def consult(books: Sequence[Book], subjects: Sequence[str]) -> list[Record]:

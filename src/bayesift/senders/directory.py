@@ -15,7 +15,7 @@ from bayesift.senders import lists, marks, route
 from bayesift.senders.authentication import authenticate, server_of
 from bayesift.senders.book import Book
 from bayesift.senders.sender import Sender
-from bayesift.senders.standing import Arrival, for_all, is_trusted, standing, subjects_of
+from bayesift.senders.standing import Arrival, for_all, is_trusted, standing
 from bayesift.settings import Settings
 from bayesift.system.batches import batches
 
@@ -38,7 +38,7 @@ class Senders:
     ) -> None:
         self._store = store
         self._owner = owner
-        self._also_trusted: list[str] = []
+        self._also_trusted: set[str] = set()
         self._books: dict[str, Book] = {}
         self._uses = 0
         self._new_passes: set[tuple[str, str]] = set()
@@ -83,7 +83,7 @@ class Senders:
 
     def trust(self, server: str) -> None:
         """Adds to `trusted_servers` for this `Filter`. "" is a server that writes no id."""
-        self._also_trusted = [*{*self._also_trusted, server}]
+        self._also_trusted = self._also_trusted | {server}
         self._trusted = self._trusted | {server and server_of(server)}
 
     def note_sent(self, items: Iterable[Item], *, user: str | None = None) -> int:
@@ -164,12 +164,6 @@ class Senders:
                 self._waves = self._waves or Waves()
                 self._waves.follow(self._store.local.database)
             self._books, self._position = {}, position
-
-    def read_ahead(self, senders: Iterable[Sender], reader: Reader) -> None:
-        """Spares `standing` a query for each of these senders."""
-        subjects = [subject for sender in senders for subject in subjects_of(sender)]
-        for owner in reader:
-            self._book(owner).records(subjects)
 
     def standing(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Standing:
         """`is_incoming` says that a mail server is taking the message from outside."""

@@ -24,17 +24,13 @@ class Arrival(NamedTuple):
     is_internal: bool  # a colleague or the site's own server wrote it, and it never left the site
 
 
-def subjects_of(sender: Sender) -> list[str]:
-    """What is looked up for every message: its address, its list, and its display name."""
-    # Lists put their own address under a member's name.
-    named = () if sender.list_id else names.to_look_up(sender.name)
-    return [sender.address, marks.about_list(sender.list_id), *named]
-
-
 def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     """`books` are the user's and then the site's. `is_own` says that it has the user's address."""
     sender, checked = arrival.sender, arrival.checked
-    record, its_list, *namesakes = consult(books, subjects_of(sender))
+    # Lists put their own address under a member's name, so a name means nothing there.
+    named = () if sender.list_id else names.to_look_up(sender.name)
+    subjects = [sender.address, marks.about_list(sender.list_id), *named]
+    record, its_list, *namesakes = consult(books, subjects)
     entry, is_lists_entry = entry_for(sender, books)
     if entry == marks.ALLOWED_UNAUTHENTICATED:
         return Standing(is_allowed=True, is_verified=checked.passed)

@@ -46,25 +46,21 @@ class Waves:
     """The latest reports of all users."""
 
     def __init__(self) -> None:
-        self._reports: dict[int, table.Report] = {}  # by number, oldest first
-        self._with_hash: defaultdict[bytes, set[int]] = defaultdict(set)
+        self._reports: list[table.Report] = []  # oldest first
+        self._with_hash: dict[bytes, list[table.Report]] = {}
         self._read_to = 0
 
     def follow(self, database: Database) -> None:
         newest = table.newest(database)
         # The numbers go back when a backup is restored.
         after = max(self._read_to if self._read_to <= newest else 0, newest - _MOST_CHANGES_READ)
-        for report in table.reports(database, REPORTED, after, time.time() - _LASTS, _MOST_REPORTS):
-            self._reports[report.seq] = report
-            for each in _hashes(report.key):
-                self._with_hash[each].add(report.seq)
         self._read_to = newest
-        while len(self._reports) > _MOST_REPORTS:
-            oldest = self._reports.pop(next(iter(self._reports)))
-            for each in _hashes(oldest.key):
-                self._with_hash[each].discard(oldest.seq)
-                if not self._with_hash[each]:
-                    del self._with_hash[each]
+        if new := table.reports(database, REPORTED, after, time.time() - _LASTS, _MOST_REPORTS):
+            self._reports, with_hash = (self._reports + new)[-_MOST_REPORTS:], defaultdict(list)
+            for report in self._reports:
+                for start in range(0, len(report.key), 4):
+                    with_hash[report.key[start : start + 4]].append(report)
+            self._with_hash = with_hash
 
     def covers(self, database: Database, arrival: Arrival, is_doubted: bool) -> bool:
         """Whether enough users have reported copies, and nobody else wants its sender's mail."""
@@ -74,9 +70,8 @@ class Waves:
         shared = Counter(chain.from_iterable(self._with_hash.get(each, ()) for each in hashes))
         alike = [
             report
-            for seq, count in shared.items()
-            if (report := self._reports.get(seq))
-            and count >= _LEAST_ALIKE * max(len(hashes), len(report.key) // 4)
+            for report, count in shared.items()
+            if count >= _LEAST_ALIKE * max(len(hashes), len(report.key) // 4)
             and report.time > time.time() - _LASTS
         ]
         if len(alike) < REPORTERS:
@@ -89,10 +84,6 @@ class Waves:
             return True
         began = min(report.time for report in alike)
         return not any(_is_wanted(database, x, reporters, began) for x in _real(database, arrival))
-
-
-def _hashes(key: bytes) -> list[bytes]:
-    return [key[start : start + 4] for start in range(0, len(key), 4)]
 
 
 def _real(database: Database, arrival: Arrival) -> Iterator[str]:
