@@ -82,12 +82,13 @@ class Standing(NamedTuple):
         self, log_odds: float, score: "Score", ham_cutoff: float, spam_cutoff: float
     ) -> float:
         """Spam from a known sender has that sender's headers, so only its words can tell."""
-        if self.is_mixed:
-            words = score.words + score.background
-            # The headers can junk a message only if its words lean toward spam. One bad passage
-            # does not show that, nor do words of a kind of which little good mail is learned.
-            most = words if score.passage or score.background else spam_cutoff + 2 * words
-            log_odds = max(min(log_odds, most), words + min(self.past, 0.0))
+        if self.is_mixed and (score.passage or score.background):
+            # Good mail too can have one bad passage, or be of a kind that is hardly learned.
+            log_odds = min(log_odds, score.words + score.background)
+        elif self.is_mixed:
+            # It is junked only if its words lean toward spam, and good headers cannot save it.
+            most, least = spam_cutoff + 2 * score.words, score.words + min(self.past, 0.0)
+            log_odds = max(min(log_odds, most), least)
         # Words of spam make it at least unsure. The more the past earns, the less that takes.
         if self.past < 0 and score.words > max(0.0, spam_cutoff + self.past):
             return max(log_odds, (ham_cutoff + spam_cutoff) / 2)
