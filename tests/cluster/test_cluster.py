@@ -96,7 +96,8 @@ def test_commands_give_the_same_results_everywhere(dask, mail, tmp_path):
             run("check", "--json", "spam", "binary", mail / "ham", *options, cwd=mail, status=1),
         ]
         measured = run("evaluate", "--json", "texts.tsv", *where, cwd=mail)
-        return [(each.stdout, each.stderr) for each in (*done, measured)]
+        store = bytes(options[-1])
+        return [(each.stdout, each.stderr.replace(store, b"")) for each in (*done, measured)]
 
     alone = results(0, "--jobs", 1)
     assert json.loads(alone[1][0].splitlines()[0])["source"] == "spam@0"
