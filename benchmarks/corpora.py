@@ -12,7 +12,7 @@ def load(corpora: Path, name: str):
     path = corpora / name / "index" if (corpora / name).is_dir() else corpora / f"{name}.tsv"
     return [
         (Path(source).read_bytes() if text is None else text, label)
-        for source, label, text in read_labelled(str(path))
+        for source, label, text, _ in read_labelled(str(path))
     ]
 
 

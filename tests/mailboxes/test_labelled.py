@@ -26,7 +26,7 @@ def read(tmp_path):
                 file.write(content)
             else:
                 csv.writer(file, delimiter=separator).writerows(content)
-        return [example[1:] for example in read_labelled(str(tmp_path / "data"), **options)]
+        return [example[1:3] for example in read_labelled(str(tmp_path / "data"), **options)]
 
     return read
 
@@ -140,7 +140,7 @@ def test_workbook(tmp_path):
     for row in [["样本"], ["内容", "标签"], [HAM, 0], [10086, True]]:
         sheet.append(row)
     book.save(path := str(tmp_path / "data.xlsx"))
-    assert list(read_labelled(path, sheet="短信")) == [
+    assert [row[:3] for row in read_labelled(path, sheet="短信")] == [
         (f"{path}:3", "ham", HAM),
         (f"{path}:4", "spam", "10086"),
     ]
@@ -163,7 +163,7 @@ def test_index(tmp_path, text):
     for name in ("inmail.1", "我的 邮件"):
         (tmp_path / "data" / name).touch()
     (tmp_path / "full/index").write_bytes(text.encode())
-    assert list(read_labelled(str(tmp_path / "full/index"))) == [
+    assert [row[:3] for row in read_labelled(str(tmp_path / "full/index"))] == [
         (f"{tmp_path}/full/../data/inmail.1", "spam", None),
         (f"{tmp_path}/full/../data/我的 邮件", "ham", None),
     ]
@@ -176,7 +176,7 @@ def test_the_names_of_missing_messages_are_not_texts(read):
 def test_an_index_needs_no_table_reader():
     program = (
         "import sys; from bayesift.inputs.labelled.files import read_labelled\n"
-        "print(*next(read_labelled('-')))\n"
+        "print(*next(read_labelled('-'))[:3])\n"
         "assert not {'csv', 'json', 'chardetng_py', 'python_calamine'} & set(sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], input=b"spam /mail/1\n")
@@ -197,20 +197,20 @@ def test_examples_are_read_back(tmp_path_factory, pairs, form, order):
         else:
             rows = [row[::order] for row in [("label", "text"), *pairs]]
             csv.writer(file, delimiter=form).writerows(rows)
-    assert [example[1:] for example in read_labelled(str(path))] == pairs
+    assert [example[1:3] for example in read_labelled(str(path))] == pairs
 
 
 @pytest.mark.parametrize(("name", "count"), [("sms-en.tsv", 5574), ("sms-zh.tsv", 7730)])
 def test_public_tsv_files_read_line_for_line(corpora, name, count):
     lines = (corpora / name).read_text(encoding="utf-8").split("\n")[:-1]
     assert len(lines) == count
-    assert [f"{e.label}\t{e.text}" for e in read_labelled(str(corpora / name))] == lines
+    assert [f"{label}\t{text}" for _, label, text, _ in read_labelled(str(corpora / name))] == lines
 
 
 def test_public_csv_with_spilled_text(corpora):
     examples = list(read_labelled(str(corpora / "sms-en-kaggle.csv")))
-    assert Counter(example.label for example in examples) == {"ham": 4825, "spam": 747}
-    assert any("FML, PO Box 5249, MK17" in example.text for example in examples)
+    assert Counter(label for _, label, _, _ in examples) == {"ham": 4825, "spam": 747}
+    assert any("FML, PO Box 5249, MK17" in text for _, _, text, _ in examples)
 
 
 def test_the_files_shown_in_the_docs(read):

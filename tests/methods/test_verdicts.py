@@ -16,7 +16,7 @@ every_method = pytest.mark.parametrize("method", list(METHODS)[1:])
 def texts(corpora):
     found = list(read_labelled(str(corpora / "sms-zh.tsv")))
     random.Random(1).shuffle(found)
-    return [[text for _, label, text in found if label == wanted] for wanted in ("ham", "spam")]
+    return [[text for _, label, text, _ in found if label == wanted] for wanted in ("ham", "spam")]
 
 
 def trained(ham, spam, method, **settings):

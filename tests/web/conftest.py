@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from support import need
 
 from bayesift import Filter, Message
-from bayesift.frontends.web import create_app
+from bayesift.frontends.web.app import create_app
 from bayesift.samples import sample_mail
 
 QUIET = [

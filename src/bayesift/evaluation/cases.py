@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from contextlib import closing
-from email.utils import mktime_tz, parsedate_tz
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from bayesift.inputs.mailboxes.files import Piece
+from bayesift.inputs.mailboxes.stored import delivery_time
 from bayesift.ledger import open_store
 from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.schema import SITE
@@ -77,15 +77,5 @@ def _case(extract: Extract, label: int, identity: bytes, by_person: bool) -> Cas
     # One campaign sends the same text under many headers.
     text = b"".join(extract.text.lower().encode(errors="replace").split())
     wording = blake2b(text, digest_size=16).digest() if text else identity
-    return Case(label, identity, wording, _delivery_time(extract), by_person, extract)
-
-
-def _delivery_time(extract: Extract) -> float | None:
-    """The last server's word goes before the sender's, as spam often lies about its date."""
-    for text in (extract.field("received").rpartition(";")[2], extract.field("date")):
-        try:
-            if parts := parsedate_tz(text):
-                return mktime_tz(parts)
-        except (ValueError, OverflowError):
-            continue
-    return None
+    time = delivery_time(extract.field("received"), extract.field("date"))
+    return Case(label, identity, wording, time, by_person, extract)

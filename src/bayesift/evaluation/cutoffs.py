@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bayesift.model.decision import logit
 from bayesift.model.layer import HAM, SPAM
-from bayesift.model.verdict import Verdict
+from bayesift.model.verdict import SCORE_RULES, Verdict
 from bayesift.settings import Settings
 
 _STANDARD_ERRORS = 2  # by which a gain must exceed 0
@@ -18,7 +18,6 @@ _CANDIDATES = sorted(
     (round(1 - rest / 10**decimals, 12) for decimals in range(1, 10) for rest in (1, 2, 3, 5)),
     reverse=True,
 )
-_RULES_THAT_WEIGH_THE_SCORE = ("score", "forged", "past")
 
 Labelled = Sequence[tuple[int, Verdict]]
 
@@ -40,7 +39,7 @@ def suggest(
 
     The ham cut-off stays, as ham and unsure mail are both delivered and so cost the same.
     """
-    scored = [pair for pair in labelled if pair[1].rule in _RULES_THAT_WEIGH_THE_SCORE]
+    scored = [pair for pair in labelled if pair[1].rule in SCORE_RULES]
     junked_now, cost = _junked(scored), settings.false_positive_cost
 
     def gain_at(cutoff: float) -> float:

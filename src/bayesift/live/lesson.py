@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from uuid import UUID
 
     from bayesift.inputs.mailboxes.files import Piece
+    from bayesift.inputs.mailboxes.labels import Label as MailboxLabel
 
 MAX_ID = 1000
 
@@ -44,6 +45,12 @@ class Lesson(NamedTuple):
     def as_kept(self) -> Lesson:
         """Nobody complained of this message. It is left out if it may be spam all the same."""
         return self._replace(by_person=False, is_kept=True)
+
+    def with_label(self, label: MailboxLabel) -> Lesson:
+        """Takes over what a mailbox says about who gave the label, and how."""
+        return self._replace(
+            by_person=label.by_person, is_kept=label.is_kept, is_correction=label.is_rescue
+        )
 
     def as_correction(self) -> Lesson:
         """A person singled this message out. If it is ham, its sender becomes a correspondent."""

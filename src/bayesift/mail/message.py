@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from bayesift.mail.addresses import addresses
 from bayesift.mail.body import Body
 from bayesift.mail.budget import Budget
 from bayesift.mail.claims import sender_lines
@@ -87,6 +88,10 @@ class Message:
     def header(self, name: str) -> list[str]:
         """The value of each header of that name, unfolded and otherwise as written."""
         return header_values(self._head.raw, name) if self._head else []
+
+    def addresses(self, *names: str) -> set[str]:
+        """The addresses in all the headers of these names."""
+        return {each for name in names for value in self.header(name) for each in addresses(value)}
 
     @property
     def identity(self) -> bytes:

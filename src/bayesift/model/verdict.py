@@ -21,6 +21,7 @@ REASONS = {
     "past": "its sender's earlier mail tipped the balance",
     "score": "",
 }
+SCORE_RULES = ("score", "forged", "past")  # under these, the cut-offs decide the label
 
 
 class _Fields(NamedTuple):

@@ -21,7 +21,7 @@ from bayesift.live.model import LiveModel
 from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import Extract
 from bayesift.mail.message import Message
-from bayesift.model.verdict import Verdict
+from bayesift.model.verdict import SCORE_RULES, Verdict
 from bayesift.review.figures import band_of, days_counted
 from bayesift.review.history_rows import history_rows
 from bayesift.review.options import Options
@@ -42,7 +42,7 @@ _log = logging.getLogger(__name__)
 
 def is_doubtful(verdict: Verdict) -> bool:
     is_close = -MARGIN < verdict.log_odds < verdict.cutoff + MARGIN
-    return verdict.label == "unsure" or (is_close and verdict.rule in ("score", "forged", "past"))
+    return verdict.label == "unsure" or (is_close and verdict.rule in SCORE_RULES)
 
 
 class _Doubtful(NamedTuple):

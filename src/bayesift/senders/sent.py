@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 from email.utils import getaddresses
 
-from bayesift.mail.addresses import addresses
 from bayesift.mail.message import Message
 from bayesift.mail.recovery import decode_field
 from bayesift.senders import marks, names
@@ -33,7 +32,7 @@ def of_sent(message: Message, book: Book, suspect_ids: Collection[str]) -> marks
     """`book` is the user's. `suspect_ids` are of mail that was judged to be spam or forged."""
     if _is_automatic(message):
         return []  # it answers spam too
-    own = _addresses(message, "from")
+    own = message.addresses("from")
     message_id = "".join(message_ids(_first(message, "message-id"))[:1])
     its_id = marks.about_message(message_id)
     found = [(its_id, marks.SENT), *((address, marks.OWN) for address in own)]
@@ -44,7 +43,7 @@ def of_sent(message: Message, book: Book, suspect_ids: Collection[str]) -> marks
     if is_suspect or _asks_to_leave(message):
         return found
 
-    recipients = _addresses(message, "to", "cc", "bcc") - own
+    recipients = message.addresses("to", "cc", "bcc") - own
     recipients = {x for x in recipients if not _LEAVING_ADDRESS.match(x)}
     named = {
         address.lower(): decode_field(name)
@@ -70,10 +69,6 @@ def _borrows_name(address: str, name: str, book: Book) -> bool:
 
 def _first(message: Message, name: str) -> str:
     return "".join(message.header(name)[:1]).strip()
-
-
-def _addresses(message: Message, *headers: str) -> set[str]:
-    return {each for x in headers for value in message.header(x) for each in addresses(value)}
 
 
 def _asks_to_leave(message: Message) -> bool:

@@ -96,9 +96,7 @@ def run(args: argparse.Namespace) -> int:
                 print(f"bayesift: {printable(problem)}", file=sys.stderr)
 
         record = (lambda *_: None) if args.dry_run else recorder.record
-        watcher = Watcher(
-            spam_filter, account, state, record=record, tell=tell, dry_run=args.dry_run
-        )
+        watcher = Watcher(spam_filter, account, state, record, tell, args.dry_run)
         if account.watch:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             watcher.watch()

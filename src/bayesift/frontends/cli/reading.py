@@ -46,9 +46,9 @@ def labelled_pieces(
     path: str, args: argparse.Namespace, id_column: str | None = None
 ) -> Iterator[Piece]:
     from bayesift.inputs.labelled.fields import read_whole
-    from bayesift.inputs.labelled.files import read_records
+    from bayesift.inputs.labelled.files import read_labelled
 
-    records = read_records(path, args.sheet, args.label_column, args.text_column)
+    records = read_labelled(path, args.sheet, args.label_column, args.text_column)
     # It is read to its end now, as a bad row must not leave half a table learned.
     pieces, notes = read_whole(records, id_column, args.user)
     for note in notes:

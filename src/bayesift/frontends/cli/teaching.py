@@ -62,10 +62,9 @@ def _prepared(preparer: Preparer, example: Example, message: Message | None) -> 
     if message is None:
         head = head_of(item) if label.name and isinstance(item, bytes) else None
         return Prepared(source, piece.user, label.reason, sent_head=head)
-    lesson = preparer.lesson(message, label.name, piece.id)
-    if lesson.user != piece.user or lesson.by_person != label.by_person:
-        lesson = lesson._replace(user=piece.user, by_person=label.by_person)
-    lesson = lesson.as_kept() if label.is_kept else lesson
+    lesson = preparer.lesson(message, label.name, piece.id).with_label(label)
+    if lesson.user != piece.user:
+        lesson = lesson._replace(user=piece.user)
     text = item["text"] if isinstance(item, dict) else item if piece.id else None
     identity = Message.from_text(text).identity if isinstance(text, str) else None
     return Prepared(source, piece.user, label.reason, lesson, None, identity)

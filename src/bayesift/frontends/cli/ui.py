@@ -15,7 +15,7 @@ from bayesift.credentials import Caller
 from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
-from bayesift.frontends.web import create_app
+from bayesift.frontends.web.app import create_app
 from bayesift.review.mailbox import Mailbox
 from bayesift.system.terminal import printable
 

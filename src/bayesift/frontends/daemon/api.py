@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bayesift.errors import InputError
 from bayesift.frontends.daemon.queries import Query
 from bayesift.frontends.daemon.service import Service
-from bayesift.inputs.mailboxes.labels import RESCUED, Event, after_event
+from bayesift.inputs.mailboxes.labels import Event, after_event
 from bayesift.mail.message import Item, Message
 
 MAX_LISTED = 1000
@@ -58,24 +58,19 @@ async def sent(service: Service, query: Query) -> _Answer:
 async def moved(service: Service, query: Query) -> _Answer:
     raw, user = _message(query), query.user
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
-    spam_filter = service.filter
-    taught = await service.read_store(
-        lambda: spam_filter.internal.label_of(Message.parse(raw).identity, user=user)
+    taught = await service.reads.run(
+        lambda: service.filter.internal.label_of(Message.parse(raw).identity, user=user)
     )
     label = after_event(event, raw, taught or "")
     if label.name == "sent":
         await service.learn_sent(raw, user)
-    elif label.is_kept:
-        await service.learn_kept(raw, user)
-    elif label.name:
-        await service.learn(
-            [raw], label.name, user, by_person=label.by_person, is_correction=label == RESCUED
-        )
+    elif label.name:  # an event gives only labels that a person chose
+        await service.learn([raw], label.name, user, is_correction=label.is_rescue)
     return {"label": label.name, "reason": label.reason}
 
 
 async def list_senders(service: Service, query: Query) -> _Answer:
-    entries = await service.read_store(partial(service.filter.senders.list, user=query.user))
+    entries = await service.reads.run(service.filter.senders.list, user=query.user)
     return {"results": [entry._asdict() for entry in entries]}
 
 
@@ -89,20 +84,20 @@ async def change_senders(service: Service, query: Query) -> _Answer:
         change = partial(change, unauthenticated=True)
     elif waiver != "false":
         raise InputError("unauthenticated is true or false, and goes only with allow")
-    return {"done": bool(await service.write_store(change))}
+    return {"done": bool(await service.writes.run(change))}
 
 
 async def history(service: Service, query: Query) -> _Answer:
     words, limit = query.fields.get("words", ""), _count(query, "limit", 50)
-    found = await service.read_store(
-        partial(service.filter.history, words, user=query.user, limit=limit)
-    )
+    found = await service.reads.run(service.filter.history, words, user=query.user, limit=limit)
     return {"results": [verdict._asdict() for verdict in found]}
 
 
 async def status(service: Service, query: Query) -> _Answer:
-    ask = partial(service.filter.status, user=query.user, quick=not query.is_admin)
-    fields = (await service.read_store(ask)).as_dict()
+    found = await service.reads.run(
+        service.filter.status, user=query.user, quick=not query.is_admin
+    )
+    fields = found.as_dict()
     return fields if query.is_admin else {name: fields[name] for name in _SHOWN_TO_USERS}
 
 

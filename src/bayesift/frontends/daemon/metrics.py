@@ -6,16 +6,16 @@ import mmap
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate, product
+from types import SimpleNamespace
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
 )
-from prometheus_client.registry import Collector
 
 from bayesift.frontends.daemon.options import MAX_WORKERS, PROTOCOLS
 from bayesift.ledger.rows import Outcome
@@ -66,17 +66,8 @@ class Metrics:
     def exposition(self, status: Status | None) -> bytes:
         """The text that Prometheus reads. `status` is None if the store gave none."""
         totals = [sum(self._cells[column::_WIDTH]) for column in range(_WIDTH)]
-        registry = CollectorRegistry()
-        registry.register(_Fixed([*_counters(totals), *_gauges(status)]))
-        return generate_latest(registry)
-
-
-class _Fixed(Collector):
-    def __init__(self, families: list[Metric]) -> None:
-        self._families = families
-
-    def collect(self) -> list[Metric]:
-        return self._families
+        families = [*_counters(totals), *_gauges(status)]
+        return generate_latest(SimpleNamespace(collect=lambda: families))
 
 
 def _counters(totals: list[float]) -> Iterator[Metric]:

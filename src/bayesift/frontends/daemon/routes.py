@@ -19,7 +19,7 @@ from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.openapi import describe_api
 from bayesift.frontends.daemon.queries import JSON, HttpRefusal, parse_query
 from bayesift.frontends.daemon.service import Service
-from bayesift.frontends.web import create_app
+from bayesift.frontends.web.app import create_app
 
 _Headers = dict[bytes, bytes]
 _Respond = Callable[[Scope, Receive], Awaitable[ASGIApp]]
@@ -110,7 +110,7 @@ class _Site:
         if self._heartbeats.is_any_stalled():
             return _json({"error": "a worker does not answer"}, 503)
         try:
-            await self._service.use_model(partial(self._service.filter.check, "health"))
+            await self._service.fits.run(self._service.filter.check, "health")
         except BayesiftError as error:
             self._service.note("http", error)
             return _json({"error": "it cannot judge; see the daemon's log"}, 503)
@@ -118,9 +118,7 @@ class _Site:
 
     async def metrics(self, scope: Scope, receive: Receive) -> Response:
         try:
-            status = await self._service.read_store(
-                partial(self._service.filter.status, quick=True)
-            )
+            status = await self._service.reads.run(self._service.filter.status, quick=True)
         except BayesiftError:
             status = None
         return Response(self._service.metrics.exposition(status), media_type=CONTENT_TYPE_LATEST)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -43,10 +42,10 @@ class Service:
         self._open_filter = open_filter
         self._filter: Filter | None = None
         self._large_work = Threads("large work")  # one bounds the memory that parsing takes
-        self._reads = Threads("reads")
-        self._writes = Threads("writes")
-        self._fits = Threads("fits", _FITS_AT_ONCE)
-        self._threads = (self._large_work, self._reads, self._writes, self._fits)
+        self.reads = Threads("reads")
+        self.writes = Threads("writes")
+        self.fits = Threads("fits", _FITS_AT_ONCE)  # for work that may have to fit a model
+        self._threads = (self._large_work, self.reads, self.writes, self.fits)
         self._gathering = Gathering()
         self._commits = GroupCommit(self._commit)
 
@@ -75,16 +74,6 @@ class Service:
         if size <= SMALL:
             return guarded(function, *arguments)
         return await self._large_work.run(function, *arguments)
-
-    async def read_store(self, function: Callable[[], _Result]) -> _Result:
-        return await self._reads.run(function)
-
-    async def use_model(self, function: Callable[[], _Result]) -> _Result:
-        """The model may have to be fitted first, which must hold up nobody else."""
-        return await self._fits.run(function)
-
-    async def write_store(self, function: Callable[[], _Result]) -> _Result:
-        return await self._writes.run(function)
 
     async def check(
         self,
@@ -131,7 +120,7 @@ class Service:
             await asyncio.sleep(0)
         await self.compute(size, judge_rest, False)
         if len(judged) < len(items):
-            await self._fits.run(judge_rest, True)
+            await self.fits.run(judge_rest, True)
         for verdict, seconds in judged:
             self.metrics.count("verdicts", protocol, verdict.label)
             self.metrics.time_check(seconds)
@@ -149,7 +138,7 @@ class Service:
 
     async def explain(self, item: Item, user: str | None) -> Explanation:
         extract = await self.compute(_size([item]), as_extract, item)
-        return await self.use_model(partial(self.filter.explain, extract, user=user))
+        return await self.fits.run(self.filter.explain, extract, user=user)
 
     async def learn(
         self,
@@ -157,25 +146,24 @@ class Service:
         label: str,
         user: str | None,
         id: str | None = None,
-        by_person: bool = True,
         is_correction: bool = True,
     ) -> list[Outcome]:
         """Returns once it is on disk."""
         await self._gathering.wait()
-        preparer = guarded(partial(self.filter.internal.preparer, user=user, by_person=by_person))
+        preparer = guarded(self.filter.internal.preparer, user=user)
         lessons = (
             preparer.lesson(x, label, id)._replace(is_correction=is_correction) for x in items
         )
         return await self._commits.add(await self.compute(_size(items), list, lessons))
 
     async def _commit(self, lessons: list[Lesson]) -> list[Outcome]:
-        outcomes = await self.write_store(partial(self.filter.internal.learn_lessons, lessons))
+        outcomes = await self.writes.run(self.filter.internal.learn_lessons, lessons)
         for outcome in outcomes:
             self.metrics.count("lessons", outcome)
         return outcomes
 
     async def learn_kept(self, item: Item, user: str | None) -> Outcome | None:
-        outcome = await self.write_store(partial(self.filter.learn_kept, item, user=user))
+        outcome = await self.writes.run(self.filter.learn_kept, item, user=user)
         if outcome:
             self.metrics.count("lessons", outcome)
         return outcome
@@ -194,13 +182,13 @@ class Service:
                     spam_filter.learn_sent(item, user=alias)
             return spam_filter.learn_sent(item, user=user)
 
-        is_noted = await self.write_store(note)
+        is_noted = await self.writes.run(note)
         if is_noted:
             self.metrics.count("sent")
         return is_noted
 
     async def forget(self, item: Item | None, user: str | None, id: str | None) -> bool:
-        return await self.write_store(partial(self.filter.forget, item, user=user, id=id))
+        return await self.writes.run(self.filter.forget, item, user=user, id=id)
 
     def note(self, protocol: str, error: BayesiftError, queue_id: str = "") -> None:
         """Counts a request that failed. The cause of a refusal may quote it, so is not logged."""

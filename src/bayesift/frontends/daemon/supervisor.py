@@ -23,7 +23,7 @@ from bayesift.frontends.daemon.logs import log, start_logging
 from bayesift.frontends.daemon.metrics import ROWS, Metrics
 from bayesift.frontends.daemon.options import Setup, read_setup
 from bayesift.frontends.daemon.service import Service
-from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, run_worker
+from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, Worker
 from bayesift.review.options import Options as ReviewOptions
 from bayesift.samples import sample_mail
 
@@ -160,9 +160,8 @@ class _Supervisor:
             self._metrics.use_row(row)
             reopen = partial(self._open_filter, config="", **vars(self._setup.settings))
             with closing(Service(reopen, self._setup, self._metrics)) as service:
-                run_worker(
-                    service, self._listeners, self._heartbeats, row, self._lifeline[0], announce
-                )
+                worker = Worker(service, self._listeners, self._heartbeats, row)
+                worker.run(self._lifeline[0], announce)
             status = 0
         except BayesiftError as error:
             log.error("%s", error)

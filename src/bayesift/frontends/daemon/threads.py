@@ -28,16 +28,15 @@ class Threads:
         self._pool = ThreadPoolExecutor(count, name)
         self._busy_since: dict[int, float] = {}
 
-    async def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, self._timed, function, *arguments)
+    async def run(self, function: Callable[..., _Result], *values: Any, **named: Any) -> _Result:
+        def timed() -> _Result:
+            self._busy_since[get_ident()] = monotonic()
+            try:
+                return guarded(function, *values, **named)
+            finally:
+                del self._busy_since[get_ident()]
 
-    def _timed(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        self._busy_since[get_ident()] = monotonic()
-        try:
-            return guarded(function, *arguments)
-        finally:
-            del self._busy_since[get_ident()]
+        return await asyncio.get_running_loop().run_in_executor(self._pool, timed)
 
     def is_stuck(self) -> bool:
         return any(monotonic() - x > STUCK_SECONDS for x in self._busy_since.copy().values())
@@ -46,10 +45,10 @@ class Threads:
         self._pool.shutdown(cancel_futures=True)
 
 
-def guarded(function: Callable[..., _Result], *arguments: Any) -> _Result:
+def guarded(function: Callable[..., _Result], *values: Any, **named: Any) -> _Result:
     """Raises only `BayesiftError`."""
     try:
-        return function(*arguments)
+        return function(*values, **named)
     except BayesiftError:
         raise
     except BaseException as error:  # a panic in a library is no Exception

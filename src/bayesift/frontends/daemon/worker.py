@@ -28,23 +28,7 @@ STOP_SECONDS = 30
 RETIRE_SECONDS = 600
 
 
-def run_worker(
-    service: Service,
-    listeners: list[Listener],
-    heartbeats: Heartbeats,
-    row: int,
-    lifeline: int,
-    announce: Callable[[], object],
-) -> None:
-    """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
-    try:
-        service.filter.internal.load()
-    except StoreError as error:
-        log.error("%s", error)
-    uvloop.run(_Worker(service, listeners, heartbeats, row).serve(lifeline, announce))
-
-
-class _Worker:
+class Worker:
     def __init__(
         self, service: Service, listeners: list[Listener], heartbeats: Heartbeats, row: int
     ) -> None:
@@ -56,7 +40,15 @@ class _Worker:
         self._servers: list[asyncio.Server] = []
         self._deadline = float("inf")
 
-    async def serve(self, lifeline: int, announce: Callable[[], object]) -> None:
+    def run(self, lifeline: int, announce: Callable[[], object]) -> None:
+        """Serves until it is told to end, or until `lifeline` closes as the supervisor dies."""
+        try:
+            self._service.filter.internal.load()
+        except StoreError as error:
+            log.error("%s", error)
+        uvloop.run(self._serve(lifeline, announce))
+
+    async def _serve(self, lifeline: int, announce: Callable[[], object]) -> None:
         loop = asyncio.get_running_loop()
         connections = self._connections
         loop.set_exception_handler(_log_stray_error)

@@ -21,6 +21,7 @@ from bayesift.frontends.imap.account import AccessError, Account, Secret
 from bayesift.frontends.imap.replies import Fetched, Listed, Summary
 from bayesift.inputs.mailboxes.flags import MOVED_KEYWORD
 from bayesift.mail.framing import MAX_MESSAGE
+from bayesift.system.batches import batches
 from bayesift.system.version import VERSION
 
 Refused = imaplib.IMAP4.error
@@ -285,9 +286,7 @@ def _verifying_context(ca_file: str) -> ssl.SSLContext:
 
 
 def _batches(uids: Iterable[int]) -> Iterator[list[int]]:
-    ordered = sorted(uids)
-    for start in range(0, len(ordered), _UIDS_A_COMMAND):
-        yield ordered[start : start + _UIDS_A_COMMAND]
+    return batches(sorted(uids), _UIDS_A_COMMAND)
 
 
 def _by_size(sizes: dict[int, int]) -> Iterator[list[int]]:

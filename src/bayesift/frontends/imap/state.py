@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from operator import attrgetter
@@ -16,6 +16,7 @@ from bayesift.errors import BayesiftError, StoreError
 from bayesift.frontends.imap.account import Account
 from bayesift.frontends.imap.connection import Status
 from bayesift.inputs.mailboxes.flags import UNRECORDED
+from bayesift.system.files import touch
 from bayesift.system.locks import file_lock
 
 FORMAT = 2
@@ -173,9 +174,12 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
     )
     try:
         with ExitStack() as stack:
-            if not dry_run and not stack.enter_context(file_lock(_private(lock), wait=0)):
-                raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
-            address = ":memory:" if dry_run else _private(path)
+            if not dry_run:
+                touch(lock)
+                if not stack.enter_context(file_lock(lock, wait=0)):
+                    raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
+                touch(path)
+            address = ":memory:" if dry_run else path
             database = stack.enter_context(closing(sqlite3.connect(address, timeout=60)))
             if dry_run and folder and os.path.exists(path):
                 with closing(sqlite3.connect(path, timeout=60)) as stored:
@@ -190,9 +194,3 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
         raise StoreError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:
         raise StoreError(f"{path} is damaged ({error}); delete it to start afresh") from error
-
-
-def _private(path: str) -> str:
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    return path

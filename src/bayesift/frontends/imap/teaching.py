@@ -17,6 +17,7 @@ from bayesift.inputs.mailboxes.files import Piece
 from bayesift.inputs.mailboxes.labels import Label
 from bayesift.inputs.parallel.workers import cores, spread
 from bayesift.mail.framing import MAX_MESSAGE
+from bayesift.system.batches import batches
 
 if TYPE_CHECKING:
     from bayesift.live.lesson import Lesson, Preparer
@@ -42,8 +43,8 @@ def teach(this_round: Round) -> None:
     rescues = [each for each in due if each.label == labels.RESCUED]
     others = [each for each in due if each.label not in (labels.WRITTEN, labels.RESCUED)]
     for step, some in ((_learn, rescues), (_note_sent, sent), (_learn, others)):
-        for start in range(0, len(some), _LESSONS_A_STEP):
-            step(this_round, some[start : start + _LESSONS_A_STEP])
+        for batch in batches(some, _LESSONS_A_STEP):
+            step(this_round, batch)
 
 
 def _follow(this_round: Round) -> list[Due]:
@@ -137,9 +138,7 @@ def _learn(this_round: Round, due: list[Due]) -> None:
             if lesson is None:
                 this_round.pass_over(each.place)
             else:
-                lesson = lesson._replace(by_person=each.label.by_person)
-                lesson = lesson.as_kept() if each.label.is_kept else lesson
-                lessons.append(lesson.as_correction() if each.label == labels.RESCUED else lesson)
+                lessons.append(lesson.with_label(each.label))
     if lessons:
         this_round.filter.internal.learn_lessons(lessons)
     _mark_taught(this_round, done)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.filter import Filter
@@ -29,33 +30,24 @@ _REST_OF_A_MOVE = 3
 _CLOSE_LOOK_EVERY = 3600
 
 
+@dataclass
 class Watcher:
     """`record` gets each verdict, and `tell` the report of each round, even of a broken one."""
 
-    def __init__(
-        self,
-        spam_filter: Filter,
-        account: Account,
-        state: State,
-        *,
-        record: Record,
-        tell: Callable[[Report], None],
-        dry_run: bool = False,
-    ) -> None:
-        self._filter = spam_filter
-        self._account = account
-        self._state = state
-        self._record = record
-        self._tell = tell
-        self._dry_run = dry_run
-        self._next_close_look = 0.0
-        self._last_inbox: Status | None = None
+    filter: Filter
+    account: Account
+    state: State
+    record: Record
+    tell: Callable[[Report], None]
+    dry_run: bool
+    _next_close_look: float = 0.0
+    _last_inbox: Status | None = None
 
     def once(self) -> None:
         for tries_left in reversed(range(_TRIES_ONCE)):
             if self._back_off_left() > _LONGEST_WAIT_ONCE:
                 raise BayesiftError(
-                    f"{self._account.host} has asked for a pause; "
+                    f"{self.account.host} has asked for a pause; "
                     f"try again in {self._back_off_left():.0f} s"
                 )
             try:
@@ -87,17 +79,17 @@ class Watcher:
             except (Refused, OSError) as error:
                 problem = self._describe(error)
             seconds = max(pause, self._back_off_left())
-            self._tell(Report(problems=[f"{problem}; trying again in {seconds:.0f} s"]))
+            self.tell(Report(problems=[f"{problem}; trying again in {seconds:.0f} s"]))
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _describe(self, error: Exception) -> str:
         is_lost = isinstance(error, Broken) and not back_off(error)
-        where = f"{self._account.host} port {self._account.port}"
+        where = f"{self.account.host} port {self.account.port}"
         return f"{'no connection to' if is_lost else 'refused by'} {where}: {in_words(error)}"
 
     def _back_off_left(self) -> float:
-        return float(max(0, self._state.note("back_off_ends") - time.time()))
+        return float(max(0, self.state.note("back_off_ends") - time.time()))
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
@@ -105,35 +97,35 @@ class Watcher:
             time.sleep(seconds)
         connection = None
         try:
-            connection = Connection(self._account)
+            connection = Connection(self.account)
             yield connection
         except BaseException as error:
             if connection:
                 connection.close(politely=False)
             if seconds := back_off(error):
-                with self._state.database:  # so that the next run from cron honours it too
-                    self._state.put_notes(back_off_ends=time.time() + seconds)
+                with self.state.database:  # so that the next run from cron honours it too
+                    self.state.put_notes(back_off_ends=time.time() + seconds)
             raise
         connection.close(politely=True)
 
     def _wait(self, connection: Connection, report: Report) -> None:
         time.sleep(_LEAST_ROUND)
-        status, known = connection.open("INBOX"), self._state.status("INBOX")
+        status, known = connection.open("INBOX"), self.state.status("INBOX")
         has_news = known != status
         is_repeat, self._last_inbox = status == self._last_inbox, status
         if is_repeat or not has_news:
             # IDLE tells of a rescue's copy in the inbox, but not of its removal from Junk, nor of
             # what the looks after our own move saw too late for this round's learning.
-            is_unfinished = report.saw_half_a_move or (report.moved and not self._dry_run)
-            connection.wait(_REST_OF_A_MOVE if is_unfinished else self._account.interval)
+            is_unfinished = report.saw_half_a_move or (report.moved and not self.dry_run)
+            connection.wait(_REST_OF_A_MOVE if is_unfinished else self.account.interval)
 
     def _round(self, connection: Connection) -> Report:
-        state = self._state
-        layout = lay_out(connection.folders(), self._account)
+        state = self.state
+        layout = lay_out(connection.folders(), self.account)
         report = Report(layout, is_first=state.status("INBOX") is None)
         this_round = Round(
-            *(self._filter, self._account, connection, state, Tracker(connection, state)),
-            *(layout, self._record, self._dry_run, report),
+            *(self.filter, self.account, connection, state, Tracker(connection, state)),
+            *(layout, self.record, self.dry_run, report),
         )
         try:
             self._look_round(this_round)
@@ -144,7 +136,7 @@ class Watcher:
             report.layout = layout if report.learned or report.moved else None
             raise
         finally:
-            self._tell(report)
+            self.tell(report)
             if connection.downloaded:
                 with state.database:
                     state.put_notes(downloaded=state.note("downloaded") + connection.downloaded)

@@ -13,9 +13,10 @@ from bayesift.frontends.web import history, learned, overview, review, senders, 
 from bayesift.frontends.web.endpoints import View, asset, endpoint
 from bayesift.frontends.web.guard import Guard
 from bayesift.frontends.web.links import redirect
-from bayesift.frontends.web.rendering import ASSETS, compile_templates
+from bayesift.frontends.web.rendering import ASSETS
 from bayesift.frontends.web.request import Identify, PageRequest, Site
 from bayesift.frontends.web.sessions import Sessions
+from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.review.mailbox import Mailbox
 from bayesift.review.options import Options
 
@@ -37,7 +38,6 @@ def create_app(
     sessions = Sessions(None if by_link_only else spam_filter.folder)
     options = Options.read(spam_filter.settings)
     site = Site(spam_filter, options, identify, sessions, mailbox, by_link_only)
-    compile_templates()
 
     def get(path: str, view: View, is_open: bool = False) -> Route:
         return Route(path, endpoint(site, view, is_open), methods=["GET"])
@@ -54,7 +54,7 @@ def create_app(
         post("/sign-in", sign_in.by_form, is_open=True),
         post("/sign-out", sign_in.sign_out, is_open=True),
         get("/try", trying.show),
-        post("/try", trying.submit, limit=trying.MAX_UPLOAD),
+        post("/try", trying.submit, limit=MAX_MESSAGE),
         get("/review", review.show),
         post("/review", review.submit),
         get("/learned", learned.show_list),

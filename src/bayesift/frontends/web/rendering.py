@@ -71,11 +71,5 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def compile_templates() -> None:
-    """Spares the first visit the wait."""
-    for name in _environment().list_templates():
-        _environment().get_template(name)
-
-
 def render(name: str, texts: Texts, **values: Any) -> str:
     return _environment().get_template(f"{name}.html").render(t=texts, **values)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from bayesift.credentials import Caller
 from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.web.rendering import render
@@ -17,12 +18,6 @@ from bayesift.frontends.wording.language import choose_language, texts_in
 from bayesift.review.mailbox import Mailbox
 from bayesift.review.options import Options
 from bayesift.review.views import Review
-
-
-class Caller(Protocol):
-    @property
-    def user(self) -> str | None: ...
-
 
 Identify = Callable[[str], Caller | None]
 

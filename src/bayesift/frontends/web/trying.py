@@ -14,10 +14,7 @@ from bayesift.frontends.web.pasted import read_pasted
 from bayesift.frontends.web.request import PageRequest, identity_from
 from bayesift.inputs.mailboxes.files import read_stream
 from bayesift.mail.extract import Extract
-from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.mail.message import as_message
-
-MAX_UPLOAD = MAX_MESSAGE
 
 
 def show(request: PageRequest, status: int = 200, **values: object) -> Response:

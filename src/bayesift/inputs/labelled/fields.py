@@ -16,7 +16,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from bayesift.errors import InputError
-from bayesift.inputs.labelled.files import Record
+from bayesift.inputs.labelled.files import LabelledRow
 from bayesift.inputs.labelled.labels import LABELS
 from bayesift.inputs.mailboxes.files import Piece
 from bayesift.mail.given import LONGEST_NAME, MAX_FIELDS
@@ -65,7 +65,7 @@ class _Column:
 
 
 def read_whole(
-    records: Iterable[Record], id_column: str | None = None, user: str | None = None
+    records: Iterable[LabelledRow], id_column: str | None = None, user: str | None = None
 ) -> tuple[Iterator[Piece], list[str]]:
     """Reads to the end, and returns the pieces with notes on what became of each column."""
     spool = SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115 (the pieces close it)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.inputs.labelled.labels import ANSWERS, LABELS
@@ -16,31 +15,18 @@ _WORDS = LABELS | ANSWERS
 _PATH = re.compile(r"[\w./\\-]*[/\\][\w.:,=-]*\d[\w.:,=-]*|[^\t,;]*\.eml", re.IGNORECASE | re.ASCII)
 
 
-class Example(NamedTuple):
-    source: str  # the path of the message file, or FILE:LINE where there is a text
-    label: str  # "spam" or "ham"
-    text: str | None
-
-
-# An example's three parts, and a table's other cells by their headings.
-Record = tuple[str, str, str | None, dict[str, str] | None]
+# A source (a message's path, or FILE:LINE for a text), a label, the text if there is one, and a
+# table's other cells by their headings.
+LabelledRow = tuple[str, str, str | None, dict[str, str] | None]
 
 
 def read_labelled(
     path: str,
-    *,
     sheet: str | None = None,
     label_column: str | None = None,
     text_column: str | None = None,
-) -> Iterator[Example]:
-    """Yields the examples of an index or a table, in order. `-` is standard input."""
-    records = read_records(path, sheet, label_column, text_column)
-    return (Example(source, label, text) for source, label, text, _ in records)
-
-
-def read_records(
-    path: str, sheet: str | None, label_column: str | None, text_column: str | None
-) -> Iterator[Record]:
+) -> Iterator[LabelledRow]:
+    """Yields the rows of an index or a table, in order. `-` is standard input."""
     records = _read(path, sheet, label_column, text_column)
     first = next(records, None)
     if first is None:
@@ -50,7 +36,7 @@ def read_records(
 
 def _read(
     path: str, sheet: str | None, label_column: str | None, text_column: str | None
-) -> Iterator[Record]:
+) -> Iterator[LabelledRow]:
     folder = os.path.join(os.path.dirname(path), "")
     with open_unpacked(path) as stream:
         lines = None
@@ -110,7 +96,7 @@ def _name_files(texts: list[str], folder: str) -> bool:
     return 2 * paths > len(texts)
 
 
-def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterator[Record]:
+def _label_first(lines: Iterator[str], name: str, folder: str | None) -> Iterator[LabelledRow]:
     for number, line in enumerate(lines, 1):
         parts = line.split(None, 1)
         if not parts or line[0] == "#":

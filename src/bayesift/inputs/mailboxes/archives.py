@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bz2
+import gzip
 import io
 import lzma
 import os
@@ -44,12 +46,7 @@ class Content:
         return data
 
 
-def contents(file: IO[bytes], name: str, is_wanted: Callable[[str], object]) -> Iterator[Content]:
-    """What a file holds: itself, its unpacked self, or its members as `FILE/MEMBER`."""
-    return _Unpacker(file, name, is_wanted).contents()
-
-
-class _Unpacker:
+class Archive:
     def __init__(self, file: IO[bytes], name: str, is_wanted: Callable[[str], object]) -> None:
         self._file = file
         self._name = name
@@ -57,6 +54,7 @@ class _Unpacker:
         self._room = ALWAYS_UNPACKED
 
     def contents(self) -> Iterator[Content]:
+        """What the file holds: itself, its unpacked form, or its members as `FILE/MEMBER`."""
         whole = Content(self._name, self._file, self._count_packed)
         with _naming_damage(self._name):
             if formats.packing(whole.start) == "zip" and self._file.seekable():
@@ -112,12 +110,8 @@ class _Unpacker:
 
 def _decompressed(content: Any, packing: str | None) -> Stream:
     if packing == "gzip":
-        import gzip
-
         return gzip.GzipFile(fileobj=content, mode="rb")
     if packing == "bzip2":
-        import bz2
-
         return bz2.BZ2File(content)
     if packing == "xz":
         return lzma.LZMAFile(content)

@@ -154,10 +154,11 @@ class Finder:
                     yield piece._replace(size=end - first, start=first, end=end)
 
     def in_stream(self, file: IO[bytes], path: str) -> Iterator[Piece]:
-        from bayesift.inputs.mailboxes.archives import contents
+        from bayesift.inputs.mailboxes.archives import Archive
 
         try:
-            for content in contents(file, path, lambda name: self._is_wanted(name, path)):
+            archive = Archive(file, path, lambda name: self._is_wanted(name, path))
+            for content in archive.contents():
                 piece = self._describe(content.name)
                 if piece is None:
                     continue

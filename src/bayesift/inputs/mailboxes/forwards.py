@@ -6,9 +6,8 @@ import re
 
 from bayesift.inputs.mailboxes.labels import Label
 from bayesift.inputs.mailboxes.stored import head_of
-from bayesift.mail.addresses import addresses
 from bayesift.mail.enclosed import enclosed_messages
-from bayesift.mail.fields import header_values
+from bayesift.mail.message import Message
 from bayesift.mail.recovery import decode_field
 from bayesift.tokens.forwarding import says_forward
 
@@ -30,22 +29,22 @@ def spam_in(raw: bytes, label: Label, *, in_junk: bool) -> list[tuple[bytes, Lab
     enclosed = enclosed_messages(raw) if _may_enclose(raw) else []
     if not enclosed:
         return [(raw, label)]
-    head = head_of(raw)
+    head, *enclosed_heads = (Message.parse(head_of(each)) for each in (raw, *enclosed))
     if "mailer-daemon" in _header(head, "from").lower() or _header(head, "return-path") == "<>":
         return [(raw, label)]  # a bounce, which may well enclose good mail
-    is_report = _is_report(head, list(map(head_of, enclosed)), in_junk)
+    is_report = _is_report(head, enclosed_heads, in_junk)
     if is_report and any(enclosed):
         return [(each, label._replace(reason=ENCLOSED)) for each in enclosed if each]
     return [(raw, label._replace(reason=NO_REPORT) if is_report is False else _UNCLEAR)]
 
 
-def _is_report(head: bytes, enclosed: list[bytes], in_junk: bool) -> bool | None:
+def _is_report(head: Message, enclosed: list[Message], in_junk: bool) -> bool | None:
     """None where the signs disagree, as either mistake would teach good mail as spam."""
-    senders, recipients = _addresses(head, "from"), _addresses(head, *_RECIPIENTS)
+    senders, recipients = head.addresses("from"), head.addresses(*_RECIPIENTS)
     if in_junk and senders & recipients:
         return False  # spam often claims to come from its victim
     is_colleague = bool(_own_domains(senders - recipients) & _own_domains(recipients))
-    has_received = any(senders & _addresses(each, *_RECIPIENTS) for each in enclosed)
+    has_received = any(senders & each.addresses(*_RECIPIENTS) for each in enclosed)
     is_forward = says_forward(decode_field(_header(head, "subject")))
     if not (is_colleague or has_received or is_forward):
         return False
@@ -53,7 +52,7 @@ def _is_report(head: bytes, enclosed: list[bytes], in_junk: bool) -> bool | None
     is_vouched_for = is_colleague or is_own_copy or (has_received and not in_junk)
     is_forged = re.search(r"(?i)\b(?:dmarc|spf)=fail", _header(head, "authentication-results"))
     # Thieves attach what their victim once wrote.
-    is_stolen = any(_addresses(each, "from") & (recipients - senders) for each in enclosed)
+    is_stolen = any(each.addresses("from") & (recipients - senders) for each in enclosed)
     return True if is_vouched_for and not (is_forged or is_stolen) else None
 
 
@@ -66,14 +65,8 @@ def _may_enclose(raw: bytes) -> bool:
     return any(sign in lowered for sign in _ENCLOSING)
 
 
-def _header(head: bytes, name: str) -> str:
-    return " ".join(header_values(head, name))
-
-
-def _addresses(head: bytes, *names: str) -> set[str]:
-    return {
-        each for name in names for value in header_values(head, name) for each in addresses(value)
-    }
+def _header(head: Message, name: str) -> str:
+    return " ".join(head.header(name))
 
 
 def _own_domains(found: set[str]) -> set[str]:

@@ -16,6 +16,7 @@ from bayesift.inputs.mailboxes.labels import Label
 from bayesift.inputs.mailboxes.layout import Folder, Layout
 from bayesift.inputs.mailboxes.mbox import is_mbox
 from bayesift.inputs.mailboxes.stored import Stored, head_of
+from bayesift.mail.fields import header_values
 
 _CLOCK_ERROR = 86_400
 _LONGEST_HEAD = 1 << 16
@@ -97,7 +98,8 @@ def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
     head = head_of(raw)
     label = labels.at_rest(found.role or piece.role, found.flags | flag.verdict_bits(head))
     if label == labels.KEPT:
-        age = time.time() - stored.arrival(head)
+        received, date = ("".join(header_values(head, x)[:1]) for x in ("received", "date"))
+        age = time.time() - (stored.delivery_time(received, date) or 0)
         label = labels.TOO_NEW if -_CLOCK_ERROR < age < labels.KEPT_FOR else label
     return found.folder or piece.folder, label
 

@@ -33,6 +33,10 @@ class Label(NamedTuple):
         """Whether it is ham only because nobody junked it. A stated label has no reason."""
         return self.name == "ham" and not self.by_person and bool(self.reason)
 
+    @property
+    def is_rescue(self) -> bool:
+        return self == RESCUED
+
 
 JUNKED = Label("spam", True, "moved to Junk")
 MARKED_JUNK = Label("spam", True, "marked as junk")

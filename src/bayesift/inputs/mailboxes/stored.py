@@ -7,6 +7,7 @@ mutt and Dovecot write `Status` at the end, where a sender can too.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from bayesift.inputs.mailboxes import flags as flag
@@ -91,15 +92,12 @@ def _flags(values: dict[str, str]) -> int:
     return flags | flag.READ * ("R" in status)
 
 
-def arrival(head: bytes) -> float:
-    """By the latest Received header, or else by Date; 0 if unknown. Copying changes file times."""
+def delivery_time(received: str, date: str) -> float | None:
+    """From the values of the top Received header and of Date. Spam often has a false Date."""
     from email.utils import mktime_tz, parsedate_tz
 
-    for pattern in (rb"(?im)^received:(.*(?:\n[ \t].*)*+)", rb"(?im)^date:(.*)"):
-        if found := re.search(pattern, head):
-            try:
-                if date := parsedate_tz(found[1].rpartition(b";")[2].decode(errors="replace")):
-                    return mktime_tz(date)
-            except (ValueError, OverflowError):
-                continue
-    return 0
+    for text in (received.rpartition(";")[2], date):
+        with suppress(ValueError, OverflowError):
+            if parts := parsedate_tz(text):
+                return mktime_tz(parts)
+    return None
