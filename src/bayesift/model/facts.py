@@ -51,7 +51,7 @@ UNPROVEN = cython.declare(cython.double, 0.8)
 MOST_IN_FAVOUR = cython.declare(cython.double, 0.5)  # as a new domain is cheap
 MOST_WITH_GOOD_PAST = cython.declare(cython.double, 3.0)
 # With less good mail, the facts count against a message only in part. Counted in full after 25 good
-# messages, they junked twice as much good mail for a user who only reports missed spam.
+# messages, they junked twice as much good mail of a recent mailbox.
 ENOUGH_HAM = cython.declare(cython.double, 50.0)
 
 WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
