@@ -12,7 +12,7 @@ from bayesift import Filter
 from bayesift.filter import WouldWait
 from bayesift.live import counterweight, packed, personal, policy
 from bayesift.live.packed import PackedTable
-from bayesift.model.table import Table
+from bayesift.model.table import SumTable
 
 
 def taught(spam_filter, lessons):
@@ -55,7 +55,7 @@ def test_a_packed_layer_judges_and_learns_as_any_other(tmp_path, monkeypatch):
         before = scores(site, "li")
         site.learn(text(10**6), "spam", user="li")
         fitted, _ = site._live._replica._users._cache["li"].layers, scores(site, "li")
-        assert [type(layer.table) for layer in fitted] == [PackedTable, Table]
+        assert [type(layer.table) for layer in fitted] == [PackedTable, SumTable]
         found = scores(site, "li"), site.explain(text(1), user="li").evidence
     monkeypatch.setattr(packed, "packed", lambda layer: False)
     with Filter(tmp_path) as plain:

@@ -10,7 +10,7 @@ from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
 from bayesift.model.standing import STRANGER
 from bayesift.model.sums import SQUARES, STEPS, WIDTH, counts
-from bayesift.model.table import Table, gather
+from bayesift.model.table import SumTable, gather
 from bayesift.tokens import Tokenizer
 
 texts = st.lists(st.sampled_from(["win", "cash", "lunch", "noon", "发票", "会议"]), max_size=8)
@@ -24,7 +24,7 @@ def scattered(numbers):
 
 @given(st.lists(st.tuples(st.sets(st.integers(0, 9000)), st.integers(0, 1), st.integers(-99, 99))))
 def test_a_table_sums_as_a_dictionary_does(messages):
-    table = Table()
+    table = SumTable()
     expected = Counter()
     for numbers, label, step in [*messages, (range(3000), 0, 0)]:
         table.add(scattered(numbers), label, step, 1)
@@ -38,7 +38,7 @@ def test_a_table_sums_as_a_dictionary_does(messages):
 
 
 def test_a_full_table_drops_its_rarest_tokens_and_keeps_its_size():
-    table = Table(limit=3000)
+    table = SumTable(limit=3000)
     capacity = table.capacity
     for message in range(500):
         table.add(scattered([0, *range(100 * message + 1, 100 * message + 50)]), 1, 0, 1)

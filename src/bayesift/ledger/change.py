@@ -16,7 +16,7 @@ from bayesift.ledger.records import (
     read_plan,
     sound_row,
 )
-from bayesift.ledger.rows import Head, Outcome, Plan, Row
+from bayesift.ledger.rows import LedgerHead, Outcome, Plan, Row
 from bayesift.ledger.schema import SITE, Connection
 from bayesift.model.layer import HAM, SPAM
 
@@ -174,7 +174,7 @@ class Change:
             (self.next_number(), row.seq, row.label, row.by_person, row.step, tokens),
         )
 
-    def head(self) -> Head:
+    def head(self) -> LedgerHead:
         """As it was before this change."""
         return read_head(self.connection)
 

@@ -19,7 +19,7 @@ from bayesift.ledger.records import (
     sound_row,
     sound_rows,
 )
-from bayesift.ledger.rows import Head, Plan, Removal, Row, State
+from bayesift.ledger.rows import LedgerHead, Plan, Removal, Row, State
 from bayesift.ledger.schema import SITE, Connection, Database
 
 if TYPE_CHECKING:
@@ -47,8 +47,8 @@ class Ledger:
         if change.removed:
             self.database.erase()
 
-    def head(self) -> Head:
-        return Head._make(self.database.query(HEAD)[0])
+    def head(self) -> LedgerHead:
+        return LedgerHead._make(self.database.query(HEAD)[0])
 
     def has_passed(self, counter: int, revision: str) -> bool:
         """False if the store was replaced or restored since a reader saw this revision."""
@@ -61,7 +61,7 @@ class Ledger:
 
     def since(
         self, snapshot: str, rows_after: int, removals_after: int
-    ) -> tuple[Head, list[Row], list[Removal]]:
+    ) -> tuple[LedgerHead, list[Row], list[Removal]]:
         """The site's changes on top of `snapshot`; none if another has been published."""
         with self.database.reading() as connection:
             head = read_head(connection)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bayesift.errors import StoreError
 from bayesift.ledger import revisions
-from bayesift.ledger.rows import Head, Plan, Row, State
+from bayesift.ledger.rows import LedgerHead, Plan, Row, State
 from bayesift.ledger.schema import Connection
 from bayesift.model.recipe import Recipe
 
@@ -57,8 +57,8 @@ def read_plan(connection: Connection, owner: str) -> Plan:
     return Plan(*found.fetchone() or ())
 
 
-def read_head(connection: Connection) -> Head:
-    return Head._make(connection.execute(HEAD).fetchone())
+def read_head(connection: Connection) -> LedgerHead:
+    return LedgerHead._make(connection.execute(HEAD).fetchone())
 
 
 def read_state(connection: Connection) -> State:

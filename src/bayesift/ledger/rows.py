@@ -33,7 +33,7 @@ class State(NamedTuple):
     revision: str = ""
 
 
-class Head(NamedTuple):
+class LedgerHead(NamedTuple):
     """What a poll needs to know. `due` and `claimed` are the times of the next refit."""
 
     counter: int

@@ -15,7 +15,7 @@ _PAGE = 500  # it reads by pages, as an open transaction would keep erased text 
 _END = 1 << 62
 
 
-class Survey:
+class LedgerSurvey:
     """It goes through the tables in their own order, so that a damaged index hides nothing."""
 
     def __init__(self, database: Database) -> None:

@@ -15,7 +15,7 @@ from bayesift.model.layer import HAM, SPAM, Layer, Stack
 from bayesift.model.methods import surprise
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
-from bayesift.model.table import MAX_SLOTS, Table
+from bayesift.model.table import MAX_SLOTS, SumTable
 from bayesift.tokens import Tokens
 
 FOR_EACH_SPAM = 6
@@ -29,7 +29,7 @@ def fit_with_counterweight(
     examples: Iterable[tuple[Tokens, int, bool]], spam_count: int, base: SiteLayer, recipe: Recipe
 ) -> Layer:
     """Learns (tokens, label, whether it is pinned) in order, by the default method."""
-    layer = Layer(Table(limit=MAX_SLOTS))
+    layer = Layer(SumTable(limit=MAX_SLOTS))
     site, both = Stack([base]), Stack([base, layer])
     sample = list(base.good_mail()) if spam_count else []
     in_language, in_any = _by_language(sample), cycle(sample)

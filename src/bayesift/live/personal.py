@@ -13,7 +13,7 @@ from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import SPAM, Layer
 from bayesift.model.recipe import Recipe
 from bayesift.model.snapshot import SiteLayer
-from bayesift.model.table import Table
+from bayesift.model.table import SumTable
 
 CACHED_BYTES = 512 << 20  # about 3,000 users of 50 messages each
 _MOST_PACKED = 250  # rows; packing a larger layer would hold up other threads
@@ -90,7 +90,7 @@ class UserModel:
     @property
     def size(self) -> int:
         tables: list[Any] = [layer.table for layer in self.layers]
-        return sum(len(table.memory) if type(table) is Table else table.size for table in tables)
+        return sum(len(table.memory) if type(table) is SumTable else table.size for table in tables)
 
 
 class UserModels:

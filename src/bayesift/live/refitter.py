@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from bayesift.errors import BayesiftError, StoreError
 from bayesift.ledger import Store, open_store
-from bayesift.ledger.rows import Head, Progress
+from bayesift.ledger.rows import LedgerHead, Progress
 from bayesift.ledger.schema import SITE
 from bayesift.live import background, policy
 from bayesift.live.scans import Scans, pins
@@ -31,11 +31,11 @@ _POLL_SECONDS = 0.05
 _LOW_PRIORITY = 10
 
 
-def _is_claimed(head: Head) -> bool:
+def _is_claimed(head: LedgerHead) -> bool:
     return abs(time.time() - head.claimed) < CLAIM_SECONDS
 
 
-def _seconds_left(head: Head) -> float | None:
+def _seconds_left(head: LedgerHead) -> float | None:
     """Until a refit must begin. None if none is needed, or if somebody is doing it."""
     if not head.refit_is_due or _is_claimed(head):
         return None
@@ -137,7 +137,7 @@ class Refitter:
         left = _seconds_left(self._store.local.head())
         return left is None or background.start(self._store, left) or left > 0
 
-    def start_if_overdue(self, head: Head) -> None:
+    def start_if_overdue(self, head: LedgerHead) -> None:
         """For readers, who step in when the process for a refit never came, or has died."""
         if _seconds_left(head) == 0:
             background.start(self._store, 0)

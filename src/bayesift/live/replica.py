@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesift.ledger import Store
 from bayesift.ledger.records import stored_recipe
-from bayesift.ledger.rows import Head, Removal, Row, State
+from bayesift.ledger.rows import LedgerHead, Removal, Row, State
 from bayesift.live.personal import UserModel, UserModels
 from bayesift.live.scans import Scans, pins
 from bayesift.model.layer import Layer, Stack
@@ -32,7 +32,7 @@ class Replica:
     Any use may raise `SnapshotError`, for the snapshot named `wanted`.
     """
 
-    head: Head
+    head: LedgerHead
 
     def __init__(self, store: Store, scans: Scans) -> None:
         self._store = store

@@ -22,7 +22,7 @@ from bayesift.mail.message import Item, as_extract
 from bayesift.model.decision import judge
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.recipe import Recipe
-from bayesift.model.table import MAX_SLOTS, SLOT_BYTES, Table
+from bayesift.model.table import MAX_SLOTS, SLOT_BYTES, SumTable
 from bayesift.model.verdict import Verdict
 from bayesift.settings import Settings
 from bayesift.system import forks
@@ -141,9 +141,9 @@ def _layers(described: list[dict[str, Any]], frames: bytes) -> list[Layer]:
             raise ValueError("a layer has the wrong size")
         entries = zstandard.decompress(frame)
         # Entered anew, so that the file depends on no release's way of placing keys.
-        table = Table()
-        used = len(Table(entries, len(entries) // SLOT_BYTES).keys())
-        table.absorb(Table(entries, used))
+        table = SumTable()
+        used = len(SumTable(entries, len(entries) // SLOT_BYTES).keys())
+        table.absorb(SumTable(entries, used))
         (ham, spam), (in_ham, in_spam) = map(int, each["messages"]), map(int, each["tokens"])
         layers.append(Layer(table, (ham, spam), (in_ham, in_spam)))
     return layers

@@ -13,7 +13,7 @@ from bayesift.errors import StoreError
 from bayesift.ledger import Store, tallies
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import FORMAT
-from bayesift.ledger.survey import Survey
+from bayesift.ledger.survey import LedgerSurvey
 from bayesift.model.decision import logistic, usual_cutoff
 from bayesift.model.layer import LABELS, Stack
 from bayesift.model.recipe import Recipe
@@ -183,7 +183,7 @@ def _faults(store: Store, refit_due: bool) -> Iterator[Problem]:
 
 
 def _damage(store: Store) -> Iterator[Problem]:
-    survey = Survey(store.ledger.database)
+    survey = LedgerSurvey(store.ledger.database)
     try:
         deque(survey.pages(), maxlen=0)
     except StoreError as error:

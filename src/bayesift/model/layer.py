@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bayesift.model.languages import counted_under, language_key
 from bayesift.model.sums import Sums, counts
-from bayesift.model.table import Table, gather
+from bayesift.model.table import SumTable, gather
 from bayesift.tokens import Tokens
 
 HAM, SPAM = 0, 1
@@ -15,7 +15,7 @@ LABELS = ("ham", "spam")
 _LONGEST_JOURNAL = 64
 
 
-class Record(NamedTuple):
+class MessageRecord(NamedTuple):
     """What is learned of one message: people's labels, the sum of its steps, and its rows."""
 
     ham: int
@@ -29,11 +29,11 @@ class Layer:
 
     def __init__(
         self,
-        table: Table | None = None,
+        table: SumTable | None = None,
         messages: Sequence[int] = (0, 0),
         tokens: Sequence[int] = (0, 0),
     ) -> None:
-        self.table = table or Table()
+        self.table = table or SumTable()
         self.messages = list(messages)
         self.tokens = list(tokens)
         # What a method has worked out from the layer, and the (tokens, label, sign) added since.
@@ -87,8 +87,8 @@ class Stack:
             tables.append(layer.table)
         return gather(tables, keys)
 
-    def record(self, tokens: Tokens) -> Record:
-        return Record(*self.sums(array("Q", (tokens.fingerprint,))))
+    def record(self, tokens: Tokens) -> MessageRecord:
+        return MessageRecord(*self.sums(array("Q", (tokens.fingerprint,))))
 
     def learned_in(self, language: str) -> tuple[int, int]:
         """How many ham and how many spam are learned in a language."""

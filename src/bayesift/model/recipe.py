@@ -9,7 +9,7 @@ from bayesift.model.layer import HAM, Layer, Stack
 from bayesift.model.methods import surprise
 from bayesift.model.methods.default import Default
 from bayesift.model.methods.method import Method
-from bayesift.model.table import MAX_SLOTS, Table
+from bayesift.model.table import MAX_SLOTS, SumTable
 from bayesift.tokens import Tokenizer, Tokens
 
 _HAM_SAMPLE = 1000
@@ -79,7 +79,7 @@ class Recipe:
     def fit(self, rows: Iterable[tuple[Tokens, int, bool]], under: Layer | None = None) -> Layer:
         """Learns (tokens, label, whether a person said so) in order, as a layer over `under`."""
         method = self.method
-        layer = Layer(Table(limit=MAX_SLOTS))
+        layer = Layer(SumTable(limit=MAX_SLOTS))
         stack = Stack([under, layer] if under else [layer])
         ham: list[Tokens] = []
         for tokens, label, by_person in rows:

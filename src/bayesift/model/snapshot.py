@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from bayesift.model.layer import Layer
-from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, Table, blank_memory
+from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, SumTable, blank_memory
 from bayesift.tokens import VERSION, Tokens
 
 # Raise the number with any change to the layout or to the default method's constants.
@@ -38,7 +38,7 @@ class SiteLayer(Layer):
 
     def __init__(
         self,
-        table: Table | None = None,
+        table: SumTable | None = None,
         messages: Sequence[int] = (0, 0),
         tokens: Sequence[int] = (0, 0),
         good: Sequence[Tokens] = (),
@@ -92,7 +92,7 @@ class Snapshot(SiteLayer):
         self._checksums = array("q", checksums)
         self._memory = blank_memory(self._size)
         messages, tokens = ([*map(int, header[key].split())] for key in ("messages", "tokens"))
-        super().__init__(Table(self._memory, used), messages, tokens)
+        super().__init__(SumTable(self._memory, used), messages, tokens)
         self.notes = header
         self._sample: bytes | None = None
         self.is_whole = False
@@ -137,7 +137,7 @@ class Snapshot(SiteLayer):
         with suppress(OSError, AttributeError):  # only a hint, which saves most page faults
             whole.madvise(mmap.MADV_HUGEPAGE)
         self._read_into(whole, _HEADER_BYTES)
-        table = Table(whole, self.table.used)
+        table = SumTable(whole, self.table.used)
         if table.checksums(0, self._blocks) != self._checksums:
             raise SnapshotError("a checksum is wrong")
         self._read_sample()

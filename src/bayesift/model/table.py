@@ -53,7 +53,7 @@ def blank_memory(size: int) -> mmap.mmap:
 
 @cython.final
 @cython.cclass
-class Table:
+class SumTable:
     memory: Any = cython.declare(object, visibility="readonly")
     capacity = cython.declare(cython.longlong, visibility="readonly")
     used = cython.declare(cython.longlong, visibility="readonly")
@@ -146,7 +146,7 @@ class Table:
         self._raise(cell + STEPS, steps)
         self._raise(cell + SQUARES, rows)
 
-    def absorb(self, other: Table, rarest: cython.int = 0) -> None:
+    def absorb(self, other: SumTable, rarest: cython.int = 0) -> None:
         """Adds the sums of `other`, except for tokens counted fewer than `rarest` times."""
         self._make_room(0 if rarest else other.used)
         source: cython.longlong
@@ -189,7 +189,7 @@ class Table:
                     memory.madvise(mmap.MADV_HUGEPAGE)
                 except OSError:
                     pass  # only a hint, which saves most page faults
-            fresh: Table = Table(memory)
+            fresh: SumTable = SumTable(memory)
             fresh.absorb(self, rarest)
             self._adopt(memory)
             self.used = fresh.used
@@ -273,15 +273,15 @@ def square(step: cython.longlong) -> cython.longlong:
 
 
 def gather(tables: list[Any], wanted: Keys) -> array[int]:
-    """The sums of each key, added up over `tables`. One that is no `Table` has an `add_to`."""
+    """The sums of each key, added up over `tables`. One that is no `SumTable` has an `add_to`."""
     found = _ZERO * (WIDTH * len(wanted))
     sums: Sums = found
-    table: Table
+    table: SumTable
     at: cython.Py_ssize_t
     cell: cython.longlong
     touched: cython.ulonglong
     for other in tables:
-        if not isinstance(other, Table):
+        if not isinstance(other, SumTable):
             other.add_to(found, wanted)
             continue
         table = other

@@ -8,7 +8,7 @@ from typing import Any
 from bayesift.inputs.mailboxes.files import MAILDIR, PACKED_SUFFIXES, Finder, Piece, read_piece
 from bayesift.inputs.mailboxes.mbox import is_mbox
 from bayesift.inputs.tables.layout import Layout
-from bayesift.inputs.tables.table import Cell, Row, TableFile
+from bayesift.inputs.tables.table import Cell, TableFile, TableRow
 from bayesift.mail.message import Message
 
 SOURCE, MESSAGE, LABEL = COLUMNS = ("file", "message", "label")
@@ -31,14 +31,14 @@ def shown(cell: Cell | bytes) -> Cell:
     return " ".join(f"{message.subject} {message.text[:_PREVIEW]}".split())[:_PREVIEW]
 
 
-def _rows(path: str) -> Iterator[Row]:
-    yield Row(0, [*COLUMNS])
+def _rows(path: str) -> Iterator[TableRow]:
+    yield TableRow(0, [*COLUMNS])
     number = 0
     for piece in Finder(Piece, with_subfolders=True).pieces(path):
         for source, item in read_piece(piece):
             number += 1
             cells: list[Any] = [source, item, _class_of(source, piece, path)]
-            yield Row(number, cells)
+            yield TableRow(number, cells)
 
 
 def _class_of(source: str, piece: Piece, path: str) -> str:

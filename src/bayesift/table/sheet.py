@@ -16,8 +16,8 @@ from bayesift.errors import InputError
 from bayesift.inputs.tables.layout import SUBTOTAL, closing_rows, is_total
 from bayesift.inputs.tables.table import (
     Cell,
-    Row,
     TableFile,
+    TableRow,
     cell_text,
     is_blank,
     name_key,
@@ -43,7 +43,7 @@ class Block(NamedTuple):
     is_data: Array  # unlike totals, footnotes, and the headers of files that were joined
 
     @classmethod
-    def of(cls, rows: list[Row], header: list[str] | None) -> "Block":
+    def of(cls, rows: list[TableRow], header: list[str] | None) -> "Block":
         cells = zip_longest(*(row.cells for row in rows), fillvalue="")
         columns = list(map(_column, cells))
         return cls(np.array([row.line for row in rows]), columns, ~_repeating(header, columns))
@@ -85,7 +85,7 @@ class Sheet:
         self.is_folder = is_folder
         self.n_rows = self.width = self._n_blocks = 0
         self.note_lines: list[int] = []  # of totals and footnotes
-        last: list[Row] = []
+        last: list[TableRow] = []
         for rows in _batches(table):
             block, last = Block.of(rows, table.header), (last + rows)[-_MOST_CLOSING_ROWS:]
             self.note_lines += _subtotals(rows, block)
@@ -104,7 +104,7 @@ class Sheet:
     def is_json(self) -> bool:
         return self.table.header is not None and self.table.header_line is None
 
-    def _check_long_rows(self, rows: list[Row]) -> None:
+    def _check_long_rows(self, rows: list[TableRow]) -> None:
         """In a text file, a cell too many means that the others may have slipped."""
         if not self.is_json and not self.table.sheets:
             width = max(self.table.width, self.table.header_cells)
@@ -148,7 +148,7 @@ class Sheet:
         )
 
 
-def _subtotals(rows: list[Row], block: Block) -> list[int]:
+def _subtotals(rows: list[TableRow], block: Block) -> list[int]:
     """Unlike a row of data, a subtotal leaves some cell empty."""
     starts = (x for column in block.columns[:3] for x in column.cells if isinstance(x, str))
     if not any(len(x) <= 40 and SUBTOTAL.fullmatch(x) for x in starts):
@@ -156,8 +156,8 @@ def _subtotals(rows: list[Row], block: Block) -> list[int]:
     return [line for line, cells in rows if any(map(is_blank, cells)) and is_total(cells)]
 
 
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
+def _batches(rows: Iterable[TableRow]) -> Iterator[list[TableRow]]:
+    batch: list[TableRow] = []
     n_cells = n_characters = 0
     for row in rows:
         if len(row.cells) > MAX_COLUMNS:

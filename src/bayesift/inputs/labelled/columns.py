@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bayesift.errors import InputError
 from bayesift.inputs.labelled.labels import ANSWERS, LABELS, label_of, label_word
 from bayesift.inputs.tables.layout import Layout, guess_layout
-from bayesift.inputs.tables.table import Cell, Row, TableFile, cell_text, is_blank, name_key
+from bayesift.inputs.tables.table import Cell, TableFile, TableRow, cell_text, is_blank, name_key
 
 _LABEL_NAMES = re.compile(
     "labels?|class|category|target|type|tag|y|v1|verdict|spam/ham|ham/spam|spamorham|"
@@ -78,7 +78,7 @@ def _is_heading(cell: Cell) -> bool:
     return any(names.fullmatch(name) for names in (_LABEL_NAMES, _TEXT_NAMES, _SUBJECT_NAMES))
 
 
-def labelled_layout(rows: list[Row]) -> Layout:
+def labelled_layout(rows: list[TableRow]) -> Layout:
     """Finds the header by where the labels begin, so that no example is taken for one."""
     guess = guess_layout(rows)
     examples = (i for i, row in enumerate(rows[:100]) if _is_example(row, rows[i + 1 : i + 21]))
@@ -94,7 +94,7 @@ def labelled_layout(rows: list[Row]) -> Layout:
     return Layout(guess.titles, not _is_faulty_example(rows[guess.titles]))
 
 
-def _is_example(row: Row, below: list[Row]) -> bool:
+def _is_example(row: TableRow, below: list[TableRow]) -> bool:
     """Whether a row has a label. `spam` above ones and zeros is a heading, as is 0 above words."""
     for index, word in enumerate(map(label_word, row.cells)):
         if word in LABELS or word in ANSWERS:
@@ -106,7 +106,7 @@ def _is_example(row: Row, below: list[Row]) -> bool:
     return False
 
 
-def _is_faulty_example(row: Row) -> bool:
+def _is_faulty_example(row: TableRow) -> bool:
     """Whether a row is more like an example with a mistyped label than like a header."""
     from difflib import get_close_matches
 

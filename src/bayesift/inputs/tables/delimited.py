@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError
 from bayesift.inputs.lines import MAX_LINE
-from bayesift.inputs.tables.rows import Row
+from bayesift.inputs.tables.rows import TableRow
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -28,7 +28,7 @@ class _Dialect(NamedTuple):
     quoted: bool = True
 
 
-def delimited_rows(head: list[str], rest: Iterator[str], name: str) -> Iterator[Row]:
+def delimited_rows(head: list[str], rest: Iterator[str], name: str) -> Iterator[TableRow]:
     """Yields the rows of the lines `head` and `rest`, taking the dialect from `head`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
@@ -100,7 +100,7 @@ def _reader(lines: Iterable[str], dialect: _Dialect) -> "Reader":
     )
 
 
-def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
+def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[TableRow]:
     separator, width, padded, quoted = dialect
     put_back: list[str] = []  # last line first
     taken: list[str] = []
@@ -115,7 +115,7 @@ def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
             yield line
 
     reader = _reader(feed(), dialect)
-    new = tuple.__new__  # Row(...) would take longer than splitting the line
+    new = tuple.__new__  # TableRow(...) would take longer than splitting the line
     number = 1
     while (line := put_back.pop() if put_back else next(lines, None)) is not None:
         cells: list[str] | None = None
@@ -135,10 +135,10 @@ def _parse(lines: Iterator[str], dialect: _Dialect, name: str) -> Iterator[Row]:
                 put_back.extend(reversed(taken[1:]))
                 cells = None
         if cells is None:
-            yield new(Row, (number, line.split(separator)))
+            yield new(TableRow, (number, line.split(separator)))
             number += 1
         else:
-            yield new(Row, (number, cells))
+            yield new(TableRow, (number, cells))
             number += len(taken)
 
 

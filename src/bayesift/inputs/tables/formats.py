@@ -9,7 +9,7 @@ from importlib import import_module
 
 from bayesift.errors import InputError
 from bayesift.inputs.lines import open_bytes
-from bayesift.inputs.tables.rows import Cell, Row
+from bayesift.inputs.tables.rows import Cell, TableRow
 
 _COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
 _UNREAD = {
@@ -66,7 +66,7 @@ def is_parquet(stream: io.BufferedReader) -> bool:
     return _starts(stream, b"PAR1\x15")
 
 
-def parquet_rows(stream: io.BufferedReader, name: str) -> Iterator[Row]:
+def parquet_rows(stream: io.BufferedReader, name: str) -> Iterator[TableRow]:
     """The columns' names, and then the rows."""
     try:
         import pyarrow
@@ -76,12 +76,12 @@ def parquet_rows(stream: io.BufferedReader, name: str) -> Iterator[Row]:
     try:
         file = ParquetFile(stream if stream.seekable() else io.BytesIO(stream.read()))
         names = [x for x in file.schema_arrow.names if not x.startswith("__index_level_")]
-        yield Row(1, [*names])
+        yield TableRow(1, [*names])
         number = 1
         for batch in file.iter_batches(_PARQUET_BATCH, columns=names):
             for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 number += 1
-                yield Row(number, [*map(_cell, values)])
+                yield TableRow(number, [*map(_cell, values)])
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{name} cannot be read as Parquet: {error}") from error
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sized
 from itertools import chain, islice
 
 from bayesift.errors import InputError
-from bayesift.inputs.tables.rows import Cell, Row
+from bayesift.inputs.tables.rows import Cell, TableRow
 
 _START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\})|\s*\[\s*\[\s*["\d]')
 _FORMS = "a JSON table is an array of objects, or has one whole object on each line"
@@ -17,7 +17,7 @@ def is_json(head: list[str]) -> bool:
     return _START.match("\n".join(line[:1000] for line in head[:20])) is not None
 
 
-def json_rows(lines: Iterable[str], name: str, header: list[str]) -> Iterator[Row]:
+def json_rows(lines: Iterable[str], name: str, header: list[str]) -> Iterator[TableRow]:
     """Yields each object's values in the order of `header`, to which new keys are added."""
     known: dict[str, None] = {}
     for number, record in _records(iter(lines), name):
@@ -28,7 +28,7 @@ def json_rows(lines: Iterable[str], name: str, header: list[str]) -> Iterator[Ro
         if not record.keys() <= known.keys():
             known.update(dict.fromkeys(record))
             header[:] = [_SURROGATE.sub("\ufffd", key) for key in known]
-        yield Row(number, [_cell(record.get(key)) for key in known])
+        yield TableRow(number, [_cell(record.get(key)) for key in known])
 
 
 def _records(lines: Iterator[str], name: str) -> Iterator[tuple[int, object]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from statistics import median
 from typing import NamedTuple
 
-from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
+from bayesift.inputs.tables.rows import Cell, TableRow, cell_text, extent, is_blank
 
 _MAX_TITLES = 50
 _NUMBER = re.compile(r"[-+(]?[$€£¥￥]?\.?\d[\d.,:/ -]*([eE][-+]?\d+)?[%)]?")
@@ -25,12 +25,12 @@ class Layout(NamedTuple):
     has_header: bool
 
 
-def guess_layout(rows: list[Row], has_header: bool | None = None) -> Layout:
+def guess_layout(rows: list[TableRow], has_header: bool | None = None) -> Layout:
     titles = _count_titles(rows)
     return Layout(titles, _is_header(rows[titles:]) if has_header is None else has_header)
 
 
-def joined_header(rows: list[Row]) -> list[Cell] | None:
+def joined_header(rows: list[TableRow]) -> list[Cell] | None:
     """One name for each column, if the second row divides the first one's headings further."""
     if len(rows) < 3:
         return None
@@ -61,7 +61,7 @@ def is_total(cells: list[Cell], heading: re.Pattern[str] = SUBTOTAL) -> bool:
     return bool(rest) and all(_is_number(x) or str(x).strip() in "--/——" for x in rest)
 
 
-def closing_rows(first: list[Row], last: list[Row]) -> list[Row]:
+def closing_rows(first: list[TableRow], last: list[TableRow]) -> list[TableRow]:
     """The totals and footnotes that end a table, given its first rows and its last."""
     usual = median(sum(not is_blank(cell) for cell in row.cells) for row in first)
     starts = Counter(x for cells in dict(first + last).values() for x in cells[:3])
@@ -79,7 +79,7 @@ def closing_rows(first: list[Row], last: list[Row]) -> list[Row]:
     return last[end:] if end else []
 
 
-def _count_titles(rows: list[Row]) -> int:
+def _count_titles(rows: list[TableRow]) -> int:
     filled = [sum(not is_blank(cell) for cell in row.cells) for row in rows]
     later = rows[len(rows) // 2 :]
     usual = Counter(extent(row.cells) for row in reversed(later)).most_common(1)[0][0]
@@ -95,7 +95,7 @@ def _count_titles(rows: list[Row]) -> int:
     return start
 
 
-def _is_data(rows: list[Row]) -> bool:
+def _is_data(rows: list[TableRow]) -> bool:
     """Whether the first row has a number, or a value of a row below, as a title does not."""
     first = rows[0].cells
     numbers = any(cell_text(cell).isdecimal() and not _is_year(cell) for cell in first)
@@ -107,7 +107,7 @@ def _is_data(rows: list[Row]) -> bool:
     )
 
 
-def _is_header(rows: list[Row]) -> bool:
+def _is_header(rows: list[TableRow]) -> bool:
     """Whether the first row names the columns. Each column votes, and a tie is a header."""
     if joined_header(rows):
         return True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 Cell = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int  # where the row starts, from 1; in a workbook, its row number
     cells: list[Cell]  # an empty cell is ""
 

@@ -24,10 +24,10 @@ from bayesift.inputs.tables.delimited import delimited_rows
 from bayesift.inputs.tables.formats import is_parquet, open_unpacked, parquet_rows
 from bayesift.inputs.tables.json_records import is_json, json_rows
 from bayesift.inputs.tables.layout import Layout, guess_layout, joined_header
-from bayesift.inputs.tables.rows import Cell, Row, cell_text, extent, is_blank
+from bayesift.inputs.tables.rows import Cell, TableRow, cell_text, extent, is_blank
 from bayesift.inputs.tables.workbook import Formats, is_workbook, workbook_rows
 
-__all__ = ["Cell", "Row", "TableFile", "cell_text", "is_blank", "name_key", "open_table"]
+__all__ = ["Cell", "TableFile", "TableRow", "cell_text", "is_blank", "name_key", "open_table"]
 
 # The layout is told from the start of the file: this many lines or rows, or characters.
 _SAMPLE_ITEMS = 1000
@@ -45,18 +45,18 @@ class TableFile:
     header: list[str] | None  # in JSON Lines it grows when a later object brings a new key
     header_line: int | None  # None without a header, and in JSON Lines
     header_cells: int  # with the empty ones at its end, which stand over columns without names
-    titles: list[Row]  # the rows above the header
+    titles: list[TableRow]  # the rows above the header
     width: int
-    sample: list[Row]  # the first rows, to look at before going through them all
+    sample: list[TableRow]  # the first rows, to look at before going through them all
     sheets: list[str]  # of a workbook: the one being read, then the others
     formats: Formats  # of an xlsx file
 
     def __init__(
         self,
         name: str,
-        rows: Iterator[Row],
+        rows: Iterator[TableRow],
         *,
-        layout: Callable[[list[Row]], Layout] = guess_layout,
+        layout: Callable[[list[TableRow]], Layout] = guess_layout,
         keys: list[str] | None = None,
         sheets: list[str] | None = None,
         formats: Formats | None = None,
@@ -83,7 +83,7 @@ class TableFile:
         name: str,
         stream: io.BufferedReader,
         sheet: str | None,
-        layout: Callable[[list[Row]], Layout],
+        layout: Callable[[list[TableRow]], Layout],
     ) -> "TableFile | None":
         """None if the stream is text."""
         if is_workbook(stream, name, sheet):
@@ -95,7 +95,7 @@ class TableFile:
 
     @classmethod
     def from_lines(
-        cls, name: str, lines: Iterator[str], layout: Callable[[list[Row]], Layout]
+        cls, name: str, lines: Iterator[str], layout: Callable[[list[TableRow]], Layout]
     ) -> "TableFile":
         head = _take(lines, len)
         if is_json(head):
@@ -103,7 +103,7 @@ class TableFile:
             return cls(name, json_rows(chain(head, lines), name, keys), keys=keys)
         return cls(name, delimited_rows(head, lines, name), layout=layout)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TableRow]:
         return chain(self.sample, map(self._fitted, self._rest))
 
     @property
@@ -125,7 +125,7 @@ class TableFile:
             return int(name) - 1
         raise InputError(f"{self.name} has no column {name!r}; it has {', '.join(names[:50])}")
 
-    def _fitted(self, row: Row) -> Row:
+    def _fitted(self, row: TableRow) -> TableRow:
         cells = row.cells
         if len(cells) == self.width:
             return row

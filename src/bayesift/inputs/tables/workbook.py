@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bayesift.errors import InputError
-from bayesift.inputs.tables.rows import Cell, Row
+from bayesift.inputs.tables.rows import Cell, TableRow
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -31,7 +31,7 @@ def is_workbook(stream: io.BufferedReader, name: str, sheet: str | None) -> bool
 
 def workbook_rows(
     stream: io.BufferedReader, name: str, sheet: str | None
-) -> tuple[list[str], Iterator[Row], Formats]:
+) -> tuple[list[str], Iterator[TableRow], Formats]:
     """Returns the names of the sheets, the chosen one first, and that one's rows and formats."""
     import zipfile
     import zlib
@@ -83,7 +83,7 @@ def _formats(file: io.BytesIO, sheet: str, first_column: int) -> Formats:
         return  # it is stricter than calamine, and the values are whole without their formats
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
+def _rows(sheet: "CalamineSheet") -> Iterator[TableRow]:
     """A merged cell holds for each of its rows that has anything else in it."""
     first_column = (sheet.start or (0, 0))[1]
     starting: dict[int, list[tuple[int, int]]] = {}
@@ -100,7 +100,7 @@ def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
         for column, bottom in starting.get(number, ()):
             if column < len(cells):
                 merged[column] = bottom, cells[column]
-        yield Row(number + 1, cells)
+        yield TableRow(number + 1, cells)
 
 
 def _check_size(archive: "ZipFile", name: str) -> None:

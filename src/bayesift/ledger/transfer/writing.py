@@ -13,7 +13,7 @@ from bayesift.ledger import Address, revisions
 from bayesift.ledger.ledger import Ledger
 from bayesift.ledger.records import stored_recipe
 from bayesift.ledger.rows import Progress, Row
-from bayesift.ledger.survey import Survey
+from bayesift.ledger.survey import LedgerSurvey
 from bayesift.ledger.transfer import lines
 from bayesift.ledger.transfer.lines import FORMAT, VERSION, Record
 from bayesift.model.recipe import Recipe
@@ -55,7 +55,7 @@ def write_export(
 def _write(
     ledger: Ledger, settings: Settings, path: str, progress: Progress | None, may_lack: bool
 ) -> int:
-    earlier, start, survey = _contents(path), ledger.state()[0], Survey(ledger.database)
+    earlier, start, survey = _contents(path), ledger.state()[0], LedgerSurvey(ledger.database)
     boundaries = dict(ledger.database.query("SELECT owner, boundary FROM layers"))
     try:
         recipe, damage = stored_recipe(start.recipe), ""

@@ -35,7 +35,7 @@ _BIN_DOUBT = 8.0
 _TOKEN_DOUBTS = (0.2, 2.0)
 
 
-class Estimate(NamedTuple):
+class ColumnEstimate(NamedTuple):
     table: Array  # a row for each slot, or the values of a table of tokens
     held_out: Array  # a row for each class, a column for each sampled row
 
@@ -84,12 +84,12 @@ class _Rows:
         own = np.minimum(labels.weights, 1) if are_counts else labels.weights
         return cls(codes, own, codes * height + np.arange(height))
 
-    def estimate(self, table: Array, slots: Array, for_own_class: Array) -> Estimate:
+    def estimate(self, table: Array, slots: Array, for_own_class: Array) -> ColumnEstimate:
         held_out = table.T.take(slots, axis=1)
         held_out.put(self.own_cells, for_own_class)
-        return Estimate(table, held_out)
+        return ColumnEstimate(table, held_out)
 
-    def counted(self, counts: Array, totals: Array, slots: Array, doubt: float) -> Estimate:
+    def counted(self, counts: Array, totals: Array, slots: Array, doubt: float) -> ColumnEstimate:
         others = counts.take(slots * len(totals) + self.codes) - self.own
         own = _log_ratios(others, totals.take(self.codes) - self.own, totals.sum(), doubt)
         return self.estimate(_log_ratios(counts, totals, totals.sum(), doubt), slots, own)
@@ -116,7 +116,7 @@ class ColumnEstimator:
         """Gives the column, and the held-out ratios of each of its estimates."""
         cells, names = np.ascontiguousarray(self._trial.cells[:, position]), self._trial.names
         tokens = None
-        token_estimates: list[Estimate] = []
+        token_estimates: list[ColumnEstimate] = []
         if kind in CATEGORICAL:
             slots, counts, totals = self._categories(position, kind)
         elif kind == "text":
@@ -172,7 +172,7 @@ class ColumnEstimator:
         counts = np.bincount(cells, labels.weights, (len(slots.marks) + 1) * labels.n_classes)
         return slots, counts.reshape(-1, labels.n_classes), totals
 
-    def _ordered(self, counts: Array, totals: Array, slots: Array) -> list[Estimate]:
+    def _ordered(self, counts: Array, totals: Array, slots: Array) -> list[ColumnEstimate]:
         """Takes numbers bin by bin, with their neighbours, and as a normal curve for each class."""
         rows, binned = self._rows, counts[:UNSEEN]
         sizes = binned.sum(axis=1)
@@ -198,13 +198,13 @@ class ColumnEstimator:
 
     def _tokens(
         self, position: int, cells: Array, names: Names
-    ) -> tuple[TokenTable, list[Estimate]]:
+    ) -> tuple[TokenTable, list[ColumnEstimate]]:
         counts, rows = self._sums.tokens_of(position), self._rows
         lookup, totals = TokenLikelihood(counts), counts.totals()
         by_token = sparse.vstack([counts.matrix, sparse.csr_array((1, len(totals)))], "csr")
         doubts = [doubt * self._alpha for doubt in _TOKEN_DOUBTS]
         estimates = [
-            Estimate(
+            ColumnEstimate(
                 _log_ratios(counts.values, totals[counts.classes], totals.sum(), doubt),
                 np.empty((len(totals), len(cells))),
             )

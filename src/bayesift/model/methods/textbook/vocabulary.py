@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bayesift.model.layer import Layer, Stack
 from bayesift.model.methods.textbook import loops
 from bayesift.model.methods.textbook.records import read_records, record_keys, write_records
-from bayesift.model.table import SLOT_BYTES, Table, gather
+from bayesift.model.table import SLOT_BYTES, SumTable, gather
 
 _CHUNK = 1 << 16
 
@@ -35,7 +35,7 @@ def vocabulary_of(layers: Sequence[Layer], with_spectra: bool) -> Vocabulary:
         elif layer.journal:
             # Mapping fresh memory, as a table does by itself, would cost more than the counting.
             slots = 1 + 2 * sum(tokens.learned_count for tokens, _, _ in layer.journal)
-            change = Table(bytearray(SLOT_BYTES * slots))
+            change = SumTable(bytearray(SLOT_BYTES * slots))
             for tokens, label, sign in layer.journal:
                 change.add(tokens.learned, label, 0, sign)
             known = _after(known, change, layers[:depth], below)
@@ -56,7 +56,7 @@ def _first_look(
 
 
 def _after(
-    before: Vocabulary, change: Table, layers: Sequence[Layer], below: Vocabulary | None
+    before: Vocabulary, change: SumTable, layers: Sequence[Layer], below: Vocabulary | None
 ) -> Vocabulary:
     """The vocabulary of `layers`, which differ from those of `before` by `change`."""
     stack = Stack(list(layers))
