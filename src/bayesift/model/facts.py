@@ -59,8 +59,8 @@ HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
 
 
-def weights(tokens: Tokens, sums: Sums, standing: Standing, all_ham: cython.double) -> list[float]:
-    """The weight of each of `tokens.facts`. Lessons that have no facts move none of them."""
+def weights(tokens: Tokens, sums: Sums, standing: Standing) -> list[float]:
+    """The weight of each of `tokens.facts`. Lessons that have no facts play no part."""
     names: list[str] = tokens.facts
     at: cython.Py_ssize_t = WIDTH * (tokens.learned_count - len(names))  # all have the first
     ham: cython.double = sums[at + HAM_COUNT]
@@ -78,8 +78,8 @@ def weights(tokens: Tokens, sums: Sums, standing: Standing, all_ham: cython.doub
             weight += (learned - weight) * lessons / (lessons + STARTING_LESSONS)
         found.append(_believed(name, weight, standing))
     total: cython.double = sum(found)
-    if total > 0 and all_ham < ENOUGH_HAM:
-        return [weight * max(all_ham, 1) / ENOUGH_HAM for weight in found]
+    if total > 0 and ham < ENOUGH_HAM:
+        return [weight * max(ham, 1) / ENOUGH_HAM for weight in found]
     most: cython.double = MOST_WITH_GOOD_PAST if standing.past < 0 else MOST_IN_FAVOUR
     return [weight * most / -total for weight in found] if total < -most else found
 

@@ -50,7 +50,7 @@ class Default(Method):
         scorer = Scorer(sums, ham, spam)
         headers = _headers(tokens, scorer)
         words = _text_weight(headers) * scorer.log_odds(0, tokens.head_start)
-        weights = facts.weights(tokens, sums, standing, ham) if tokens.facts else ()
+        weights = facts.weights(tokens, sums, standing) if tokens.facts else ()
         score = Score(words, range(tokens.head_start), headers, weights)
         places = tokens.places
         if tokens.own_places >= 0 and _excuse_quotation(score, tokens, scorer):
