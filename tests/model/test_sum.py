@@ -25,6 +25,9 @@ def letter(subject, text, sender="a@firm.test", headers=""):
     return f"{head}\n\n{text}\n".encode()
 
 
+TALK = [(letter(n, "notes", f"a@club{n}.top"), "ham") for n in range(60)]
+
+
 def notice(sender="Blue Shop <ship@mail.blueshop.com>", results=""):
     results = results and f"Authentication-Results: mx.test; dmarc={results}\n"
     return letter("Your parcel", TEXT, sender, f"{results}DKIM-Signature: d=blueshop.com\n")
@@ -52,11 +55,8 @@ def test_the_terms_add_up_to_the_log_odds():
         assert sum(weight for _, weight in found.terms) == pytest.approx(found.verdict.log_odds)
 
 
-def test_facts_tell_a_copy_from_the_notice_before_any_lesson():
-    real, copy = (
-        facts(trained((f"note {n}", "ham") for n in range(60)), x)
-        for x in (notice(), notice("Blue Shop <a@px91.top>"))
-    )
+def test_facts_tell_a_copy_from_the_notice_before_any_spam_is_learned():
+    real, copy = (facts(trained(TALK), x) for x in (notice(), notice("Blue Shop <a@px91.top>")))
     assert sum(real.values()) == pytest.approx(-0.5) and sum(copy.values()) > 3
 
 
@@ -72,12 +72,13 @@ def test_lessons_move_a_fact_and_those_without_facts_do_not():
     def weight(pairs):
         return facts(trained(pairs), letter("Hi", "Hi", "Li <li@a.top>"))["suffix_new"]
 
-    good = [(letter(n, "notes", f"a@club{n}.top"), "ham") for n in range(60)]
     bad = [(Message.parse(letter(n, "offer", f"a@deal{n}.com")), "spam") for n in range(40)]
-    assert weight(good + bad) < 0 < weight(good)
-    for message, _ in bad:
+    assert weight(TALK + bad) < 0 < weight(TALK)
+    old_talk = [(Message.parse(raw), label) for raw, label in TALK]
+    for message, _ in bad + old_talk:
         del message.extract.fields[FACTS]  # as an earlier version stored it
-    assert weight(good + bad) == weight(good)
+    assert weight(TALK + bad) == weight(TALK)
+    assert weight(old_talk + bad) == weight([]) < 0.1
 
 
 @pytest.mark.parametrize(
