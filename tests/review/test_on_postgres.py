@@ -7,8 +7,8 @@ from support import need
 
 from bayesift import Filter, Message
 from bayesift.ledger import queue
-from bayesift.review.learned import Place
-from bayesift.review.search import Query
+from bayesift.review.learned import Cursor
+from bayesift.review.search import SearchQuery
 from bayesift.samples import sample_mail
 
 
@@ -52,7 +52,7 @@ def test_every_query_runs_on_postgres(tmp_path, monkeypatch):
         spam_filter.forget_user("li")
         assert not spam_filter.history(user="li")
 
-        (entry, *_), *_ = site.learned.search(Query("发票"), "spam", Place())
+        (entry, *_), *_ = site.learned.search(SearchQuery("发票"), "spam", Cursor())
         assert site.learned.undo(site.learned.confirm(entry.row.identity))
-        assert site.learned.doubted(Query(""), "", Place()).place.seen >= 100
+        assert site.learned.doubted(SearchQuery(""), "", Cursor()).place.seen >= 100
         assert site.sample().phrases("spam")

@@ -3,8 +3,8 @@ import pytest
 from bayesift import Filter, Message
 from bayesift.model.layer import HAM
 from bayesift.review import mailbox, reading
-from bayesift.review.learned import Place
-from bayesift.review.search import Query
+from bayesift.review.learned import Cursor
+from bayesift.review.search import SearchQuery
 from bayesift.samples import sample_mail
 
 MAIL = [(Message.parse(raw), label) for label in ("ham", "spam") for raw in sample_mail(label)]
@@ -32,8 +32,8 @@ def queue_of(spam_filter, messages):
     return spam_filter.internal.review().queue(load(spam_filter, messages))
 
 
-def to_the_end(walk, text="", label="", place=Place()):  # noqa: B008
-    while not (listing := walk(Query(text), label, place)).is_final:
+def to_the_end(walk, text="", label="", place=Cursor()):  # noqa: B008
+    while not (listing := walk(SearchQuery(text), label, place)).is_final:
         assert listing.place.seen > place.seen
         place = listing.place
     return listing
@@ -114,14 +114,14 @@ def test_search(query, matches):
     extract = Message.from_text(
         "代開發票, Very\n cheap C++ (50%) 增值\n稅 优\n> 惠 帳號 ＶＩＰ"
     ).extract
-    assert Query(query).matches(extract, "comment-17") == matches
+    assert SearchQuery(query).matches(extract, "comment-17") == matches
 
 
 @pytest.mark.parametrize("count", [80, 100, 250])
 def test_pages_of_a_search_hold_each_match_once(untrained, monkeypatch, count):
     monkeypatch.setattr(reading, "BUDGET_SECONDS", 0)
     untrained.learn_many((f"note {n} {'rare' * (n % 2)}", "ham") for n in range(count))
-    texts, place = [], Place()
+    texts, place = [], Cursor()
     while place.before:
         listing = to_the_end(untrained.internal.review().learned.search, "rare", place=place)
         texts += [entry.extract.text for entry in listing.entries]

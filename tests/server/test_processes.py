@@ -28,14 +28,14 @@ from support import BIN, run
 from bayesift import Filter
 from bayesift.errors import InputError
 from bayesift.frontends.daemon.listeners import parse_address
-from bayesift.frontends.daemon.options import Options
+from bayesift.frontends.daemon.options import DaemonOptions
 
 
 def test_it_has_a_worker_for_each_core_and_stays_on_loopback(store):
     with Daemon([BIN / "bayesift", "serve", "--db", store, "--spamd", "0"]) as daemon:
         assert len(daemon.workers()) == len(os.sched_getaffinity(0))
         assert [host for host, _ in daemon.addresses.values()] == ["127.0.0.1"]
-    assert all(address.startswith("127.0.0.1:") for address in Options().addresses().values())
+    assert all(address.startswith("127.0.0.1:") for address in DaemonOptions().addresses().values())
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from bayesift.ledger.history import Scope as Scope
 from bayesift.live.model import LiveModel
 from bayesift.model.decision import logistic
 from bayesift.model.verdict import REASONS
-from bayesift.review.options import Options
+from bayesift.review.options import ReviewOptions
 from bayesift.review.search import without_invisible
 
 MAX_WORDS = 600  # characters, as a Message-ID may be long
@@ -59,7 +59,7 @@ def find(
         raise InputError(f"a search of the history has at most {MAX_WORDS} characters")
     if type(limit) is not int or not 1 <= limit <= MOST_FOUND:
         raise InputError(f"the limit is a whole number from 1 to {MOST_FOUND:,}, not {limit!r}")
-    oldest = Options.read(live.settings).oldest_in_history()
+    oldest = ReviewOptions.read(live.settings).oldest_in_history()
     return history.search(
         live.store.ledger.database,
         None if user is None else live.owner(user),

@@ -1,7 +1,7 @@
 """Walks the ledger, newest first, for matches or for doubtful labels.
 
 A large ledger takes longer than a page may. So a walk goes in steps, and each step returns a
-`Place` from which any process can take the next. No index of people's text is kept.
+`Cursor` from which any process can take the next. No index of people's text is kept.
 """
 
 from __future__ import annotations
@@ -16,14 +16,14 @@ from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS, SPAM
 from bayesift.review.labelling import Act, give_label, take_back
 from bayesift.review.reading import readable, start_budget
-from bayesift.review.search import Query
+from bayesift.review.search import SearchQuery
 
 PAGE = 40
 NEWEST = 1 << 62
 _READ_AT_ONCE = 100
 
 
-class Place(NamedTuple):
+class Cursor(NamedTuple):
     """The rows from `before` up are done: there were `seen`, and `found` are kept of them.
 
     `before` is 0 at the end.
@@ -34,7 +34,7 @@ class Place(NamedTuple):
     found: tuple[bytes, ...] = ()
 
 
-class Entry(NamedTuple):
+class ScoredMessage(NamedTuple):
     """`log_odds` is the score that the other learned messages give this one."""
 
     row: Row
@@ -51,16 +51,16 @@ class Entry(NamedTuple):
         return -self.log_odds if self.row.label == SPAM else self.log_odds
 
 
-class Listing(NamedTuple):
+class ResultPage(NamedTuple):
     """Unless `is_final`, another step from `place` may change the entries."""
 
-    entries: list[Entry]
-    place: Place
+    entries: list[ScoredMessage]
+    place: Cursor
     total: int
     is_final: bool
 
 
-class Learned:
+class LearnedMessages:
     """One person's rows, or the site's. Where a method takes a `label`, "" stands for both."""
 
     def __init__(self, live: LiveModel, user: str | None) -> None:
@@ -69,7 +69,7 @@ class Learned:
         self._owner = live.owner(user)
         self._ledger = live.store.ledger
 
-    def entry(self, identity: bytes) -> Entry | None:
+    def entry(self, identity: bytes) -> ScoredMessage | None:
         return next(iter(self._scored(self._read([identity]))), None)
 
     def teach(self, identity: bytes, extract: Extract, label: str) -> Act:
@@ -101,7 +101,7 @@ class Learned:
         if row := self._ledger.find(self._owner, identity):
             browsing.set_confirmed(self._ledger.database, row.seq, is_confirmed)
 
-    def search(self, query: Query, label: str, place: Place) -> Listing:
+    def search(self, query: SearchQuery, label: str, place: Cursor) -> ResultPage:
         is_late = start_budget()
         found = self._read(place.found)
         before, seen, _ = place
@@ -117,7 +117,7 @@ class Learned:
                 break
         return self._listing(self._scored(found), before, seen, len(found) == PAGE)
 
-    def doubted(self, query: Query, label: str, place: Place) -> Listing:
+    def doubted(self, query: SearchQuery, label: str, place: Cursor) -> ResultPage:
         """The labels that the rest of the ledger speaks against most strongly."""
         is_late = start_budget()
         found = self._scored(self._read(place.found))
@@ -134,11 +134,13 @@ class Learned:
         strongest = sorted(open_doubts.values(), key=lambda entry: -entry.doubt)
         return self._listing(strongest[:PAGE], before, seen, False)
 
-    def _listing(self, entries: list[Entry], before: int, seen: int, is_full: bool) -> Listing:
+    def _listing(
+        self, entries: list[ScoredMessage], before: int, seen: int, is_full: bool
+    ) -> ResultPage:
         total = sum(self._ledger.state(self._owner)[1].counts)
         kept = tuple(entry.row.identity for entry in entries)
-        place = Place(before, min(seen, total) if before else total, kept)
-        return Listing(entries, place, total, is_full or not before)
+        place = Cursor(before, min(seen, total) if before else total, kept)
+        return ResultPage(entries, place, total, is_full or not before)
 
     def _older(self, before: int) -> tuple[list[Row], int]:
         return browsing.older(self._ledger.database, self._owner, before, _READ_AT_ONCE)
@@ -147,11 +149,15 @@ class Learned:
         rows = (self._ledger.find(self._owner, identity) for identity in identities[:PAGE])
         return list(readable(row for row in rows if row))
 
-    def _matching(self, rows: Iterable[Row], query: Query, label: str) -> list[tuple[Row, Extract]]:
+    def _matching(
+        self, rows: Iterable[Row], query: SearchQuery, label: str
+    ) -> list[tuple[Row, Extract]]:
         labelled = readable(row for row in rows if label in ("", LABELS[row.label]))
         return [(row, extract) for row, extract in labelled if query.matches(extract, row.id)]
 
-    def _scored(self, read: list[tuple[Row, Extract]]) -> list[Entry]:
+    def _scored(self, read: list[tuple[Row, Extract]]) -> list[ScoredMessage]:
         """The plain score says nothing about a label, as the model was fitted to agree with it."""
         score = self._live.held_out_score
-        return [Entry(row, extract, score(self._user, row, extract)) for row, extract in read]
+        return [
+            ScoredMessage(row, extract, score(self._user, row, extract)) for row, extract in read
+        ]

@@ -20,7 +20,7 @@ MOST_LOADED = 1000
 
 
 @dataclass
-class Mailbox:
+class LoadedMail:
     """`unlabelled` counts the messages that lack a person's label, of which `loaded` are held."""
 
     database: Database
@@ -38,7 +38,7 @@ class Mailbox:
             self.is_dropped = True
 
 
-def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -> Mailbox:
+def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -> LoadedMail:
     """Keeps the most doubtful messages, or a random sample while the filter cannot tell."""
     owner = live.owner(user)
     can_tell = min(live.counts(user)) >= max(1, live.settings.min_learned)
@@ -59,4 +59,4 @@ def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -
         kept = heapq.nsmallest(MOST_LOADED, kept, lambda row: (abs(row.log_odds), row.identity))
     database = open_store(":memory:").ledger.database
     QueueRows(database, owner).put(kept)
-    return Mailbox(database, len(kept), unlabelled, forgotten_at)
+    return LoadedMail(database, len(kept), unlabelled, forgotten_at)

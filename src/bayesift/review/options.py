@@ -22,7 +22,7 @@ _RULES = {
 }
 
 
-class Options(NamedTuple):
+class ReviewOptions(NamedTuple):
     """`docs/review.md` describes each."""
 
     queue: bool = False
@@ -33,7 +33,7 @@ class Options(NamedTuple):
     hosts: Sequence[str] = ()
 
     @classmethod
-    def read(cls, settings: Settings) -> Options:
+    def read(cls, settings: Settings) -> ReviewOptions:
         return cls(**validation.validated(settings.review, _RULES, "review"))
 
     def oldest_queued(self) -> float:

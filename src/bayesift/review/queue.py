@@ -10,7 +10,7 @@ from bayesift.ledger.schema import Database
 from bayesift.live.model import LiveModel
 from bayesift.mail.extract import Extract
 from bayesift.review.labelling import Act, give_label, take_back
-from bayesift.review.options import Options
+from bayesift.review.options import ReviewOptions
 from bayesift.review.order import most_useful
 from bayesift.review.reading import readable
 
@@ -38,7 +38,7 @@ class Queue:
         self._ledger = live.store.ledger
         self._database = database or self._ledger.database
         self._rows = QueueRows(self._database, self._owner)
-        self._oldest = Options.read(live.settings).oldest_queued() if database is None else 0
+        self._oldest = ReviewOptions.read(live.settings).oldest_queued() if database is None else 0
 
     def front(self, count: int, first: bytes | None = None) -> Front:
         """Ranks by the present model, which each label changes. `first` goes ahead of all."""

@@ -24,8 +24,8 @@ from bayesift.mail.message import Message
 from bayesift.model.verdict import SCORE_RULES, Verdict
 from bayesift.review.figures import band_of, days_counted
 from bayesift.review.history_rows import history_rows
-from bayesift.review.options import Options
-from bayesift.review.outlook import checks_of
+from bayesift.review.list_effects import checks_of
+from bayesift.review.options import ReviewOptions
 from bayesift.senders.sender import Sender
 from bayesift.tokens import Tokenizer
 
@@ -70,7 +70,7 @@ class Recorder:
 
     def __init__(self, live: LiveModel) -> None:
         self._live = live
-        self._options = Options.read(live.settings)
+        self._options = ReviewOptions.read(live.settings)
         self._owner = lru_cache(_NAMES_REMEMBERED)(self._owner_if_any)
         self._start()
 

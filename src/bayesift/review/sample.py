@@ -38,7 +38,7 @@ class Phrase(NamedTuple):
     strength: float
 
 
-class Sample:
+class LedgerSample:
     """Up to `OF_EACH` messages of each class, taken in order of identity, which is random."""
 
     def __init__(self, live: LiveModel, user: str | None) -> None:

@@ -21,7 +21,7 @@ _WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
 _SAME_IN_USE = dict(zip("帐覆画瞭砲姪暱妳牠藉", "账复划了炮侄昵你它借", strict=True))
 
 
-class Query:
+class SearchQuery:
     """Every word must occur, in a header, the text or the id. Quotes make one word of several."""
 
     def __init__(self, text: str) -> None:

@@ -15,29 +15,29 @@ from bayesift.model.decision import logit, usual_cutoff
 from bayesift.review import history
 from bayesift.review.figures import Corrections, Tallies, count_corrections, count_verdicts
 from bayesift.review.history import PastVerdict
-from bayesift.review.learned import Learned
-from bayesift.review.mailbox import Mailbox, load_mailbox
-from bayesift.review.outlook import Outlook, Outlooks
+from bayesift.review.learned import LearnedMessages
+from bayesift.review.list_effects import ListEffect, ListEffects
+from bayesift.review.mailbox import LoadedMail, load_mailbox
 from bayesift.review.queue import Queue
-from bayesift.review.sample import Sample
+from bayesift.review.sample import LedgerSample
 
 
 class Review:
     def __init__(self, live: LiveModel, user: str | None) -> None:
         self._live = live
         self._user = user
-        self.learned = Learned(live, user)
+        self.learned = LearnedMessages(live, user)
 
-    def queue(self, mailbox: Mailbox | None = None) -> Queue:
+    def queue(self, mailbox: LoadedMail | None = None) -> Queue:
         """The doubtful mail that recorders have kept, or else that of `mailbox`."""
         if mailbox:
             mailbox.follow_forgetting(self._live, self._user)
         return Queue(self._live, self._user, mailbox.database if mailbox else None)
 
-    def load_mailbox(self, lessons: Iterable[Lesson]) -> Mailbox:
+    def load_mailbox(self, lessons: Iterable[Lesson]) -> LoadedMail:
         return load_mailbox(self._live, self._user, lessons)
 
-    def forget(self, identity: bytes, mailbox: Mailbox | None) -> bool:
+    def forget(self, identity: bytes, mailbox: LoadedMail | None) -> bool:
         """Unlearns a message, and drops it from the loaded `mailbox`. False if not learned."""
         ledger = self._live.store.ledger
         row = ledger.find(self._live.owner(self._user), identity)
@@ -50,20 +50,20 @@ class Review:
             mailbox.last_forgetting = queue.last_forgetting(ledger.database)
         return was_learned
 
-    def history(self, words: str, scope: Scope, limit: int) -> list[tuple[PastVerdict, Outlook]]:
+    def history(self, words: str, scope: Scope, limit: int) -> list[tuple[PastVerdict, ListEffect]]:
         rows = history.find(self._live, words, self._user, limit, scope)
-        outlooks = self.outlooks()
-        return [(history.past_verdict(row), outlooks.after(row)) for row in rows]
+        list_effects = self.list_effects()
+        return [(history.past_verdict(row), list_effects.after(row)) for row in rows]
 
-    def outlooks(self) -> Outlooks:
-        return Outlooks(self._live, self._user)
+    def list_effects(self) -> ListEffects:
+        return ListEffects(self._live, self._user)
 
     def advice(self) -> list[Problem]:
         """What more labels would mend."""
         return advice(self._live, self._user)
 
-    def sample(self) -> Sample:
-        return Sample(self._live, self._user)
+    def sample(self) -> LedgerSample:
+        return LedgerSample(self._live, self._user)
 
     def cutoffs(self) -> tuple[float, float]:
         """The log odds up to which mail is ham, and above which spam."""

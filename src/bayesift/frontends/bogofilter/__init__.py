@@ -6,7 +6,7 @@ import os
 import sys
 
 from bayesift.frontends.bogofilter import formats
-from bayesift.frontends.bogofilter.options import USAGE, Options, parse
+from bayesift.frontends.bogofilter.options import USAGE, CommandLine, parse
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -16,7 +16,7 @@ def main(argv: list[str] | None = None) -> int:
     return _run(parse(argv))
 
 
-def _run(options: Options) -> int:
+def _run(options: CommandLine) -> int:
     try:
         if options.has("p"):
             from bayesift.frontends.bogofilter.passing import pass_on

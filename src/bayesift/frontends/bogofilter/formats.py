@@ -7,7 +7,7 @@ from bayesift.system.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bayesift.frontends.bogofilter.options import Options
+    from bayesift.frontends.bogofilter.options import CommandLine
     from bayesift.model.verdict import Verdict
 
 PROGRAM = "bayesift-bogofilter"
@@ -17,7 +17,7 @@ ERROR = 3
 _STATUS = {"spam": 0, "ham": 1, "unsure": 2}
 
 
-def status(verdict: Verdict, options: Options) -> int:
+def status(verdict: Verdict, options: CommandLine) -> int:
     return 0 if options.has("e") else _STATUS[verdict.label]
 
 
@@ -29,7 +29,7 @@ def header_value(verdict: Verdict) -> str:
     )
 
 
-def line(verdict: Verdict, options: Options) -> str:
+def line(verdict: Verdict, options: CommandLine) -> str:
     """Empty if no option asks for output."""
     switches, letter = options.switches, verdict.label[0].upper()
     if "T" in switches:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
 
 from bayesift.errors import InputError, unreadable
-from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.bogofilter.options import CommandLine
 from bayesift.frontends.passing import BLOCK
 from bayesift.mail.framing import MAX_MESSAGE
 
@@ -20,7 +20,7 @@ _LONGEST_NAME = 1 << 16
 _Fail = Callable[[InputError], None]
 
 
-def open_input(options: Options) -> BufferedReader:
+def open_input(options: CommandLine) -> BufferedReader:
     if "I" not in options.values:
         return open(sys.stdin.fileno(), "rb", closefd=False)
     try:
@@ -29,7 +29,7 @@ def open_input(options: Options) -> BufferedReader:
         raise unreadable(options.values["I"], error) from error
 
 
-def path_groups(options: Options) -> Iterator[list[str]]:
+def path_groups(options: CommandLine) -> Iterator[list[str]]:
     """With -b, each group is the names at hand: a mail client may await each answer."""
     if options.has("B"):
         yield options.paths

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from bayesift.errors import InputError, MissingStoreError
 from bayesift.frontends.bogofilter import formats
-from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.bogofilter.options import CommandLine
 from bayesift.frontends.headers import summary
 from bayesift.frontends.opening import open_aloud
 from bayesift.frontends.passing import note
@@ -23,7 +23,7 @@ _WORD_LISTS = ("wordlist.db", "wordlist.tc", "wordlist.kct", "wordlist.qdbm", "w
 
 
 class Judge:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: CommandLine) -> None:
         if options.mistakes:
             raise InputError(options.mistakes[0])
         self._options = options

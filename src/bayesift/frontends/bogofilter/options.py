@@ -72,7 +72,7 @@ _CLASHES = ("sn", "SN", "sS", "nN", "us", "un", "uS", "uN", "bB", "IB", "hp", "V
 _NEAR = 1e-15  # cut-offs of 0 and 1 have no log odds
 
 
-class Options:
+class CommandLine:
     """Reading goes on past a mistake, since with -p the mail must still be passed on."""
 
     def __init__(self) -> None:
@@ -93,8 +93,8 @@ class Options:
         return "spam" if self.has("s") else "ham" if self.has("n") else ""
 
 
-def parse(arguments: list[str]) -> Options:
-    options = Options()
+def parse(arguments: list[str]) -> CommandLine:
+    options = CommandLine()
     rest = arguments[::-1]
     while rest:
         argument = rest.pop()
@@ -122,7 +122,7 @@ def parse(arguments: list[str]) -> Options:
     return options
 
 
-def _read_long(argument: str, rest: list[str], options: Options) -> None:
+def _read_long(argument: str, rest: list[str], options: CommandLine) -> None:
     name, _, value = argument[2:].partition("=")
     letter = _LONG.get(name)
     if name in _CUTOFFS:
@@ -140,7 +140,7 @@ def _read_long(argument: str, rest: list[str], options: Options) -> None:
         _read_letters(letter + value, rest, options)
 
 
-def _read_letters(letters: str, rest: list[str], options: Options) -> None:
+def _read_letters(letters: str, rest: list[str], options: CommandLine) -> None:
     for index, letter in enumerate(letters):
         if letter in _SWITCHES:
             options.switches += letter
@@ -154,7 +154,7 @@ def _read_letters(letters: str, rest: list[str], options: Options) -> None:
                 return
 
 
-def _value(name: str, attached: str, rest: list[str], options: Options) -> str:
+def _value(name: str, attached: str, rest: list[str], options: CommandLine) -> str:
     # In `-d $UNSET -p`, taking -p for the folder would swallow the mail.
     follows = rest and not rest[-1].startswith("-")
     value = attached or (rest.pop() if follows else "")
@@ -163,11 +163,11 @@ def _value(name: str, attached: str, rest: list[str], options: Options) -> str:
     return value
 
 
-def _refuse(name: str, options: Options) -> None:
+def _refuse(name: str, options: CommandLine) -> None:
     options.mistakes.append(f"{name} is not supported; --help lists the options that are")
 
 
-def _read_cutoffs(text: str, options: Options) -> None:
+def _read_cutoffs(text: str, options: CommandLine) -> None:
     number = r"(0?\.\d+|0\.?|1\.?0*)?"
     if not (found := re.fullmatch(f"{number}(?:,{number})?", text)):
         options.mistakes.append(f"-o takes SPAM[,HAM], each from 0 to 1, not {text}")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from io import BufferedReader
 
 from bayesift.frontends.bogofilter import formats, inputs
-from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.bogofilter.options import CommandLine
 from bayesift.frontends.headers import VERDICT, summary
 from bayesift.frontends.passing import pass_through, write
 from bayesift.mail.framing import envelope_length, head_length
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bayesift.frontends.bogofilter.judge import Judge
 
 
-def pass_on(options: Options) -> int:
+def pass_on(options: CommandLine) -> int:
     with ExitStack() as stack:
         passer = _Passer(options, stack)
         if not options.has("bB"):
@@ -33,7 +33,7 @@ def pass_on(options: Options) -> int:
 
 
 class _Passer:
-    def __init__(self, options: Options, stack: ExitStack) -> None:
+    def __init__(self, options: CommandLine, stack: ExitStack) -> None:
         self._options = options
         self._judge: Judge | None = None
         self._output = sys.stdout.fileno()

@@ -11,7 +11,7 @@ from itertools import chain
 
 from bayesift.frontends.bogofilter import formats, inputs
 from bayesift.frontends.bogofilter.judge import Judge
-from bayesift.frontends.bogofilter.options import Options
+from bayesift.frontends.bogofilter.options import CommandLine
 from bayesift.frontends.passing import BLOCK, write
 from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.model.verdict import Verdict
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     _Result = TypeVar("_Result")
 
 
-def run(options: Options) -> int:
+def run(options: CommandLine) -> int:
     with closing(Judge(options)) as judge:
         if "O" in options.values:
             formats.complain("-O has no effect without -p")
@@ -52,7 +52,7 @@ def run(options: Options) -> int:
 
 
 class _Bulk:
-    def __init__(self, options: Options, judge: Judge) -> None:
+    def __init__(self, options: CommandLine, judge: Judge) -> None:
         self._options = options
         self._judge = judge
         self._has_failed = False

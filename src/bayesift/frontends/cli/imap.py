@@ -21,7 +21,7 @@ from bayesift.frontends.imap.account import (
 from bayesift.system.terminal import printable
 
 if TYPE_CHECKING:
-    from bayesift.frontends.imap.round import Report
+    from bayesift.frontends.imap.round import RoundReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
         recorder = spam_filter.internal.recorder()
         stack.callback(recorder.close)
 
-        def tell(report: Report) -> None:
+        def tell(report: RoundReport) -> None:
             # A message that a server never gives would otherwise fill a watcher's log.
             new_problems = [x for x in dict.fromkeys(report.problems) if x not in problems]
             problems[:] = report.problems
@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _lines(report: Report, dry_run: bool) -> list[str]:
+def _lines(report: RoundReport, dry_run: bool) -> list[str]:
     if report.layout is None:
         return []
     lines = []

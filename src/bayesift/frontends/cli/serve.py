@@ -6,7 +6,7 @@ from functools import partial
 
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
-from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, Options
+from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, DaemonOptions
 
 # A larger store is refitted by a background process, so that no worker stalls.
 _INLINE_REFIT_LIMIT = 200
@@ -57,5 +57,5 @@ def run(args: argparse.Namespace) -> int:
     open_filter = partial(
         common.open_filter, args, create=not args.no_create, inline_refit_limit=_INLINE_REFIT_LIMIT
     )
-    serve(open_filter, {name: getattr(args, name) for name in Options._fields})
+    serve(open_filter, {name: getattr(args, name) for name in DaemonOptions._fields})
     return 0

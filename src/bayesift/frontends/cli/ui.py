@@ -16,7 +16,7 @@ from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.web.app import create_app
-from bayesift.review.mailbox import Mailbox
+from bayesift.review.mailbox import LoadedMail
 from bayesift.system.terminal import printable
 
 _INLINE_REFIT_LIMIT = 500  # a larger refit would keep a page waiting
@@ -75,7 +75,7 @@ def _listen(port: int) -> socket.socket:
         raise InputError(f"cannot listen on port {port}: {error}") from error
 
 
-def _read_mailbox(spam_filter: Filter, args: argparse.Namespace) -> Mailbox:
+def _read_mailbox(spam_filter: Filter, args: argparse.Namespace) -> LoadedMail:
     with reading.Reader(args) as reader:
         pieces = reading.path_pieces(args.paths, "ham")  # the label goes unused
         lessons = reader.read(spam_filter.internal.preparer(user=args.user).from_piece, pieces)

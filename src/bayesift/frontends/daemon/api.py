@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bayesift.errors import InputError
-from bayesift.frontends.daemon.queries import Query
+from bayesift.frontends.daemon.queries import ApiQuery
 from bayesift.frontends.daemon.service import Service
 from bayesift.inputs.mailboxes.labels import Event, after_event
 from bayesift.mail.message import Item, Message
@@ -19,17 +19,17 @@ _SHOWN_TO_USERS = ("user", "ham", "spam", "method", "tokens", "ready", "spam_cut
 _Answer = dict[str, Any]
 
 
-async def check(service: Service, query: Query) -> _Answer:
+async def check(service: Service, query: ApiQuery) -> _Answer:
     verdicts = await service.check("http", _items(query), query.user)
     return _results(query, [verdict._asdict() for verdict in verdicts])
 
 
-async def explain(service: Service, query: Query) -> _Answer:
+async def explain(service: Service, query: ApiQuery) -> _Answer:
     top = _count(query, "top", 10)
     return (await service.explain(_only_item(query), query.user)).as_dict(top)
 
 
-async def learn(service: Service, query: Query) -> _Answer:
+async def learn(service: Service, query: ApiQuery) -> _Answer:
     label, id, items = query.fields.get("label"), query.fields.get("id"), _items(query)
     if label not in ("spam", "ham", "kept"):
         raise InputError("label must be spam, ham or kept")
@@ -43,7 +43,7 @@ async def learn(service: Service, query: Query) -> _Answer:
     return _results(query, [{"outcome": outcome} for outcome in outcomes])
 
 
-async def forget(service: Service, query: Query) -> _Answer:
+async def forget(service: Service, query: ApiQuery) -> _Answer:
     id = query.fields.get("id")
     if id is not None and query.is_many:
         raise InputError("an id names one message or text")
@@ -51,11 +51,11 @@ async def forget(service: Service, query: Query) -> _Answer:
     return _results(query, [{"forgotten": await service.forget(x, query.user, id)} for x in items])
 
 
-async def sent(service: Service, query: Query) -> _Answer:
+async def sent(service: Service, query: ApiQuery) -> _Answer:
     return {"noted": await service.learn_sent(_message(query), query.user)}
 
 
-async def moved(service: Service, query: Query) -> _Answer:
+async def moved(service: Service, query: ApiQuery) -> _Answer:
     raw, user = _message(query), query.user
     event = Event(*(query.fields.get(name, "") for name in Event._fields))
     taught = await service.reads.run(
@@ -69,12 +69,12 @@ async def moved(service: Service, query: Query) -> _Answer:
     return {"label": label.name, "reason": label.reason}
 
 
-async def list_senders(service: Service, query: Query) -> _Answer:
+async def list_senders(service: Service, query: ApiQuery) -> _Answer:
     entries = await service.reads.run(service.filter.senders.list, user=query.user)
     return {"results": [entry._asdict() for entry in entries]}
 
 
-async def change_senders(service: Service, query: Query) -> _Answer:
+async def change_senders(service: Service, query: ApiQuery) -> _Answer:
     action, who = query.fields.get("action", ""), query.fields.get("who", "")
     if action not in ("allow", "block", "remove"):
         raise InputError("action must be allow, block or remove")
@@ -87,13 +87,13 @@ async def change_senders(service: Service, query: Query) -> _Answer:
     return {"done": bool(await service.writes.run(change))}
 
 
-async def history(service: Service, query: Query) -> _Answer:
+async def history(service: Service, query: ApiQuery) -> _Answer:
     words, limit = query.fields.get("words", ""), _count(query, "limit", 50)
     found = await service.reads.run(service.filter.history, words, user=query.user, limit=limit)
     return {"results": [verdict._asdict() for verdict in found]}
 
 
-async def status(service: Service, query: Query) -> _Answer:
+async def status(service: Service, query: ApiQuery) -> _Answer:
     found = await service.reads.run(
         service.filter.status, user=query.user, quick=not query.is_admin
     )
@@ -106,7 +106,7 @@ class Call(NamedTuple):
 
     method: str
     path: str
-    answer: Callable[[Service, Query], Awaitable[_Answer]]
+    answer: Callable[[Service, ApiQuery], Awaitable[_Answer]]
     summary: str
     result: str
     fields: tuple[str, ...] = ()
@@ -129,30 +129,30 @@ CALLS = (
 )
 
 
-def _items(query: Query) -> list[Item]:
+def _items(query: ApiQuery) -> list[Item]:
     if not query.items and not query.is_many:
         raise InputError('send a message as message/rfc822, or JSON such as {"text": "..."}')
     return query.items
 
 
-def _only_item(query: Query) -> Item:
+def _only_item(query: ApiQuery) -> Item:
     if query.is_many:
         raise InputError("send one message or text")
     return _items(query)[0]
 
 
-def _message(query: Query) -> bytes:
+def _message(query: ApiQuery) -> bytes:
     if not (query.items and isinstance(query.items[0], bytes)):
         raise InputError("send a message as message/rfc822")
     return query.items[0]
 
 
-def _count(query: Query, name: str, default: int) -> int:
+def _count(query: ApiQuery, name: str, default: int) -> int:
     text = query.fields.get(name, str(default))
     if not (text.isdecimal() and len(text) < 9 and 0 < int(text) <= MAX_LISTED):
         raise InputError(f"{name} must be a whole number from 1 to {MAX_LISTED}")
     return int(text)
 
 
-def _results(query: Query, results: list[_Answer]) -> _Answer:
+def _results(query: ApiQuery, results: list[_Answer]) -> _Answer:
     return {"results": results} if query.is_many else results[0]

@@ -26,7 +26,7 @@ class Connections:
 
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.open: dict[str, dict[Connection, None]] = {}
+        self.open: dict[str, dict[ClientConnection, None]] = {}
         self.tasks: set[asyncio.Task[None]] = set()
         self.held = 0
         self.inflating = asyncio.Lock()  # a small request can swell, so one may at a time
@@ -39,7 +39,7 @@ class Connections:
     def __len__(self) -> int:
         return len(self.tasks) + sum(map(len, self.open.values()))
 
-    def all(self) -> list[Connection]:
+    def all(self) -> list[ClientConnection]:
         return [connection for of_protocol in self.open.values() for connection in of_protocol]
 
     def tick(self) -> None:
@@ -62,7 +62,7 @@ class Connections:
             ):
                 connection.transport.close()
 
-    def admit(self, connection: Connection) -> None:
+    def admit(self, connection: ClientConnection) -> None:
         others = self.open.setdefault(connection.protocol, {})
         most = self.service.options.max_connections
         if len(others) >= most:
@@ -83,7 +83,7 @@ class Connections:
             worst = max(holders, key=lambda other: other.held * (self.now - other.heard + TICK))
             self.drop(worst, "gave way at the limit of memory")
 
-    def drop(self, connection: Connection, why: str) -> None:
+    def drop(self, connection: ClientConnection, why: str) -> None:
         self.service.metrics.count("dropped_connections", connection.protocol)
         if self.now >= self._next_complaint:
             self._next_complaint = self.now + _SECONDS_BETWEEN_COMPLAINTS
@@ -91,14 +91,14 @@ class Connections:
         connection.transport.abort()
         self.remove(connection)
 
-    def remove(self, connection: Connection) -> None:
+    def remove(self, connection: ClientConnection) -> None:
         self.open[connection.protocol].pop(connection, None)
         self.held -= connection.held
         connection.held = 0
         connection.is_open = False
 
 
-class Connection(asyncio.Protocol):
+class ClientConnection(asyncio.Protocol):
     """`began` is when the request now being received started, or None between requests."""
 
     protocol: str

@@ -9,7 +9,7 @@ _LOCAL_PLACES = (b"4\0\x00127.0.0.1\0", b"6\0\0::1\0", b"6\0\0IPv6:::1\0")
 _FAMILY_AND_PORT = 3  # bytes before the client's address
 
 
-class Session:
+class SmtpClient:
     """One SMTP client. `macros` holds the latest value that the server gave for each name."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ class Envelope:
         if len(self.recipients) < MAX_RECIPIENTS:
             self.recipients.append(recipient)
 
-    def as_delivered(self, session: Session) -> bytes:
+    def as_delivered(self, session: SmtpClient) -> bytes:
         """The headers that stored mail has and a milter is not shown, as Postfix writes them."""
         if not session.address:
             return b""

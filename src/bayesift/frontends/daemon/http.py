@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import httptools
 from starlette.types import ASGIApp, Message, Scope
 
-from bayesift.frontends.daemon.connections import Connection, Connections
+from bayesift.frontends.daemon.connections import ClientConnection, Connections
 from bayesift.frontends.daemon.logs import log
 from bayesift.mail.framing import MAX_MESSAGE
 
@@ -63,7 +63,7 @@ class _Exchange:
         return head if self.scope["method"] == "HEAD" else head + body
 
 
-class HttpConnection(Connection):
+class HttpConnection(ClientConnection):
     """The parser calls the methods named `on_...`."""
 
     protocol = "http"

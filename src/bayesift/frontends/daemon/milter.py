@@ -8,8 +8,8 @@ from collections import Counter
 from contextlib import suppress
 
 from bayesift.errors import BayesiftError, InputError, StoreError
-from bayesift.frontends.daemon.connections import Connection, Connections
-from bayesift.frontends.daemon.envelope import Envelope, Session, first_string
+from bayesift.frontends.daemon.connections import ClientConnection, Connections
+from bayesift.frontends.daemon.envelope import Envelope, SmtpClient, first_string
 from bayesift.frontends.daemon.logs import log
 from bayesift.frontends.headers import our_names, verdict_headers
 from bayesift.mail.framing import MAX_MESSAGE
@@ -50,7 +50,7 @@ class _Mail:
         self.forged: Counter[bytes] = Counter()
 
 
-class MilterConnection(Connection):
+class MilterConnection(ClientConnection):
     protocol = "milter"
 
     def __init__(self, connections: Connections) -> None:
@@ -59,7 +59,7 @@ class MilterConnection(Connection):
         self._ours = {name.lower().encode(): name.encode() for name in our_names(self._spam_flag)}
         self._input = bytearray()
         self._version = self._actions = self._steps = 0
-        self._session = Session()
+        self._session = SmtpClient()
         self._mail: _Mail | None = None
 
     def stake(self) -> int:
@@ -151,7 +151,7 @@ class MilterConnection(Connection):
         elif command in (ABORT, NEXT_CLIENT):
             self._mail = None
             if command == NEXT_CLIENT:
-                self._session = Session()
+                self._session = SmtpClient()
             return b""
         elif command not in (DATA, END_OF_HEADERS, UNKNOWN):
             raise InputError("the client sent an unknown command")

@@ -32,7 +32,7 @@ _RULES = {
 }
 
 
-class Options(NamedTuple):
+class DaemonOptions(NamedTuple):
     """`docs/daemon.md` describes each."""
 
     spamd: str = ""
@@ -56,13 +56,13 @@ class Setup(NamedTuple):
     """The settings as they were read at start or at a reload. A new worker gets the same."""
 
     settings: Settings
-    options: Options
+    options: DaemonOptions
     aliases: Aliases
 
 
 def read_setup(settings: Settings, flags: dict[str, Any]) -> Setup:
     table = validation.validated(settings.serve, _RULES, "serve")
-    options = Options(**table | validation.validated(flags, _RULES))
+    options = DaemonOptions(**table | validation.validated(flags, _RULES))
     if options.reject_above and not settings.spam_flag:
         raise InputError("a trial (spam_flag = false) rejects nothing; remove reject_above")
     return Setup(settings, options, Aliases(options.aliases, settings.local_domains))

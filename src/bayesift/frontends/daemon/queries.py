@@ -21,7 +21,7 @@ class HttpRefusal(InputError):
         self.status = status
 
 
-class Query(NamedTuple):
+class ApiQuery(NamedTuple):
     """`is_many` says that `items` came as a list, so that the answer is one too."""
 
     items: list[Item]
@@ -33,7 +33,7 @@ class Query(NamedTuple):
 
 def parse_query(
     query_string: bytes, content_type: str, body: bytes | None, allowed: tuple[str, ...]
-) -> Query:
+) -> ApiQuery:
     fields: dict[str, Any] = {}
     if query_string:
         fields.update(parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True))
@@ -67,7 +67,7 @@ def parse_query(
         if type(value) not in (str, int):
             raise InputError(f"{name} must be a string")
         fields[name] = str(value)
-    return Query(items, is_many, fields, fields.get("user"))
+    return ApiQuery(items, is_many, fields, fields.get("user"))
 
 
 def _decode(body: bytes, charset: str) -> str:

@@ -26,7 +26,7 @@ _Respond = Callable[[Scope, Receive], Awaitable[ASGIApp]]
 
 
 def create_router(service: Service, heartbeats: Heartbeats) -> Router:
-    site = _Site(service, heartbeats)
+    site = _Responder(service, heartbeats)
 
     def route(path: str, respond: _Respond, method: str = "") -> Route:
         return Route(path, _Endpoint(service, respond), methods=[method] if method else None)
@@ -57,7 +57,7 @@ class _Endpoint:
         await response(scope, receive, send)
 
 
-class _Site:
+class _Responder:
     def __init__(self, service: Service, heartbeats: Heartbeats) -> None:
         self._service = service
         self._heartbeats = heartbeats

@@ -7,7 +7,7 @@ import zlib
 from typing import NamedTuple
 
 from bayesift.errors import BayesiftError, InputError, StoreError
-from bayesift.frontends.daemon.connections import Connection, Connections
+from bayesift.frontends.daemon.connections import ClientConnection, Connections
 from bayesift.frontends.daemon.service import SMALL
 from bayesift.frontends.headers import (
     SPAM_POINTS,
@@ -105,7 +105,7 @@ def _too_large() -> Refusal:
     return Refusal(f"PROCESS takes up to {MAX_RETURNED >> 20} MiB; use CHECK", EX_DATAERR)
 
 
-class SpamdConnection(Connection):
+class SpamdConnection(ClientConnection):
     protocol = "spamd"
 
     def __init__(self, connections: Connections) -> None:

@@ -24,7 +24,7 @@ from bayesift.frontends.daemon.metrics import ROWS, Metrics
 from bayesift.frontends.daemon.options import Setup, read_setup
 from bayesift.frontends.daemon.service import Service
 from bayesift.frontends.daemon.worker import RETIRE, STOP_SECONDS, Worker
-from bayesift.review.options import Options as ReviewOptions
+from bayesift.review.options import ReviewOptions
 from bayesift.samples import sample_mail
 
 _RETRY_SECONDS = 1.0

@@ -17,7 +17,7 @@ STUCK_SECONDS = 300  # far longer than any wait for the store
 _Result = TypeVar("_Result")
 
 
-class Fault(BayesiftError):
+class UnexpectedError(BayesiftError):
     """Something that should not happen did. Its own words stay out of replies and logs."""
 
 
@@ -53,4 +53,4 @@ def guarded(function: Callable[..., _Result], *values: Any, **named: Any) -> _Re
         raise
     except BaseException as error:  # a panic in a library is no Exception
         log.exception("a request failed")
-        raise Fault(f"{type(error).__name__} in the daemon; see its log") from None
+        raise UnexpectedError(f"{type(error).__name__} in the daemon; see its log") from None

@@ -42,7 +42,7 @@ _PASSWORD_ADVICE = (
 _GONE = re.compile("expunge|no longer exist", re.I)
 
 
-class Status(NamedTuple):
+class FolderStatus(NamedTuple):
     """An opened folder. `next_uid` and `modseq` are 0 where the server gives none."""
 
     validity: int
@@ -51,7 +51,7 @@ class Status(NamedTuple):
     modseq: int
 
 
-class Connection:
+class ImapConnection:
     """`skipped` has the open folder's messages that the server would not give, with its reason."""
 
     def __init__(self, account: Account) -> None:
@@ -168,11 +168,11 @@ class Connection:
         found = re.search(r"(?i)UIDNEXT (\d+)", str(reply))
         return int(found[1]) if found else 0
 
-    def open(self, folder: str, *, writing: bool = False) -> Status:
+    def open(self, folder: str, *, writing: bool = False) -> FolderStatus:
         reply = self._client.select_folder(folder, readonly=not writing)
         self._takes_keywords = b"\\*" in reply.get(b"PERMANENTFLAGS", ())
         names = (b"UIDVALIDITY", b"UIDNEXT", b"EXISTS", b"HIGHESTMODSEQ")
-        status = Status(*(reply.get(name, 0) for name in names))
+        status = FolderStatus(*(reply.get(name, 0) for name in names))
         self._size, self.skipped = status.size, {}
         return status
 

@@ -23,7 +23,7 @@ from bayesift.inputs.mailboxes.folders import (
 _UNOPENABLE = {"\\noselect", "\\nonexistent"}
 
 
-class Layout(NamedTuple):
+class FolderRoles(NamedTuple):
     """The role of each folder, and the one that spam is moved to."""
 
     roles: dict[str, str]
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
         return [name for name, role in self.roles.items() if role in roles]
 
 
-def lay_out(listing: Sequence[Listed], account: Account) -> Layout:
+def lay_out(listing: Sequence[Listed], account: Account) -> FolderRoles:
     chosen = {_find(name, listing, "ignore"): IGNORED for name in account.ignore}
     for role, name in ((TRASH, account.trash), (JUNK, account.junk)):
         if name:
@@ -56,7 +56,7 @@ def lay_out(listing: Sequence[Listed], account: Account) -> Layout:
             candidates.append((folder.name not in chosen, not is_marked, rank, folder.name))
     if not candidates:
         raise InputError(f"found no Junk folder; make one, or give --junk with {_one_of(listing)}")
-    return Layout(roles, min(candidates)[-1])
+    return FolderRoles(roles, min(candidates)[-1])
 
 
 def _role(folder: Listed) -> str:

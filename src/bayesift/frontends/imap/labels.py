@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, WAS_STAMPED_SPAM, History, Place
+from bayesift.frontends.imap.state import (
+    WAS_IN_JUNK,
+    WAS_OWN,
+    WAS_STAMPED_SPAM,
+    History,
+    MessagePlace,
+)
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes import labels
 from bayesift.inputs.mailboxes.folders import ALL, FILED, INBOX, JUNK, SENT, TRASH
@@ -27,13 +33,13 @@ class Follower:
         # Where no Trash is known, any folder might be it, and spam put there is not rescued.
         self._rescuing_roles = (INBOX, FILED) if TRASH in roles.values() else (INBOX,)
 
-    def _among(self, places: Sequence[Place], *roles: str) -> list[Place]:
+    def _among(self, places: Sequence[MessagePlace], *roles: str) -> list[MessagePlace]:
         return [x for x in places if self._roles[x.folder] in roles and not x.flags & flag.DELETED]
 
-    def is_on_both_sides(self, places: Sequence[Place]) -> bool:
+    def is_on_both_sides(self, places: Sequence[MessagePlace]) -> bool:
         return bool(self._among(places, JUNK) and self._among(places, INBOX, FILED))
 
-    def follow(self, history: History, places: Sequence[Place]) -> None:
+    def follow(self, history: History, places: Sequence[MessagePlace]) -> None:
         """Notes a move into or out of Junk. A message on both sides is still on its way."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and not outside:
@@ -56,7 +62,9 @@ class Follower:
             if left_junk or history.side != JUNK:
                 history.side = OUTSIDE
 
-    def label(self, history: History, places: Sequence[Place]) -> tuple[Label, Place] | None:
+    def label(
+        self, history: History, places: Sequence[MessagePlace]
+    ) -> tuple[Label, MessagePlace] | None:
         """The label, and the copy that has it."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and outside:
@@ -81,7 +89,9 @@ class Follower:
         return max(found, key=lambda each: each[0].by_person, default=None)
 
 
-def _as_said(said: str, junk: list[Place], outside: list[Place]) -> tuple[Label, Place] | None:
+def _as_said(
+    said: str, junk: list[MessagePlace], outside: list[MessagePlace]
+) -> tuple[Label, MessagePlace] | None:
     for place in junk or outside:
         is_marked = flag.junk_keyword(place.flags) == flag.SAYS_JUNK
         if said == "ham" and not is_marked:

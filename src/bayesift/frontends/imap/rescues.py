@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 
 from bayesift.frontends.imap.round import Round, Spam
-from bayesift.frontends.imap.state import Place, State
+from bayesift.frontends.imap.state import MailboxState, MessagePlace
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.model.verdict import Verdict
 
@@ -19,7 +19,9 @@ _QUICKEST_RESCUE = 120  # seconds from a message's arrival, for one that is not 
 _SURE_MARGIN = 2  # log odds above the cut-off; good mail that is called spam is seldom beyond it
 
 
-def possible_rescues(this_round: Round, spam: Mapping[Place, Spam], new_count: int) -> list[Place]:
+def possible_rescues(
+    this_round: Round, spam: Mapping[MessagePlace, Spam], new_count: int
+) -> list[MessagePlace]:
     """Each UID that went unseen excuses at most one of the new spam."""
     state = this_round.state
     junk = state.status(this_round.layout.junk)
@@ -37,7 +39,7 @@ def possible_rescues(this_round: Round, spam: Mapping[Place, Spam], new_count: i
     return [*dict.fromkeys(likely)][:missed]
 
 
-def _looks_moved(state: State, place: Place) -> bool:
+def _looks_moved(state: MailboxState, place: MessagePlace) -> bool:
     """It is read, or it came to the inbox after mail that arrived later than it did."""
     before = state.places(
         "folder = ? AND uid < ? ORDER BY uid DESC LIMIT ?", place.folder, place.uid, _RECENT
@@ -46,14 +48,14 @@ def _looks_moved(state: State, place: Place) -> bool:
     return is_late or bool(place.flags & flag.READ)
 
 
-def _may_be_an_unread_rescue(place: Place, verdict: Verdict) -> bool:
+def _may_be_an_unread_rescue(place: MessagePlace, verdict: Verdict) -> bool:
     is_close = (
         verdict.rule in ("score", "past") and verdict.log_odds < verdict.cutoff + _SURE_MARGIN
     )
     return is_close and time.time() - place.arrived > _QUICKEST_RESCUE
 
 
-def is_not_junk_routine(state: State) -> bool:
+def is_not_junk_routine(state: MailboxState) -> bool:
     """Whether most mail has $NotJunk. Then a delivery agent sets it, and no person."""
     recent = state.places("folder = 'INBOX' ORDER BY uid DESC LIMIT ?", _RECENT)
     return 2 * sum(bool(place.flags & flag.SAYS_NOT_JUNK) for place in recent) > len(recent)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from bayesift.filter import Filter
 from bayesift.frontends.imap.account import Account
-from bayesift.frontends.imap.connection import Broken, Connection, Refused
-from bayesift.frontends.imap.folders import Layout
+from bayesift.frontends.imap.connection import Broken, ImapConnection, Refused
+from bayesift.frontends.imap.folders import FolderRoles
 from bayesift.frontends.imap.replies import in_words
-from bayesift.frontends.imap.state import Place, State
+from bayesift.frontends.imap.state import MailboxState, MessagePlace
 from bayesift.frontends.imap.tracking import Tracker
 from bayesift.mail.message import Message
 from bayesift.model.verdict import Verdict
@@ -33,10 +33,10 @@ class Spam(NamedTuple):
 
 
 @dataclass
-class Report:
+class RoundReport:
     """What a round did, or on a dry run would do."""
 
-    layout: Layout | None = None
+    layout: FolderRoles | None = None
     is_first: bool = False
     saw_half_a_move: bool = False
     provider: str | None = None  # whose Authentication-Results are believed from now on
@@ -52,13 +52,13 @@ class Report:
 class Round:
     filter: Filter
     account: Account
-    connection: Connection
-    state: State
+    connection: ImapConnection
+    state: MailboxState
     tracker: Tracker
-    layout: Layout
+    layout: FolderRoles
     record: Record
     dry_run: bool
-    report: Report
+    report: RoundReport
 
     @property
     def user(self) -> str | None:
@@ -76,10 +76,10 @@ class Round:
         return has_gained
 
     def download(
-        self, places: Iterable[Place], *, heads: bool = False
-    ) -> Iterator[tuple[Place, bytes]]:
+        self, places: Iterable[MessagePlace], *, heads: bool = False
+    ) -> Iterator[tuple[MessagePlace, bytes]]:
         """Yields those that are still there."""
-        by_folder: dict[str, dict[int, Place]] = defaultdict(dict)
+        by_folder: dict[str, dict[int, MessagePlace]] = defaultdict(dict)
         for place in places:
             by_folder[place.folder][place.uid] = place
         for folder, wanted in by_folder.items():
@@ -104,7 +104,7 @@ class Round:
         for uid, reason in self.connection.skipped.items():
             self.report.problems.append(f"cannot read UID {uid} in {folder}: {reason}; skipped")
 
-    def pass_over(self, place: Place) -> None:
+    def pass_over(self, place: MessagePlace) -> None:
         self.report.problems.append(f"cannot parse UID {place.uid} in {place.folder}; passed over")
 
 

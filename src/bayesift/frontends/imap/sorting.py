@@ -11,7 +11,7 @@ from collections import Counter
 
 from bayesift.frontends.imap.rescues import is_not_junk_routine, possible_rescues
 from bayesift.frontends.imap.round import Round, Spam, parse
-from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, Place
+from bayesift.frontends.imap.state import WAS_IN_JUNK, WAS_OWN, MessagePlace
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes.labels import IN_USE
 
@@ -23,7 +23,7 @@ def sort(this_round: Round) -> None:
             _move(this_round, spam)
 
 
-def _judge(this_round: Round) -> dict[Place, Spam]:
+def _judge(this_round: Round) -> dict[MessagePlace, Spam]:
     state = this_round.state
     new = state.places("is_new")
     staying = {place for place in new if not _may_move(this_round, place)}
@@ -54,7 +54,7 @@ def _judge(this_round: Round) -> dict[Place, Spam]:
     return spam
 
 
-def _may_move(this_round: Round, place: Place) -> bool:
+def _may_move(this_round: Round, place: MessagePlace) -> bool:
     history = this_round.state.history(place.key)
     if history is None or history.said or history.was_in & (WAS_IN_JUNK | WAS_OWN):
         return False
@@ -65,7 +65,7 @@ def _may_move(this_round: Round, place: Place) -> bool:
     )
 
 
-def _is_in_use(place: Place, flags: int) -> bool:
+def _is_in_use(place: MessagePlace, flags: int) -> bool:
     """`flags` are those that it has now."""
     if flags & ~place.flags & flag.SAYS_NOT_JUNK:
         return True
@@ -73,7 +73,7 @@ def _is_in_use(place: Place, flags: int) -> bool:
     return bool(flags & (IN_USE | flag.DELETED | (0 if place.copy_from else flag.WE_MOVED)))
 
 
-def _move(this_round: Round, spam: dict[Place, Spam]) -> None:
+def _move(this_round: Round, spam: dict[MessagePlace, Spam]) -> None:
     state, junk = this_round.state, this_round.layout.junk
     if this_round.dry_run:
         this_round.report.moved += spam.values()
@@ -121,7 +121,7 @@ def _finish_moves(this_round: Round) -> None:
         this_round.look("INBOX")
 
 
-def _copies(this_round: Round, original: Place) -> int:
+def _copies(this_round: Round, original: MessagePlace) -> int:
     return sum(
         place.folder == this_round.layout.junk
         and place.uid >= original.copy_from
@@ -131,6 +131,6 @@ def _copies(this_round: Round, original: Place) -> int:
     )
 
 
-def _mark_done(this_round: Round, places: list[Place]) -> None:
+def _mark_done(this_round: Round, places: list[MessagePlace]) -> None:
     with this_round.state.database:
         this_round.state.put_places(place._replace(is_new=False, copy_from=0) for place in places)

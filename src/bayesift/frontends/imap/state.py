@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from bayesift.errors import BayesiftError, StoreError
 from bayesift.frontends.imap.account import Account
-from bayesift.frontends.imap.connection import Status
+from bayesift.frontends.imap.connection import FolderStatus
 from bayesift.inputs.mailboxes.flags import UNRECORDED
 from bayesift.system.files import touch
 from bayesift.system.locks import file_lock
@@ -66,7 +66,7 @@ WAS_OWN = 4
 WAS_STAMPED_SPAM = 8
 
 
-class Place(NamedTuple):
+class MessagePlace(NamedTuple):
     """One copy of a message. Copies share a `key`."""
 
     folder: str
@@ -94,7 +94,7 @@ class History:
     gone: float | None
 
 
-class State:
+class MailboxState:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self.execute = database.execute
@@ -121,21 +121,21 @@ class State:
     def roles(self) -> dict[str, str]:
         return dict(self.execute("SELECT name, role FROM folders"))
 
-    def status(self, folder: str) -> Status | None:
+    def status(self, folder: str) -> FolderStatus | None:
         query = "SELECT validity, next_uid, size, modseq FROM folders WHERE name = ?"
         found = self.execute(query, (folder,)).fetchone()
-        return Status(*found) if found else None
+        return FolderStatus(*found) if found else None
 
     def drop_folder(self, folder: str) -> None:
         self.touch(place.key for place in self.places("folder = ?", folder))
         self.execute("DELETE FROM places WHERE folder = ?", (folder,))
         self.execute("DELETE FROM folders WHERE name = ?", (folder,))
 
-    def places(self, condition: str, *values: object) -> list[Place]:
+    def places(self, condition: str, *values: object) -> list[MessagePlace]:
         found = self.execute(f"SELECT * FROM places WHERE {condition}", values)
-        return list(map(Place._make, found))
+        return list(map(MessagePlace._make, found))
 
-    def put_places(self, places: Iterable[Place]) -> None:
+    def put_places(self, places: Iterable[MessagePlace]) -> None:
         self.database.executemany(f"REPLACE INTO places VALUES ({', '.join('?' * 10)})", places)
 
     def history(self, key: bytes) -> History | None:
@@ -163,7 +163,9 @@ class State:
 
 
 @contextmanager
-def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) -> Iterator[State]:
+def open_state(
+    folder: str | None, account: Account, owner: str, dry_run: bool
+) -> Iterator[MailboxState]:
     """One process at a time has a mailbox's state. A dry run works on a copy in memory."""
     if folder is None and not dry_run:
         raise StoreError("a store in memory cannot remember what was moved; name one with --db")
@@ -189,7 +191,7 @@ def open_state(folder: str | None, account: Account, owner: str, dry_run: bool) 
                 raise StoreError(f"{path} has format {found}, not {FORMAT}; upgrade bayesift")
             for script in (_FORMAT_1, _FORMAT_2)[found:]:
                 database.executescript(script)
-            yield State(database)
+            yield MailboxState(database)
     except sqlite3.OperationalError as error:
         raise StoreError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:

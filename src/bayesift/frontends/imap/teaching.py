@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bayesift.frontends.imap.connection import Broken
 from bayesift.frontends.imap.labels import Follower
 from bayesift.frontends.imap.round import Round, parse
-from bayesift.frontends.imap.state import DAY, Place
+from bayesift.frontends.imap.state import DAY, MessagePlace
 from bayesift.inputs.mailboxes import labels
 from bayesift.inputs.mailboxes.files import Piece
 from bayesift.inputs.mailboxes.labels import Label
@@ -30,7 +30,7 @@ _USUAL_HEAD = 2000
 
 class Due(NamedTuple):
     label: Label
-    place: Place
+    place: MessagePlace
     is_old: bool  # it was there at the first look, and no person has moved it since
 
 

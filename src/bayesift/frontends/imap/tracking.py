@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from hashlib import sha256
 
-from bayesift.frontends.imap.connection import Connection, Status
+from bayesift.frontends.imap.connection import FolderStatus, ImapConnection
 from bayesift.frontends.imap.labels import follow_flags
 from bayesift.frontends.imap.replies import Summary
 from bayesift.frontends.imap.state import (
@@ -15,8 +15,8 @@ from bayesift.frontends.imap.state import (
     WAS_IN_TRASH,
     WAS_OWN,
     WAS_STAMPED_SPAM,
-    Place,
-    State,
+    MailboxState,
+    MessagePlace,
 )
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes import folders
@@ -44,7 +44,7 @@ class Tracker:
     be a message that the provider junked and the person rescued, which in the inbox looks new.
     """
 
-    def __init__(self, connection: Connection, state: State) -> None:
+    def __init__(self, connection: ImapConnection, state: MailboxState) -> None:
         self._connection = connection
         self._state = state
         self._began = state.begin()
@@ -88,7 +88,7 @@ class Tracker:
             state.execute("REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?)", (folder, role, *status))
         return bool(added)
 
-    def _open(self, folder: str, role: str) -> Status:
+    def _open(self, folder: str, role: str) -> FolderStatus:
         status = self._connection.open(folder)
         if role == folders.JUNK and not status.next_uid:
             next_uid = self._connection.next_uid(folder)
@@ -98,7 +98,7 @@ class Tracker:
         return status
 
     def _flags(
-        self, status: Status, before: Status | None, known: dict[int, int]
+        self, status: FolderStatus, before: FolderStatus | None, known: dict[int, int]
     ) -> dict[int, int]:
         if not status.size:
             return {}
@@ -111,14 +111,14 @@ class Tracker:
 
     def _read_added(
         self, folder: str, flags: dict[int, int], uids: set[int]
-    ) -> tuple[list[Place], list[bytes]]:
+    ) -> tuple[list[MessagePlace], list[bytes]]:
         """The places, and the keys of those that bayesift called spam on delivery."""
         added, stamped = {}, []
         for summary in self._connection.summaries(uids):
             uid, size, arrived, fields = summary
             if uid in uids:
                 key = message_key(summary)
-                added[uid] = Place(
+                added[uid] = MessagePlace(
                     folder, uid, key, size, arrived, flags[uid], arrived, 0, False, 0
                 )
                 if flag.verdict_bits(fields) == flag.WE_JUNKED:
@@ -138,7 +138,9 @@ class Tracker:
                     follow_flags(history, role, place.flags, flags[uid])
                     state.put_histories([history])
 
-    def _add(self, added: list[Place], role: str, earlier: list[Place], is_first: bool) -> None:
+    def _add(
+        self, added: list[MessagePlace], role: str, earlier: list[MessagePlace], is_first: bool
+    ) -> None:
         state = self._state
         is_inbox = role == folders.INBOX
         if not is_first:
@@ -163,7 +165,7 @@ class Tracker:
         return history is None or not (history.side or history.was_in or history.moved)
 
     def _count_unseen(
-        self, role: str, before: Status, status: Status, shown: Iterable[int]
+        self, role: str, before: FolderStatus, status: FolderStatus, shown: Iterable[int]
     ) -> None:
         new = range(before.next_uid, status.next_uid) if before.next_uid else range(0)
         unseen = len(new) - sum(uid in new for uid in shown)
@@ -173,12 +175,12 @@ class Tracker:
         self.inbox_skips_uids |= unseen > 0 and role == folders.INBOX
 
 
-def _read_at(last_seen: Place) -> float:
+def _read_at(last_seen: MessagePlace) -> float:
     """Mail that was unread at the last look has been read just now, if at all."""
     return last_seen.read_at if last_seen.flags & flag.READ else time.time()
 
 
-def _is_unrecognised(earlier: list[Place], added: list[Place]) -> bool:
+def _is_unrecognised(earlier: list[MessagePlace], added: list[MessagePlace]) -> bool:
     """After a migration that rewrote headers and dates, old mail would pass for new."""
     keys = {place.key for place in earlier}
     return 2 * len(keys.intersection(place.key for place in added)) < len(keys)

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from bayesift.errors import BayesiftError, InputError, StoreError
 from bayesift.filter import Filter
 from bayesift.frontends.imap.account import AccessError, Account
-from bayesift.frontends.imap.connection import Broken, Connection, Refused, Status
+from bayesift.frontends.imap.connection import Broken, FolderStatus, ImapConnection, Refused
 from bayesift.frontends.imap.folders import lay_out
 from bayesift.frontends.imap.provider import trust_provider
 from bayesift.frontends.imap.replies import back_off, in_words
-from bayesift.frontends.imap.round import Record, Report, Round
+from bayesift.frontends.imap.round import Record, Round, RoundReport
 from bayesift.frontends.imap.sorting import sort
-from bayesift.frontends.imap.state import State
+from bayesift.frontends.imap.state import MailboxState
 from bayesift.frontends.imap.teaching import teach
 from bayesift.frontends.imap.tracking import Tracker
 from bayesift.inputs.mailboxes import folders
@@ -36,12 +36,12 @@ class Watcher:
 
     filter: Filter
     account: Account
-    state: State
+    state: MailboxState
     record: Record
-    tell: Callable[[Report], None]
+    tell: Callable[[RoundReport], None]
     dry_run: bool
     _next_close_look: float = 0.0
-    _last_inbox: Status | None = None
+    _last_inbox: FolderStatus | None = None
 
     def once(self) -> None:
         for tries_left in reversed(range(_TRIES_ONCE)):
@@ -79,7 +79,7 @@ class Watcher:
             except (Refused, OSError) as error:
                 problem = self._describe(error)
             seconds = max(pause, self._back_off_left())
-            self.tell(Report(problems=[f"{problem}; trying again in {seconds:.0f} s"]))
+            self.tell(RoundReport(problems=[f"{problem}; trying again in {seconds:.0f} s"]))
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
@@ -92,12 +92,12 @@ class Watcher:
         return float(max(0, self.state.note("back_off_ends") - time.time()))
 
     @contextmanager
-    def _connected(self) -> Iterator[Connection]:
+    def _connected(self) -> Iterator[ImapConnection]:
         if seconds := self._back_off_left():
             time.sleep(seconds)
         connection = None
         try:
-            connection = Connection(self.account)
+            connection = ImapConnection(self.account)
             yield connection
         except BaseException as error:
             if connection:
@@ -108,7 +108,7 @@ class Watcher:
             raise
         connection.close(politely=True)
 
-    def _wait(self, connection: Connection, report: Report) -> None:
+    def _wait(self, connection: ImapConnection, report: RoundReport) -> None:
         time.sleep(_LEAST_ROUND)
         status, known = connection.open("INBOX"), self.state.status("INBOX")
         has_news = known != status
@@ -119,10 +119,10 @@ class Watcher:
             is_unfinished = report.saw_half_a_move or (report.moved and not self.dry_run)
             connection.wait(_REST_OF_A_MOVE if is_unfinished else self.account.interval)
 
-    def _round(self, connection: Connection) -> Report:
+    def _round(self, connection: ImapConnection) -> RoundReport:
         state = self.state
         layout = lay_out(connection.folders(), self.account)
-        report = Report(layout, is_first=state.status("INBOX") is None)
+        report = RoundReport(layout, is_first=state.status("INBOX") is None)
         this_round = Round(
             *(self.filter, self.account, connection, state, Tracker(connection, state)),
             *(layout, self.record, self.dry_run, report),

@@ -17,8 +17,8 @@ from bayesift.frontends.web.rendering import ASSETS
 from bayesift.frontends.web.request import Identify, PageRequest, Site
 from bayesift.frontends.web.sessions import Sessions
 from bayesift.mail.framing import MAX_MESSAGE
-from bayesift.review.mailbox import Mailbox
-from bayesift.review.options import Options
+from bayesift.review.mailbox import LoadedMail
+from bayesift.review.options import ReviewOptions
 
 _SMALL_FORM = 16 << 10
 
@@ -26,7 +26,7 @@ _SMALL_FORM = 16 << 10
 def create_app(
     spam_filter: Filter,
     identify: Identify,
-    mailbox: Mailbox | None = None,
+    mailbox: LoadedMail | None = None,
     by_link_only: bool = False,
 ) -> Starlette:
     """`identify` gives the caller that a token stands for, or None.
@@ -36,7 +36,7 @@ def create_app(
     token.
     """
     sessions = Sessions(None if by_link_only else spam_filter.folder)
-    options = Options.read(spam_filter.settings)
+    options = ReviewOptions.read(spam_filter.settings)
     site = Site(spam_filter, options, identify, sessions, mailbox, by_link_only)
 
     def get(path: str, view: View, is_open: bool = False) -> Route:

@@ -25,7 +25,7 @@ _LISTED = 5
 _BLANK_LINES = re.compile(r"\n\s*\n")  # a run of them could push the text out of sight
 
 
-class Piece(NamedTuple):
+class TintedText(NamedTuple):
     """`level` is 0 for plain text, and 1 to 3 for ever stronger evidence."""
 
     text: str
@@ -43,11 +43,11 @@ class Reading(NamedTuple):
     rule: str
     terms: str
     lower: float
-    headers: list[tuple[str, list[Piece]]]
-    other_headers: list[tuple[str, list[Piece]]]
-    text: list[Piece]
+    headers: list[tuple[str, list[TintedText]]]
+    other_headers: list[tuple[str, list[TintedText]]]
+    text: list[TintedText]
     is_cut: bool
-    deciding: tuple[str, list[Piece]] | None
+    deciding: tuple[str, list[TintedText]] | None
     for_spam: list[Reason]
     for_ham: list[Reason]
 
@@ -60,7 +60,7 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
     weights = (abs(span.weight) for found in spans.values() for span in found)
     strongest = max(_LEAST_STRONGEST, max(weights, default=0))
 
-    def pieces(field: str, text: str) -> list[Piece]:
+    def pieces(field: str, text: str) -> list[TintedText]:
         return _tinted(text, spans.get((field, text), []), strongest)
 
     fields = [
@@ -85,7 +85,9 @@ def read(spam_filter: Filter, user: str | None, extract: Extract, texts: Texts) 
     )
 
 
-def _tinted(text: str, spans: Sequence[tuple[int, int, float]], strongest: float) -> list[Piece]:
+def _tinted(
+    text: str, spans: Sequence[tuple[int, int, float]], strongest: float
+) -> list[TintedText]:
     pieces = []
     done = 0
     text = text.replace(PASSAGE_BREAK, "\n")
@@ -93,12 +95,12 @@ def _tinted(text: str, spans: Sequence[tuple[int, int, float]], strongest: float
         level = sum(abs(weight) >= least * strongest for least in _LEVELS)
         if level:
             pieces += [
-                Piece(_BLANK_LINES.sub("\n\n", text[done:start])),
-                Piece(text[start:end], weight, level),
+                TintedText(_BLANK_LINES.sub("\n\n", text[done:start])),
+                TintedText(text[start:end], weight, level),
             ]
             done = end
-    pieces.append(Piece(_BLANK_LINES.sub("\n\n", text[done:]).rstrip()))
-    return [Piece(pieces[0].text.lstrip()), *pieces[1:]]
+    pieces.append(TintedText(_BLANK_LINES.sub("\n\n", text[done:]).rstrip()))
+    return [TintedText(pieces[0].text.lstrip()), *pieces[1:]]
 
 
 def position(log_odds: float) -> float:

@@ -8,8 +8,8 @@ from bayesift.errors import InputError
 from bayesift.frontends.web import evidence, notices
 from bayesift.frontends.web.links import link, redirect_back
 from bayesift.frontends.web.request import PageRequest, identity_from
-from bayesift.review.learned import NEWEST, Place
-from bayesift.review.search import MAX_QUERY, Query
+from bayesift.review.learned import NEWEST, Cursor
+from bayesift.review.search import MAX_QUERY, SearchQuery
 
 
 def show_list(request: PageRequest) -> Response:
@@ -18,7 +18,7 @@ def show_list(request: PageRequest) -> Response:
     view = request.choice("view", "", "doubted")
     learned = request.review.learned
     walk = learned.doubted if view else learned.search
-    listing = walk(Query(text), label, _place(request))
+    listing = walk(SearchQuery(text), label, _place(request))
     before, seen, found = listing.place
     asked = {"q": text, "label": label, "view": view}
     onward = {**asked, "before": before, "seen": seen}
@@ -35,12 +35,12 @@ def show_list(request: PageRequest) -> Response:
     )
 
 
-def _place(request: PageRequest) -> Place:
+def _place(request: PageRequest) -> Cursor:
     numbers = request.get("before") or str(NEWEST), request.get("seen") or "0"
     if not all(text.isdecimal() and len(text) < 20 and int(text) <= NEWEST for text in numbers):
         raise InputError("before and seen must be whole numbers")
     found = dict.fromkeys(map(identity_from, filter(None, request.get("found").split("_"))))
-    return Place(int(numbers[0]), int(numbers[1]), tuple(found))
+    return Cursor(int(numbers[0]), int(numbers[1]), tuple(found))
 
 
 def show_message(request: PageRequest) -> Response:

@@ -15,8 +15,8 @@ from bayesift.filter import Filter
 from bayesift.frontends.web.rendering import render
 from bayesift.frontends.web.sessions import Sessions
 from bayesift.frontends.wording.language import choose_language, texts_in
-from bayesift.review.mailbox import Mailbox
-from bayesift.review.options import Options
+from bayesift.review.mailbox import LoadedMail
+from bayesift.review.options import ReviewOptions
 from bayesift.review.views import Review
 
 Identify = Callable[[str], Caller | None]
@@ -24,10 +24,10 @@ Identify = Callable[[str], Caller | None]
 
 class Site(NamedTuple):
     filter: Filter
-    options: Options
+    options: ReviewOptions
     identify: Identify
     sessions: Sessions
-    mailbox: Mailbox | None
+    mailbox: LoadedMail | None
     by_link_only: bool
 
 

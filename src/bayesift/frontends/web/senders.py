@@ -50,8 +50,8 @@ def submit(request: PageRequest) -> Response:
 def what_was_done(request: PageRequest) -> dict[str, Any]:
     """The notice of a change to the lists, and the cases in which it will have no effect."""
     done, who = request.choice("done", "", *_LISTS, "remove"), request.get("who")
-    outlooks = request.filter.internal.review(user=_list_owner(request)).outlooks()
-    exceptions = outlooks.exceptions(done, who) if done in _LISTS else []
+    list_effects = request.filter.internal.review(user=_list_owner(request)).list_effects()
+    exceptions = list_effects.exceptions(done, who) if done in _LISTS else []
     key = done and f"{'partly' if exceptions else 'done'}_{done}"
     return {"notice": Notice(key, who), "exceptions": exceptions}
 

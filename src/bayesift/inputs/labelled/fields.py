@@ -36,7 +36,7 @@ _WRITER_NAMES = re.compile(
 )
 
 
-class _Column:
+class _ColumnSummary:
     def __init__(self) -> None:
         self.filled = 0
         self.labels: dict[str, set[str]] | None = {}  # of each value, while there are few
@@ -69,7 +69,7 @@ def read_whole(
 ) -> tuple[Iterator[Piece], list[str]]:
     """Reads to the end, and returns the pieces with notes on what became of each column."""
     spool = SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115 (the pieces close it)
-    columns: dict[str, _Column] = defaultdict(_Column)
+    columns: dict[str, _ColumnSummary] = defaultdict(_ColumnSummary)
     rows, records = 0, iter(records)
     try:
         for block in batches(records, _ROWS_A_BLOCK):
@@ -87,7 +87,7 @@ def read_whole(
 
 
 def _uses(
-    columns: dict[str, _Column], rows: int, id_column: str | None
+    columns: dict[str, _ColumnSummary], rows: int, id_column: str | None
 ) -> tuple[str, list[str], list[str]]:
     """The column of ids, those that are fields, and the notes."""
     if not columns and id_column is None:

@@ -115,10 +115,10 @@ def _decompressed(content: Any, packing: str | None) -> Stream:
         return bz2.BZ2File(content)
     if packing == "xz":
         return lzma.LZMAFile(content)
-    return _Chunks(_zstd_chunks(content) if packing == "zstd" else _lz4_chunks(content))
+    return _ChunkReader(_zstd_chunks(content) if packing == "zstd" else _lz4_chunks(content))
 
 
-class _Chunks:
+class _ChunkReader:
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
         self._chunk = io.BytesIO()

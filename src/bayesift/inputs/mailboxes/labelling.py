@@ -13,9 +13,9 @@ from bayesift.inputs.mailboxes import folders, labels, stored, thunderbird
 from bayesift.inputs.mailboxes.files import MESSAGE_SUFFIXES, Finder, Piece
 from bayesift.inputs.mailboxes.formats import TELLING_LENGTH, needs_converting, packing
 from bayesift.inputs.mailboxes.labels import Label
-from bayesift.inputs.mailboxes.layout import Folder, Layout
+from bayesift.inputs.mailboxes.layout import DiskLayout, Folder
 from bayesift.inputs.mailboxes.mbox import is_mbox
-from bayesift.inputs.mailboxes.stored import Stored, head_of
+from bayesift.inputs.mailboxes.stored import StoredFlags, head_of
 from bayesift.mail.fields import header_values
 
 _CLOCK_ERROR = 86_400
@@ -29,7 +29,7 @@ def mailbox_pieces(
     root: str, label: str, user: str | None = None, *, follows_links: bool = True
 ) -> Iterator[Piece]:
     """Without a `label`, `root` is a whole mailbox, and its subfolders are read too."""
-    layout = Layout(root)
+    layout = DiskLayout(root)
     # Who calls a folder ham has the last word on that folder, though not on those inside it.
     stated = layout.folder_of_directory(root) if os.path.isdir(root) else layout.folder(root)
 
@@ -90,7 +90,7 @@ def _start_of(path: str, size: int) -> bytes | None:
 
 def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
     """The folder that a message counts under, and its label."""
-    found = _stored(raw, piece) if piece.flags is None else Stored(piece.flags)
+    found = _stored(raw, piece) if piece.flags is None else StoredFlags(piece.flags)
     if piece.label:
         return piece.folder, _stated(raw, piece, found or stored.NOTHING)
     if found is None:
@@ -104,7 +104,7 @@ def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
     return found.folder or piece.folder, label
 
 
-def _stated(raw: bytes, piece: Piece, found: Stored) -> Label:
+def _stated(raw: bytes, piece: Piece, found: StoredFlags) -> Label:
     """Only a mailbox that is in daily use holds mail that nobody has chosen or looked at."""
     flags = found.flags
     if piece.flags is None:
@@ -117,7 +117,7 @@ def _stated(raw: bytes, piece: Piece, found: Stored) -> Label:
     return labels.as_given(piece.label, found.role if is_thrown_out else piece.role, flags)
 
 
-def _stored(raw: bytes, piece: Piece) -> Stored | None:
+def _stored(raw: bytes, piece: Piece) -> StoredFlags | None:
     """None where the flags in the message are known to be false."""
     found = stored.surely_stored(raw)
     if found == stored.NOTHING and (perhaps := stored.perhaps_stored(raw)) != found:

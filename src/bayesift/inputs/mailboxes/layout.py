@@ -29,7 +29,7 @@ _INFO = re.compile(r"[:;!\uf022]2,([A-Za-z]*)")
 Folder = tuple[str, ...]  # the names of its parents, and then its own
 
 
-class Layout:
+class DiskLayout:
     """Of the files under `root`. What is above it counts only as far as it is mail's own."""
 
     def __init__(self, root: str) -> None:

@@ -30,7 +30,7 @@ _APPLE = {
 _X_STATUS = {"A": flag.ANSWERED, "D": flag.DELETED, "F": flag.STARRED, "T": flag.DRAFT}
 
 
-class Stored(NamedTuple):
+class StoredFlags(NamedTuple):
     """`folder` and `role` are empty unless Gmail's labels give them."""
 
     flags: int
@@ -38,31 +38,31 @@ class Stored(NamedTuple):
     role: str = ""
 
 
-NOTHING = Stored(flag.UNRECORDED)
+NOTHING = StoredFlags(flag.UNRECORDED)
 
 
 def head_of(raw: bytes) -> bytes:
     return raw[: head_length(raw)]
 
 
-def surely_stored(raw: bytes) -> Stored:
+def surely_stored(raw: bytes) -> StoredFlags:
     """What no sender can have written."""
     if raw[:1].isdigit() and (parts := emlx_parts(raw)):
         found = re.search(rb"<key>flags</key>\s*<integer>(\d{1,20})<", parts[1])
         if not found:
             return NOTHING
-        return Stored(sum(ours for theirs, ours in _APPLE.items() if int(found[1]) & theirs))
+        return StoredFlags(sum(ours for theirs, ours in _APPLE.items() if int(found[1]) & theirs))
     return _read(_RECEIVED.split(b"\n" + head_of(raw), 1)[0])
 
 
-def perhaps_stored(raw: bytes) -> Stored:
+def perhaps_stored(raw: bytes) -> StoredFlags:
     """What a sender may have written. So it never shows that the owner wrote or answered."""
     stored = _read(b"\n" + head_of(raw))
     role = folders.IGNORED if stored.role == folders.SENT else stored.role
-    return Stored(stored.flags & ~flag.ANSWERED, stored.folder, role)
+    return StoredFlags(stored.flags & ~flag.ANSWERED, stored.folder, role)
 
 
-def _read(head: bytes) -> Stored:
+def _read(head: bytes) -> StoredFlags:
     # Of two such headers the upper is the mail program's.
     values = {
         name.lower().decode(): " ".join(value.decode(errors="replace").split())
@@ -72,9 +72,9 @@ def _read(head: bytes) -> Stored:
         return NOTHING
     flags = _flags(values)
     if "x-gmail-labels" not in values:
-        return Stored(flags)
+        return StoredFlags(flags)
     folder, role, read = gmail.placing(values["x-gmail-labels"])
-    return Stored(flags & ~(flag.UNRECORDED | flag.READ) | read, folder, role)
+    return StoredFlags(flags & ~(flag.UNRECORDED | flag.READ) | read, folder, role)
 
 
 def _flags(values: dict[str, str]) -> int:

@@ -36,7 +36,7 @@ _JUNK_SCORE = "100"
 _LARGEST_INDEX = 1 << 30  # that of two million messages
 
 
-class Index(NamedTuple):
+class MsfIndex(NamedTuple):
     is_of_imap: bool
     role: str  # empty unless the folder is marked with one
     flags: dict[str, int]  # by Message-ID
@@ -57,7 +57,7 @@ def is_imap_copy(path: str) -> bool:
     return "ImapMail" in re.split(r"[/\\]", os.path.abspath(path))
 
 
-def index_of(path: str) -> Index | None:
+def index_of(path: str) -> MsfIndex | None:
     """Of the folder that a file is or lies in. None if none can be read."""
     directory = os.path.dirname(path)
     folder = os.path.dirname(directory) if os.path.basename(directory) == "cur" else path
@@ -70,7 +70,7 @@ def index_of(path: str) -> Index | None:
 
 
 @lru_cache(maxsize=4)
-def _read_index(path: str, changed_at: int) -> Index | None:
+def _read_index(path: str, changed_at: int) -> MsfIndex | None:
     from bayesift.inputs.mailboxes.mork import read_tables
 
     try:
@@ -80,7 +80,7 @@ def _read_index(path: str, changed_at: int) -> Index | None:
     except (KeyError, ValueError):
         return None
     marks = _number(folder.get("flags", ""))
-    return Index(
+    return MsfIndex(
         bool(_number(folder.get("UIDValidity", ""))),
         next((role for mark, role in _FOLDER_FLAGS.items() if marks & mark), ""),
         {

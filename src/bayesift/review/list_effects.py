@@ -27,7 +27,7 @@ _VERDICTS_COMPARED = 200
 _MOST_EXCEPTIONS = 10
 
 
-class Outlook(NamedTuple):
+class ListEffect(NamedTuple):
     """`who` is the entry that covers the sender, on the `list` ("allow" or "block") of `owner`.
 
     `address` is empty unless the sender has one that a list can take. `obstacle` says why the
@@ -48,7 +48,7 @@ def checks_of(arrival: Arrival, has_user: bool) -> str:
     return " ".join([name for name, is_true in zip(_CHECKS, results, strict=True) if is_true])
 
 
-class Outlooks:
+class ListEffects:
     """The lists as they are now, as far as one user, or else the administrator, may see them."""
 
     def __init__(self, live: LiveModel, user: str | None) -> None:
@@ -57,14 +57,14 @@ class Outlooks:
         self._ledger = live.store.ledger
         self._book = cache(partial(Book, self._ledger.database))
 
-    def after(self, row: HistoryRow) -> Outlook:
+    def after(self, row: HistoryRow) -> ListEffect:
         """For a message that comes in as the one in this row did."""
-        return self._outlook(_sender(row.sender, row.list_id), row.owner, row.checks.split())
+        return self._effect(_sender(row.sender, row.list_id), row.owner, row.checks.split())
 
-    def exceptions(self, list_name: str, who: str) -> list[Outlook]:
+    def exceptions(self, list_name: str, who: str) -> list[ListEffect]:
         """The cases in which an entry that was just made will not have its effect."""
         who = lists.spelling(who)
-        found: dict[Outlook, Outlook] = {}
+        found: dict[ListEffect, ListEffect] = {}
         for case in chain(self._recent_mail(who), self._rival_entries(list_name, who)):
             if case.list != list_name or case.obstacle:
                 found.setdefault(case if case.obstacle else case._replace(address=""), case)
@@ -72,13 +72,13 @@ class Outlooks:
                 break
         return list(found.values())
 
-    def _recent_mail(self, who: str) -> Iterator[Outlook]:
+    def _recent_mail(self, who: str) -> Iterator[ListEffect]:
         rows = history.find(self._live, who.lstrip("@."), self._user, _VERDICTS_COMPARED, Scope())
         for row in {(row.owner, row.sender): row for row in reversed(rows)}.values():
             if _covers(who, _sender(row.sender, row.list_id)):
                 yield self.after(row)
 
-    def _rival_entries(self, list_name: str, who: str) -> Iterator[Outlook]:
+    def _rival_entries(self, list_name: str, who: str) -> Iterator[ListEffect]:
         """Another list may name the same sender, even if no mail has come from it lately."""
         viewer = None if self._user is None else self._live.owner(self._user)
         covered = _example_of(who)
@@ -86,9 +86,9 @@ class Outlooks:
             if not mark.startswith(list_name):
                 sender = covered if _covers(rival, covered) else _example_of(rival)
                 if _covers(who, sender):
-                    yield self._outlook(sender, owner, [])
+                    yield self._effect(sender, owner, [])
 
-    def _outlook(self, sender: Sender, recipient: str, checks: list[str]) -> Outlook:
+    def _effect(self, sender: Sender, recipient: str, checks: list[str]) -> ListEffect:
         address = sole_address(sender.address)
         books = [*map(self._book, self._list_owners(recipient, checks))]
         for book in books:
@@ -100,8 +100,8 @@ class Outlooks:
                 if no_user and book.owner != SITE:
                     obstacle = NO_USER
                 is_waived = mark == marks.ALLOWED_UNAUTHENTICATED
-                return Outlook(address, mark.split()[0], who, book.owner, is_waived, obstacle)
-        return Outlook(address)
+                return ListEffect(address, mark.split()[0], who, book.owner, is_waived, obstacle)
+        return ListEffect(address)
 
     def _list_owners(self, recipient: str, checks: list[str]) -> list[str]:
         """Whose lists count, in order. A user is never shown another user's."""
