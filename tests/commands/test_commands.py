@@ -49,7 +49,7 @@ def test_learning_says_what_it_did():
     )
     first = sample_mail("spam")[0]
     assert "1 moved" in said("learn", "--ham", "-", stdin=first)
-    assert "outranks" in said("learn", "--auto", "--spam", "-", stdin=first)
+    assert "counts for more" in said("learn", "--auto", "--spam", "-", stdin=first)
     assert counts() == (71, 59)
     assert said("forget", "-", stdin=first) == "forgot 1 message\n"
     assert said("forget", "-", stdin=first) == "forgot 0 messages; 1 not learned\n"

@@ -47,7 +47,7 @@ def test_secrets_come_from_commands_or_the_environment(box, monkeypatch):
     assert "printed nothing" in box.run("--token-command", "true", status=1)
     for flag in ("--password", "--token"):
         output = box.run(flag, PASSWORD, status=1)
-        assert "not taken from arguments" in output
+        assert "cannot be given in arguments" in output
         assert PASSWORD not in output
     monkeypatch.setenv("BAYESIFT_IMAP_TOKEN", PASSWORD)
     box.run()
@@ -148,7 +148,7 @@ def test_watching_survives_a_lost_connection(box, interval):
 @pytest.mark.parametrize(
     ("table", "complaint"),
     [
-        ('password = "x"', "not taken from arguments or settings"),
+        ('password = "x"', "cannot be given in arguments or settings"),
         ("hots = 1", "unknown setting 'hots' in [imap]"),
         ('interval = "60"', "interval must be a whole number"),
         ('ignore = "Lists"', "ignore must be a list"),

@@ -187,6 +187,6 @@ def test_a_message_that_breaks_the_parser_holds_up_no_other(box, monkeypatch):
     for folder in ("INBOX", "Junk"):
         box.put(b"X-Fatal: yes\nSubject: %s\n\ntext\n" % folder.encode(), folder)
     found, new = box.new("spam", "Junk"), box.new("spam")
-    assert box.run(status=1).count("passed over") == 2
+    assert box.run(status=1).count("; skipped") == 2
     assert (box.learned(found), box.where(new)) == ("spam", (0, 1))
     assert box.run() == "nothing new\n"

@@ -137,7 +137,7 @@ def test_unavailable_at_login_is_no_wrong_password(box):
     box.proxy.before = lambda x: x.startswith("LOGIN") and "NO [UNAVAILABLE] Try again later"
     assert "password" not in box.run(status=1)
     watcher = box.start("--watch")
-    assert b"cannot take a login now" in watcher.stdout.readline()
+    assert b"cannot accept a login now" in watcher.stdout.readline()
     box.proxy.before = lambda command: None
     until(lambda: "IDLE" in box.proxy.commands)
 
@@ -219,7 +219,7 @@ def test_old_mail_is_learned_within_a_daily_budget(box, letters, monkeypatch):
         box.deliver_files([next(letters[label]) + b"x\n" * 70_000 for _ in range(4)], folder, "S")
     output = box.run("--daily-megabytes", 1)
     assert re.findall(r"learned (\d)", output) == ["2", "2"]
-    assert "4 more wait" in output
+    assert "4 more will be learned later" in output
     missed = box.new("ham")
     box.run("--daily-megabytes", 1)
     box.move(missed, "INBOX", "Junk")

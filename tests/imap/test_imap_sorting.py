@@ -240,7 +240,7 @@ def test_a_migration_that_rewrites_headers_and_dates(box):
 def test_a_second_watcher_is_turned_away(box):
     first = box.start("--watch")
     until(lambda: "IDLE" in box.proxy.commands)
-    assert "another `bayesift imap` is at work" in box.run(status=1)
+    assert "another `bayesift imap` is already running" in box.run(status=1)
     box.run("--dry-run")
     first.kill()
     first.wait()
@@ -301,7 +301,7 @@ def test_the_state_is_private_versioned_and_free_of_mail(box):
         database.execute("PRAGMA user_version = 99")
     assert "has format 99" in box.run(status=1)
     path.write_bytes(b"damaged" * 1000)
-    assert "delete it to start afresh" in box.run(status=1)
+    assert "delete it to start again" in box.run(status=1)
 
 
 def test_huge_and_odd_messages_get_verdicts_in_bounded_memory(box):

@@ -63,7 +63,7 @@ def test_a_key_that_appears_late_in_json_lines(learn, tmp_path):
         ("guess", lambda n, label: label if n else "ham", "only repeats the label"),
         ("Unnamed: 0", lambda n, _: n * 7 % 30, "only numbers the rows"),
         ("id", lambda n, _: n + 1, "numbers the rows"),
-        ("id", lambda n, _: f"u{n % 9}", "not the one column of distinct ids"),
+        ("id", lambda n, _: f"u{n % 9}", "has repeats"),
     ],
 )
 def test_a_column_that_would_do_harm_is_left_out(learn, tmp_path, name, cell, why):
@@ -81,9 +81,7 @@ def test_two_files_that_number_their_rows_keep_all_their_lessons(learn, tmp_path
 
 def test_any_column_can_be_named_as_the_ids(learn, tmp_path):
     path = table(tmp_path, key=lambda n, _: n)
-    assert "no further column is named 'x'" in learn(
-        "--labelled", path, "--id-column", "x", status=1
-    )
+    assert "no other column is named 'x'" in learn("--labelled", path, "--id-column", "x", status=1)
     learn("--labelled", path, "--id-column", "KEY")
     assert is_learned(id="7")
 

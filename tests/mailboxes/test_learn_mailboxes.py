@@ -363,7 +363,10 @@ def test_sent_mail_makes_correspondents_and_no_lessons(learn, tmp_path):
     written = letter(sender="li@example.org", to="bo@example.net")
     automatic = letter("Auto-Submitted: auto-replied", sender="li@example.org", to="x@example.net")
     path = write(tmp_path / "out", mbox(written, automatic))
-    assert learn("--sent", path, "--user", "li") == "sent: 1 noted, 1 left out as automatic\n"
+    assert (
+        learn("--sent", path, "--user", "li")
+        == "sent: 1 noted, 1 left out as a program wrote them\n"
+    )
     assert rule_for("bo@example.net", "li") == "correspondent"
     assert "correspondent" not in (rule_for("x@example.net", "li"), rule_for("bo@example.net"))
     assert learn.counts("li") == (0, 0)
@@ -392,7 +395,7 @@ def test_a_link_gives_nobody_anothers_mail(learn, tmp_path):
     (tmp_path / "home/bo/Maildir/.Junk").symlink_to(tmp_path / "home/li/Maildir/.Junk")
     (tmp_path / "home/al").mkdir()
     (tmp_path / "home/al/Maildir").symlink_to(tmp_path / "home/li/Maildir")
-    assert "a link leads to it" in learn("--mailbox", tmp_path / "home/{user}/Maildir", status=1)
+    assert "has a symbolic link" in learn("--mailbox", tmp_path / "home/{user}/Maildir", status=1)
     assert [learn.labels(lis, user=user) for user in ("al", "bo", "li")] == [
         [None],
         [None],

@@ -201,7 +201,7 @@ def test_learning_at_once_gives_each_caller_their_own_outcome(start):
         ("learn?label=junk", "text/plain", b"x", 400, "label must be"),
         ("learn?label=ham&id=1", "application/json", b'{"texts": ["a"]}', 400, "one message"),
         ("explain?top=0", "text/plain", b"x", 400, "top must be"),
-        ("check", "application/json", b'{"text": "", "author": "Li"}', 400, 'goes in "fields"'),
+        ("check", "application/json", b'{"text": "", "author": "Li"}', 400, 'inside "fields"'),
         ("check", "application/json", b'{"text": "", "fields": [1]}', 400, "an object"),
         ("sent", "text/plain", b"x", 400, "message/rfc822"),
         ("moved?cause=MOVE", "message/rfc822", b"x", 400, "a cause is"),

@@ -166,7 +166,7 @@ def test_sockets_are_private_and_survive_a_crash(start, store, tmp_path):
 
 def test_a_file_is_never_replaced_by_a_socket(store, tmp_path):
     (tmp_path / "notes").write_text("mine")
-    assert b"in the way" in run("serve", "--spamd", tmp_path / "notes", status=1).stderr
+    assert b"not a socket" in run("serve", "--spamd", tmp_path / "notes", status=1).stderr
     assert (tmp_path / "notes").read_text() == "mine"
 
 
@@ -192,7 +192,7 @@ def test_flags_override_the_settings(start, store):
     [
         (["--workers", 0], b"workers must be"),
         (["--reject-above", 15], b"a probability"),
-        (["--reject-above", 0.99, "--no-spam-flag"], b"a trial"),
+        (["--reject-above", 0.99, "--no-spam-flag"], b"cannot be used with spam_flag"),
         (["--no-create"], b"no store"),
         (["--db", ":memory:"], b"name a folder"),
         (["--spamd", "/absent/socket"], b"No such file"),

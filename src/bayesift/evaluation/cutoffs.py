@@ -1,4 +1,4 @@
-"""Suggests a spam cut-off where it clearly costs less than the one in force."""
+"""Suggests a spam cut-off if it clearly costs less than the present one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from bayesift.model.layer import HAM, SPAM
 from bayesift.model.verdict import SCORE_RULES, Verdict
 from bayesift.settings import Settings
 
-_STANDARD_ERRORS = 2  # by which a gain must exceed 0
+_STANDARD_ERRORS = 2  # a gain must be this many standard errors above 0
 # Round probabilities from the most cautious down to 0.5, such as 0.995, 0.99 and 0.98.
 _CANDIDATES = sorted(
     (round(1 - rest / 10**decimals, 12) for decimals in range(1, 10) for rest in (1, 2, 3, 5)),
@@ -63,10 +63,10 @@ def _junked(labelled: Labelled) -> Counter[int]:
 
 
 def _sure_gain(before: Counter[int], after: Counter[int], cost_of_ham: float) -> float:
-    """The cost that a change saves, in missed spam, less what chance could account for."""
+    """How much a change saves, counted in missed spam, minus what could be luck."""
     more_ham, more_spam = after[HAM] - before[HAM], after[SPAM] - before[SPAM]
     if more_spam > 0:
-        # The best cut-off lies just above some ham of this sample, and new mail is less lucky.
+        # The best cut-off lies just above some ham of this sample, so expect one more on new mail.
         more_ham += 1
     standard_error = sqrt(abs(more_spam) + cost_of_ham**2 * abs(more_ham))
     return more_spam - cost_of_ham * more_ham - _STANDARD_ERRORS * standard_error

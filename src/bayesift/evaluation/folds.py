@@ -30,7 +30,7 @@ def first_copies(cases: Sequence[Case]) -> list[int]:
 
 
 def stratified(cases: Sequence[Case], count: int) -> list[int]:
-    """Deals each class's messages round the folds."""
+    """Gives each class's messages to the folds in turn, so that all folds have the same mix."""
     dealt = [0, 0]
     folds: list[int] = []
     for row, first in enumerate(first_copies(cases)):
@@ -41,7 +41,7 @@ def stratified(cases: Sequence[Case], count: int) -> list[int]:
 
 
 def even_and_odd(cases: Sequence[Case]) -> list[int]:
-    """Rows 0, 2, 4, ... are fold 0. Empty if labels take turns, which would skew the halves."""
+    """Rows 0, 2, 4, ... are fold 0. Empty if spam and ham alternate, as the halves would differ."""
     firsts = first_copies(cases)
     sizes = Counter((cases[row].label, row % 2) for row in set(firsts))
     if any(size > 3 * sizes[label, 1 - side] for (label, side), size in sizes.items()):
@@ -51,7 +51,7 @@ def even_and_odd(cases: Sequence[Case]) -> list[int]:
 
 def are_dated(cases: Sequence[Case]) -> bool:
     times = [case.time for case in cases if case.time is not None]
-    # Where most share one time, it is that of an export or a template, and gives no order.
+    # If most messages have the same time, it comes from an export, and tells us no order.
     return len(times) >= _LEAST_DATED * len(cases) and 2 * len(set(times)) > len(times)
 
 

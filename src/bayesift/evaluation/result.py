@@ -84,14 +84,14 @@ class Result:
 
 
 def best(results: Sequence[Result]) -> Result:
-    """The one whose verdicts cost least, or of several such the one that ranks best."""
+    """The method whose verdicts cost least. If several tie, the one with the best ROC area."""
     return min(results, key=lambda result: (result.cost, result.roc_error.value))
 
 
 def _mistakes(
     cases: Sequence[Case], sources: Sequence[str], verdicts: dict[int, Verdict], most: int
 ) -> list[Mistake]:
-    """Those whose log odds are furthest on the wrong side, and of repeats only one."""
+    """The mistakes whose scores disagree most with their labels. Repeats are listed once."""
     wrong = [
         (abs(verdict.log_odds), row)
         for row, verdict in verdicts.items()

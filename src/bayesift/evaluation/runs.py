@@ -1,4 +1,4 @@
-"""Has a real filter in memory learn and judge cases, so that the figures are the product's."""
+"""Learns and judges cases with a real filter in memory, so that the figures are true in use."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ _FEWEST_LEARNED = 20
 
 
 class Trial:
-    """`rounds` has the rows to learn and the rows to judge. Online there are none."""
+    """Each of `rounds` has the rows to learn and the rows to judge. Online mode has no rounds."""
 
     def __init__(self, cases: Sequence[Case], mode: str | None, fold_count: int = 5) -> None:
         """By default it judges later mail, as a user's filter does, if the cases have times."""
@@ -40,7 +40,7 @@ class Trial:
             turns = sum(one.label != other.label for one, other in pairwise(cases))
             if 10 * turns < min(ham, spam):
                 self.notes.append(
-                    "The messages are sorted by label, which no real stream is, so online "
+                    "The messages are sorted by label, unlike real mail, so online "
                     "figures say little. Use --mode k-fold."
                 )
         elif mode == "later":
@@ -50,13 +50,15 @@ class Trial:
                 cases = [case._replace(time=None) for case in cases]
             sides = folds.earlier_and_later(cases, by_class=False)
             if not folds.has_both_classes_on_both_sides(cases, sides):
-                self.notes.append("Ham and spam cover different times, so each is halved apart.")
+                self.notes.append(
+                    "Ham and spam come from different times, so each is split in half by itself."
+                )
                 sides = folds.earlier_and_later(cases, by_class=True)
             self.rounds = [_round(sides, 1)]
         elif mode == "split":
             self.description = "split: rows 0, 2, 4, ... are learned, and the others judged"
             if not (sides := folds.even_and_odd(cases)):
-                self.description = "split: half of each class is learned, as the labels take turns"
+                self.description = "split: half of each class is learned, as the labels alternate"
                 sides = folds.stratified(cases, 2)
             self.rounds = [_round(sides, 1)]
         else:

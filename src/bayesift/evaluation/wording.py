@@ -33,7 +33,7 @@ def notes(trial: Trial, results: Sequence[Result], settings: Settings) -> list[s
             "messages of a class were learned."
         )
     if (ham := len(results[0].scores.ham)) < _ENOUGH_HAM:
-        found.append(f"Only {ham:,} ham were judged, too few to see a rate of 0.1%.")
+        found.append(f"Only {ham:,} ham were judged, too few to measure a rate of 0.1%.")
     return found
 
 
@@ -77,7 +77,7 @@ def confusion_table(result: Result) -> Rows:
 
 def suggestion(result: Result) -> str:
     if result.suggestion is None:
-        return "Keep the cut-offs: no other spam cut-off costs clearly less on this data."
+        return "Keep the cut-offs: no other spam cut-off is clearly better on this data."
     cutoff, _, junked, caught, unsure = result.suggestion
     unsure_now = result.unsure.total() / (len(result.scores.ham) + len(result.scores.spam))
     return (

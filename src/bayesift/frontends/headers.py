@@ -13,7 +13,7 @@ _MOST_POINTS = 99.9
 
 
 def our_names(spam_flag: bool) -> list[str]:
-    """What to remove from incoming mail. On trial, the X-Spam headers are the other filter's."""
+    """The headers to remove from incoming mail. Without `spam_flag`, X-Spam-* are not ours."""
     return [VERDICT, FLAG, STATUS] if spam_flag else [VERDICT]
 
 
@@ -39,7 +39,7 @@ def symbols(verdict: Verdict) -> str:
 
 
 def points(verdict: Verdict) -> float:
-    """A point for each unit of log odds, with the cut-off at 5.0, which only spam reaches."""
+    """The score as SpamAssassin's points: the log odds, shifted so that the cut-off is 5.0."""
     exact = max(-_MOST_POINTS, min(_MOST_POINTS, SPAM_POINTS + verdict.log_odds - verdict.cutoff))
-    rounded = round(exact, 1) + 0.0  # the sum has no negative zero
+    rounded = round(exact, 1) + 0.0  # adding 0.0 turns -0.0 into 0.0
     return max(rounded, SPAM_POINTS) if verdict.label == "spam" else min(rounded, SPAM_POINTS - 0.1)

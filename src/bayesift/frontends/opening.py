@@ -9,7 +9,7 @@ from bayesift.filter import Filter
 from bayesift.frontends.passing import complain
 
 
-def open_aloud(db: str | None, *, create: bool, **options: Any) -> Filter:
+def open_with_notice(db: str | None, *, create: bool, **options: Any) -> Filter:
     """Says so if it makes a store, as a wrong path or account would otherwise go unnoticed."""
     try:
         return Filter(db, create=False, **options)

@@ -1,4 +1,4 @@
-"""Passes mail on whole, for the commands that stand in a delivery agent's pipe."""
+"""Copies mail from input to output, for the commands that procmail or maildrop runs."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def pass_through(source: BinaryIO, output: int, rewrite: Callable[[bytes], bytes
 
 
 def write(descriptor: int, data: bytes) -> None:
-    """Unbuffered, so that a full disk shows now and not after the exit status is chosen."""
+    """Writes without a buffer, so that a full disk is noticed before the exit status is chosen."""
     view = memoryview(data)
     while view:
         view = view[os.write(descriptor, view) :]

@@ -63,7 +63,7 @@ def decode_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
 
 
 def _decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
-    """Yields the text in pieces. The encoding stays open while there is only ASCII."""
+    """Yields the text in pieces. The encoding is chosen at the first byte that is not ASCII."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder = None
     encoding = "ascii"
@@ -94,7 +94,7 @@ def _decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
 
 
 def _encoding_of(block: bytes) -> str:
-    """A file that fits none is read as UTF-8, which names its first bad line."""
+    """Guesses the encoding. If none fits, it says UTF-8, so that the error names the bad line."""
     import chardet
 
     found = chardet.detect(

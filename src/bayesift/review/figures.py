@@ -45,7 +45,7 @@ def band_of(log_odds: float) -> int:
 
 
 def days_counted() -> list[date]:
-    """The last is today."""
+    """The days that are counted, oldest first. The last is today."""
     today = date.today()
     return [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
 
@@ -65,7 +65,7 @@ def count_verdicts(database: Database, owner: str) -> Tallies:
 
 
 def count_corrections(database: Database, owner: str | None, first_day: date) -> Corrections:
-    """Compares people's lessons with the history, so that an undone one no longer counts."""
+    """Compares people's lessons with the history, so an undone correction is not counted."""
     rows = []
     if first_verdict := history.first_time(database):  # no earlier lesson is a correction
         start = max(first_verdict, start_of(first_day))
@@ -88,7 +88,7 @@ def count_corrections(database: Database, owner: str | None, first_day: date) ->
 def _last_verdict(
     lesson: Row, extract: Extract, on_its_text: Sequence[HistoryRow]
 ) -> HistoryRow | None:
-    """The last one before the lesson: on the message itself, or else on a copy of its text."""
+    """The last verdict before the lesson, on the message itself or else on a copy of its text."""
     earlier = [
         verdict
         for verdict in on_its_text

@@ -1,4 +1,4 @@
-"""Answers "Why was this junked?" from the verdicts that recorders have kept."""
+"""Answers "Why was this junked?" from the stored verdicts."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def find(
 
 
 def _words(pasted: str) -> list[str]:
-    """An address may come with all that a mail program or a chat copies around it."""
+    """Splits a search into words, and drops the names and brackets around pasted addresses."""
     plain = unicodedata.normalize("NFKC", without_invisible(pasted)).lower()
     words = [word.rstrip(".") for word in _AROUND_WORDS.split(_DISPLAY_NAME.sub(" ", plain))]
     if not "".join(words).isprintable():

@@ -48,6 +48,6 @@ def _bracketed(value: str) -> str:
 
 
 def _stored(value: str) -> str:
-    """A sender must neither bloat the history nor write what a database refuses."""
+    """Escapes and shortens a value, so that a sender cannot fill the history or break a write."""
     plain = value if value.isprintable() else printable(value)
     return plain[:_LONGEST_VALUE]

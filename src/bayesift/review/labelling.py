@@ -43,7 +43,7 @@ def take_back(live: LiveModel, user: str | None, act: Act) -> Row | None:
     if found is None or LABELS[found.label] != act.choice or not found.by_person:
         return None
     for row, extract in readable([found]):
-        if not act.was_by_person:  # nothing else would replace a person's label
+        if not act.was_by_person:  # an automatic label cannot replace a person's
             unlearn(live, user, act.identity)
         if act.before:
             preparer = live.preparer(user, act.was_by_person)

@@ -1,7 +1,7 @@
 """Walks the ledger, newest first, for matches or for doubtful labels.
 
-A large ledger takes longer than a page may. So a walk goes in steps, and each step returns a
-`Cursor` from which any process can take the next. No index of people's text is kept.
+Reading a large ledger takes too long for one request. So it is done in steps, and each step returns
+a `Cursor` from which any process can go on. There is no index, as that would copy people's text.
 """
 
 from __future__ import annotations
@@ -24,9 +24,9 @@ _READ_AT_ONCE = 100
 
 
 class Cursor(NamedTuple):
-    """The rows from `before` up are done: there were `seen`, and `found` are kept of them.
+    """How far a search has come. It goes on with the rows older than `before`, or is done at 0.
 
-    `before` is 0 at the end.
+    `seen` counts the rows that were read, and `found` has the identities of the matches.
     """
 
     before: int = NEWEST
@@ -73,7 +73,7 @@ class LearnedMessages:
         return next(iter(self._scored(self._read([identity]))), None)
 
     def teach(self, identity: bytes, extract: Extract, label: str) -> Act:
-        """Learns a message of which only the extract is at hand."""
+        """Learns a message from its extract."""
         return give_label(self._live, self._user, identity, extract, label)
 
     def relabel(self, identity: bytes, label: str) -> Act | None:
@@ -156,7 +156,7 @@ class LearnedMessages:
         return [(row, extract) for row, extract in labelled if query.matches(extract, row.id)]
 
     def _scored(self, read: list[tuple[Row, Extract]]) -> list[ScoredMessage]:
-        """The plain score says nothing about a label, as the model was fitted to agree with it."""
+        """Scores each as if it were not learned, or the score would just repeat its label."""
         score = self._live.held_out_score
         return [
             ScoredMessage(row, extract, score(self._user, row, extract)) for row, extract in read

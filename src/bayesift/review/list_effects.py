@@ -43,13 +43,13 @@ class ListEffect(NamedTuple):
 
 
 def checks_of(arrival: Arrival, has_user: bool) -> str:
-    """What the history keeps of how a message came in: the names of the checks that were true."""
+    """The names of the checks that were true for a message, as the history stores them."""
     results = (*arrival.checked, arrival.claims_colleague, arrival.is_internal, not has_user)
     return " ".join([name for name, is_true in zip(_CHECKS, results, strict=True) if is_true])
 
 
 class ListEffects:
-    """The lists as they are now, as far as one user, or else the administrator, may see them."""
+    """The present lists. A user sees their own and the site's, and the administrator all."""
 
     def __init__(self, live: LiveModel, user: str | None) -> None:
         self._live = live
@@ -58,7 +58,7 @@ class ListEffects:
         self._book = cache(partial(Book, self._ledger.database))
 
     def after(self, row: HistoryRow) -> ListEffect:
-        """For a message that comes in as the one in this row did."""
+        """What the lists would do with another message like the one in this row."""
         return self._effect(_sender(row.sender, row.list_id), row.owner, row.checks.split())
 
     def exceptions(self, list_name: str, who: str) -> list[ListEffect]:

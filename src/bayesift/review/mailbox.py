@@ -1,4 +1,4 @@
-"""Mail on disk as a queue. It is held in memory, and only what gets a label enters the store."""
+"""A review queue of mail from disk. It stays in memory, and only labelled mail is stored."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class LoadedMail:
     database: Database
     loaded: int
     unlabelled: int
-    last_forgetting: float  # the latest in the store that this copy has followed
+    last_forgetting: float  # the store's time of the last `forget`, when we last looked
     is_dropped: bool = False
 
     def follow_forgetting(self, live: LiveModel, user: str | None) -> None:

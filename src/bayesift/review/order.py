@@ -1,7 +1,7 @@
 """Which waiting messages would teach the filter most.
 
-A language with few labels comes first: its mail all looks alike to the filter, so no close call
-would ever be in it. Then come the close calls, leaning toward the class that a language lacks.
+A language with few labels comes first. All its mail looks alike to the filter, so none of it would
+be chosen as a close call. Then come the close calls, preferring the class that has fewer labels.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ _LEANING = 6.0  # in log odds, for each factor of e by which one class outnumber
 
 
 class _Prospect(NamedTuple):
-    """`distance` is from the score that the next message in its language should best have."""
+    """`distance` is how far its score is from the score that would teach most in its language."""
 
     language: str
     learned_in_language: int
@@ -34,7 +34,7 @@ class _Prospect(NamedTuple):
 def most_useful(
     live: LiveModel, user: str | None, waiting: Sequence[Waiting], count: int
 ) -> list[tuple[Waiting, Extract]]:
-    """Of a long queue, only as many are weighed as there is time for, the most doubtful first."""
+    """Ranks the queue. If time runs out, only the most doubtful messages are ranked."""
     is_late = start_budget()
     weighed: list[tuple[_Prospect, Waiting, Extract]] = []
     for row, extract in readable(sorted(waiting, key=lambda x: (abs(x.log_odds), x.identity))):

@@ -41,7 +41,7 @@ class Queue:
         self._oldest = ReviewOptions.read(live.settings).oldest_queued() if database is None else 0
 
     def front(self, count: int, first: bytes | None = None) -> Front:
-        """Ranks by the present model, which each label changes. `first` goes ahead of all."""
+        """The most useful messages under the present model. The message `first` is put first."""
         rows = self._unlabelled()
         waiting = [row for row in rows if row.log_odds != SKIPPED]
         chosen = list(readable(row for row in waiting if row.identity == first))
@@ -60,7 +60,7 @@ class Queue:
         return [row for row in rows if row.identity not in stale]
 
     def extract(self, identity: bytes) -> Extract | None:
-        """Of a message that waits, or was skipped."""
+        """The extract of a message that is waiting or was skipped."""
         row = self._rows.find(identity)
         return next((extract for _, extract in readable([row] if row else [])), None)
 

@@ -1,4 +1,4 @@
-"""Reads stored messages for a page, which must neither fail on one nor wait for all."""
+"""Helps a page read stored messages: it skips damaged ones, and stops when time is up."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _Stored = TypeVar("_Stored", Row, Waiting)
 
 
 def readable(rows: Iterable[_Stored]) -> Iterator[tuple[_Stored, Extract]]:
-    """Each row with its extract. A damaged one is left to `status`, which names it."""
+    """Yields each row with its extract. Damaged rows are skipped, and `status` reports them."""
     for row in rows:
         try:
             yield row, Extract.unpack(row.extract)

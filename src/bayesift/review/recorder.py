@@ -31,7 +31,7 @@ from bayesift.tokens import Tokenizer
 
 FLUSH_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
-MARGIN = 2.0  # in log odds: how near to a mistake a verdict counts as doubtful
+MARGIN = 2.0  # in log odds: a score this close to the unsure range counts as doubtful
 MOST_RECIPIENTS = 1000  # of one message, as Postfix takes by default
 _MOST_TEXTS_HELD = 1000
 _MOST_ROWS_HELD = 50_000
@@ -95,7 +95,7 @@ class Recorder:
         recipients: Sequence[str] = (),
         queue_id: str = "",
     ) -> None:
-        """`user` is the one it was checked for. Never raises, and never waits for the store."""
+        """`user` is whom it was checked for. This never raises, and never waits for the store."""
         try:
             if self._process != os.getpid():
                 self._start()
@@ -148,7 +148,7 @@ class Recorder:
             self.flush()
 
     def flush(self) -> None:
-        """Writes what is noted. If the store fails, all but the texts waits for the next try."""
+        """Writes what is noted. If that fails, counts and rows are tried again, but not texts."""
         with self._flushing:
             with self._lock:
                 held, self._held = self._held, _Held()

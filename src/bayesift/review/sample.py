@@ -25,12 +25,12 @@ _MOST_WEIGHED = 1500
 _MOST_TRIED = 300
 _LONGEST_PHRASE = 32  # in bytes of UTF-8, which suits both Chinese and English
 _JOINERS = ("", " ", "'", "’", "-")
-_LEAST_SHARE = 0.5  # of a token's messages that spell it alike; less, and it stands for a shape
-_KEPT_SHARE = 0.8  # of those, that a longer phrase must still be in
+_LEAST_SHARE = 0.5  # of a token's messages that must spell it alike, or it is no real phrase
+_KEPT_SHARE = 0.8  # of those messages, that must also have a longer phrase for it to be used
 
 
 class Phrase(NamedTuple):
-    """How many learned messages have its strongest word or pair, and the log of their ratio."""
+    """`ham` and `spam` count the messages with its strongest token. `strength` is the log ratio."""
 
     text: str
     ham: int
@@ -61,7 +61,7 @@ class LedgerSample:
         self._tokenizer = live.read(user, lambda _, recipe: recipe.tokenizer)
 
     def scores(self) -> dict[int, Counter[str]]:
-        """The labels in each band of held-out score."""
+        """Counts the labels in each band. Each message is scored as if it were not learned."""
         bands: dict[int, Counter[str]] = {band: Counter() for band in BANDS}
         for row, extract in self.messages:
             score = self._live.held_out_score(self._user, row, extract)
@@ -69,7 +69,7 @@ class LedgerSample:
         return bands
 
     def phrases(self, label: str) -> list[Phrase]:
-        """The model keeps only hashes, so the sample both proposes tokens and spells them."""
+        """The strongest phrases. The model has only hashes, so their text comes from the sample."""
         scanned = self._texts(LABELS.index(label))
         texts, scans = list(scanned), list(scanned.values())
         lowered = [text.lower() for text in texts]
@@ -112,7 +112,7 @@ class LedgerSample:
     def _counts_of(self, tokens: array[int]) -> list[tuple[int, int]]:
         if self._user is None:
             return list(self._live.read(None, lambda stack, _: stack.counts(tokens)))
-        # A user's model tells of others' mail too, so their own sample is counted.
+        # A user's model would reveal words of other people's mail, so count only their own sample.
         ham, spam = (Counter(chain.from_iterable(self._texts(x).values())) for x in (HAM, SPAM))
         return [(ham[token], spam[token]) for token in tokens]
 
@@ -124,7 +124,7 @@ class LedgerSample:
 
 
 def _spelled(text: str, start: int, end: int, holders: list[str]) -> str:
-    """The token's whole words, with the neighbours that mostly go with them; or nothing."""
+    """The token's words, plus the words that usually stand beside them. Empty if it has none."""
     near = max(0, start - _LONGEST_PHRASE)
     text, start, end = text[near : end + _LONGEST_PHRASE], start - near, end - near
     words = [unit for unit in units_of(text) if unit.size]

@@ -17,7 +17,8 @@ _BASIC_PLANE = range(0x10000)
 _TERM = re.compile(r'["“＂「『]([^"”＂」』]+)["”＂」』]|([^\s"“”＂「」『』，、；。]+)')
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 _WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
-# Usual in Taiwan and on the mainland, and kept apart by the tokenizer as each has its own uses.
+# Taiwan and the mainland write these differently. The tokenizer keeps them apart, but a search must
+# not.
 _SAME_IN_USE = dict(zip("帐覆画瞭砲姪暱妳牠藉", "账复划了炮侄昵你它借", strict=True))
 
 
@@ -57,7 +58,7 @@ def _any_form(character: str) -> str:
 
 @cache
 def _forms() -> dict[str, str]:
-    """For each character that the tokenizer folds, all that it folds alike."""
+    """Maps each character to all its forms, such as full-width and traditional ones."""
     table = memoryview(TABLE).cast("I")
     groups: defaultdict[str, str] = defaultdict(str)
     for code in _BASIC_PLANE:

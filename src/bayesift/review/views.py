@@ -29,7 +29,7 @@ class Review:
         self.learned = LearnedMessages(live, user)
 
     def queue(self, mailbox: LoadedMail | None = None) -> Queue:
-        """The doubtful mail that recorders have kept, or else that of `mailbox`."""
+        """The store's queue of doubtful mail, or the queue of `mailbox` if one is given."""
         if mailbox:
             mailbox.follow_forgetting(self._live, self._user)
         return Queue(self._live, self._user, mailbox.database if mailbox else None)
@@ -59,7 +59,7 @@ class Review:
         return ListEffects(self._live, self._user)
 
     def advice(self) -> list[Problem]:
-        """What more labels would mend."""
+        """The problems that more labels would fix."""
         return advice(self._live, self._user)
 
     def sample(self) -> LedgerSample:
@@ -74,10 +74,10 @@ class Review:
         return min(upper, logit(settings.ham_cutoff)), upper
 
     def tallies(self) -> Tallies:
-        """The site's cover all users."""
+        """For the site, this counts the mail of all users."""
         return count_verdicts(self._live.store.ledger.database, self._live.owner(self._user))
 
     def corrections(self, first_day: date) -> Corrections:
-        """The site's cover all users."""
+        """For the site, this counts the mail of all users."""
         owner = None if self._user is None else self._live.owner(self._user)
         return count_corrections(self._live.store.ledger.database, owner, first_day)

@@ -50,7 +50,7 @@ def saving(path: str | os.PathLike[str], *, keep_access: bool = False) -> Iterat
     except OSError as error:
         if not str(error.filename).startswith(f"{target}."):
             raise
-        # The error names the draft, which the user has never heard of.
+        # The error names the temporary file, which would confuse the user.
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 

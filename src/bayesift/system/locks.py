@@ -1,4 +1,4 @@
-"""A lock that holds between threads and processes on any system, and dies with its holder."""
+"""A lock between threads and processes, on any system. It is released if its holder dies."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _held: set[sqlite3.Connection] = set()
 
 @contextmanager
 def file_lock(path: str, wait: float) -> Iterator[bool]:
-    """SQLite's lock on an empty file. Yields whether it was had within `wait` seconds."""
+    """Uses SQLite's lock on an empty file. Yields whether it got the lock within `wait` seconds."""
     deadline = time.monotonic() + wait
     connection = None
     try:

@@ -1,4 +1,4 @@
-"""Prints other people's text so that it cannot steer a terminal."""
+"""Prints other people's text so that it cannot send commands to a terminal."""
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from bayesift.frontends.bogofilter.options import USAGE, CommandLine, parse
 
 def main(argv: list[str] | None = None) -> int:
     if argv is None:
-        # All is written unbuffered, and taking the interpreter down would add a fifth.
+        # Nothing is buffered, so skip Python's shutdown, which would add a fifth to the time.
         os._exit(_run(parse(sys.argv[1:])))
     return _run(parse(argv))
 

@@ -30,7 +30,7 @@ def open_input(options: CommandLine) -> BufferedReader:
 
 
 def path_groups(options: CommandLine) -> Iterator[list[str]]:
-    """With -b, each group is the names at hand: a mail client may await each answer."""
+    """With -b, yields names as soon as they arrive, as a mail program may wait for each answer."""
     if options.has("B"):
         yield options.paths
         return
@@ -39,7 +39,7 @@ def path_groups(options: CommandLine) -> Iterator[list[str]]:
         while block := source.read1(BLOCK):
             names, _, rest = (rest + block).rpartition(b"\n")
             if len(rest) > _LONGEST_NAME or b"\0" in block:
-                raise InputError("-b takes the names of files, one a line, not mail")
+                raise InputError("-b expects a file name on each line, and not mail")
             yield _decoded(names)
     yield _decoded(rest)
 
@@ -62,7 +62,7 @@ def mailboxes(paths: Iterable[str], label: str, fail: _Fail) -> Iterator[Piece]:
 def single_messages(
     paths: Iterable[str], label: str, fail: _Fail, answer_each: bool = False
 ) -> Iterator[Piece]:
-    """Each file is one message whatever it holds, as bogofilter has it without -M.
+    """Each file is one message, whatever it holds, as in bogofilter without -M.
 
     With `answer_each`, a file that cannot be read stands as an empty message.
     """

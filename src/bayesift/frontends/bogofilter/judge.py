@@ -9,7 +9,7 @@ from bayesift.errors import InputError, MissingStoreError
 from bayesift.frontends.bogofilter import formats
 from bayesift.frontends.bogofilter.options import CommandLine
 from bayesift.frontends.headers import summary
-from bayesift.frontends.opening import open_aloud
+from bayesift.frontends.opening import open_with_notice
 from bayesift.frontends.passing import note
 from bayesift.ledger import default_address
 from bayesift.mail.message import Message
@@ -36,7 +36,9 @@ class Judge:
         self._has_advised = False
         self._words = self._messages = 0
         try:
-            self.filter = open_aloud(self._address, create=options.has("snu"), **options.cutoffs)
+            self.filter = open_with_notice(
+                self._address, create=options.has("snu"), **options.cutoffs
+            )
         except MissingStoreError as error:
             # The advice repeats the address, and a URL may hold a password.
             if "://" not in self._address:
@@ -80,7 +82,7 @@ class Judge:
         return self.adjusted(verdict)
 
     def learn_verdicts(self, lessons: Iterable[Lesson], verdicts: Iterable[Verdict]) -> None:
-        """Takes verdicts from before `adjusted`, as a doubt that -o turns into ham is no label."""
+        """Pass verdicts from before `adjusted`: unsure mail that -o calls ham is not learned."""
         sure = [
             lesson._replace(label=verdict.label, by_person=False)
             for lesson, verdict in zip(lessons, verdicts, strict=True)

@@ -8,21 +8,21 @@ USAGE = """\
 usage: bayesift-bogofilter [OPTION...] < MESSAGE
 Exits with 0 for spam, 1 for ham, 2 for unsure and 3 for an error.
 
-  -s, -n        learn as spam, as ham
-  -S, -N        forget, if learned as spam, as ham
+  -s, -n        learn as spam (-s) or as ham (-n)
+  -S, -N        forget a message that was learned as spam (-S) or as ham (-N)
   -u            learn the verdict, unless it is unsure or a person gave a label
   -p            pass the message on, with an X-Bogosity header
   -e            exit with 0 for any verdict
   -v            print the header
-  -t, -T, -TT   print a letter and the probability, the same for scripts, the probability alone
+  -t, -T, -TT   print a letter and the probability (-t, -T), or only the probability (-TT)
   -M            the input is an mbox
   -B PATH...    read these files and folders
-  -b            read the files and folders that standard input names, one a line
+  -b            read the files and folders that standard input names, one on each line
   -I FILE       read this file in place of standard input
   -O FILE       with -p, write to this file
   -d FOLDER     the store (default: $BAYESIFT_DB, $BOGOFILTER_DIR, or that of bayesift)
   -o SPAM[,HAM] the probabilities above which mail is spam, and up to which it is ham
-  -V, -Q        print the version, the cut-offs
+  -V, -Q        print the version (-V) or the cut-offs (-Q)
 
 Options that tune bogofilter's own tokens, arithmetic, database or logs are accepted and ignored.
 """
@@ -73,7 +73,7 @@ _NEAR = 1e-15  # cut-offs of 0 and 1 have no log odds
 
 
 class CommandLine:
-    """Reading goes on past a mistake, since with -p the mail must still be passed on."""
+    """The options. Mistakes are collected and not raised, as -p must still pass the mail on."""
 
     def __init__(self) -> None:
         self.switches = ""
@@ -155,7 +155,7 @@ def _read_letters(letters: str, rest: list[str], options: CommandLine) -> None:
 
 
 def _value(name: str, attached: str, rest: list[str], options: CommandLine) -> str:
-    # In `-d $UNSET -p`, taking -p for the folder would swallow the mail.
+    # In `-d $UNSET -p`, the mail would be lost if -p were taken as the folder.
     follows = rest and not rest[-1].startswith("-")
     value = attached or (rest.pop() if follows else "")
     if not value:

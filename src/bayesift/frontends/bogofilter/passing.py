@@ -56,7 +56,7 @@ class _Passer:
         self.has_failed = True
 
     def files(self, paths: list[str]) -> list[str]:
-        # Listed at once, or the output's own file could turn up among them.
+        # List them all first, or the output file could appear among them.
         return [piece.source for piece in inputs.single_messages(paths, "", self._fail)]
 
     def copy(self, source: BufferedReader) -> None:
@@ -75,7 +75,7 @@ class _Passer:
                 self.status = formats.status(verdict, self._options)
                 if verdict.reason:  # bogofilter's header has no place for it
                     raw = stamp(raw, [(VERDICT, summary(verdict))], [VERDICT])
-        except BaseException as error:  # a panic in a library is no Exception
+        except BaseException as error:  # a Rust library's panic is not an Exception
             self._fail(error)
         return with_header(raw, value)
 
@@ -91,7 +91,7 @@ def with_header(raw: bytes, value: str) -> bytes:
 
 
 class _Tee:
-    """Keeps what `split_mbox` reads, as the messages that it gives are unquoted and cut."""
+    """Keeps the exact bytes that `split_mbox` reads, as it changes and cuts the messages."""
 
     def __init__(self, source: BufferedReader) -> None:
         self._source = source

@@ -1,4 +1,4 @@
-"""Judges or registers without passing mail on."""
+"""Judges, learns or forgets, without copying the mail to the output."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def run(options: CommandLine) -> int:
         with inputs.open_input(options) as source:
             raw = source.read(MAX_MESSAGE)
             while not source.seekable() and source.read(BLOCK):
-                pass  # whoever writes to the pipe would take an early close for a failure
+                pass  # read it all, or the program that writes to the pipe gets an error
         verdict = judge.judge(raw)
         _print(formats.line(verdict, options))
     return formats.status(verdict, options)
@@ -73,7 +73,7 @@ class _Bulk:
         return formats.ERROR if self._has_failed else status
 
     def _name(self, source: str) -> str:
-        """bogofilter prints none with -t alone, and the same for each message of an mbox."""
+        """As in bogofilter, -t alone prints no name, and an mbox's messages all get its name."""
         if not (self._options.has("bB") and self._options.has("Tv")):
             return ""
         if self._options.has("M") and "@" in source and not os.path.exists(source):

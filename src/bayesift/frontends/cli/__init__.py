@@ -20,22 +20,22 @@ COMMANDS = {
     "check": "give a verdict for each message or text",
     "explain": "show the evidence behind a verdict",
     "filter": "copy a message from standard input to standard output, adding the verdict",
-    "forget": "take learning back",
+    "forget": "unlearn messages and erase their text",
     "senders": "show or change the allow and block lists",
     "history": "find recent verdicts, and what decided them",
     "status": "show what is learned, and what is wrong",
-    "rebuild": "fit the model anew from what is learned, or switch the method",
+    "rebuild": "build the model again from the learned messages, or change the method",
     "expire": "unlearn and erase old messages",
-    "export": "write all that is learned to a file",
-    "import": "learn all that is in an exported file",
-    "evaluate": "measure methods on labelled data, without touching the store",
+    "export": "write everything that is learned to a file",
+    "import": "learn everything in an exported file",
+    "evaluate": "measure accuracy on labelled data, without changing the store",
     "serve": "run the daemon: spamd, milter and HTTP",
     "token": "make and revoke users' tokens for the HTTP interface",
     "ui": "open the review page for one person",
     "imap": "learn from an IMAP mailbox and move its new spam to Junk",
     "table": "fit, use and measure a classifier for any table",
     "prob": "work out probabilities, showing the steps",
-    "demo": "learn sample mail, then sort and explain new mail, in a throwaway store",
+    "demo": "learn sample mail, then sort and explain new mail, in a temporary store",
 }
 
 # The top-level modules that each optional extra installs.
@@ -63,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     if argv is not None:
         return _run(argv)
-    # Start-up makes many objects and no garbage, and so does reading mail.
+    # Starting and reading mail make many objects but no cycles, so collect garbage rarely.
     gc.set_threshold(200_000)
     statuses: list[int] = []
     atexit.register(_exit_at_once, statuses)  # first, so that it runs after all other handlers
@@ -72,7 +72,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _exit_at_once(statuses: list[int]) -> None:
-    """Freeing every object would add a tenth to a short run. An exception leaves no status."""
+    """Exits without freeing objects, which saves a tenth of a short run. Not after an exception."""
     if statuses:
         if sys.stdout:
             sys.stdout.flush()  # if this fails, Python ends as usual and reports it
@@ -94,7 +94,7 @@ def _run(arguments: list[str]) -> int:
         if sys.stdout:
             sys.stdout.flush()
     except BrokenPipeError:
-        # The reader left, as `head` does. Without this, the flush at exit would complain again.
+        # The reader closed the pipe, as `head` does. This keeps the flush at exit from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
@@ -129,7 +129,7 @@ def _filter(arguments: list[str]) -> int:
     except SystemExit as stop:
         if not stop.code or sys.stdin.isatty():
             raise
-        args = None  # a mistyped option must not cost a message
+        args = None  # a mistyped option must not lose the message
     return command.run(args)
 
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from bayesift.filter import Filter
 
 _VERDICT_SETTINGS = {
-    "--spam-cutoff": ("P", "call mail spam above this probability, however little is learned"),
-    "--ham-cutoff": ("P", "call mail good (ham) up to this probability"),
+    "--spam-cutoff": ("P", "mail above this probability is spam, even if little is learned"),
+    "--ham-cutoff": ("P", "mail up to this probability is good (ham)"),
     "--false-positive-cost": ("N", "junking one good message is as bad as missing N spam"),
     "--prior": ("P", "the share of spam in new mail, if it differs from that in learned mail"),
 }
@@ -41,10 +41,10 @@ def verdict_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_filter(args: argparse.Namespace, *, create: bool = False, **options: Any) -> Filter:
-    from bayesift.frontends.opening import open_aloud
+    from bayesift.frontends.opening import open_with_notice
 
     options = {"config": args.config, **verdict_settings(args), **options}
-    return open_aloud(args.db, create=create, **options)
+    return open_with_notice(args.db, create=create, **options)
 
 
 def whole_number(least: int) -> Callable[[str], int]:

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=common.whole_number(1),
         default=10,
         metavar="N",
-        help="how many reasons to show for spam, and for ham",
+        help="how many reasons to show for spam, and how many for ham (default: 10)",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object a message")
     parser.add_argument(

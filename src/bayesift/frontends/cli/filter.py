@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace | None) -> int:
-    """Without `args`, which could not be read, the message passes with no verdict."""
+    """`args` is None if the options were wrong. The message then passes without a verdict."""
     try:
         pass_through(sys.stdin.buffer, sys.stdout.fileno(), lambda raw: _stamped(raw, args))
     except BaseException as error:
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace | None) -> int:
 
 
 def _stamped(raw: bytes, args: argparse.Namespace | None) -> bytes:
-    spam_flag = False  # until the settings say otherwise, this may be a trial
+    spam_flag = False  # X-Spam headers may be another filter's, until the settings say not
     headers = []
     try:
         if args:
@@ -48,6 +48,6 @@ def _stamped(raw: bytes, args: argparse.Namespace | None) -> bytes:
                 headers = verdict_headers(spam_filter.check(raw, user=args.user), spam_flag)
     except KeyboardInterrupt:
         raise
-    except BaseException as error:  # a panic in a library is no Exception
+    except BaseException as error:  # a Rust library's panic is not an Exception
         complain("bayesift: passed on without a verdict", error)
     return stamp(raw, headers, our_names(spam_flag))

@@ -21,7 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="all or part of a sender, a recipient, a Message-ID or a queue id",
     )
     parser.add_argument(
-        "--limit", type=common.whole_number(1), default=50, metavar="N", help="(default: 50)"
+        "--limit",
+        type=common.whole_number(1),
+        default=50,
+        metavar="N",
+        help="how many verdicts to show (default: 50)",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object a verdict")
     parser.add_argument("--user", help="only this person's mail")
@@ -34,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     for verdict in found:
         print(json.dumps(verdict._asdict()) if args.json else describe(verdict))
     if not found and not args.json:
-        print("No verdict found. The history holds the daemon's and the IMAP watcher's.")
+        print("No verdict found. Only `bayesift serve` and `bayesift imap` record their verdicts.")
     elif len(found) == args.limit:
         print(f"These are the newest {args.limit:,}; --limit shows more.", file=sys.stderr)
     return 0

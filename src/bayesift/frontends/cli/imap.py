@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.allow_abbrev = False
     parser.epilog = (
         f"The password or token may also come from ${PASSWORD_VARIABLE} or ${TOKEN_VARIABLE}. "
-        "Options can stand in the settings' [imap] table."
+        "These options can also go in the [imap] table of the settings."
     )
     for flag, metavar, text in (
         ("--host", "NAME", "the IMAP server"),
-        ("--login", "NAME", "the account's name there, usually its address"),
+        ("--login", "NAME", "your login name on that server, usually your address"),
         ("--password-command", "COMMAND", "a shell command that prints the password"),
         ("--token-command", "COMMAND", "a shell command that prints an OAuth 2 access token"),
         ("--ca-file", "FILE", "trust these certificates in place of the system's"),
@@ -43,13 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore", action="append", metavar="FOLDER", help="learn nothing from it; may be repeated"
     )
-    parser.add_argument("--security", choices=SECURITIES, help="default: tls")
+    parser.add_argument(
+        "--security", choices=SECURITIES, help="how to encrypt the connection (default: tls)"
+    )
     for flag, metavar, text in (
-        ("--port", "N", "default: 993 with tls, else 143"),
-        ("--interval", "SECONDS", "the longest wait between looks at the mailbox (default: 60)"),
+        ("--port", "N", "the server's port (default: 993 with tls, else 143)"),
+        ("--interval", "SECONDS", "the longest wait between checks for new mail (default: 60)"),
         ("--timeout", "SECONDS", "how long the server may stay silent (default: 60)"),
         ("--history", "N", "learn at most N old spam and N old good messages (default: 10000)"),
-        ("--daily-megabytes", "N", "download no more a day for learning (default: 250)"),
+        ("--daily-megabytes", "N", "the most to download in a day for learning (default: 250)"),
     ):
         parser.add_argument(flag, type=int, metavar=metavar, help=text)
     for flag, value, text in (
@@ -82,7 +84,8 @@ def run(args: argparse.Namespace) -> int:
         stack.callback(recorder.close)
 
         def tell(report: RoundReport) -> None:
-            # A message that a server never gives would otherwise fill a watcher's log.
+            # Each problem is told once, or a message that the server always refuses would fill the
+            # log.
             new_problems = [x for x in dict.fromkeys(report.problems) if x not in problems]
             problems[:] = report.problems
             lines = _lines(report, args.dry_run)
@@ -128,13 +131,17 @@ def _lines(report: RoundReport, dry_run: bool) -> list[str]:
             f"{'would note' if dry_run else 'noted'} {common.plural(sent, 'sent message')}"
         )
     if report.put_off:
-        lines.append(f"{report.put_off:,} more wait for another day's downloads")
+        lines.append(
+            f"{report.put_off:,} more will be learned later, as today's download limit is reached"
+        )
     if report.judged:
         verdicts = Counter(label for label, _ in report.judged.elements())
         lines.append("new mail: " + ", ".join(f"{n:,} {x}" for x, n in sorted(verdicts.items())))
         lines += (f"  {n:,} {x}: {why}" for (x, why), n in sorted(report.judged.items()) if why)
     if report.left:
-        lines.append(f"left {report.left:,} spam in the inbox, as it may have been rescued")
+        lines.append(
+            f"left {report.left:,} spam in the inbox, as you may have moved it out of Junk"
+        )
     if report.moved:
         lines.append(f"{moved} {common.plural(len(report.moved))} to {report.layout.junk}")
     if dry_run:  # a real run's output may go to a log, which must hold no mail text

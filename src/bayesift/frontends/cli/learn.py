@@ -35,23 +35,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (
             "--kept",
             "PATH",
-            "mail that nobody complained about; only what is needed is learned, as ham",
+            "mail that nobody complained about; it is learned as ham if the filter needs it",
         ),
-        ("--sent", "PATH", "mail that the user wrote: notes to whom, and keeps no text"),
+        (
+            "--sent",
+            "PATH",
+            "mail that the user wrote; its recipients are trusted, and no text is stored",
+        ),
         ("--labelled", "FILE", "an index of message files, or a table of label and text"),
     ):
         parser.add_argument(flag, metavar=metavar, help=text, **paths)  # type: ignore[arg-type]
-    parser.add_argument("unlabelled", nargs="*", help=argparse.SUPPRESS)  # only to explain the slip
+    parser.add_argument("unlabelled", nargs="*", help=argparse.SUPPRESS)  # only for a clear error
     parser.add_argument(
         "--dry-run",
         action="store_true",
         help="list what each folder would teach, and learn nothing",
     )
-    parser.add_argument("--id", help="name the one message given, so that `forget --id` finds it")
+    parser.add_argument(
+        "--id", help="give a single message this id, so that `forget --id` finds it"
+    )
     parser.add_argument(
         "--auto",
         action="store_true",
-        help="a program chose these labels; a person's label replaces them",
+        help="mark the labels as chosen by a program, so that a person's label replaces them",
     )
     reading.add_columns(parser)
     parser.add_argument("--id-column", metavar="NAME", help="the column of a table's ids")

@@ -9,7 +9,7 @@ from bayesift.system.version import VERSION
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        # Without a width, every option added imports shutil and three compressors.
+        # A fixed width saves time: to find the terminal's, argparse would import shutil.
         options.setdefault("formatter_class", lambda prog: argparse.HelpFormatter(prog, width=100))
         super().__init__(**options)
 

@@ -1,4 +1,4 @@
-"""Reads plainly spelled options without argparse, which is a tenth of a one-message run."""
+"""Reads simple options without argparse, which would add a tenth to the time of `filter`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def read_plainly(add_arguments: Callable[[Any], None], arguments: list[str]) -> Any:
-    """What argparse would give, or None for all that it must read itself, such as a mistake."""
+    """Returns what argparse would, or None if argparse is needed, for example for a mistake."""
     options: dict[str, dict[str, Any]] = {}
 
     def add_argument(flag: str, **how: Any) -> None:

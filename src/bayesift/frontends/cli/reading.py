@@ -29,7 +29,10 @@ _Result = TypeVar("_Result")
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
-        "--jobs", type=whole_number(1), metavar="N", help="processes to read with (default: all)"
+        "--jobs",
+        type=whole_number(1),
+        metavar="N",
+        help="how many processes to use (default: one for each core)",
     )
     where.add_argument(
         "--cluster", metavar="ADDRESS", help="read on the workers of this Dask scheduler"
@@ -38,8 +41,8 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sheet", help="the sheet of an xlsx file")
-    parser.add_argument("--label-column", metavar="NAME", help="a name, or a number from 1")
-    parser.add_argument("--text-column", metavar="NAME", help="a name, or a number from 1")
+    parser.add_argument("--label-column", metavar="NAME", help="its heading, or its number from 1")
+    parser.add_argument("--text-column", metavar="NAME", help="its heading, or its number from 1")
 
 
 def labelled_pieces(
@@ -73,8 +76,8 @@ class Reader:
         self._stages: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
-        # Once glibc has freed a block this large, it reuses smaller ones. Otherwise it would ask
-        # the kernel for each large message's memory anew, which doubles that message's time.
+        # After glibc has freed a block this large, it keeps freed memory for reuse. Otherwise it
+        # would ask the kernel again for each large message, which doubles that message's time.
         bytes(_LARGEST_REUSED)
         return self
 
@@ -93,7 +96,7 @@ class Reader:
             yield results
 
     def read(self, work: Work[_Result], pieces: Iterable[Piece]) -> Iterator[_Result]:
-        """What `work` makes of each `Message`. It must survive pickling."""
+        """Yields the result of `work` for each `Message`. Results are pickled."""
         batches = spread(work, pieces, self._args.jobs, self._args.cluster, parsed=True)
         return (result for batch in self.reported(batches) for _, result in batch)
 

@@ -14,7 +14,7 @@ from bayesift.model.choices import OPTIONS, TOKENS
 def add_options(parser: argparse.ArgumentParser, but: Collection[str] = ()) -> None:
     parser.add_argument("--tokens", choices=TOKENS, help="`words` cuts Chinese into words")
     group = parser.add_argument_group(
-        "options of methods and tokens", "The value `default` takes an option back."
+        "options of methods and tokens", "Give an option the value `default` to reset it."
     )
     for name, option in OPTIONS.items():
         if name not in but:
@@ -38,13 +38,13 @@ def given_options(args: argparse.Namespace) -> dict[str, Any]:
         if given[name] is not None and option.kind is list:
             given[name] = _read_words(text, with_frequency=name == "dictionary")
         elif given[name] is not None:
-            with suppress(ValueError):  # the recipe says what it expects
+            with suppress(ValueError):  # `Recipe` gives a clear error for a wrong value
                 given[name] = option.kind(text)
     return given
 
 
 def _read_words(path: str, with_frequency: bool) -> list[str]:
-    """Reads a word a line. What follows it in jieba's layout is a frequency and a tag."""
+    """Reads one word from each line. In jieba's format, a frequency and a tag follow the word."""
     from bayesift.inputs.lines import read_text
 
     entries = []

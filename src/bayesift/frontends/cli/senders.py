@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--unauthenticated",
         action="store_true",
-        help="with allow: even if its mail fails authentication, and so can be forged",
+        help="with allow: also allow mail that fails authentication, which anybody can forge",
     )
     parser.add_argument("--json", action="store_true", help="list one JSON object a line")
     common.add_store(parser)
@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if bool(args.who) == (args.action == "list"):
-        raise InputError("allow, block and remove take one sender or more, and list takes none")
+        raise InputError(
+            "give one or more senders after allow, block or remove, and none after list"
+        )
     if args.unauthenticated and args.action != "allow":
         raise InputError("--unauthenticated goes only with allow")
     with common.open_filter(args, create=args.action in ("allow", "block")) as spam_filter:

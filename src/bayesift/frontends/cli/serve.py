@@ -16,33 +16,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "ADDR is HOST:PORT or a socket's path. If no address is set, it listens for "
         + ", ".join(f"{name} on {address}" for name, address in DEFAULT_ADDRESSES.items())
-        + ". These options can also stand in the settings' [serve] table."
+        + ". These options can also go in the [serve] table of the settings."
     )
     add = parser.add_argument
     switch = partial(add, action="store_const", const=True)
     add("--spamd", metavar="ADDR", help="listen for spamc and Exim")
     add("--milter", metavar="ADDR", help="listen for Postfix and rspamd")
     add("--http", metavar="ADDR", help="serve the API, the metrics and the review page")
-    add("--workers", type=int, metavar="N", help="processes (default: one for each core)")
-    switch("--allow-tell", help="let any spamd client teach, as any user")
-    add("--reject-above", type=float, metavar="P", help="reject spam that is this probable")
+    add("--workers", type=int, metavar="N", help="how many processes (default: one for each core)")
+    switch("--allow-tell", help="let any spamd client teach the filter, in any user's name")
+    add(
+        "--reject-above",
+        type=float,
+        metavar="P",
+        help="have the milter reject spam above this probability",
+    )
     switch(
         "--no-spam-flag",
         dest="spam_flag",
         const=False,
         help="write only X-Bayesift, for a trial beside another filter",
     )
-    add(
-        "--aliases", action="append", metavar="FILE", help="the site's aliases, as Postfix has them"
-    )
+    add("--aliases", action="append", metavar="FILE", help="a file of aliases, in Postfix's format")
     add("--socket-group", metavar="GROUP", help="the group that may use the sockets")
     add(
         "--max-connections",
         type=int,
         metavar="N",
-        help="the most clients of a protocol in a worker",
+        help="the most connections for each protocol in each worker",
     )
-    add("--timeout", type=float, metavar="SECONDS", help="drop a client that is silent so long")
+    add("--timeout", type=float, metavar="SECONDS", help="drop a client that is silent this long")
     switch("--log-verdicts", help="log a line for each verdict")
     add("--no-create", action="store_true", help="do not start if there is no store")
     common.add_store(parser, user=False)

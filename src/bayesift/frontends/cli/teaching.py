@@ -27,13 +27,13 @@ _SAYINGS = {
     "updated": "updated",
     "known": "already learned",
     "replaced": "learned in place of the same text without id or fields",
-    "outranked": "left with the label that outranks this one",
+    "outranked": "not changed, as the label that they have counts for more",
     "doubted": "left out as they may be spam that nobody reported",
     "empty": "skipped as empty",
-    "conflict": "given both labels, and so left as before",
+    "conflict": "given both labels, and so not changed",
     "unneeded": "taught nothing new",
     "noted": "noted",
-    "automatic": "left out as automatic",
+    "automatic": "left out as a program wrote them",
 }
 
 
@@ -45,12 +45,12 @@ class Prepared(NamedTuple):
     reason: str
     lesson: Lesson | None = None
     sent_head: bytes | None = None
-    text_identity: bytes | None = None  # of a table's row without its id and fields
+    text_identity: bytes | None = None  # what a table's row would have without id and fields
 
 
 def prepare_batch(preparer: Preparer, is_automatic: bool, pieces: list[Piece]) -> Batch[Prepared]:
     problems: list[str] = []
-    # Stage by stage, each stage's code stays in the processor's cache: a quarter less time.
+    # Running each step on all messages saves a quarter of the time, as its code stays in cache.
     examples = list(read_examples(pieces, is_automatic, problems))
     messages = [as_message(x.item) if x.label.name in ("spam", "ham") else None for x in examples]
     pairs = zip(examples, messages, strict=True)
@@ -84,7 +84,7 @@ def list_batch(is_automatic: bool, pieces: list[Piece]) -> Batch[tuple[str, str]
 class Teacher:
     """Learns what was prepared, and counts what became of it.
 
-    A message whose own file is among `singled_out` is a correction, and any other an example.
+    A message whose file is in `singled_out` is learned as a correction.
     """
 
     def __init__(self, spam_filter: Filter, singled_out: Iterable[str]) -> None:
@@ -94,7 +94,7 @@ class Teacher:
         self._left_out: Counter[str] = Counter()
         self._reasons: Counter[str] = Counter()
         self._sent: dict[str | None, list[bytes]] = defaultdict(list)
-        # The rest know a lesson by its number among those that were passed to the filter.
+        # In the lists and tables below, a lesson is known by its place in the order of learning.
         self._labels: list[str] = []
         self._sources: list[str] = []
         self._numbers: dict[tuple[str | None, bytes], int] = {}
@@ -148,7 +148,7 @@ class Teacher:
             self._counts["sent"].update(noted=noted, automatic=len(heads) - noted)
 
     def _take_back_contradicted(self, outcomes: list[str]) -> None:
-        """The first label was learned before the second came, as holding all would take memory."""
+        """Undoes the first of two labels. It is already learned, as lessons are not held back."""
         second = {number: lesson for number, (_, lesson) in self._contradictions.items()}
         self._forget((x.user, x.identity) for n, x in second.items() if outcomes[n] == "learned")
         if moved := [lesson for number, lesson in second.items() if outcomes[number] == "moved"]:
@@ -184,7 +184,7 @@ class Teacher:
         if count := self._reasons[ENCLOSED]:
             yield f"took {plural(count)} {ENCLOSED}, in place of the forward itself"
         if count := self._reasons[NO_REPORT]:
-            yield f"took {plural(count)} {NO_REPORT} for spam, and not for a report of spam"
+            yield f"took {plural(count)} {NO_REPORT} as spam, and not as a report of spam"
         if self._left_out:
             yield f"left out: {tally(self._left_out)}"
 

@@ -102,7 +102,7 @@ async def status(service: Service, query: ApiQuery) -> _Answer:
 
 
 class Call(NamedTuple):
-    """`result` names a schema, `fields` are those besides `user`, and `body` is its kind."""
+    """`result` names the answer's schema. `fields` leaves out `user`. `body` is the body's kind."""
 
     method: str
     path: str

@@ -1,7 +1,7 @@
 """Handles requests that arrive together as a batch.
 
-Lessons then share one write to disk. And doing one step for each request, and then the next step,
-is faster than taking turns, as the step's code and tables stay in the processor's caches.
+Lessons that arrive together share one write to disk. Checks gain too: running one step for all
+requests before the next step keeps that step's code and tables in the processor's caches.
 """
 
 from __future__ import annotations
@@ -15,11 +15,11 @@ from bayesift.errors import BayesiftError
 from bayesift.ledger.rows import Outcome
 from bayesift.live.lesson import Lesson
 
-_TURNS = 12  # of the event loop, each of which accepts one connection and takes microseconds
+_TURNS = 12  # of the event loop; each accepts one connection, and takes microseconds
 
 
 class Gathering:
-    """Holds a request until those that have arrived behind it are read too."""
+    """Makes a request wait until the requests that arrived just after it have been read."""
 
     def __init__(self) -> None:
         self._released: asyncio.Future[None] | None = None
@@ -44,7 +44,7 @@ class _Request(NamedTuple):
 
 
 class GroupCommit:
-    """What arrives during one commit shares the next."""
+    """Writes lessons in groups: all that arrive during one commit go into the next."""
 
     def __init__(self, commit: Callable[[list[Lesson]], Awaitable[list[Outcome]]]) -> None:
         self._commit = commit

@@ -1,7 +1,7 @@
 """The limits of time, number and memory that all three protocols share.
 
-When a limit is reached, the connection with the least to lose gives way, so slow or silent
-clients neither keep others out nor cost them a message.
+When a limit is reached, the connection that has least to lose is dropped. So slow or silent clients
+cannot keep others out, or make them lose a message.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from bayesift.frontends.daemon.service import Service
 
 TICK = 0.25
 MAX_HELD = 256 << 20  # bytes of requests and replies in one worker
-_SPARED = 64 << 10  # ordinary mail never gives way for memory
+_SPARED = 64 << 10  # a connection that holds less than this is never dropped to free memory
 TIMEOUTS_A_REQUEST = 10  # a whole request may take this many times the `timeout` setting
 _LAST_CALL = 1.0  # when stopping, a client that has just connected gets this long to begin
 _SECONDS_BETWEEN_COMPLAINTS = 10
@@ -29,8 +29,8 @@ class Connections:
         self.open: dict[str, dict[ClientConnection, None]] = {}
         self.tasks: set[asyncio.Task[None]] = set()
         self.held = 0
-        self.inflating = asyncio.Lock()  # a small request can swell, so one may at a time
-        # Counted in ticks, so that time when the worker was not listening is held against nobody.
+        self.inflating = asyncio.Lock()  # one at a time, as a small request can grow large
+        # This clock stops while the worker is blocked, so that no client times out because of it.
         self.now = 0.0
         self.is_retiring = False
         self.is_stopping = False
@@ -68,9 +68,9 @@ class Connections:
         if len(others) >= most:
             waiting = (other for other in others if not other.is_working)
             least = min(waiting, key=lambda other: (other.stake(), other.heard), default=None)
-            # One place is spare, so that a newcomer has shown its own stake before it costs one.
+            # Allow one extra connection, so that a busy client is not dropped for a silent new one.
             if least and (not least.stake() or len(others) > most):
-                self.drop(least, "gave way at max_connections")
+                self.drop(least, "had least to lose at max_connections")
         others[connection] = None
 
     def make_room(self) -> None:
@@ -81,7 +81,7 @@ class Connections:
             if not holders:
                 return
             worst = max(holders, key=lambda other: other.held * (self.now - other.heard + TICK))
-            self.drop(worst, "gave way at the limit of memory")
+            self.drop(worst, "held too much when memory ran short")
 
     def drop(self, connection: ClientConnection, why: str) -> None:
         self.service.metrics.count("dropped_connections", connection.protocol)
@@ -121,7 +121,7 @@ class ClientConnection(asyncio.Protocol):
         self.connections.remove(self)
 
     def stake(self) -> int:
-        """How much would be lost with it: 0 if it is idle."""
+        """How much work would be lost by dropping this connection: 0 if it is idle."""
         raise NotImplementedError
 
     def patience(self) -> float:
@@ -129,7 +129,7 @@ class ClientConnection(asyncio.Protocol):
         return self.service.options.timeout
 
     def may_be_dismissed(self) -> bool:
-        """Whether a worker that is on its way out may close it between requests."""
+        """Whether a worker that is shutting down may close it between requests."""
         return True
 
     def hold(self, size: int) -> None:
@@ -141,12 +141,12 @@ class ClientConnection(asyncio.Protocol):
                 self.connections.make_room()
 
     def work(self, job: Coroutine[Any, Any, None]) -> None:
-        """No limit of time applies until the job clears `is_working`."""
+        """Starts a job. The connection cannot time out until the job clears `is_working`."""
         self.is_working = True
         self.start(job)
 
     def start(self, job: Coroutine[Any, Any, None]) -> None:
-        """The worker does not end before the job has."""
+        """Starts a job in the background. The worker waits for it before it ends."""
         task = asyncio.get_running_loop().create_task(job)
         self.connections.tasks.add(task)
         task.add_done_callback(self._finish)

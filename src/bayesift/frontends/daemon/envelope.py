@@ -1,4 +1,4 @@
-"""What a mail server tells a milter beside a message, and the headers that stand for it."""
+"""What a mail server tells a milter about a message, and how to write that as headers."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class SmtpClient:
 
 
 class Envelope:
-    """One message's. `login` is empty unless the client has authenticated."""
+    """The sender and recipients of one message. `login` is empty unless the client logged in."""
 
     def __init__(self, sender: str = "<>", login: str = "") -> None:
         self.sender = sender
@@ -47,7 +47,7 @@ class Envelope:
             self.recipients.append(recipient)
 
     def as_delivered(self, session: SmtpClient) -> bytes:
-        """The headers that stored mail has and a milter is not shown, as Postfix writes them."""
+        """The headers that Postfix adds on delivery. Learned mail has them, so checks need them."""
         if not session.address:
             return b""
         program = session.macro(b"v").partition(" ")[0] or "Postfix"
@@ -62,11 +62,11 @@ class Envelope:
         ).encode()
 
     def as_sent(self) -> bytes:
-        """Only the envelope shows a bounce, and the people who got a blind copy."""
+        """Headers for sent mail. Only the envelope shows a bounce, or who got a blind copy."""
         recipients = ",\n ".join(self.recipients)
         return f"Return-Path: {self.sender}\nBcc: {recipients}\n".encode()
 
 
 def first_string(data: bytes) -> str:
-    """The first of a packet's strings, fit to stand in a header."""
+    """The first of a packet's strings, made safe for use in a header."""
     return " ".join(data[:1000].partition(b"\0")[0].decode(errors="replace").split())

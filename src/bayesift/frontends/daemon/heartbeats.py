@@ -1,4 +1,4 @@
-"""Shows which workers still turn their event loops, in memory that all processes share."""
+"""Shows which workers are still responding, in memory that all processes share."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ _STALLED_SECONDS = 3  # longer than the largest message holds a worker up
 
 
 class Heartbeats:
-    """The supervisor counts each worker's silence in seconds, and the worker sets it back.
+    """The supervisor counts each worker's silent seconds, and the worker resets the count.
 
-    A count, unlike a clock, holds nothing against a worker when the whole daemon is suspended.
+    With a clock, all workers would look hung after the whole daemon had been suspended.
     """
 
     def __init__(self) -> None:

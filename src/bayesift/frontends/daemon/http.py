@@ -1,7 +1,7 @@
 """Carries HTTP/1.1 requests to an ASGI application, under the daemon's limits.
 
-The ASGI servers have no limits on slow clients or on memory, and no public place to add them.
-Requests and replies are held whole, as none is worth streaming.
+Existing ASGI servers cannot limit slow clients or memory, which is why we have our own. Requests
+and replies are held in memory whole.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from bayesift.frontends.daemon.logs import log
 from bayesift.mail.framing import MAX_MESSAGE
 
 MAX_REQUEST_HEAD = 64 << 10
-_MOST_KEPT = MAX_MESSAGE + (1 << 20)  # of a body; more than a message, so that excess shows
+_MOST_KEPT = MAX_MESSAGE + (1 << 20)  # of a body; more than a message, to detect too much
 _MOST_PIPELINED = 16
 _STATUS_LINES = {x.value: f"HTTP/1.1 {x.value} {x.phrase}\r\n".encode() for x in HTTPStatus}
 _ASGI = {"version": "3.0", "spec_version": "2.4"}
@@ -74,13 +74,13 @@ class HttpConnection(ClientConnection):
         self._app = app
         self._parser = httptools.HttpRequestParser(self)
         self._waiting: deque[_Exchange] = deque()
-        self._unparsed = 0  # bytes since the last that were body
+        self._unparsed = 0  # bytes of headers received since the last piece of a body
         self._is_in_body = False
         self._is_closing = False  # it takes no more requests
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        del self._parser  # a cycle would keep both until a collection
+        del self._parser  # breaks a cycle, so that the memory is freed now
 
     def stake(self) -> int:
         return self._is_in_body or self.transport.get_write_buffer_size() > 0
@@ -104,7 +104,7 @@ class HttpConnection(ClientConnection):
         return self.is_working
 
     def _decline_upgrade(self, rest: bytes) -> None:
-        """Java's client offers HTTP/2 unasked. The parser stops there, so the request is reread."""
+        """Ignores an offer of HTTP/2, as from Java. The parser stops at it, so we parse again."""
         request = self._arriving
         lines = [b"%s: %s" % header for header in request.headers if header[0] != b"upgrade"]
         if len(lines) == len(request.headers):  # it is a CONNECT
@@ -130,7 +130,7 @@ class HttpConnection(ClientConnection):
         self._arriving.url += piece
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        if not self._is_in_body:  # trailers are no headers
+        if not self._is_in_body:  # headers after the body are ignored
             self._arriving.headers.append((name.lower(), value))
 
     def on_headers_complete(self) -> None:
@@ -172,7 +172,7 @@ class HttpConnection(ClientConnection):
             not self._parser.should_keep_alive()
             or self._arriving.scope["http_version"] != "1.1"
             or len(self._waiting) == _MOST_PIPELINED
-            or self.transport.get_write_buffer_size() > 0  # it asks, and does not read
+            or self.transport.get_write_buffer_size() > 0  # the client reads no replies
         )
         if not self.is_working:
             self.work(self._answer())

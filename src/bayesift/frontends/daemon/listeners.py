@@ -51,7 +51,7 @@ class Listener:
 
 
 def parse_address(address: str) -> str | tuple[str, int]:
-    """A socket's path, or a host and port. With no host it is loopback."""
+    """Returns a socket's path, or a host and port. The default host is 127.0.0.1."""
     plain = address.strip().removeprefix("inet:")
     if plain.startswith("unix:") or "/" in plain.replace("://", "") or plain.endswith(".sock"):
         if "://" not in plain:
@@ -66,7 +66,7 @@ def parse_address(address: str) -> str | tuple[str, int]:
 def _bind_path(path: str, group: str) -> socket.socket:
     if os.path.lexists(path):
         if not stat.S_ISSOCK(os.lstat(path).st_mode):
-            raise OSError("a file that is no socket is in the way")
+            raise OSError("a file with that name exists, and it is not a socket")
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)
             try:
@@ -75,7 +75,7 @@ def _bind_path(path: str, group: str) -> socket.socket:
                 os.unlink(path)  # left by a daemon that was killed
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(path)
-    # Nobody can connect before `listen`, so the mode is in place in time.
+    # Nobody can connect before `listen`, so it is not too late to set the mode here.
     os.chmod(path, 0o660)
     if group:
         shutil.chown(path, group=int(group) if group.isdecimal() else group)

@@ -24,7 +24,7 @@ class _Formatter(logging.Formatter):
         return printable(super().formatMessage(record))
 
     def formatException(self, ei: Any) -> str:
-        """Where it happened, but not what it says, which may quote a message."""
+        """The traceback without the error's text, which may quote a message."""
         kind, _, trace = ei
         return "".join(traceback.format_tb(trace)) + f"  {getattr(kind, '__name__', kind)}"
 

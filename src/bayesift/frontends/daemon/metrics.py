@@ -1,4 +1,4 @@
-"""Counters in memory that all workers share, so that any of them can answer a scrape."""
+"""Counters in memory that all workers share, so that any worker can report the totals."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _WIDTH = _BUCKETS + len(_BOUNDS) + 1
 
 
 class Metrics:
-    """Made before the workers fork. One thread of each process writes, to a row of its own."""
+    """Create it before forking. Each process writes only to its own row, from one thread."""
 
     def __init__(self) -> None:
         self._cells = memoryview(mmap.mmap(-1, 8 * ROWS * _WIDTH)).cast("d")

@@ -41,7 +41,7 @@ _ACCEPT = packet(b"a")
 
 
 class _Mail:
-    """What has been said of one message."""
+    """What the mail server has sent so far of one message."""
 
     def __init__(self, envelope: Envelope) -> None:
         self.envelope = envelope
@@ -119,7 +119,7 @@ class MilterConnection(ClientConnection):
                 self.transport.close()
 
     def _acknowledge(self) -> None:
-        """Postfix holds its next write until this one is acknowledged, which could take 40 ms."""
+        """Sends TCP's acknowledgement now. Postfix waits for it, which could take 40 ms."""
         line = self.transport.get_extra_info("socket")
         if line and line.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK"):
             with suppress(OSError):
@@ -222,8 +222,9 @@ class MilterConnection(ClientConnection):
             replies = self._conclusion(mail, verdict)
         except BayesiftError as error:
             self.service.note(self.protocol, error, queue_id)
-            # Hanging up leaves the choice to the mail server's default action. A fault that
-            # one message causes would recur at each retry, so that message goes on untagged.
+            # If the store failed, close the connection, so the mail server takes its default
+            # action. Any other error would come again at each retry, so the message passes with no
+            # verdict.
             is_over = isinstance(error, StoreError)
             replies = self._removals(mail) + ([] if is_over else [_CONTINUE])
         self._mail = None
@@ -232,7 +233,7 @@ class MilterConnection(ClientConnection):
 
     def _conclusion(self, mail: _Mail, verdict: Verdict) -> list[bytes]:
         limit = self.service.options.reject_above
-        # A rule that protects a message leaves its probability as it was, but not its label.
+        # An allowed sender's mail can have a high probability, so the label is checked too.
         if limit and verdict.label == "spam" and verdict.probability > limit:
             self.service.metrics.count("milter_rejected")
             return [packet(b"y", _REJECTION)]
@@ -249,7 +250,7 @@ class MilterConnection(ClientConnection):
     def _removals(self, mail: _Mail) -> list[bytes]:
         if not self._actions & _CHANGE_HEADERS:
             return []
-        # Last first, as mail servers differ on whether a deleted header keeps its number.
+        # Delete from the last to the first, as some servers renumber headers after a deletion.
         return [
             packet(b"m", _LENGTH.pack(number) + name + b"\0\0")
             for name, count in mail.forged.items()

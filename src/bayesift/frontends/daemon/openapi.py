@@ -18,7 +18,7 @@ _FIELDS: dict[str, _Schema] = {
     "label": {
         **_STRING,
         "enum": ["spam", "ham", "kept"],
-        "description": "Required. Kept mail is learned as ham only where that teaches something.",
+        "description": "Required. With kept, it is learned as ham only if the filter needs it.",
     },
     "id": {**_STRING, "description": "Names the message, in place of its content."},
     "top": {**_COUNT, "minimum": 1, "default": 10, "description": "Phrases to list each way."},

@@ -64,5 +64,5 @@ def read_setup(settings: Settings, flags: dict[str, Any]) -> Setup:
     table = validation.validated(settings.serve, _RULES, "serve")
     options = DaemonOptions(**table | validation.validated(flags, _RULES))
     if options.reject_above and not settings.spam_flag:
-        raise InputError("a trial (spam_flag = false) rejects nothing; remove reject_above")
+        raise InputError("reject_above cannot be used with spam_flag = false; remove one of them")
     return Setup(settings, options, Aliases(options.aliases, settings.local_domains))

@@ -60,7 +60,7 @@ def parse_query(
         if name != "user" and name not in allowed:
             raise InputError(
                 f"unknown field {name[:40]!a}; there are {', '.join(('user', *allowed))}. "
-                'Evidence such as an author goes in "fields"'
+                'Put evidence such as an author inside "fields"'
             )
         if name == "unauthenticated" and isinstance(value, bool):
             value = json.dumps(value)
@@ -94,7 +94,7 @@ def _document(body: bytes) -> dict[str, Any]:
 
 
 def _take_texts(document: dict[str, Any]) -> list[Item]:
-    """A text with named fields is an object in `texts`, or has them beside it as `fields`."""
+    """Removes the texts from `document`. Their fields are in `fields`, or in objects in `texts`."""
     if "texts" not in document:
         if not isinstance(document.get("text", ""), str):
             raise InputError("text must be a string")

@@ -42,7 +42,7 @@ def create_router(service: Service, heartbeats: Heartbeats) -> Router:
 
 
 class _Endpoint:
-    """Sends a response, or the error that came in its place."""
+    """Sends the response of a function, or an error response if the function raises."""
 
     def __init__(self, service: Service, respond: _Respond) -> None:
         self._service = service
@@ -88,7 +88,7 @@ class _Responder:
                 query.user is not None
                 and self._service.filter.internal.owner(query.user) != caller.user
             ):
-                raise HttpRefusal(403, "a user's token reaches only that user")
+                raise HttpRefusal(403, "a user's token cannot be used for another user")
             query = query._replace(user=caller.user, is_admin=False)
         return _json(await call.answer(self._service, query))
 
@@ -113,7 +113,7 @@ class _Responder:
             await self._service.fits.run(self._service.filter.check, "health")
         except BayesiftError as error:
             self._service.note("http", error)
-            return _json({"error": "it cannot judge; see the daemon's log"}, 503)
+            return _json({"error": "the daemon cannot judge mail; see its log"}, 503)
         return _json({"status": "ok"})
 
     async def metrics(self, scope: Scope, receive: Receive) -> Response:

@@ -1,4 +1,4 @@
-"""The filter as the protocols see it: whatever is slow or can wait runs off the event loop."""
+"""What the three protocols ask of the filter. Slow work runs in threads, off the event loop."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Service:
         self.metrics = metrics
         self._open_filter = open_filter
         self._filter: Filter | None = None
-        self._large_work = Threads("large work")  # one bounds the memory that parsing takes
+        self._large_work = Threads("large work")  # only one thread, to limit memory use
         self.reads = Threads("reads")
         self.writes = Threads("writes")
         self.fits = Threads("fits", _FITS_AT_ONCE)  # for work that may have to fit a model
@@ -51,7 +51,7 @@ class Service:
 
     @property
     def filter(self) -> Filter:
-        """Opened when first it can be: a worker with no store must still answer, to say so."""
+        """It is opened on first use, so that a worker without a store can still report that."""
         if self._filter is None:
             self._filter = guarded(self._open_filter)
             self._recorder = self._filter.internal.recorder()
@@ -83,9 +83,9 @@ class Service:
         to: Sequence[str] = (),
         queue_id: str = "",
     ) -> list[Verdict]:
-        """Mail from outside has recipients in `to`. If one user gets it, their own model judges.
+        """`to` has the recipients of outside mail. If there is only one, their own model judges.
 
-        Each `sleep(0)` lets the rest of a gathered batch take the same step.
+        Each `sleep(0)` lets the other requests of the batch reach the same step (see `batching`).
         """
         spam_filter = self.filter
         readers = guarded(self._readers, to)
@@ -112,7 +112,7 @@ class Service:
                 if self.options.log_verdicts:
                     log_verdict(protocol, queue_id, message, verdict, [user] if user else to)
 
-        if size <= SMALL:  # larger ones are read as they are judged, to be held one at a time
+        if size <= SMALL:  # large messages are parsed one at a time, to save memory
             await self._gathering.wait()
             started = perf_counter()
             items = guarded(list, map(as_message, items))
@@ -169,13 +169,13 @@ class Service:
         return outcome
 
     async def learn_sent(self, item: Item, user: str | None, sender: str = "") -> bool:
-        """Replies go to `sender`, so an alias such as `sales@` gets the correspondents too."""
+        """Notes the recipients for `user`, and for `sender` if it is an alias such as `sales@`."""
         spam_filter = self.filter
 
         def note() -> bool:
             with suppress(InputError):  # there is no sender
                 alias = without_suffix(spam_filter.internal.owner(sender))
-                # A client can give any address, and must not choose a colleague's correspondents.
+                # A client can claim any sender, so it must not change a real user's contacts.
                 if alias != spam_filter.internal.owner(user) and not _has_lessons(
                     spam_filter, alias
                 ):
@@ -191,7 +191,7 @@ class Service:
         return await self.writes.run(self.filter.forget, item, user=user, id=id)
 
     def note(self, protocol: str, error: BayesiftError, queue_id: str = "") -> None:
-        """Counts a request that failed. The cause of a refusal may quote it, so is not logged."""
+        """Counts a failed request. Errors about bad input may quote mail, so are not logged."""
         if isinstance(error, InputError):
             self.metrics.count("refusals", protocol)
         else:

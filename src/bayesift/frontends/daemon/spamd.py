@@ -80,7 +80,7 @@ def parse_head(head: bytes) -> Request:
     if length is not None and not (length.isascii() and length.isdecimal() and len(length) < 16):
         raise Refusal("Content-length is not a number")
     if fields.get("compress", "zlib").lower() != "zlib":
-        raise Refusal("only zlib compression is understood")
+        raise Refusal("only zlib compression is supported")
     version = int(found[2]), int(found[3])
     return Request(found[1], version, fields, None if length is None else int(length))
 
@@ -143,7 +143,7 @@ class SpamdConnection(ClientConnection):
         if len(data) >= MAX_REQUEST_HEAD:
             raise Refusal(f"the request's own headers are over {MAX_REQUEST_HEAD >> 10} KiB")
         if b"\n" in data and b"\n" not in self._head:
-            parse_head(data.partition(b"\n")[0])  # another protocol's client need not wait
+            parse_head(data.partition(b"\n")[0])  # refuses a wrong first line at once
         self._head = data
         return b""
 
@@ -252,7 +252,7 @@ class SpamdConnection(ClientConnection):
         return [f"SPAMD/1.1 0 EX_OK\r\n{length}{score}\r\n".encode(), *body]
 
     async def _tell(self, request: Request, raw: bytes) -> str:
-        """The header that says what changed, if anything did."""
+        """Learns or forgets. Returns the reply's header that says what changed, if anything did."""
         if not self.service.options.allow_tell:
             raise Refusal("TELL is off; start the daemon with --allow-tell", EX_UNAVAILABLE)
         sets, removes = ("local" in request.fields.get(x, "").lower() for x in ("set", "remove"))

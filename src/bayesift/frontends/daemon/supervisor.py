@@ -46,7 +46,7 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
     start_logging()
     _allow_many_files()
     setup = _prepare(open_filter, flags)
-    # From here on a missing store is a fault, which an empty one would hide.
+    # From now on, a missing store is an error. Making an empty one would hide the loss.
     open_filter = partial(open_filter, create=False)
     with ExitStack() as stack:
         listeners = [
@@ -62,7 +62,7 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
 
 
 def _warm_up() -> None:
-    """Loads what mail needs, which workers then share and their first clients need not wait for."""
+    """Loads the code and tables for reading mail, so that workers share them and start ready."""
     with Filter(":memory:", config="") as scratch:
         scratch.learn_many((raw, label) for label in ("ham", "spam") for raw in sample_mail(label))
         scratch.check_many(sample_mail("new"))
@@ -136,7 +136,7 @@ class _Supervisor:
         free = set(range(1, ROWS)) - {child.row for child in self._children.values()}
         for row in sorted(free)[:missing]:
             self._heartbeats.expect(row)
-            # Until the child has its own handlers, a signal for it would be taken for ours.
+            # Block signals until the child has its own handlers, or it would run ours.
             signal.pthread_sigmask(signal.SIG_BLOCK, (*_SIGNALS, RETIRE))
             try:
                 self._children[os.fork() or self._be_worker(row)] = _Child(row, self._setup)
@@ -220,7 +220,7 @@ class _Supervisor:
             return
         old, new = self._setup.options, setup.options
         if (old.addresses(), old.socket_group) != (new.addresses(), new.socket_group):
-            log.warning("a change of address or socket_group takes a restart")
+            log.warning("a new address or socket_group needs a restart")
         self._setup = setup
 
     def _stop(self) -> None:

@@ -1,4 +1,4 @@
-"""Threads for the work that would hold the event loop up."""
+"""Threads for work that would block the event loop."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ _Result = TypeVar("_Result")
 
 
 class UnexpectedError(BayesiftError):
-    """Something that should not happen did. Its own words stay out of replies and logs."""
+    """A bug. The original error's text may quote mail, so it is kept out of replies and logs."""
 
 
 class Threads:
-    """Runs jobs of one kind, which wait only for each other, and notices one that never ends."""
+    """Runs jobs of one kind, so that they delay no other kind. Notices a job that never ends."""
 
     def __init__(self, name: str, count: int = 1) -> None:
         self._pool = ThreadPoolExecutor(count, name)
@@ -46,11 +46,11 @@ class Threads:
 
 
 def guarded(function: Callable[..., _Result], *values: Any, **named: Any) -> _Result:
-    """Raises only `BayesiftError`."""
+    """Calls `function`, and turns any unexpected error into a `BayesiftError`."""
     try:
         return function(*values, **named)
     except BayesiftError:
         raise
-    except BaseException as error:  # a panic in a library is no Exception
+    except BaseException as error:  # a Rust library's panic is not an Exception
         log.exception("a request failed")
         raise UnexpectedError(f"{type(error).__name__} in the daemon; see its log") from None

@@ -62,8 +62,8 @@ class Worker:
         loop.add_reader(lifeline, orphaned)
         for number in (signal.SIGTERM, signal.SIGINT, RETIRE):
             loop.add_signal_handler(number, self._wind_down, number != RETIRE)
-        gc.set_threshold(1000)  # rare collections are long pauses
-        gc.freeze()  # spares each full collection a walk over all that was imported
+        gc.set_threshold(1000)  # frequent collections keep each pause short
+        gc.freeze()  # so that collections skip all that was imported
         announce()
         while connections.now < self._deadline:
             if not self._service.is_stuck():
@@ -86,7 +86,7 @@ class Worker:
             factory = partial(kind, self._connections)
         if listener.path is None:
             return await loop.create_server(factory, sock=listener.socket, backlog=BACKLOG)
-        # From Python 3.13 on, a worker that ends would remove the file from under the others.
+        # From Python 3.13 on, a worker that ends would delete the socket file that others use.
         keep: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
         return await loop.create_unix_server(factory, sock=listener.socket, backlog=BACKLOG, **keep)
 
@@ -96,7 +96,7 @@ class Worker:
         connections.is_stopping |= stop
         grace = STOP_SECONDS if stop else RETIRE_SECONDS
         self._deadline = min(self._deadline, connections.now + grace)
-        # A moment later, so that clients who had connected before the signal are served.
+        # Listening stops a moment later, so that clients that have already connected are served.
         asyncio.get_running_loop().call_later(TICK / 5, self._stop_listening)
 
     def _stop_listening(self) -> None:

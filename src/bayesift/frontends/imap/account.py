@@ -15,7 +15,7 @@ PASSWORD_VARIABLE = "BAYESIFT_IMAP_PASSWORD"
 TOKEN_VARIABLE = "BAYESIFT_IMAP_TOKEN"
 SECURITIES = ("tls", "starttls", "none")
 NO_SECRETS = (
-    f"a password or token is not taken from arguments or settings; set {PASSWORD_VARIABLE} or "
+    f"a password or token cannot be given in arguments or settings; set {PASSWORD_VARIABLE} or "
     f"{TOKEN_VARIABLE}, or give --password-command or --token-command"
 )
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -85,7 +85,7 @@ class Account(NamedTuple):
         return account._replace(port=account.port or (993 if account.security == "tls" else 143))
 
     def secret(self) -> Secret:
-        """Asked anew for each connection, as tokens expire."""
+        """Call this for each connection, as tokens expire."""
         if command := self.token_command or self.password_command:
             return Secret(_first_line_of(command), bool(self.token_command))
         for variable in (TOKEN_VARIABLE, PASSWORD_VARIABLE):

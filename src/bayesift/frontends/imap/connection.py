@@ -31,8 +31,8 @@ _FIELDS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT RECEIVED X-BAYE
 _UIDS_A_COMMAND = 500  # RFC 7162 advises command lines under 8,192 bytes
 _BYTES_A_COMMAND = 8 << 20
 _HEAD = "(UID BODY.PEEK[HEADER]<0.65536>)"
-_MOST_SKIPPED = 100  # in one folder and round; beyond that the fault is not in the messages
-# RFC 5530's codes for a trouble of the server's, which say nothing against the password.
+_MOST_SKIPPED = 100  # in one folder and round; more means that the server is at fault
+# These codes of RFC 5530 mean that the server has a problem, and not that the password is wrong.
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]", re.I)
 _TOKEN_ADVICE = "the token may have expired, or lack the permission for IMAP"
 _PASSWORD_ADVICE = (
@@ -85,7 +85,7 @@ class ImapConnection:
             ssl_context=context,
             timeout=account.timeout,
         )
-        client._imap.debug = 0  # or each line of mail is formatted for a log that nobody keeps
+        client._imap.debug = 0  # otherwise every line of mail is formatted for an unused log
         _stop_when_throttled(client._imap)
         if account.security == "starttls":
             if not self.can("STARTTLS"):
@@ -98,7 +98,7 @@ class ImapConnection:
                 raise error.__context__ from None
             reply = replies.in_words(error).replace(secret.value, "...")
             if _PASSING_TROUBLE.search(reply):
-                raise Refused(f"it cannot take a login now ({reply})") from None
+                raise Refused(f"it cannot accept a login now ({reply})") from None
             advice = _TOKEN_ADVICE if secret.is_token else _PASSWORD_ADVICE
             raise AccessError(
                 f"{account.host} refused the login of {account.login} ({reply}); {advice}"
@@ -119,14 +119,16 @@ class ImapConnection:
             self._client.oauth2_login(login, secret.value)
         elif self.can("LOGINDISABLED") and not self.can("AUTH=PLAIN"):  # RFC 9051, section 6.2.3
             way = "--security starttls" if self.can("STARTTLS") else "a token with --token-command"
-            raise AccessError(f"{self._client.host} takes no password, so none was sent; use {way}")
+            raise AccessError(
+                f"{self._client.host} does not accept passwords, so none was sent; use {way}"
+            )
         elif is_plain and not self.can("LOGINDISABLED"):
             self._client.login(login, secret.value)
         else:
             self._client.plain_login(login, secret.value)
 
     def _try(self, command: Any, *arguments: Any) -> Any:
-        """Sends a command that the work can do without."""
+        """Sends an optional command. Returns None if the server refuses it."""
         try:
             return command(*arguments)
         except Broken:
@@ -162,7 +164,7 @@ class ImapConnection:
         return list(replies.listed(self._client._imap.response(command)[1]))
 
     def next_uid(self, folder: str) -> int:
-        """For a server that does not tell on opening a folder. 0 if it does not tell at all."""
+        """Asks for a folder's next UID, if opening it gave none. 0 if the server does not say."""
         name = self._client._normalise_folder(folder)
         reply = self._try(self._client._imap.status, name, "(UIDNEXT)")
         found = re.search(r"(?i)UIDNEXT (\d+)", str(reply))
@@ -193,7 +195,7 @@ class ImapConnection:
             yield from filter(None, map(Fetched.summary, found))
 
     def contents(self, sizes: dict[int, int], *, heads: bool) -> Iterator[tuple[int, bytes]]:
-        """The messages with these UIDs and sizes, but for any that have gone meanwhile."""
+        """Downloads the messages with these UIDs and sizes, except those that no longer exist."""
         for batch in _batches(sizes) if heads else _by_size(sizes):
             is_cut = sizes[batch[0]] > MAX_MESSAGE
             items = f"(UID BODY.PEEK[]<0.{MAX_MESSAGE}>)" if is_cut else "(UID BODY.PEEK[])"
@@ -202,7 +204,7 @@ class ImapConnection:
                     yield uid, raw
 
     def _fetch(self, uids: list[int], items: str) -> Iterator[Fetched]:
-        """One message can make a server refuse the whole command, so halving singles it out."""
+        """One bad message can fail a whole FETCH, so we halve the list until we find it."""
         found, refusal = self._ask(",".join(map(str, uids)), items)
         if not refusal:
             yield from found
@@ -220,7 +222,7 @@ class ImapConnection:
                 raise Refused(f"fetch failed: {refusal}")
 
     def _ask(self, uid_set: str, items: str) -> tuple[list[Fetched], str]:
-        """What came, and the reason if the server refused the rest."""
+        """Returns what the server sent, and its reason if it refused the rest."""
         status, lines = self._client._imap.uid("FETCH", uid_set, items)
         refusal = ""
         if status != "OK":
@@ -238,7 +240,7 @@ class ImapConnection:
             (self._client.move if self.can("MOVE") else self._client.copy)(batch, folder)
 
     def remove(self, uids: Sequence[int]) -> None:
-        """Without UIDPLUS they stay flagged as deleted, since EXPUNGE would take other mail too."""
+        """Without UIDPLUS they are only flagged as deleted, as EXPUNGE would delete others too."""
         for batch in _batches(uids):
             self._client.add_flags(batch, ["\\Deleted"], silent=True)
             if self.can("UIDPLUS"):
@@ -266,7 +268,7 @@ class ImapConnection:
 
 
 def _stop_when_throttled(imap: Any) -> None:
-    """Makes a request to back off break the connection, so that no further command is tried."""
+    """If the server asks for a pause, this breaks the connection, so nothing more is sent."""
     await_reply = imap._get_tagged_response
 
     def checked(*arguments: Any, **options: Any) -> Any:

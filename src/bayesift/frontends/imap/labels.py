@@ -40,7 +40,7 @@ class Follower:
         return bool(self._among(places, JUNK) and self._among(places, INBOX, FILED))
 
     def follow(self, history: History, places: Sequence[MessagePlace]) -> None:
-        """Notes a move into or out of Junk. A message on both sides is still on its way."""
+        """Notes a move into or out of Junk. If it has copies in both, the move is not finished."""
         junk, outside = self._among(places, JUNK), self._among(places, INBOX, FILED)
         if junk and not outside:
             if history.side == OUTSIDE and not history.moved:
@@ -74,7 +74,7 @@ class Follower:
         if history.was_in & WAS_OWN and not junk:
             copies = self._among(places, SENT)
         else:
-            # What is in no folder but the one for all mail is archived, unless it was thrown out.
+            # Mail that is only in All Mail is archived, unless it was once junked or deleted.
             was_thrown_out = history.was_in or history.moved
             copies = junk or outside or ([] if was_thrown_out else self._among(places, ALL))
         found = [
@@ -102,7 +102,7 @@ def _as_said(
 
 
 def _our_part(history: History) -> int:
-    """The flags for bayesift's own verdict on a message: here, or by its header on delivery."""
+    """The flags that say that bayesift junked a message, by IMAP or when it was delivered."""
     is_stamped = history.was_in & WAS_STAMPED_SPAM
     return (flag.WE_MOVED if history.moved else 0) | (flag.WE_JUNKED if is_stamped else 0)
 

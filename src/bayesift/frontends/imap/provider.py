@@ -1,7 +1,7 @@
 """Finds the id under which the provider writes Authentication-Results.
 
-Nothing in one message shows it: where a provider writes no such header, the topmost is the
-sender's. But only the provider can put the same id on top of everybody's mail.
+One message cannot show it: if the provider writes no such header, the top one comes from the
+sender. But only the provider can put the same id at the top of mail from many senders.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def trust_provider(this_round: Round) -> None:
 
 def _find_provider(this_round: Round) -> None:
     state = this_round.state
-    # Anybody can fill an inbox with unread mail, so that has no vote.
+    # Anybody can fill an inbox with unread mail, so new unread mail is not used.
     sample = state.places(
         "folder IN (SELECT name FROM folders WHERE role IN (?, ?)) AND (flags & ? OR found = 0) "
         "ORDER BY arrived DESC LIMIT ?",
@@ -48,7 +48,7 @@ def _find_provider(this_round: Round) -> None:
             servers.setdefault(domain, set()).add(top)
     provider = _provider(list(servers.values()))
     with state.database:
-        # A few days of mail from few senders take nothing back.
+        # If recent mail has too few senders, keep the earlier result.
         if len(servers) >= _LEAST_DOMAINS and provider != state.note("provider", None):
             state.put_notes(provider=provider)
             this_round.report.provider = provider
@@ -56,7 +56,7 @@ def _find_provider(this_round: Round) -> None:
 
 
 def _provider(tops: list[set[str | None]]) -> str | None:
-    """`tops` has the ids on each domain's mail. Ids that vary by host give `*.example.com`."""
+    """`tops` has the top ids on each domain's mail. Several hosts give `*.example.com`."""
     families = [{id and registered_domain(id) for id in ids} for ids in tops]
     votes = Counter(found.pop() for found in families if len(found) == 1)
     least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(tops))

@@ -1,7 +1,7 @@
-"""Guesses which new spam in the inbox a person has put there, where no look saw them do it.
+"""Guesses which new spam in the inbox was moved there from Junk by a person.
 
-The provider may junk a message, and the person rescue it, between two rounds. All that it leaves
-in Junk is a UID used up. So does spam that was deleted, and some servers skip UIDs by themselves.
+The provider may junk a message, and the person rescue it, between two rounds. The only trace is a
+gap in Junk's UIDs. But deleted spam leaves a gap too, and some servers skip UIDs for no reason.
 """
 
 from __future__ import annotations
@@ -15,14 +15,14 @@ from bayesift.inputs.mailboxes import flags as flag
 from bayesift.model.verdict import Verdict
 
 _RECENT = 20  # messages of the inbox that a new one is compared with
-_QUICKEST_RESCUE = 120  # seconds from a message's arrival, for one that is not even read
-_SURE_MARGIN = 2  # log odds above the cut-off; good mail that is called spam is seldom beyond it
+_QUICKEST_RESCUE = 120  # seconds after arrival; nobody rescues unread mail sooner
+_SURE_MARGIN = 2  # log odds above the cut-off; good mail rarely scores higher than this
 
 
 def possible_rescues(
     this_round: Round, spam: Mapping[MessagePlace, Spam], new_count: int
 ) -> list[MessagePlace]:
-    """Each UID that went unseen excuses at most one of the new spam."""
+    """The spam to leave in the inbox: at most one for each UID that is missing in Junk."""
     state = this_round.state
     junk = state.status(this_round.layout.junk)
     is_counted = bool(junk and junk.next_uid)
@@ -34,7 +34,7 @@ def possible_rescues(
     likely += [x for x in least_sure_first if spam[x].is_providers_spam]
     if is_counted and not this_round.tracker.inbox_skips_uids and missed <= new_count:
         likely += least_sure_first
-    else:  # the count says little, so spam that is sure must not stay for it
+    else:  # the count is unreliable, so clear spam is moved anyway
         likely += [x for x in least_sure_first if _may_be_an_unread_rescue(x, spam[x].verdict)]
     return [*dict.fromkeys(likely)][:missed]
 
@@ -56,6 +56,6 @@ def _may_be_an_unread_rescue(place: MessagePlace, verdict: Verdict) -> bool:
 
 
 def is_not_junk_routine(state: MailboxState) -> bool:
-    """Whether most mail has $NotJunk. Then a delivery agent sets it, and no person."""
+    """Whether most mail has $NotJunk. If so, a program sets it, and it means nothing."""
     recent = state.places("folder = 'INBOX' ORDER BY uid DESC LIMIT ?", _RECENT)
     return 2 * sum(bool(place.flags & flag.SAYS_NOT_JUNK) for place in recent) > len(recent)

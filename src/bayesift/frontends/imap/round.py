@@ -24,7 +24,7 @@ Record = Callable[[Message, Verdict, str | None], None]
 class Spam(NamedTuple):
     verdict: Verdict
     subject: str
-    is_providers_spam: bool  # by the header on which Zimbra and others file mail in Junk
+    is_providers_spam: bool  # it has `X-Spam-Flag: YES`, which Zimbra and others move to Junk
 
     @classmethod
     def of(cls, message: Message, verdict: Verdict) -> Spam:
@@ -41,9 +41,9 @@ class RoundReport:
     saw_half_a_move: bool = False
     provider: str | None = None  # whose Authentication-Results are believed from now on
     learned: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
-    put_off: int = 0  # lessons that the day's budget had no room for
+    put_off: int = 0  # lessons that wait because of the daily download limit
     judged: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
-    left: int = 0  # spam that may be a rescue
+    left: int = 0  # spam left in the inbox, as a person may have put it there
     moved: list[Spam] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -78,7 +78,7 @@ class Round:
     def download(
         self, places: Iterable[MessagePlace], *, heads: bool = False
     ) -> Iterator[tuple[MessagePlace, bytes]]:
-        """Yields those that are still there."""
+        """Yields each message that still exists, with its bytes."""
         by_folder: dict[str, dict[int, MessagePlace]] = defaultdict(dict)
         for place in places:
             by_folder[place.folder][place.uid] = place
@@ -105,14 +105,14 @@ class Round:
             self.report.problems.append(f"cannot read UID {uid} in {folder}: {reason}; skipped")
 
     def pass_over(self, place: MessagePlace) -> None:
-        self.report.problems.append(f"cannot parse UID {place.uid} in {place.folder}; passed over")
+        self.report.problems.append(f"cannot parse UID {place.uid} in {place.folder}; skipped")
 
 
 def parse(raw: bytes) -> Message | None:
-    """None if the parser fails, as one such message must not hold up the mailbox for good."""
+    """None if the parser fails, as one such message must not block the mailbox forever."""
     try:
         return Message.parse(raw)
     except (KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # a panic in a library is no Exception
+    except BaseException:  # a Rust library's panic is not an Exception
         return None

@@ -34,7 +34,7 @@ def _judge(this_round: Round) -> dict[MessagePlace, Spam]:
                 this_round.pass_over(place)
             else:
                 verdict = this_round.filter.check(message, user=this_round.user)
-                if not place.copy_from:  # or it was counted before its move failed
+                if not place.copy_from:  # a message whose move failed is already counted
                     this_round.record(message, verdict, this_round.user)
                     this_round.report.judged[verdict.label, verdict.reason] += 1
                 if verdict.label == "spam":
@@ -66,10 +66,10 @@ def _may_move(this_round: Round, place: MessagePlace) -> bool:
 
 
 def _is_in_use(place: MessagePlace, flags: int) -> bool:
-    """`flags` are those that it has now."""
+    """Whether a person has acted on the message. `flags` are its present flags."""
     if flags & ~place.flags & flag.SAYS_NOT_JUNK:
         return True
-    # The keyword on a message that this watcher never set out to move shows a rescue.
+    # If it has our keyword and we did not move it, another watcher did, and a person moved it back.
     return bool(flags & (IN_USE | flag.DELETED | (0 if place.copy_from else flag.WE_MOVED)))
 
 

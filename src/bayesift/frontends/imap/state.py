@@ -45,7 +45,8 @@ INSERT INTO mailbox VALUES (NULL, 0, 0);
 PRAGMA user_version = 1;
 COMMIT;
 """
-# Format 1 kept no junk keywords, so all flags are read anew, and none is taken for a change.
+# Format 1 stored no junk keywords. So all flags are read again, and none counts as a person's
+# change.
 _FORMAT_2 = f"""
 BEGIN;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value);
@@ -76,7 +77,7 @@ class MessagePlace(NamedTuple):
     arrived: float
     flags: int
     read_at: float
-    found: int  # by the state's clock; 0 if it was there at the first look at its folder
+    found: int  # the `tick` at which it was found; 0 if it was there from the start
     is_new: bool  # it awaits a verdict, or the move that its verdict calls for
     copy_from: int  # once a move has begun, the least UID that its copy in Junk can have
 
@@ -84,9 +85,9 @@ class MessagePlace(NamedTuple):
 @dataclass(slots=True)
 class History:
     key: bytes
-    side: str  # "junk" or "outside": where it last was without also being on the other side
+    side: str  # "junk" or "outside": where it was when it was last in only one of the two
     was_in: int
-    moved: int  # when bayesift set out to move it, by the state's clock
+    moved: int  # the `tick` at which bayesift began to move it
     said: str  # the label that a person's last move or mark gave it
     taught: str
     taught_by_person: bool
@@ -151,7 +152,7 @@ class MailboxState:
         self.database.executemany(query, map(attrgetter(*History.__match_args__), histories))
 
     def touch(self, keys: Iterable[bytes], was_in: int = 0) -> None:
-        """Has these messages looked at again."""
+        """Marks these messages, so that their labels are worked out again."""
         self.database.executemany(
             "INSERT INTO messages (key, was_in, due) VALUES (?, ?, 0) "
             "ON CONFLICT (key) DO UPDATE SET was_in = was_in | excluded.was_in, due = 0",
@@ -166,7 +167,7 @@ class MailboxState:
 def open_state(
     folder: str | None, account: Account, owner: str, dry_run: bool
 ) -> Iterator[MailboxState]:
-    """One process at a time has a mailbox's state. A dry run works on a copy in memory."""
+    """Opens a mailbox's state, and locks other processes out. A dry run gets a copy in memory."""
     if folder is None and not dry_run:
         raise StoreError("a store in memory cannot remember what was moved; name one with --db")
     mailbox = f"{account.host}\n{account.login}".lower()
@@ -179,7 +180,9 @@ def open_state(
             if not dry_run:
                 touch(lock)
                 if not stack.enter_context(file_lock(lock, wait=0)):
-                    raise BayesiftError(f"another `bayesift imap` is at work on {account.login}")
+                    raise BayesiftError(
+                        f"another `bayesift imap` is already running for {account.login}"
+                    )
                 touch(path)
             address = ":memory:" if dry_run else path
             database = stack.enter_context(closing(sqlite3.connect(address, timeout=60)))
@@ -195,4 +198,4 @@ def open_state(
     except sqlite3.OperationalError as error:
         raise StoreError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:
-        raise StoreError(f"{path} is damaged ({error}); delete it to start afresh") from error
+        raise StoreError(f"{path} is damaged ({error}); delete it to start again") from error

@@ -1,4 +1,4 @@
-"""Passes the labels that a mailbox gives to the filter, each once."""
+"""Teaches the filter the labels that a mailbox gives, each only once."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from bayesift.system.batches import batches
 if TYPE_CHECKING:
     from bayesift.live.lesson import Lesson, Preparer
 
-_MOST_JOBS = 3  # one connection keeps no more busy
+_MOST_JOBS = 3  # one connection cannot feed more processes than this
 _LESSONS_A_STEP = 10_000  # each step may cost a refit, and is held in memory
 _LARGE = 1 << 20  # such a message is mostly attachments, which teach little
 _USUAL_HEAD = 2000
@@ -48,7 +48,7 @@ def teach(this_round: Round) -> None:
 
 
 def _follow(this_round: Round) -> list[Due]:
-    """Follows what has changed, and returns what to teach. It stays due until it is taught."""
+    """Works out the labels of changed messages. Returns those that are not taught yet."""
     state, now = this_round.state, time.time()
     follower = Follower(state.roles())
     due = []
@@ -67,7 +67,8 @@ def _follow(this_round: Round) -> list[Due]:
                 history.due = place.read_at + labels.KEPT_FOR if label == labels.KEPT else 0
                 if history.due <= now:
                     due.append(Due(label, place, not place.found and not history.said))
-    # The labels take turns, newest first, so that a budget that ends leaves the filter with both.
+    # Spam and ham alternate, newest first, so the filter gets both if the download limit is
+    # reached.
     turns: dict[Due, int] = {}
     counts: Counter[tuple[str, bool]] = Counter()
     for each in sorted(due, key=lambda each: each.place.arrived, reverse=True):
@@ -84,7 +85,7 @@ def _follow(this_round: Round) -> list[Due]:
 
 
 def _within_budget(this_round: Round, due: list[Due]) -> list[Due]:
-    """Providers lock an account that downloads too much in a day. Corrections never wait."""
+    """Providers lock accounts that download too much in a day. Corrections ignore the limit."""
     state, now = this_round.state, time.time()
     with state.database:
         if now >= state.note("day_ends"):
@@ -126,7 +127,7 @@ def _learn(this_round: Round, due: list[Due]) -> None:
         try:
             for place, raw in this_round.download(numbers):
                 yield Piece(str(numbers[place]), due[numbers[place]].label.name, raw, len(raw))
-        except Broken as error:  # what has come is learned, so a poor line still gets through
+        except Broken as error:  # still learn what has arrived, so a bad network makes progress
             breaks.append(error)
 
     done: list[Due] = []

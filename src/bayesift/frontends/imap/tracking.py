@@ -31,7 +31,7 @@ _WAS_IN = {
 
 
 def message_key(summary: Summary) -> bytes:
-    """The same for a message wherever it is moved. `Received` sets a second delivery apart."""
+    """A key that stays the same when a message is moved. A second delivery gets another key."""
     fields = summary.fields
     size = b"" if b"message-id:" in fields.lower() else b"%d" % summary.size
     return sha256(size + fields.translate(None, b" \t\r\n")).digest()[:16]
@@ -40,8 +40,8 @@ def message_key(summary: Summary) -> bytes:
 class Tracker:
     """Looks at folders for one round.
 
-    It counts in the state's `missed_junk` the UIDs that Junk used up between two looks: each may
-    be a message that the provider junked and the person rescued, which in the inbox looks new.
+    It counts, in `missed_junk`, the messages that entered and left Junk between two looks. A person
+    may have moved each of them to the inbox, where it would look like new mail.
     """
 
     def __init__(self, connection: ImapConnection, state: MailboxState) -> None:
@@ -112,7 +112,7 @@ class Tracker:
     def _read_added(
         self, folder: str, flags: dict[int, int], uids: set[int]
     ) -> tuple[list[MessagePlace], list[bytes]]:
-        """The places, and the keys of those that bayesift called spam on delivery."""
+        """Returns the new places, and the keys of those whose X-Bayesift header says spam."""
         added, stamped = {}, []
         for summary in self._connection.summaries(uids):
             uid, size, arrived, fields = summary
@@ -176,11 +176,11 @@ class Tracker:
 
 
 def _read_at(last_seen: MessagePlace) -> float:
-    """Mail that was unread at the last look has been read just now, if at all."""
+    """When it was read. If it was unread at the last look, that is now at the earliest."""
     return last_seen.read_at if last_seen.flags & flag.READ else time.time()
 
 
 def _is_unrecognised(earlier: list[MessagePlace], added: list[MessagePlace]) -> bool:
-    """After a migration that rewrote headers and dates, old mail would pass for new."""
+    """Whether most keys have changed, as after a migration. Old mail must not count as new then."""
     keys = {place.key for place in earlier}
     return 2 * len(keys.intersection(place.key for place in added)) < len(keys)

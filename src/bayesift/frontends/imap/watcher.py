@@ -1,4 +1,4 @@
-"""Goes round a mailbox, once or for good."""
+"""Runs one round on a mailbox, or runs rounds until it is stopped."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _LONGEST_PAUSE = 300
 _PAUSE_AFTER_REFUSAL = 300  # frequent failed logins get an account locked
 _LONGEST_WAIT_ONCE = 60  # a single round waits no longer for a server that asked it to
 _TRIES_ONCE = 3
-_LEAST_ROUND = 0.2  # seconds, should a server have news without end
+_LEAST_ROUND = 0.2  # seconds, in case a server reports changes all the time
 _REST_OF_A_MOVE = 3
 _CLOSE_LOOK_EVERY = 3600
 
@@ -59,7 +59,7 @@ class Watcher:
                     raise BayesiftError(self._describe(error)) from error
 
     def watch(self) -> None:
-        """Never returns. Faults that need a person end it only before the first whole round."""
+        """Never returns. It raises only if the login, settings or store fail in the first round."""
         has_worked = False
         pause = 1
         while True:
@@ -114,8 +114,8 @@ class Watcher:
         has_news = known != status
         is_repeat, self._last_inbox = status == self._last_inbox, status
         if is_repeat or not has_news:
-            # IDLE tells of a rescue's copy in the inbox, but not of its removal from Junk, nor of
-            # what the looks after our own move saw too late for this round's learning.
+            # Look again soon if a move is half done, as IDLE reports nothing about Junk. Do the
+            # same after our own move, when we may have seen changes that are not learned yet.
             is_unfinished = report.saw_half_a_move or (report.moved and not self.dry_run)
             connection.wait(_REST_OF_A_MOVE if is_unfinished else self.account.interval)
 
@@ -148,13 +148,13 @@ class Watcher:
         junk = layout.named(folders.JUNK)
         others = layout.named(folders.SENT, folders.FILED, folders.TRASH)
         if everything := layout.named(folders.ALL):
-            # What that folder holds is archived only if it is in none of the others.
+            # A message in All Mail counts as archived only if it is in no other folder.
             others = [*everything, *layout.named(folders.DRAFTS), *others]
         with this_round.state.database:
             for name, role in this_round.state.roles().items():
                 if layout.roles.get(name) != role or name not in ("INBOX", *junk, *others):
                     this_round.state.drop_folder(name)
-        # Junk comes before and after the inbox, so that no rescue slips between the looks.
+        # Read Junk before and after the inbox, so that no move from Junk to the inbox is missed.
         has_gained = [this_round.look(name) for name in junk]
         this_round.look("INBOX")
         closely = any(has_gained) or time.monotonic() >= self._next_close_look

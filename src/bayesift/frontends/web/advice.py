@@ -8,12 +8,12 @@ from bayesift.live.status import Problem
 
 
 def on_learning(request: PageRequest) -> list[str]:
-    """What the visitor can mend by labelling mail."""
+    """The problems that the visitor can fix by labelling mail."""
     return [_sentence(problem, request.texts) for problem in request.review.advice()]
 
 
 def on_everything(request: PageRequest) -> list[str]:
-    """The store's faults name its paths and addresses, so a user is told no details."""
+    """All problems. Only the administrator gets details of the store's, as they name its paths."""
     lacking = request.review.advice()
     sentences = [_sentence(problem, request.texts) for problem in lacking]
     if sentences:

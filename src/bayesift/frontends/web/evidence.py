@@ -19,7 +19,7 @@ from bayesift.model.verdict import Verdict
 from bayesift.review.figures import BANDS
 
 _ALWAYS_SHOWN = ("subject", "from", "to", "date", "attachment", "link")
-_LEVELS = (0.08, 0.25, 0.55)  # as parts of the strongest phrase's weight
+_LEVELS = (0.08, 0.25, 0.55)  # as shares of the strongest phrase's weight
 _LEAST_STRONGEST = 0.15  # in log odds, so that a text of only weak phrases looks weak
 _LISTED = 5
 _BLANK_LINES = re.compile(r"\n\s*\n")  # a run of them could push the text out of sight

@@ -1,4 +1,4 @@
-"""Refuses foreign hosts and forged requests, and sets the headers that confine a page."""
+"""Refuses unknown hosts and forged requests, and sets the browser's security headers."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Guard:
         return None
 
     def _is_own(self, name: str, scope: Scope) -> bool:
-        """Another site can point its own name at this machine, but cannot own an address."""
+        """An attacker's domain can point at this machine, so names must be listed. IPs need not."""
         try:
             address = ip_address(name)
         except ValueError:

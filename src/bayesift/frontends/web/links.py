@@ -19,7 +19,7 @@ def redirect(page: str, **values: object) -> Response:
 
 
 def redirect_back(address: str, otherwise: str, **values: object) -> Response:
-    """Leads to an address that a form gave, if that is one of our pages. `values` replace its."""
+    """Redirects to `address` if it is one of our pages. `values` replace those in its query."""
     page, _, query = address.partition("?")
     asked = {**dict(parse_qsl(query)), **values}
     return RedirectResponse(link(page if page in _PAGES else otherwise, **asked), 303)

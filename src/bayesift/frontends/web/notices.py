@@ -1,4 +1,4 @@
-"""Says what a form did, and to which message. That travels in the address of the next page."""
+"""Says what a form did, and to which message. This is passed in the URL of the next page."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _DONE = tuple(f"done_{choice}" for choice in ("spam", "ham", "skip", "confirm"))
 
 
 class Notice(NamedTuple):
-    """`title` is that of the message. `undo` is the act as spelled, if it can be taken back."""
+    """`title` is the message's title. `undo` is the `Act` as text, if it can be undone."""
 
     key: str
     title: str = ""

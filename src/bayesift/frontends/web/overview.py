@@ -59,7 +59,7 @@ def show(request: PageRequest) -> Response:
 
 
 def _span(day: date) -> dict[str, float]:
-    """What asks History for the verdicts of one day."""
+    """The query that makes History show the verdicts of one day."""
     return {"since": start_of(day), "until": start_of(day + timedelta(days=1))}
 
 

@@ -64,7 +64,7 @@ def _plain_addresses(value: str) -> str:
 
 
 def _as_sent(source: str) -> bytes:
-    """The clipboard has decoded the source, which still names the charset that it was sent in."""
+    """Encodes pasted source in the charset that its headers name, as it was when it was sent."""
     named = _CHARSET.search(source)
     encoding = webencodings.lookup(named[1]) if named else None
     if encoding and not encoding.name.startswith("utf"):

@@ -52,7 +52,7 @@ class PageRequest:
 
     @property
     def address(self) -> str:
-        """Of the page that was asked for, as a relative link."""
+        """The address of the requested page, as a relative link."""
         scope = self.http.scope
         return f"{scope['path'].rpartition('/')[2]}?{scope['query_string'].decode('latin-1')}"
 
@@ -119,4 +119,4 @@ def identity_from(text: str) -> bytes:
             return identity
     except ValueError:
         pass
-    raise InputError("a message is named by 32 hexadecimal digits")
+    raise InputError("a message's id must be 32 hexadecimal digits")

@@ -56,7 +56,7 @@ def submit(request: PageRequest) -> Response:
 
 
 def _acts(request: PageRequest) -> list[Act]:
-    """A damaged cookie must not bar the page."""
+    """What can be undone. A damaged cookie counts as empty, so that the page still opens."""
     with suppress(InputError):
         return [notices.act_from(text) for text in request.cookie("undo").split("_")]
     return []

@@ -18,9 +18,9 @@ MOST_SESSIONS = 10_000
 
 
 class Sessions:
-    """Each is a file under `folder`, which all of a daemon's workers see; without one, in memory.
+    """Each session is a file that all workers can read. Without a `folder`, they are in memory.
 
-    The file holds the token masked by the cookie, so that neither gives the token away alone.
+    The file holds the token encrypted with the cookie, so neither of them alone reveals the token.
     """
 
     def __init__(self, folder: str | None) -> None:
@@ -64,7 +64,7 @@ class Sessions:
 def _drop_old(folder: Path) -> None:
     ages = {}
     for name in os.listdir(folder):
-        with suppress(FileNotFoundError):  # another worker is at it too
+        with suppress(FileNotFoundError):  # another worker has deleted it
             ages[name] = time.time() - (folder / name).stat().st_mtime
     for newer, name in enumerate(sorted(ages, key=ages.__getitem__), 1):
         if newer >= MOST_SESSIONS or ages[name] > LIFETIME_SECONDS:

@@ -60,7 +60,7 @@ def submit(request: PageRequest) -> Response:
 
 
 def _extract_of_file(request: PageRequest) -> Extract:
-    """The form brings it back, so that trying a file stores nothing."""
+    """The extract comes back in the form, so that trying a file stores nothing on the server."""
     try:
         extract = Extract.unpack(b64decode(request.get("extract"), validate=True))
     except ValueError as error:

@@ -35,7 +35,7 @@ def choose_language(accept_language: str) -> str:
 
 
 def terminal_language() -> str:
-    """By the variables that set a program's messages, such as `LANG=zh_TW.UTF-8`."""
+    """The language that the environment asks for, as with `LANG=zh_TW.UTF-8`."""
     locales = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
     locale = next(filter(None, locales), "")
     return choose_language(locale.partition(".")[0].replace("_", "-"))

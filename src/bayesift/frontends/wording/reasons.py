@@ -1,6 +1,7 @@
 """An explanation's evidence in plain words.
 
-A phrase speaks for itself. The pieces of a header do not, so they are added up by what they tell.
+Phrases are shown as they are. The tokens of a header mean little to a reader, so their weights are
+added up under one description, such as "the servers that it came through".
 """
 
 from __future__ import annotations
@@ -34,15 +35,16 @@ _FIELDS_BY_TOPIC = {
     "link_text": "link-text",
     "unreadable": "unreadable",
     "attachment": "attachment",
-    "password": "html",  # the one trait of a page that is evidence
+    "password": "html",  # the only thing about the HTML itself that is evidence
 }
 _TOPICS = {field: topic for topic, fields in _FIELDS_BY_TOPIC.items() for field in fields.split()}
 
 
 class Reason(NamedTuple):
-    """`place` says where a phrase stands, unless in the text. Without `is_phrase`, `text` is ours.
+    """`text` is a phrase of the message if `is_phrase`, and otherwise our own description.
 
-    `weight` is in log odds, toward spam if positive. `share` is its part of all weights.
+    `place` says where a phrase is, if not in the body. `weight` is in log odds, and positive for
+    spam. `share` is its part of all weights.
     """
 
     text: str

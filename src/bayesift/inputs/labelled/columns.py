@@ -37,7 +37,7 @@ def labelled_rows(
     else:
         text_at = _find_text(table, names, [i for i in others if i not in subjects] or subjects)
     subject_at = next((index for index in subjects if index != text_at), None)
-    # Separators that were left unquoted spill the last column into nameless ones.
+    # If commas in the text were not quoted, the text continues in the nameless columns after it.
     spills = text_at == table.width - 1 or (not text_column and _spills(table, text_at))
     spills = spills and not (table.header and table.header_line is None)  # JSON has no separators
     inverted = _asks_for(names[label_at]) == "ham"
@@ -79,7 +79,7 @@ def _is_heading(cell: Cell) -> bool:
 
 
 def labelled_layout(rows: list[TableRow]) -> Layout:
-    """Finds the header by where the labels begin, so that no example is taken for one."""
+    """Finds the header row by where the labels begin, so that no example is mistaken for it."""
     guess = guess_layout(rows)
     examples = (i for i, row in enumerate(rows[:100]) if _is_example(row, rows[i + 1 : i + 21]))
     first = next(examples, None)
@@ -130,7 +130,8 @@ def _find_label(table: TableFile, names: list[str]) -> int:
     named = named or [i for i, name in enumerate(names) if _LABEL_NAMES.fullmatch(name)]
     worded = [i for i in found if any(label_word(row.cells[i]) in LABELS for row in table.sample)]
     whole = [i for i in found if None not in columns[i]]
-    # A column of ones and zeros under another name does not stand in for a faulty label column.
+    # If a column is named as the label, use it even if it has errors, and not another one of 0s and
+    # 1s.
     found = [i for i in found if i in named] or worded or named or whole or found
     if not found:
         line, cells = table.sample[0]

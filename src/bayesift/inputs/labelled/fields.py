@@ -1,8 +1,8 @@
 """Decides what a table's further columns are: evidence, the rows' ids, or neither.
 
-Some would do harm. One that repeats the label takes the weight that the words should get, and
-is missing when a new text is judged. Row numbers as ids let one file overwrite another's lessons.
-Both show only in the whole table, as it may be sorted by label.
+Some columns would do harm. One that repeats the label takes the weight that the words should get,
+and new texts will not have it. Row numbers as ids would let one file overwrite another's lessons.
+Both can only be seen in the whole table, as it may be sorted by label.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from bayesift.system.batches import batches
 
 _HELD_IN_MEMORY = 32 << 20
 _ROWS_A_BLOCK = 5000
-_MOST_CLASSES = 5  # a column with more values is no other spelling of the label
+_MOST_CLASSES = 5  # a column with more values cannot be the label in other words
 _ID_NAMES = re.compile(
     "(comment|message|msg|e?mail|sms|post|review|text|item|评论|評論|消息|短信|邮件|郵件)?"
     "(u?u?id|guid|编号|編號)"
@@ -98,7 +98,7 @@ def _uses(
     if id_column is not None:
         id_name = next((name for name in columns if name_key(name) == name_key(id_column)), "")
         if not id_name:
-            raise InputError(f"no further column is named {id_column!r}; there are {[*columns]}")
+            raise InputError(f"no other column is named {id_column!r}; there are {[*columns]}")
     fields: list[str] = []
     notes = []
     for name, column in columns.items():
@@ -108,9 +108,11 @@ def _uses(
             continue
         if _ID_NAMES.fullmatch(key):
             if column.greatest is not None and column.greatest <= rows:
-                why = "numbers the rows; --id-column takes it for their ids all the same"
+                why = "only numbers the rows; to use it as their ids anyway, give --id-column"
             elif column.values is None or id_name:
-                why = "is not the one column of distinct ids; --id-column takes it for that"
+                why = (
+                    "has repeats, or another column has the ids; to use it anyway, give --id-column"
+                )
             else:
                 id_name = name
                 continue
@@ -147,7 +149,7 @@ def _pieces(spool: IO[bytes], id_name: str, fields: list[str], user: str | None)
 
 
 def _file_size(path: str) -> int:
-    """The work is shared out by size. Why a file cannot be read is reported when it is read."""
+    """The size, for dividing the work. An unreadable file is reported later, when it is read."""
     try:
         return os.path.getsize(path)
     except (OSError, ValueError):

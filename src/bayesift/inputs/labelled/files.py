@@ -49,7 +49,7 @@ def _read(
                 yield from _label_first(lines, path, folder if form == "index" else None)
                 return
 
-        # An index needs none of this, and is read in less time than it takes to import.
+        # These are imported late, as importing them takes longer than reading an index.
         from bayesift.inputs.labelled.columns import labelled_layout, labelled_rows
         from bayesift.inputs.tables.table import TableFile
 
@@ -69,7 +69,7 @@ def _read(
 
 
 def _form(head: list[str], folder: str) -> str | None:
-    """Tells lines of a label and a path ("index") or of a label, a space and a text ("texts")."""
+    """ "index" if each line is a label and a path, "texts" if a label and a text, or else None."""
     lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     pairs = [line.split(None, 1) for line in lines]
     rests = [pair[1] for pair in pairs if len(pair) == 2 and pair[0].lower() in _WORDS]
@@ -87,7 +87,7 @@ def _form(head: list[str], folder: str) -> str | None:
 
 
 def _name_files(texts: list[str], folder: str) -> bool:
-    """Whether most texts are paths. Missing files count, lest their names be learned as text."""
+    """Whether most texts are paths. Missing files count, so their names are not learned as text."""
     paths = sum(
         len(text) < 1000
         and bool(_PATH.fullmatch(text) or os.path.isfile(_message_path(text, folder)))

@@ -19,7 +19,7 @@ from bayesift.inputs.mailboxes import formats
 from bayesift.inputs.mailboxes.mbox import Stream
 
 ALWAYS_UNPACKED = 64 << 20
-MOST_GROWTH = 200  # beyond that; mail grows by 3 to 30 times
+MOST_GROWTH = 200  # times the packed size, beyond that; real mail grows 3 to 30 times
 MOST_LAYERS = 3  # a compressed Maildir in a compressed tar has three
 _LZ4_CHUNK = 1 << 20  # the most that Dovecot allows
 _ZSTD_STEP = 1024  # bytes, which can unpack to 32 MB
@@ -71,7 +71,7 @@ class Archive:
         if self._room < 0:
             raise InputError(
                 f"{self._name} unpacks to over {MOST_GROWTH} times its size, which mail does not; "
-                "unpack it first if it is sound"
+                "if you trust it, unpack it first"
             )
 
     def _opened(self, name: str, stream: Stream, layers: int) -> Iterator[Content]:
@@ -80,7 +80,7 @@ class Archive:
     def _within(self, content: Content, layers: int) -> Iterator[Content]:
         packing = formats.packing(content.start)
         if packing in (None, "zip") or layers == MOST_LAYERS:
-            yield content  # if it is still packed, it is refused as no mail
+            yield content  # if it is still packed, the reader refuses it
         elif packing == "tar":
             with tarfile.open(fileobj=content, mode="r|") as archive:  # type: ignore[call-overload]
                 for member in archive:
@@ -131,7 +131,7 @@ class _ChunkReader:
 
 
 def _zstd_chunks(content: Stream) -> Iterator[bytes]:
-    """The library's own reader takes a file that is cut short for a whole one."""
+    """Unpacks zstd. The library's own reader would not notice that a file is cut short."""
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor()

@@ -36,7 +36,7 @@ _ATTACHMENTS = re.compile(r"\.mbox[/\\].*[/\\]Attachments[/\\]")
 
 
 class Piece(NamedTuple):
-    """One message that is at hand as `item`, or a file, or the messages that start in a range.
+    """A unit of work: one message in `item`, a whole file, or a range of bytes in an mbox.
 
     `flags` is None where a file's name has none. A piece with a `problem` raises it when it is
     read, so that the pieces after it are still found.
@@ -107,7 +107,7 @@ class Finder:
                 if entry.is_file():
                     size, may_be_packed = entry.stat().st_size, entry.name.endswith(PACKED_SUFFIXES)
                     yield from self._in_file(entry.path, size, may_be_packed, in_maildir)
-                # Loops are told by name, as Windows lists no inode numbers.
+                # Loops are detected by path, as Windows lists no inode numbers.
                 elif entry.is_dir() and (real := os.path.realpath(entry.path)) not in above:
                     yield from self._in_folder(entry.path, above | {real})
             except FileNotFoundError:
@@ -147,7 +147,8 @@ class Finder:
             else:
                 starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
                 if b"\ncontent-length:" in start.lower():
-                    # A body may then hold a separator, so only reading on finds the true ones.
+                    # A body may then hold a "From " line, so the file must be read to find the
+                    # cuts.
                     offsets = (offset for offset, _ in split_mbox(file))
                     starts = sorted({0, *{at // PIECE_BYTES: at for at in offsets}.values()})
                 for first, end in zip(starts, [*starts, piece.size][1:], strict=True):
@@ -172,7 +173,7 @@ class Finder:
             yield Piece(path, item=b"", problem=str(error))
 
     def _is_wanted(self, member: str, archive: str) -> bool:
-        """The rules for a folder, as far as the names in an archive show them."""
+        """Whether to read a member of an archive. The rules are those for a folder."""
         *folders, name = member.removeprefix(f"{archive}/").split("/")
         if self._with_subfolders and folders and folders[-1] in MAILDIR:
             folders = [folder for folder in folders if not folder.startswith(".")]

@@ -16,7 +16,7 @@ WE_JUNKED = 256  # our header says spam
 WE_PASSED = 512  # our header says ham or unsure
 UNRECORDED = 1024  # its mailbox keeps no flags, so it may or may not have been read
 
-# Travels with a moved message, and so tells a watcher with other state whose move it was.
+# This keyword stays on a moved message, so that another watcher knows that no person moved it.
 MOVED_KEYWORD = "$BayesiftMoved"
 
 _BITS = {

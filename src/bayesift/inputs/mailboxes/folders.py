@@ -105,7 +105,7 @@ def marked_role(marks: Iterable[str]) -> str | None:
 
 
 def named_role(name: str) -> str | None:
-    """None for a name that says nothing."""
+    """The role that a folder's name suggests, or None."""
     name = _plain(name)
     return _ROLE_OF_NAME.get(name) or (IGNORED if is_doubtful(name) else None)
 

@@ -1,4 +1,4 @@
-"""Tells a colleague's report of spam from a spam that has a message attached."""
+"""Decides whether a message with mail attached is a colleague's report of spam, or is the spam."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _UNCLEAR = Label("", False, "with a message attached, where either may be the sp
 
 _ENCLOSING = (b"message/", b"multipart/digest", b"name=", b"name*", b"ms-tnef", b"ms-outlook")
 _RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to")
-# An address at one of these makes nobody a colleague.
+# Anybody can get an address at these domains, so two users there are not colleagues.
 _OPEN_TO_ALL = (
     r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|aol|icloud|gmx|proton|protonmail|yandex"
     r"|mail|web|qq|foxmail|163|126|139|189|yeah|sina|sohu|aliyun|naver)(?:\.com?)?\.[a-z]{2,3}"
@@ -39,7 +39,7 @@ def spam_in(raw: bytes, label: Label, *, in_junk: bool) -> list[tuple[bytes, Lab
 
 
 def _is_report(head: Message, enclosed: list[Message], in_junk: bool) -> bool | None:
-    """None where the signs disagree, as either mistake would teach good mail as spam."""
+    """None if it is unclear, as a wrong guess either way would teach good mail as spam."""
     senders, recipients = head.addresses("from"), head.addresses(*_RECIPIENTS)
     if in_junk and senders & recipients:
         return False  # spam often claims to come from its victim
@@ -51,13 +51,13 @@ def _is_report(head: Message, enclosed: list[Message], in_junk: bool) -> bool | 
     is_own_copy = is_forward and not _header(head, "received")
     is_vouched_for = is_colleague or is_own_copy or (has_received and not in_junk)
     is_forged = re.search(r"(?i)\b(?:dmarc|spf)=fail", _header(head, "authentication-results"))
-    # Thieves attach what their victim once wrote.
+    # Spammers attach mail that they stole from the recipient.
     is_stolen = any(each.addresses("from") & (recipients - senders) for each in enclosed)
     return True if is_vouched_for and not (is_forged or is_stolen) else None
 
 
 def _may_enclose(raw: bytes) -> bool:
-    """This spares most spam a second parse."""
+    """A quick test, so that most spam need not be parsed twice."""
     head = head_of(raw).lower()
     if b"multipart/" not in head:
         return b"message/" in head or b"application/" in head

@@ -15,7 +15,7 @@ _UNREAD = folders.split_names(
     no leído, da leggere, non letti, não lida, não lidas, não lidos, ongelezen, nieprzeczytane,
     непрочитанные"""
 )
-# In a language that is not known, Spam and Trash would pass for labels of one's own.
+# In an unknown language, Spam and Trash would look like the user's own labels.
 _USUAL = _UNREAD + folders.split_names(
     """archived, opened, important, starred, 已归档, 已打开, 已封存, 已開啟, 重要, アーカイブ済み,
     開封済み, archiviert, geöffnet, archivés, ouvert, archivado, abierto, archiviato, aperto,
@@ -39,7 +39,7 @@ def placing(header: str) -> Placing:
     names = [name.strip(' "\\') for name in re.findall(r'(?:"[^"]*"|[^,])+', header)]
     lowered = {name.lower() for name in names}
     roles = {folders.named_role(name): name for name in names}
-    # Gmail's filters set labels too, so a label of one's own is not taken for filing.
+    # Gmail's filters set labels too, so a user's own label does not show that a person filed it.
     role = next((role for role in _ROLES if role in roles), folders.ALL)
     if (
         not lowered.isdisjoint(_CHATS)

@@ -30,7 +30,7 @@ def mailbox_pieces(
 ) -> Iterator[Piece]:
     """Without a `label`, `root` is a whole mailbox, and its subfolders are read too."""
     layout = DiskLayout(root)
-    # Who calls a folder ham has the last word on that folder, though not on those inside it.
+    # If a person calls a folder ham, we believe it whatever its name, but not for its subfolders.
     stated = layout.folder_of_directory(root) if os.path.isdir(root) else layout.folder(root)
 
     def describe(path: str) -> Piece | None:
@@ -44,10 +44,10 @@ def mailbox_pieces(
         role = folders.ALL if label == "ham" and folder == stated else _role(folder)
         item = None
         if label and path == root and (flags is not None or _is_one_message(path)):
-            # A person chose this very message, so nothing in it is held against their word.
+            # A person chose this single message, so its flags and headers do not change the label.
             flags = (flags or 0) & flag.DELETED | flag.UNRECORDED
         elif not label and flags is not None and not labels.at_rest(role, flags).name:
-            item = b""  # whatever it says, it teaches nothing
+            item = b""  # its flags show that it teaches nothing, so it is not read
         name = "/".join(folder)
         return Piece(path, label, item, user=user, folder=name, role=role, flags=flags)
 
@@ -63,7 +63,7 @@ def _role(folder: Folder) -> str:
 
 
 def _may_be_mail(path: str, start: bytes | None) -> bool:
-    """A mail program's folder holds settings and indexes too."""
+    """Tells mail from the settings and indexes that a mail program keeps beside it."""
     if _OTHER_FILES.search(path):
         return False
     if start is None:
@@ -105,10 +105,10 @@ def label_of(raw: bytes, piece: Piece) -> tuple[str, Label]:
 
 
 def _stated(raw: bytes, piece: Piece, found: StoredFlags) -> Label:
-    """Only a mailbox that is in daily use holds mail that nobody has chosen or looked at."""
+    """The label when a person gave one. A mailbox in daily use also has mail that nobody saw."""
     flags = found.flags
     if piece.flags is None:
-        # An mbox is in use if we filter into it, and may be a collection if not.
+        # An mbox is in daily use if its mail has our header. Otherwise it may be a collection.
         verdict = flag.verdict_bits(head_of(raw)) if is_mbox(raw) and not piece.is_single else 0
         flags |= verdict or flag.UNRECORDED
     elif not flags & flag.UNRECORDED:
@@ -118,10 +118,10 @@ def _stated(raw: bytes, piece: Piece, found: StoredFlags) -> Label:
 
 
 def _stored(raw: bytes, piece: Piece) -> StoredFlags | None:
-    """None where the flags in the message are known to be false."""
+    """The flags in the message or its index. None if they are known to be wrong."""
     found = stored.surely_stored(raw)
     if found == stored.NOTHING and (perhaps := stored.perhaps_stored(raw)) != found:
-        # Under --ham, a forged flag can do no more than keep the forger's mail from being learned.
+        # With --ham, a forged flag can only stop the forger's own mail from being learned.
         is_harmless = piece.label == "ham"
         if is_harmless or (not piece.is_single and _keeps_flags(piece.source, piece.size)):
             found = perhaps
@@ -133,7 +133,7 @@ def _stored(raw: bytes, piece: Piece) -> StoredFlags | None:
 
 @lru_cache(maxsize=4)
 def _keeps_flags(path: str, size: int) -> bool:
-    """A program that keeps flags in an mbox has written them on its oldest message.
+    """Whether a program keeps flags in this mbox. If so, its first message has them.
 
     `size` only keeps the cache from answering for a file that has changed.
     """

@@ -15,7 +15,7 @@ from bayesift.inputs.mailboxes import folders
 from bayesift.inputs.mailboxes.folders import ALL, FILED, INBOX, JUNK, SENT, TRASH
 from bayesift.mail.framing import head_length
 
-KEPT_FOR = 7 * 86_400  # seconds in which people get round to junking what they have read
+KEPT_FOR = 7 * 86_400  # seconds; people may take this long to junk what they have read
 CAUSES = ("APPEND", "COPY", "FLAG")
 OUR_VERDICT = flag.WE_JUNKED | flag.WE_MOVED
 IN_USE = flag.ANSWERED | flag.STARRED | flag.DRAFT
@@ -30,7 +30,7 @@ class Label(NamedTuple):
 
     @property
     def is_kept(self) -> bool:
-        """Whether it is ham only because nobody junked it. A stated label has no reason."""
+        """Whether it is ham only because nobody junked it. A given label has an empty `reason`."""
         return self.name == "ham" and not self.by_person and bool(self.reason)
 
     @property
@@ -59,7 +59,7 @@ NO_SIGN = Label("", False, "neither kept nor junked")
 
 
 def at_rest(role: str, flags: int) -> Label:
-    """The label of a message whose past is unknown. KEPT holds only after `KEPT_FOR`."""
+    """The label of a message whose moves are unknown. For KEPT, the caller must check its age."""
     if flags & flag.DELETED or role == TRASH:
         return DELETED
     if flags & flag.DRAFT or role not in (INBOX, FILED, ALL, JUNK, SENT):
@@ -89,7 +89,8 @@ def after_move(source: str, target: str, flags: int, taught: str = "") -> Label:
     if flags & (flag.DELETED | flag.DRAFT):
         return at_rest(target, flags)
     if target == JUNK and source not in (JUNK, SENT):
-        # A mail program's rule may act on our header. Once it is ham, only a person would.
+        # A mail program's rule may have moved it for our header, unless it is already learned as
+        # ham.
         return OUR_OWN if flags & OUR_VERDICT and taught != "ham" else JUNKED
     if source == JUNK and target in (INBOX, FILED):
         return IN_DOUBT if flag.junk_keyword(flags) == flag.SAYS_JUNK else RESCUED
@@ -111,7 +112,7 @@ def after_flagging(role: str, flags: int, changed: int, taught: str = "") -> Lab
 
 
 def as_given(name: str, role: str, flags: int) -> Label:
-    """A person has called a whole mailbox spam or ham, but not looked at each message in it."""
+    """The label of a message in a mailbox that a person has called spam or ham as a whole."""
     if name == "sent":
         return WRITTEN
     if flags & flag.DELETED or (name == "ham" and role == TRASH):
@@ -153,7 +154,7 @@ def after_event(event: Event, raw: bytes, taught: str = "") -> Label:
         return after_move(_role(event.source, event.source_marks), role, flags, taught)
     if role == SENT:
         return at_rest(role, flags)
-    # Some programs move by APPEND, which does not tell from where. Its last label does.
+    # Some programs move by APPEND, which does not name the source folder. Guess it from the label.
     was_in_junk = taught == "spam" or (flags & OUR_VERDICT and taught != "ham")
     return after_move(JUNK if was_in_junk else INBOX, role, flags, taught)
 

@@ -30,7 +30,7 @@ Folder = tuple[str, ...]  # the names of its parents, and then its own
 
 
 class DiskLayout:
-    """Of the files under `root`. What is above it counts only as far as it is mail's own."""
+    """Describes the files under `root`. Directories above it count only if they hold mail."""
 
     def __init__(self, root: str) -> None:
         above, name = os.path.split(os.path.abspath(root))
@@ -47,7 +47,7 @@ class DiskLayout:
         self._letters: dict[str, dict[str, int]] = {}
 
     def folder(self, path: str) -> Folder:
-        """Empty where no name is a folder's, as for a Takeout file that was renamed."""
+        """A file's folder. Empty if its path names none, as with a renamed Takeout file."""
         directory, name = os.path.split(path)
         parents = self.folder_of_directory(directory)
         if directory.endswith(".sbd") or not _is_message(name, directory):

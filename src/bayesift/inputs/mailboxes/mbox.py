@@ -54,7 +54,7 @@ def split_mbox(
 
 
 def _cut(stream: Stream, buffer: bytes, start: int, end: int | None) -> Iterator[tuple[int, bytes]]:
-    """What stands between separators. It gives up only if none comes before `end`."""
+    """Yields what is between separators. It stops at `end` only if it has found none yet."""
     separator = re.compile(_SEPARATOR)
     position = max(0, start - 1)  # of the buffer's first byte
     at = 0 if start else len(buffer) - len(buffer.lstrip(_PADDING))
@@ -82,7 +82,7 @@ def _cut(stream: Stream, buffer: bytes, start: int, end: int | None) -> Iterator
 
 
 def _joined(stretches: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-    """Joins what a Content-Length header spans. It is believed if it ends where a message does."""
+    """Joins the parts that a Content-Length header covers, if it ends where a message ends."""
     waiting: deque[tuple[int, bytes]] = deque()
     ends: set[int] = set()
     while first := (waiting.popleft() if waiting else next(stretches, None)):
@@ -104,7 +104,7 @@ def _joined(stretches: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes
 
 
 def _stated_length(raw: bytes) -> int:
-    """Of the whole message by its Content-Length header, or 0."""
+    """The length of the whole message according to its Content-Length header, or 0."""
     end = head_length(raw)
     if raw.find(b"ength:", 0, end) < 0:  # far quicker than the pattern
         return 0

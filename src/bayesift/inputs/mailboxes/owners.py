@@ -17,15 +17,15 @@ _FIELDS = ("{user}", "{domain}")
 class Owned(NamedTuple):
     path: str
     user: str
-    home: str  # the start of `path` that names the user; what follows is in their hands
+    home: str  # the part of `path` up to the user's name; the user controls the rest
 
     def pieces(self, label: str) -> Iterator[Piece]:
-        """By a link, a user could have another's mail learned as theirs, and then read it."""
+        """Follows no links. With one, a user could learn and then read another user's mail."""
         within = os.path.relpath(self.path, self.home)
         expected = os.path.normpath(os.path.join(os.path.realpath(self.home), within))
         try:
             if os.path.realpath(self.path) != expected:
-                raise InputError(f"{self.path} is left out, as a link leads to it")
+                raise InputError(f"{self.path} is left out, as its path has a symbolic link")
             yield from mailbox_pieces(self.path, label, self.user, follows_links=False)
         except InputError as error:  # one user's mailbox must not hold up the others
             yield Piece(self.path, item=b"", problem=str(error))

@@ -1,7 +1,7 @@
 """What mail programs write into a stored message, told apart from what its sender wrote.
 
-Nothing above the first Received header is the sender's. Thunderbird and Takeout write there, but
-mutt and Dovecot write `Status` at the end, where a sender can too.
+A sender cannot write above the first Received header. Thunderbird and Takeout write their flags
+there. But mutt and Dovecot write `Status` at the end of the headers, where a sender can write too.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ def head_of(raw: bytes) -> bytes:
 
 
 def surely_stored(raw: bytes) -> StoredFlags:
-    """What no sender can have written."""
+    """The flags that no sender can have written."""
     if raw[:1].isdigit() and (parts := emlx_parts(raw)):
         found = re.search(rb"<key>flags</key>\s*<integer>(\d{1,20})<", parts[1])
         if not found:
@@ -56,14 +56,14 @@ def surely_stored(raw: bytes) -> StoredFlags:
 
 
 def perhaps_stored(raw: bytes) -> StoredFlags:
-    """What a sender may have written. So it never shows that the owner wrote or answered."""
+    """All flags, which may be forged. So "answered" and "sent" are left out."""
     stored = _read(b"\n" + head_of(raw))
     role = folders.IGNORED if stored.role == folders.SENT else stored.role
     return StoredFlags(stored.flags & ~flag.ANSWERED, stored.folder, role)
 
 
 def _read(head: bytes) -> StoredFlags:
-    # Of two such headers the upper is the mail program's.
+    # If a header appears twice, the upper one is the mail program's.
     values = {
         name.lower().decode(): " ".join(value.decode(errors="replace").split())
         for name, value in reversed(_HEADERS.findall(head))

@@ -49,7 +49,7 @@ class Cluster:
         self.ahead = min(_MOST_AHEAD, max(8, 3 * sum(client.nthreads().values())))
 
     def start(self, run: Run[Any], pieces: list[Piece]) -> Callable[[], Batch[Any]]:
-        """Returns what waits for the batch."""
+        """Starts a batch, and returns a function that waits for its result."""
         problems: list[str] = []
         if self._sends_mail:
             pieces = list(_with_mail(pieces, problems))
@@ -72,7 +72,7 @@ class Cluster:
                 try:
                     return bytes(future.result(_POLL_SECONDS))
                 except TimeoutError:
-                    if future.done():  # a slow transfer, which must not be cut short for ever
+                    if future.done():  # the result is ready but slow to arrive
                         return bytes(future.result())
                     if self._client.nthreads():
                         had_workers = time.monotonic()
@@ -117,7 +117,7 @@ def _edition() -> str:
 def _run_on_worker(
     run: Run[Any], pieces: list[Piece], folder: str, stamps: list[Any], edition: str
 ) -> bytes:
-    """Gives None for files that look otherwise from here. Pickled, so that Dask skips its parts."""
+    """None if this worker sees other files. The result is pickled, so Dask need not inspect it."""
     if edition != _edition():
         raise BayesiftError(f"a worker has bayesift {_edition()}, and this is {edition}")
     if stamps != _stamps(pieces, folder):

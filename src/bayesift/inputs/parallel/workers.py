@@ -89,7 +89,7 @@ def _in_order(started: Iterable[Callable[[], _Result]], ahead: int) -> Iterator[
 
 
 def run_batch(work: Work[_Result], parsed: bool, pieces: list[Piece]) -> Batch[_Result]:
-    # Stage by stage, each stage's code stays in the processor's cache: a quarter less time.
+    # Running each step on all messages saves a quarter of the time, as its code stays in cache.
     found: list[tuple[str, Any, Piece]] = []
     problems = []
     for piece in pieces:
