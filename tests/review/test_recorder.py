@@ -1,4 +1,3 @@
-import os
 import random
 import sys
 import threading
@@ -180,19 +179,6 @@ def test_faults_are_not_raised_and_counts_wait(spam_filter, monkeypatch, caplog)
     notes.close()
     assert "the disk is full" in caplog.text
     assert totals(spam_filter) == len(spam_filter.history()) == 1
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_records_only_its_own(spam_filter):
-    notes = spam_filter.internal.recorder()
-    notes.record(Message.from_text("parent"), UNSURE, None)
-    if not (child := os.fork()):
-        notes.record(Message.from_text("child"), UNSURE, None)
-        notes.close()
-        os._exit(0)
-    os.waitpid(child, 0)
-    notes.close()
-    assert (waiting(spam_filter), totals(spam_filter)) == (["child", "parent"], 2)
 
 
 @pytest.mark.parametrize(

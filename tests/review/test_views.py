@@ -81,6 +81,16 @@ def test_a_label_given_elsewhere_is_left_alone(trained):
     assert (trained.status().ham, queue.front(1).waiting) == (72, 0)
 
 
+def test_each_forgetting_elsewhere_drops_the_loaded_mail(trained):
+    review, box = trained.internal.review(), load(trained, ["one private text", "another text"])
+    act = review.queue(box).decide(review.queue(box).front(1).items[0].identity, "ham")
+    trained.forget("something else")
+    assert review.queue(box).front(1).waiting == 0
+    assert review.queue(box).undo(act) and review.queue(box).front(1).waiting == 1
+    trained.forget("something else")
+    assert review.queue(box).front(1).waiting == 0
+
+
 def test_a_large_mailbox_gives_its_most_doubtful_unlabelled_mail(trained, monkeypatch):
     monkeypatch.setattr(mailbox, "MOST_LOADED", 3)
     box = load(trained, [*NEW, *NEW, MAIL[0][0], Message.from_text("")])

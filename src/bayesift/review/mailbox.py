@@ -31,11 +31,10 @@ class LoadedMail:
 
     def follow_forgetting(self, live: LiveModel, user: str | None) -> None:
         """The store does not say which message another process forgot, so all must go."""
-        if not self.is_dropped and self.last_forgetting != last_forgetting(
-            live.store.ledger.database
-        ):
+        latest = last_forgetting(live.store.ledger.database)
+        if latest != self.last_forgetting:
             QueueRows(self.database, live.owner(user)).clear()
-            self.is_dropped = True
+            self.last_forgetting, self.is_dropped = latest, True
 
 
 def load_mailbox(live: LiveModel, user: str | None, lessons: Iterable[Lesson]) -> LoadedMail:

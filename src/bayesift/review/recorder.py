@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 import time
 from collections import Counter
@@ -64,17 +63,14 @@ class _Held:
 class Recorder:
     """Keeps the history and the tallies, and doubtful mail if that is turned on.
 
-    It erases all three as they age, and is safe across threads and forks. Close it before the
-    filter.
+    It erases all three as they age. Any thread may use it, but a forked process needs its own.
+    Close it before the filter.
     """
 
     def __init__(self, live: LiveModel) -> None:
         self._live = live
         self._options = ReviewOptions.read(live.settings)
         self._owner = lru_cache(_NAMES_REMEMBERED)(self._owner_if_any)
-        self._start()
-
-    def _start(self) -> None:
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._closed = threading.Event()
@@ -82,7 +78,6 @@ class Recorder:
         self._next_sweep = 0.0
         self._rows_since_sweep = 0
         self._must_erase = self._is_failing = False
-        self._process = os.getpid()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -97,8 +92,6 @@ class Recorder:
     ) -> None:
         """`user` is whom it was checked for. This never raises, and never waits for the store."""
         try:
-            if self._process != os.getpid():
-                self._start()
             self._note(message, verdict, user, recipients, queue_id)
         except Exception:
             _log.exception("cannot record a verdict")
@@ -216,7 +209,7 @@ class Recorder:
             self._must_erase = False
 
     def close(self) -> None:
-        if self._process == os.getpid() and not self._closed.is_set():
+        if not self._closed.is_set():
             self._closed.set()
             self._thread.join()
             self._next_sweep = 0.0
