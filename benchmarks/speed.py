@@ -49,10 +49,12 @@ def read_mail(folder):
 def timed(command, stdin=os.devnull, good=(0,)):
     with open(stdin, "rb") as source:
         started = time.perf_counter()
-        status = subprocess.run(command, stdin=source, stdout=subprocess.DEVNULL).returncode
+        done = subprocess.run(
+            command, stdin=source, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         seconds = time.perf_counter() - started
-    if status not in good:
-        sys.exit(f"{command} failed with status {status}")
+    if done.returncode not in good:
+        sys.exit(f"{command} failed with status {done.returncode}: {done.stderr.decode()}")
     return seconds
 
 

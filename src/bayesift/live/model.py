@@ -234,6 +234,7 @@ class LiveModel:
         standings = [STRANGER] * len(scans)
         if named := {at: scan.sender for at, scan in enumerate(scans) if scan.sender}:
             senders, readers = self._current_senders(), [self._reader(owner)]
+            senders.read_ahead(named.values(), readers[0])
             for at, sender in named.items():
                 standings[at] = senders.standing(sender, readers, False)
         return [

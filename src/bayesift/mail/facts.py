@@ -91,8 +91,9 @@ def _spells(text: str, brand: str) -> cython.bint:
     if not brand:
         return True
     first: cython.uint = ord(brand[0]) | _CASE
-    start: cython.Py_ssize_t
-    for start, char in enumerate(text):
+    start: cython.Py_ssize_t = -1
+    for char in text:  # with `enumerate`, Cython would make an object of each character
+        start += 1
         if ord(char) | _CASE == first:
             at: cython.Py_ssize_t = start
             found: cython.Py_ssize_t = 0
@@ -129,7 +130,14 @@ def _about_header(part: str, values: list[str] | None, brand: str) -> str:
 
 @cython.cfunc
 def _about_name(name: str, mailbox: str, brand: str) -> str:
-    words: list[str] = "".join([char if char.isalnum() else " " for char in name]).split()
+    words: list[str] = []
+    start: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    for at in range(len(name) + 1):
+        if at == len(name) or not name[at].isalnum():
+            if at > start:
+                words.append(name[start:at])
+            start = at + 1
     if not words:
         return "name_none"
     telling: list[str] = [word for word in words if len(word) >= _SHORTEST_WORD]

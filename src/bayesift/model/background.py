@@ -56,6 +56,7 @@ HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
 SPAM_COUNT = cython.declare(cython.Py_ssize_t, layout.SPAM_COUNT)
 NO_SCRIPT = cython.declare(cython.uint, characters.NO_SCRIPT)
 PAIR = cython.declare(cython.uint, characters.PAIR)
+_SCRIPT = cython.declare(cython.uint, characters.PAIR - 1)  # the bits of a script, without PAIR
 # A slot holds 22 bits of a token above the number of messages that have it. An empty one is 0.
 _COUNT = cython.declare(cython.const[cython.uint], 0x3FF)
 _CHECK = cython.declare(cython.const[cython.uint], 0xFFFFFC00)
@@ -133,9 +134,12 @@ class Comparison:
         slots: Slots = _table()
         self.counts = _NO_COUNT * (len(hashes) + 1)
         at: cython.Py_ssize_t
+        # This loop only fetches the slots into the cache, which it can do many at a time.
         for at in range(len(hashes)):
-            if self.scripts[at] % PAIR < NO_SCRIPT:
-                self.counts[at] = slots[_find(slots, hashes[at])] & _COUNT
+            self.counts[at] = slots[(hashes[at] >> 32) * len(slots) >> 32]
+        for at in range(len(hashes)):
+            has_script: cython.bint = self.scripts[at] & _SCRIPT < NO_SCRIPT
+            self.counts[at] = slots[_find(slots, hashes[at])] & _COUNT if has_script else 0
         self._measure()
         self.foreign = min(self._foreignness(()), self._foreignness(passage) if passage else 1)
         self.like_spam = self._likeness(SPAM_COUNT, ())
@@ -151,7 +155,7 @@ class Comparison:
         script: cython.uint
         self.in_spam, self.copied = 1, 0
         for at in range(self.learned):
-            script = self.scripts[at] % PAIR
+            script = self.scripts[at] & _SCRIPT
             if script >= NO_SCRIPT:
                 continue
             ham: cython.double = max(0, self.sums[WIDTH * at + HAM_COUNT])
@@ -206,17 +210,24 @@ class Comparison:
         step: cython.Py_ssize_t
         at: cython.Py_ssize_t
         script: cython.uint
+        product: cython.double = 1
+        scale: Doubles = _NO_SIZE * NO_SCRIPT  # from the class's counts to the background's
+        least: Doubles = _NO_SIZE * NO_SCRIPT
+        for script in range(NO_SCRIPT):
+            scale[script] = self.size[script] / sizes[script]
+            least[script] = SMOOTHING * max(1, scale[script])
         for step in range(chosen or self.learned):
             at = numbers[step] if chosen else step
-            script = self.scripts[at] % PAIR
+            script = self.scripts[at] & _SCRIPT
             if script >= NO_SCRIPT:
                 continue
             count += 1
-            if self.counts[at] or self.sums[WIDTH * at + label] > 0:
-                least: cython.double = SMOOTHING / min(sizes[script], self.size[script])
-                rate: cython.double = max(0, self.sums[WIDTH * at + label]) / sizes[script]
-                total += log((rate + least) / (self.counts[at] / self.size[script] + least))
-        return 10 * total / count * (1 - self.foreign)
+            product *= (max(0, self.sums[WIDTH * at + label]) * scale[script] + least[script]) / (
+                self.counts[at] + least[script]
+            )
+            if not 1e-200 < product < 1e200:  # a logarithm for each token would double the time
+                total, product = total + log(product), 1
+        return 10 * (total + log(product)) / count * (1 - self.foreign)
 
     @cython.cfunc
     def _rarity(self, ham: cython.double, spam: cython.double) -> cython.double:
@@ -273,7 +284,8 @@ class Comparison:
         again: cython.double = self._words_again() + score.headers + FACTS_WEIGHT * facts
         again -= BENEFIT_OF_DOUBT * (1 + new_language)
         floored: cython.double = max(again, 0) + log1p(exp(-abs(again)))
-        return -min(MOST_TAKEN, novelty * max(0, score.total() - floored))
+        excess: cython.double = score.total() - floored
+        return -min(MOST_TAKEN, novelty * max(0, excess))
 
 
 @cython.cfunc

@@ -74,8 +74,8 @@ class Standing(NamedTuple):
         elif self.forgery:
             rule = "forged"
         else:
-            has_new_label = any((content > x) != (total > x) for x in (ham_cutoff, spam_cutoff))
-            rule = "past" if has_new_label else ""
+            low, high = sorted((content, total))
+            rule = "past" if low <= ham_cutoff < high or low <= spam_cutoff < high else ""
         return Weighing(total, [term for term in terms if term.weight], rule)
 
     def _near_words(

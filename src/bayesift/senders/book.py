@@ -22,10 +22,18 @@ class Record(dict[str, list[tuple[float, int]]]):
         self.good += marks.WORTH.get(mark, 0) * count
 
     def count(self, *names: str, after: float = 0.0) -> int:
-        return sum([n for name in names if name in self for time, n in self[name] if time > after])
+        total = 0
+        for name in names:
+            for time, count in self.get(name, ()):
+                total += count if time > after else 0
+        return total
 
     def latest(self, *names: str) -> float:
-        return max([0.0] + [time for name in names if name in self for time, _ in self[name]])
+        latest = 0.0
+        for name in names:
+            if name in self:
+                latest = max(latest, max(self[name])[0])
+        return latest
 
     def earliest(self, *names: str) -> float:
         return min([inf] + [time for name in names if name in self for time, _ in self[name]])

@@ -15,7 +15,7 @@ from bayesift.senders import lists, marks, route
 from bayesift.senders.authentication import authenticate, server_of
 from bayesift.senders.book import Book
 from bayesift.senders.sender import Sender
-from bayesift.senders.standing import Arrival, for_all, is_trusted, standing
+from bayesift.senders.standing import Arrival, for_all, is_trusted, standing, subjects_of
 from bayesift.settings import Settings
 from bayesift.system.batches import batches
 
@@ -164,6 +164,12 @@ class Senders:
                 self._waves = self._waves or Waves()
                 self._waves.follow(self._store.local.database)
             self._books, self._position = {}, position
+
+    def read_ahead(self, senders: Iterable[Sender], reader: Reader) -> None:
+        """Reads what `standing` needs for many senders in one query, and not in one for each."""
+        subjects = [subject for sender in senders for subject in subjects_of(sender)]
+        for owner in reader:
+            self._book(owner).records(subjects)
 
     def standing(self, sender: Sender, readers: Sequence[Reader], is_incoming: bool) -> Standing:
         """`is_incoming` says that a mail server is taking the message from outside."""

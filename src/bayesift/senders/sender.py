@@ -8,6 +8,7 @@ from bayesift.mail.addresses import addresses
 from bayesift.mail.extract import GIVEN_FIELD, Extract
 
 _OPENING = 1000  # characters of the text, by which copies of one message are told
+_ABSENT = [""]
 _LIST_HEADERS = ("list-id", "list-post", "mailing-list")
 _GIVEN_ADDRESSES = (f"{GIVEN_FIELD}email", f"{GIVEN_FIELD}from")
 _GIVEN_IP = f"{GIVEN_FIELD}ip"
@@ -21,12 +22,12 @@ class Sender:
     """
 
     def __init__(self, extract: Extract) -> None:
-        fields, get = extract.fields, extract.field
+        fields, get = extract.fields, extract.fields.get
         self.is_mail = extract.is_mail
-        self.address = get("address").rstrip(".")
+        self.address = get("address", _ABSENT)[0].rstrip(".")
         self.domain = self.address.rpartition("@")[2]
-        self.claims = get("claims").split() if self.is_mail else _given(fields)
-        self.name = _display_name(get("from"))
+        self.claims = get("claims", _ABSENT)[0].split() if self.is_mail else _given(fields)
+        self.name = _display_name(get("from", _ABSENT)[0])
         self.list_id = "" if fields.keys().isdisjoint(_LIST_HEADERS) else _list_id(extract)
         self.is_bulk = bool(self.list_id) or "list-unsubscribe" in fields
         self.is_bounce = "returns" in fields
@@ -34,9 +35,13 @@ class Sender:
         self.results = fields.get("authentication-results", [])
         self.received = fields.get("received", [])
         self.opening = extract.text[:_OPENING]
-        self._own_id = get("message-id")
-        self._cited = get("in-reply-to") + get("references") + get("returns")
-        self._recipients = get("to")
+        self._own_id = get("message-id", _ABSENT)[0]
+        self._cited = (
+            get("in-reply-to", _ABSENT)[0]
+            + get("references", _ABSENT)[0]
+            + get("returns", _ABSENT)[0]
+        )
+        self._recipients = get("to", _ABSENT)[0]
 
     @property
     def message_id(self) -> str:

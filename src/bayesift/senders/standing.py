@@ -24,13 +24,17 @@ class Arrival(NamedTuple):
     is_internal: bool  # a colleague or the site's own server wrote it, and it never left the site
 
 
+def subjects_of(sender: Sender) -> list[str]:
+    """What is looked up for every message: its address, its list, and whom its name stands for."""
+    # Lists put their own address under a member's name, so a name means nothing there.
+    named = () if sender.list_id else names.to_look_up(sender.name)
+    return [sender.address, marks.about_list(sender.list_id), *named]
+
+
 def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     """`books` are the user's and then the site's. `is_own` says that it has the user's address."""
     sender, checked = arrival.sender, arrival.checked
-    # Lists put their own address under a member's name, so a name means nothing there.
-    named = () if sender.list_id else names.to_look_up(sender.name)
-    subjects = [sender.address, marks.about_list(sender.list_id), *named]
-    record, its_list, *namesakes = consult(books, subjects)
+    record, its_list, *namesakes = consult(books, subjects_of(sender))
     entry, is_lists_entry = entry_for(sender, books)
     if entry == marks.ALLOWED_UNAUTHENTICATED:
         return Standing(is_allowed=True, is_verified=checked.passed)
@@ -49,18 +53,19 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
         sign = sign or "lacks_usual_pass"
     hosts = [sender.domain] if is_list_doubted else [sender.domain, sender.list_id]
     # Anybody can read the id of a post to a list, so a reply must come from where the post went.
-    is_reply = _went_to(cited, hosts) or bool(cited and sender.is_bounce)
+    is_reply = bool(cited) and (sender.is_bounce or _went_to(cited, hosts))
     if is_reply and sender.is_bounce:
         is_true = arrival.is_internal or (checked.passed and _went_to(cited, [sender.domain]))
         found = Standing(past=-past.MOST, relation="reply", is_true_bounce=is_true)
     else:
         found = _past(arrival, books, record, its_list, is_reply, is_own or marks.OWN in record)
-    found = found._replace(
-        is_allowed=is_allowed, is_blocked=entry == marks.BLOCKED, is_verified=checked.passed
-    )
+    if entry or checked.passed:
+        found = found._replace(
+            is_allowed=is_allowed, is_blocked=entry == marks.BLOCKED, is_verified=checked.passed
+        )
     if not sign:
         may_use_name = is_allowed or is_reply or marks.OWN in record
-        is_borrowed = not may_use_name and past.borrows_name(record, namesakes)
+        is_borrowed = any(namesakes) and not may_use_name and past.borrows_name(record, namesakes)
         return _unprotected(found, "borrows_name") if is_borrowed else found
 
     # Lists and forwarders break signatures honestly, but a forger can claim to be one.

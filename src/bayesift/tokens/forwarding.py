@@ -7,6 +7,8 @@ _LONGEST_NOTE = 200  # lines
 
 def says_forward(subject: str) -> bool:
     """Whether it starts like `Fwd:`, also after a list's tag."""
+    if ":" not in subject and "：" not in subject:
+        return False
     return _label(subject, len(subject)).rpartition("]")[2].lstrip("[( ").lower() in _PREFIXES
 
 

@@ -57,14 +57,6 @@ def _smoothed_log(count: cython.longlong) -> cython.double:
     return value
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _balance(ham: cython.double, spam: cython.double) -> cython.double:
-    value: cython.double = log((ham + 1) / (spam + 1))
-    return value
-
-
 @cython.final
 @cython.cclass
 class Scorer:
@@ -73,7 +65,8 @@ class Scorer:
     sums: Sums
     ham: cython.double
     spam: cython.double
-    balance: cython.double
+    ratios: Doubles  # each token's log likelihood ratio by naive Bayes, or 0 if it is unknown
+    token_weights: Doubles
     weights: cython.double
     norm: cython.double
     votes: cython.double
@@ -86,7 +79,21 @@ class Scorer:
     def __init__(self, sums: Sums, ham: cython.double, spam: cython.double) -> None:
         """`sums` are those of all tokens that may be added, and `ham` and `spam` all messages."""
         self.sums, self.ham, self.spam = sums, ham, spam
-        self.balance = _balance(ham, spam)
+        count: cython.Py_ssize_t = len(sums) // WIDTH
+        ratios: Doubles = _NO_TERM * (count + 1)
+        weights: Doubles = _NO_TERM * (count + 1)
+        balance: cython.double = log((ham + 1) / (spam + 1))
+        token: cython.Py_ssize_t
+        for token in range(count):
+            # Without a branch, as known and unknown tokens alternate unpredictably.
+            at: cython.Py_ssize_t = WIDTH * token
+            is_known: cython.int = sums[at + HAM_COUNT] + sums[at + SPAM_COUNT] > 0
+            in_spam: cython.double = _smoothed_log(sums[at + SPAM_COUNT])
+            ratio: cython.double = in_spam - _smoothed_log(sums[at + HAM_COUNT]) + balance
+            spread: cython.double = sqrt((max(0, sums[at + SQUARES]) + DAMPING * _ONE) * _ONE)
+            ratios[token] = is_known * ratio
+            weights[token] = is_known * ((abs(ratio) + 1) * sums[at + STEPS] / spread)
+        self.ratios, self.token_weights = ratios, weights
 
     @cython.cfunc
     @cython.inline
@@ -105,28 +112,9 @@ class Scorer:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _ratio(self, token: cython.Py_ssize_t) -> cython.double:
-        """The naive Bayes log likelihood ratio."""
-        at: cython.Py_ssize_t = WIDTH * token
-        in_spam: cython.double = _smoothed_log(self.sums[at + SPAM_COUNT])
-        return in_spam - _smoothed_log(self.sums[at + HAM_COUNT]) + self.balance
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _weight(self, token: cython.Py_ssize_t, ratio: cython.double) -> cython.double:
-        at: cython.Py_ssize_t = WIDTH * token
-        spread: cython.double = sqrt((max(0, self.sums[at + SQUARES]) + DAMPING * _ONE) * _ONE)
-        weight: cython.double = (abs(ratio) + 1) * self.sums[at + STEPS] / spread
-        return weight
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _add(
-        self, weight: cython.double, ratio: cython.double, times: cython.double
-    ) -> cython.void:
-        self.weights += times * weight
+    def _add(self, token: cython.Py_ssize_t, times: cython.double) -> cython.void:
+        ratio: cython.double = self.ratios[token]
+        self.weights += times * self.token_weights[token]
         self.norm += times * (abs(ratio) + 1) * (abs(ratio) + 1)
         self.votes += times * ratio * abs(ratio)
         self.vote_norm += times * ratio * ratio
@@ -135,10 +123,8 @@ class Scorer:
     @cython.inline
     @cython.exceptval(check=False)
     def _take_in(self, token: cython.Py_ssize_t, times: cython.double) -> cython.void:
-        # Without a branch, as known and unknown tokens alternate unpredictably.
         is_known: cython.int = self._is_known(token)
-        ratio: cython.double = self._ratio(token)
-        self._add(self._weight(token, ratio), ratio, times * is_known)
+        self._add(token, times * is_known)
         self.unknown += times * (1 - is_known)
 
     @cython.cfunc
@@ -178,8 +164,8 @@ class Scorer:
 
     @cython.cfunc
     def _share(self, token: cython.Py_ssize_t) -> cython.double:
-        ratio: cython.double = self._ratio(token)
-        return self._is_known(token) * self._scaled(self._weight(token, ratio), ratio * abs(ratio))
+        ratio: cython.double = self.ratios[token]
+        return self._scaled(self.token_weights[token], ratio * abs(ratio))
 
     def head_log_odds(
         self, hashes: Keys, start: cython.Py_ssize_t, end: cython.Py_ssize_t
@@ -257,19 +243,14 @@ class Scorer:
         self, places: Places, taken: Counts, first: cython.int, end: cython.int, size: cython.int
     ) -> cython.void:
         """Keeps running sums over each `size` of the tokens taken, and notes the worst."""
-        weights: Doubles = _NO_TERM * size
-        ratios: Doubles = _NO_TERM * size
         at: cython.int
-        oldest: cython.int = 0
         score: cython.double
         self._clear()
         self.unknown = UNKNOWN_IN_PASSAGE
         for at in range(first, end):
-            self._add(weights[oldest], ratios[oldest], -1 if at - first >= size else 0)
-            ratios[oldest] = self._ratio(places[taken[at]])
-            weights[oldest] = self._weight(places[taken[at]], ratios[oldest])
-            self._add(weights[oldest], ratios[oldest], 1)
-            oldest = oldest + 1 if oldest + 1 < size else 0
+            if at - first >= size:
+                self._add(places[taken[at - size]], -1)
+            self._add(places[taken[at]], 1)
             # Most runs point to ham. Their sum shows that, without the slow scaling.
             if self.weights > 0 and (at + 1 - first >= size or at + 1 == end):
                 score = self._scaled(self.weights, self.votes)
