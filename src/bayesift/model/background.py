@@ -227,7 +227,8 @@ class Comparison:
             )
             if not 1e-200 < product < 1e200:  # a logarithm for each token would double the time
                 total, product = total + log(product), 1
-        return 10 * (total + log(product)) / count * (1 - self.foreign)
+        total += log(product)
+        return 10 * total / count * (1 - self.foreign)
 
     @cython.cfunc
     def _rarity(self, ham: cython.double, spam: cython.double) -> cython.double:
