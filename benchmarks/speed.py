@@ -19,7 +19,7 @@ from benchmarks.generated import Writer
 
 BAYESIFT = Path(sys.executable).with_name("bayesift")
 BOGOFILTER = "bogofilter-bdb"
-ROUNDS = 3
+ROUNDS = 7
 LARGE_STORE = 100_000  # messages
 LIBRARY = """
 import pathlib, sys, time
