@@ -6,16 +6,21 @@ the label away.
 
 import csv
 import re
+import runpy
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
+from unittest.mock import patch
 
 from bayesift import Filter, Message
 from bayesift.mail.extract import FACTS, Extract
 from bayesift.mail.facts import facts_of
+from bayesift.model import background
 from bayesift.reports.measures import Scores
 from benchmarks import accuracy
 from benchmarks.corpora import load, print_table
-from benchmarks.trust import in_language, rates, trained
+from benchmarks.trust import in_a_new_language, in_language, rates, trained
 
 WRITTEN_BY_SENDER = re.compile(
     rb"(?i)(?:from|reply-to|subject|date|message-id|dkim-signature|list-unsubscribe|mime-version"
@@ -101,6 +106,28 @@ def caught_dressed_up(learned, judged):
     ]
 
 
+@contextmanager
+def background_without(*prefixes):
+    """As if the background had no mail in the languages whose files' names start so."""
+    tool = runpy.run_path(str(Path(__file__).parents[1] / "tools/background_counts.py"))
+    paths = [path for path in tool["MAIL"].glob("*.txt") if not path.name.startswith(prefixes)]
+    with tempfile.NamedTemporaryFile() as file, patch.object(background, "COUNTS_FILE", file.name):
+        file.write(tool["build"](paths))
+        file.flush()
+        background.counts_table.cache_clear()
+        try:
+            yield
+        finally:
+            background.counts_table.cache_clear()
+
+
+def in_an_unknown_language(corpora, spam):
+    """Good mail junked and spam caught of Chinese mail, which neither ham nor background has."""
+    english = in_language(as_written(load(corpora, "list")), "English")
+    with background_without("zh", "ja"):
+        return in_a_new_language(english, as_written(load(corpora, "ccert")), 0, spam, 2)[:2]
+
+
 def caught_and_junked(judged, labels):
     junked, caught, _ = rates(zip((label for _, label in judged), labels, strict=True))
     if not only("spam", judged):
@@ -141,3 +168,6 @@ def run(corpora: Path):
         if name.endswith("later")
     ]
     print_table(["Spam from a new domain of its own, % caught", "No facts", "Facts"], rows)
+    found = {spam: in_an_unknown_language(corpora, spam) for spam in (10, 100)}
+    rows = [[f"{n} spam", f"{caught:.1f} / {junked:.2f}"] for n, (junked, caught) in found.items()]
+    print_table(["Learned in a language that the background lacks", "bayesift"], rows)

@@ -15,16 +15,16 @@ from bayesift.tokens.characters import NO_SCRIPT, PAIR
 MAIL = Path(__file__).with_name("background")
 
 
-def messages() -> Iterator[Extract]:
-    for path in sorted(MAIL.glob("*.txt")):
+def messages(paths: list[Path]) -> Iterator[Extract]:
+    for path in paths:
         for message in path.read_text(encoding="utf-8").split("\n=====\n"):
             subject, _, text = message.strip().partition("\n")
             yield Extract({"subject": [subject.removeprefix("Subject: ")]}, text)
 
 
-def build() -> bytes:
+def build(paths: list[Path] | None = None) -> bytes:
     counts = Counter()
-    for message in messages():
+    for message in messages(paths or sorted(MAIL.glob("*.txt"))):
         tokens = Tokenizer().scan(message)
         pairs = zip(tokens.hashes, tokens.scripts, strict=True)
         counts.update(token for token, script in pairs if script % PAIR < NO_SCRIPT)

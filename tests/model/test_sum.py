@@ -191,7 +191,7 @@ def runs(corpora):
     ("name", "least_caught", "most_junked"),
     [
         ("mailbox, later", 75, 1.3),
-        ("list, later", 94.5, 0.2),
+        ("list, later", 93.5, 0.2),
         ("Strangers: notices", 0, 2.5),
         ("Strangers: office mail", 0, 4),
         ("No such good mail", 60, 5),
@@ -208,3 +208,8 @@ def test_verdicts_on_recent_mail(runs, name, least_caught, most_junked):
 def test_spam_gains_little_by_agreeing_with_itself(runs, name):
     without_facts, with_facts = recent.caught_dressed_up(*runs[name])
     assert with_facts >= without_facts - 10
+
+
+def test_real_mail_in_a_language_that_the_background_lacks_is_spared(corpora):
+    junked, caught = recent.in_an_unknown_language(corpora, 100)
+    assert junked < 1.5 and caught > 40

@@ -30,8 +30,8 @@ Doubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 
 COUNTS_FILE = os.path.join(os.path.dirname(__file__), "background.bin")
 
-# These were chosen together on some forty runs, and confirmed on Chinese mail with headers, which
-# those lacked. `benchmarks/recent.py` repeats the main runs. Always taking the lower of two scores
+# These were chosen together on some forty runs, and checked by taking a language out of the
+# background. `benchmarks/recent.py` repeats the main runs. Always taking the lower of two scores
 # was tried too. It halved the catch on short texts and after little learning.
 SMOOTHING = cython.declare(cython.double, 0.3)  # in messages of the smaller class
 FEW_TOKENS = cython.declare(cython.double, 30.0)  # a text with so many tokens counts half
@@ -40,11 +40,11 @@ ENOUGH_IN_LANGUAGE = cython.declare(cython.double, 100.0)  # good messages
 # Among the words that spam has, good mail lacks fewer than this in a known language. At the second
 # share the language is unknown, and the background cannot tell its good mail from its spam.
 USUALLY_UNKNOWN = cython.declare(cython.double, 0.09)
-FOREIGN = cython.declare(cython.double, 0.22)
+FOREIGN = cython.declare(cython.double, 0.15)
 USUAL_RARITY = cython.declare(cython.double, 1.2)  # of a language that the good mail has
 NEW_KIND = cython.declare(cython.double, 0.8)
 # The second opinion, in log odds. In new mail the facts are surer than the words: with the facts
-# counted once and the words more, 21% of good Chinese mail was junked in one run, and now 1.4% is.
+# counted once and the words more, 21% of good Chinese mail was junked in one run, in place of 1%.
 LIKE_SPAM = cython.declare(cython.double, 1.4)  # twice this in a message without facts
 FACTS_WEIGHT = cython.declare(cython.double, 2.0)
 COPY = cython.declare(cython.double, 8.0)
@@ -63,7 +63,7 @@ _CHECK = cython.declare(cython.const[cython.uint], 0xFFFFFC00)
 _SLOTS_PER_TOKEN = 1.5
 _AVERAGE_WORD = cython.declare(cython.double, 0.25)  # is in this share of its language's messages
 _OFTEN = cython.declare(cython.double, 10.0)  # spam that have a word
-_SLANG = cython.declare(cython.double, 1.7)  # how many times more words of a short text are unknown
+_SLANG = cython.declare(cython.double, 2.3)  # how many times more words of a short text are unknown
 _NO_COUNT = array("I", [0])
 _NO_SIZE = array("d", [0.0])
 _ONE = array("d", [1.0])
@@ -78,7 +78,7 @@ def packed(counts: Mapping[int, int]) -> bytes:
 
 
 @cache
-def _table() -> array[int]:
+def counts_table() -> array[int]:
     with open(COUNTS_FILE, "rb") as file:
         return _little_endian(array("I", file.read()))
 
@@ -131,7 +131,7 @@ class Comparison:
         self.sums, self.scripts, self.learned = sums, tokens.scripts, tokens.learned_count
         self.is_mail, self.has_facts = tokens.is_mail, bool(tokens.facts)
         hashes: Keys = tokens.hashes
-        slots: Slots = _table()
+        slots: Slots = counts_table()
         self.counts = _NO_COUNT * (len(hashes) + 1)
         at: cython.Py_ssize_t
         # This loop only fetches the slots into the cache, which it can do many at a time.
@@ -282,7 +282,9 @@ class Comparison:
         novelty: cython.double = max(_clipped(unusual), new_language)
         if not novelty:
             return 0.0
-        again: cython.double = self._words_again() + score.headers + FACTS_WEIGHT * facts
+        # In an unknown language, no words can outweigh the facts of a sloppy but honest sender.
+        weight: cython.double = FACTS_WEIGHT - self.foreign
+        again: cython.double = self._words_again() + score.headers + weight * facts
         again -= BENEFIT_OF_DOUBT * (1 + new_language)
         floored: cython.double = max(again, 0) + log1p(exp(-abs(again)))
         excess: cython.double = score.total() - floored
