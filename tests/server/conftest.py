@@ -34,3 +34,10 @@ def daemon(trained, tmp_path_factory):
     store = shutil.copytree(trained, tmp_path_factory.mktemp("daemon") / "store")
     with Daemon.on(store, "--workers", 2, "--allow-tell") as running:
         yield running
+
+
+@pytest.fixture
+def logs_on_failure(site):
+    """For a module that has a `site`. pytest shows what is printed only if the test failed."""
+    yield
+    print(site.logs(), site.daemon.log)

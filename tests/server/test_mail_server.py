@@ -31,6 +31,8 @@ from support import need
 from bayesift import Filter, Message
 from bayesift.samples import sample_mail
 
+pytestmark = pytest.mark.usefixtures("logs_on_failure")
+
 LI, WANG = USERS
 MILTER, SKIP_LOOPBACK, REJECT = recipe("Postfix")
 OPENDKIM, WITH_OPENDKIM, TRUST = recipe("Forged senders")
@@ -58,12 +60,6 @@ def site():
         site.start_dovecot()
         site.start_postfix(MILTER + "non_smtpd_milters = $smtpd_milters\n")
         yield site
-
-
-@pytest.fixture(autouse=True)
-def logs_on_failure(site):
-    yield
-    print(site.logs(), site.daemon.log)
 
 
 def deliver(site, raw, *recipients, **options):

@@ -16,6 +16,8 @@ from serving import GTUBE, HAM, SPAM, SPAMS, free_port, is_listening, verdict_he
 
 from bayesift import Filter, Message
 
+pytestmark = pytest.mark.usefixtures("logs_on_failure")
+
 LI, WANG = USERS
 SETTINGS, SET_UP, TEACH = recipe("Inside rspamd")
 SETTINGS += recipe("Aliases")[0].partition("[serve]")[2]
@@ -117,12 +119,6 @@ def site(trained):
         milters = f"smtpd_milters = inet:127.0.0.1:{start_rspamd(site)}\n"
         site.start_postfix(milters + "non_smtpd_milters = $smtpd_milters\n")
         yield site
-
-
-@pytest.fixture(autouse=True)
-def logs_on_failure(site):
-    yield
-    print(site.logs(), site.daemon.log)
 
 
 def delivered(site, raw, to=LI, **options):

@@ -13,6 +13,8 @@ from bayesift.ledger import revisions
 from bayesift.ledger.records import (
     COLUMNS,
     HEAD,
+    NO_LIMIT,
+    PAGE,
     read_head,
     read_plan,
     read_state,
@@ -25,8 +27,6 @@ from bayesift.ledger.schema import SITE, Connection, Database
 if TYPE_CHECKING:
     from bayesift.ledger.change import Change
 
-NO_LIMIT = 1 << 62
-_PAGE = 500  # long reads go by pages, as an open transaction would keep erased text in the log
 _REMOVALS = "SELECT target, label, by_person, step, tokens FROM removals WHERE"
 _IDENTITY = Row._fields.index("identity")
 
@@ -96,11 +96,11 @@ class Ledger:
         # The `+ 0` keeps the planner on the index that has the order.
         while page := self.database.query(
             f"SELECT {COLUMNS} FROM messages WHERE owner = ? AND identity > ? "
-            f"AND seq + 0 <= ? ORDER BY identity LIMIT {_PAGE}",
+            f"AND seq + 0 <= ? ORDER BY identity LIMIT {PAGE}",
             (owner, last, boundary),
         ):
             yield from sound_rows(page)
-            if len(page) < _PAGE:
+            if len(page) < PAGE:
                 return
             last = page[-1][_IDENTITY]
 
@@ -115,8 +115,8 @@ class Ledger:
 
     def rows_at(self, numbers: Sequence[int]) -> Iterator[Row]:
         """The rows with these numbers, in their order, but for those that are gone."""
-        for start in range(0, len(numbers), _PAGE):
-            wanted = numbers[start : start + _PAGE]
+        for start in range(0, len(numbers), PAGE):
+            wanted = numbers[start : start + PAGE]
             page = self.database.query(
                 f"SELECT {COLUMNS} FROM messages WHERE seq IN ({', '.join('?' * len(wanted))})",
                 wanted,

@@ -28,6 +28,8 @@ HEAD = (
     f"{revisions.CURRENT}, due, claimed "
     "FROM state LEFT JOIN layers ON owner = ''"
 )
+NO_LIMIT = 1 << 62
+PAGE = 500  # long reads go by pages, as an open transaction would keep erased text in the log
 DAMAGED = -1  # no row's checksum
 _NUMBERS = struct.Struct("<qqqd")
 

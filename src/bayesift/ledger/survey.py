@@ -6,13 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bayesift.ledger import senders
-from bayesift.ledger.records import COLUMNS, sound_row
+from bayesift.ledger.records import COLUMNS, NO_LIMIT, PAGE, sound_row
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import Connection, Database
 from bayesift.ledger.senders import Fact
-
-_PAGE = 500  # it reads by pages, as an open transaction would keep erased text in the log
-_END = 1 << 62
 
 
 class LedgerSurvey:
@@ -28,17 +25,17 @@ class LedgerSurvey:
     def pages(self) -> Iterator[list[Row | Fact]]:
         """What is sound, oldest first. What changes meanwhile may come twice."""
         after = 0
-        while after != _END:
+        while after != NO_LIMIT:
             with self._database.reading() as connection:
                 rows = connection.execute(
-                    f"SELECT {COLUMNS} FROM messages WHERE seq > ? ORDER BY seq LIMIT {_PAGE}",
+                    f"SELECT {COLUMNS} FROM messages WHERE seq > ? ORDER BY seq LIMIT {PAGE}",
                     (after,),
                 ).fetchall()
-                last = rows[-1][0] if len(rows) == _PAGE else _END
+                last = rows[-1][0] if len(rows) == PAGE else NO_LIMIT
                 facts = senders.between(connection, after, last)
                 self._rows.update(owner for _, owner, *_ in rows)
                 self._facts += len(facts)
-                if last == _END:
+                if last == NO_LIMIT:
                     self._check_totals(connection)
             found: list[Row | Fact] = []
             for record in rows:

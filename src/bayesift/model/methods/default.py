@@ -32,8 +32,8 @@ LEAST_HEARD = 2.0
 # mail that was merely kept teaches only if it is one of these.
 CLEARLY_HAM = -3.0  # or 0, for a user who reports missed spam
 CLEARLY_ORDINARY = -4.0  # beside the background, and by facts that no kept mail has moved
-# So few of its words are known from spam, as in a new language. Its headers must then not suggest
-# spam.
+FACTS_WEIGHT_IF_KEPT = 0.4  # how far those facts count
+# So few of its words are known from spam, as in a new language. Its headers then decide.
 FEW_WORDS_IN_SPAM = 0.4
 
 
@@ -70,7 +70,8 @@ class Default(Method):
         compared = background.Comparison(tokens, sums)
         if compared.in_spam < FEW_WORDS_IN_SPAM:
             return score.headers + sum(score.facts) > LEAST_HEARD
-        return compared.like_spam + 0.4 * facts.at_first(tokens, STRANGER) > CLEARLY_ORDINARY
+        by_facts = FACTS_WEIGHT_IF_KEPT * facts.at_first(tokens, STRANGER)
+        return compared.like_spam + by_facts > CLEARLY_ORDINARY
 
     def shares(
         self, tokens: Tokens, sums: Sums, stack: Stack, score: Score
