@@ -263,7 +263,8 @@ def test_a_token_signs_in_to_the_review_page_on_any_worker(daemon):
     url = f"http://127.0.0.1:{daemon.port('http')}"
     with httpx.Client(base_url=url, headers={"Connection": "close"}, trust_env=False) as browser:
         assert browser.get("/learned").status_code != 200
-        browser.get("/sign-in", params={"token": daemon.token})
+        answer = browser.get("/sign-in", params={"token": daemon.token}, follow_redirects=True)
+        browser.base_url = answer.url.join("./")
         assert {browser.get("/learned").status_code for _ in range(6)} == {200}
         assert browser.get("/learned", headers={"Host": "evil.example"}).status_code >= 400
 

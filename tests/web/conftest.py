@@ -47,7 +47,9 @@ class Site:
 
     def client(self, user=None):
         client = self.stranger(origin=self.url)
-        assert client.post("/sign-in", data={"token": self.token(user)}).status_code == 200
+        answer = client.post("/sign-in", data={"token": self.token(user)})
+        assert answer.status_code == 200
+        client.base_url = answer.url.join("./")
         return client
 
     def queue(self, raws, user=None):

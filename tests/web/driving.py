@@ -1,6 +1,6 @@
 """What a person does in a browser."""
 
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 from playwright.sync_api import expect
 
@@ -47,6 +47,11 @@ def choose_file(page, name, content):
 
 def visit(open_page, site, view, user=None, **options):
     return open_page(f"{site.link(user)}&back={quote(view)}", **options)
+
+
+def go(page, view):
+    """Opens a view under the path of the page's sign-in."""
+    return page.goto(urljoin(page.url, view))
 
 
 def shown(page):

@@ -19,11 +19,12 @@ LEARNED = Message.parse(sample_mail("ham")[0]).identity.hex()
 
 def test_every_page_needs_the_sign_in(site):
     stranger = site.stranger(origin=site.url)
-    routes = [x for x in site.app.routes if not re.match("/(static|sign-)", x.path)]
+    routes = [x for x in site.app.routes if not re.match("/(static|sign-|~)", x.path)]
     assert len(routes) == 12
     for route in routes:
         method = "POST" if "POST" in route.methods else "GET"
-        assert stranger.request(method, route.path).status_code == 401, route.path
+        for path in (route.path, f"/~key{route.path}"):
+            assert stranger.request(method, path).status_code == 401, path
     assert site.stranger(authorization="Bearer wrong").get("/learned").status_code == 401
     assert site.stranger(authorization=f"Bearer {site.token()}").get("/learned").status_code == 200
 
@@ -40,16 +41,31 @@ def test_a_cookie_ends_with_signing_out_and_never_holds_the_token(site):
     kept = b"".join(path.read_bytes() for path in (site.folder / "sessions").iterdir())
     assert kept and token not in cookie and token.encode() not in kept
     replay = site.stranger(cookie=f"{name}={cookie}")
+    replay.base_url = client.base_url
     assert replay.get("/learned").status_code == 200
     assert site.stranger(authorization=f"Bearer {cookie}").get("/learned").status_code == 401
     client.post("/sign-out")
     assert replay.get("/learned").status_code == 401
 
 
+def test_neither_the_cookie_nor_its_path_works_alone(site):
+    client, other = site.client(), site.client("li")
+    (cookie,) = client.cookies.jar
+    replay = site.stranger(cookie=f"{cookie.name}={cookie.value}", origin=site.url)
+    for base in (f"{site.url}/", f"{site.url}/~guess/", other.base_url):
+        answer = replay.get(f"{base}learned")
+        assert answer.status_code == 401 and cookie.path[1:] not in answer.text
+        replay.post(f"{base}sign-out")
+    assert site.stranger().get(f"{client.base_url}learned").status_code == 401
+    assert client.get("learned").status_code == 200
+
+
 def test_sessions_are_bounded_in_number_and_age(tmp_path, monkeypatch):
     monkeypatch.setattr(sessions, "MOST_SESSIONS", 3)
     book = sessions.Sessions(str(tmp_path))
-    cookies = [book.begin("token") for _ in range(5)]
+    cookies = [f"secret {number}" for number in range(5)]
+    for cookie in cookies:
+        book.begin(cookie, "token")
     assert sum(book.token(cookie) == "token" for cookie in cookies) == 3
     monkeypatch.setattr(sessions, "LIFETIME_SECONDS", -1)
     assert not book.token(cookies[-1])
@@ -159,7 +175,7 @@ def test_bad_requests_name_their_cause_and_change_nothing(site):
     assert "There is no text" in client.post("try", files={"file": b""}).text
     assert site.counts() == (70, 60)
     back = client.post("learned", data={"act": f"ham.{LEARNED}", "back": "//other.example/?q=a"})
-    assert str(back.url).startswith(f"{site.url}/learned?q=a")
+    assert str(back.url).startswith(f"{client.base_url}learned?q=a")
 
 
 def test_a_large_form_is_refused_unread(site):

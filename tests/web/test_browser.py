@@ -1,11 +1,14 @@
 """Each flow, in Chromium."""
 
 import re
+import threading
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
-from web.driving import choose_file, click, confirm, follow, pause, press, shown, visit
+from web.driving import choose_file, click, confirm, follow, go, pause, press, shown, visit
 
 from bayesift import Message
 from bayesift.review import reading
@@ -30,7 +33,39 @@ def test_sign_in_and_out_by_keyboard(site, open_page):
     cookies = page.context.cookies()
     click(page, "Sign out")
     page.context.add_cookies(cookies)
-    assert page.goto(f"{site.url}/learned").status == 401
+    assert go(page, "learned").status == 401
+
+
+def test_another_port_never_gets_the_cookie(site, open_page):
+    heard = []
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(str(self.headers))
+            self.send_error(404)
+
+    # The neighbour chose the path of the link at which the person signs in.
+    page = open_page(f"{site.url}/~chosen/review")
+    page.get_by_label("Token").fill(site.token("li"))
+    press(page, "Enter")
+    (cookie,) = page.context.cookies()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
+        threading.Thread(target=neighbour.serve_forever).start()
+        try:
+            for path in ("", "review", "~chosen/review"):
+                page.goto(f"http://127.0.0.1:{neighbour.server_port}/{path}")
+                assert page.evaluate("localStorage.length") == 0
+        finally:
+            neighbour.shutdown()
+    assert len(heard) >= 3
+    assert not any(x in text for x in (cookie["value"], cookie["path"]) for text in heard)
+
+
+def test_the_plain_address_leads_to_the_sign_in_that_a_browser_has(site, open_page):
+    page = open_page(site.link("li"))
+    page.goto(f"{site.url}/learned?q=invoice", wait_until="commit")
+    expect(page.get_by_role("searchbox")).to_have_value("invoice")
+    expect(page.locator(".who bdi")).to_have_text("li")
 
 
 def test_try_a_text_learn_it_and_forget_it(site, open_page):
@@ -192,7 +227,7 @@ def test_doubted_labels_are_changed_once_confirmed_and_undone(site, open_page):
     assert site.counts() == (72, 60)
 
     click(page, "Keep as ham", rows.filter(has_text=first))
-    page.goto(f"{site.url}/learned?view=doubted")
+    go(page, "learned?view=doubted")
     expect(rows).to_have_count(before - 1)
     assert first not in page.locator("main").inner_text() and site.counts() == (72, 60)
 
@@ -207,7 +242,7 @@ def test_undo_outlasts_another_view_and_is_not_lost_while_loading(site, open_pag
     press(page, "u")
     assert (shown(page), site.counts()) == (first, (70, 60))
 
-    page.goto(f"{site.url}/review")
+    go(page, "review")
     held = []
     page.route("**/review", lambda route: held.append(route), times=1)
     page.keyboard.press("h")
@@ -244,7 +279,7 @@ def test_a_message_that_was_labelled_elsewhere_is_said_to_be(site, open_page):
     subject = Message.parse(NEW[0]).subject
     expect(page.get_by_role("status")).to_contain_text(f"marked as ham elsewhere: {subject}")
 
-    page.goto(f"{site.url}/message?id={Message.parse(NEW[0]).identity.hex()}")
+    go(page, f"message?id={Message.parse(NEW[0]).identity.hex()}")
     press(page, "s")
     site.filter.learn(NEW[0], "ham")
     press(page, "u")
@@ -283,7 +318,7 @@ def test_without_the_script_a_double_click_labels_one_message(site, open_page):
     requests = []
     page.on("request", lambda request: requests.append(request.method))
     page.mouse.click(*place)
-    page.goto(f"{site.url}/try")
+    go(page, "try")
     assert "POST" not in requests and site.counts() == (70, 61)
 
 
@@ -370,7 +405,7 @@ def test_overview_and_try_give_the_advice_of_status(site, open_page):
     expect(page.locator(".advice")).to_contain_text("20 封正常邮件和 20 封垃圾邮件")
     site.filter.learn_many((f"agenda for the meeting in room {n}", "ham") for n in range(60))
     site.filter.learn_many((raw, "spam") for raw in sample_mail("spam"))
-    page.goto(f"{site.url}/overview")
+    go(page, "overview")
     expect(page.locator(".advice")).to_contain_text("中文的正常邮件只学了 0 封")
 
 
@@ -437,7 +472,7 @@ def test_languages_and_themes_fit_a_phone(site, open_page, locale, scheme, names
     phone = {"width": 320, "height": 640}
     page = open_page(site.link(), locale=locale, color_scheme=scheme, viewport=phone)
     for view, name in zip(VIEWS, names, strict=True):
-        page.goto(f"{site.url}/{view}")
+        go(page, view)
         expect(page.locator("h1")).to_have_text(name)
         assert page.evaluate("document.documentElement.scrollWidth") == 320, view
     red = re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0]
@@ -463,30 +498,29 @@ def test_mail_stays_text_and_loads_nothing(site, open_page):
         assert not page.locator("main img, main script, main a[href*=lure]").count()
 
     assert_inert()
-    page.goto(f"{site.url}/learned")
+    go(page, "learned")
     assert_inert()
     page.locator(".entries a").first.click()
     page.wait_for_selector(".mail")
     assert_inert()
-    page.goto(f"{site.url}/history")
+    go(page, "history")
     assert_inert()
-    page.goto(f"{site.url}/try")
+    go(page, "try")
     page.get_by_role("textbox").fill(f"</textarea>{markup}")
     click(page, "Check")
     assert_inert()
-    own = rf"{site.url}/(static/|learned|message|history|try)"
+    own = rf"{site.url}/~[\w-]+/(static/|learned|message|history|try)"
     assert requests and all(re.match(own, url) for url in requests)
 
 
 def test_a_form_on_another_origin_cannot_relabel(site, open_page):
     identity = Message.parse(sample_mail("ham")[0]).identity.hex()
     page = open_page(site.link())
+    target = urljoin(page.url, "learned")
     elsewhere = site.url.replace("127.0.0.1", "localhost")
-    form = (
-        f'<form method=post action="{site.url}/learned"><button name=act value=spam.{identity}>Go'
-    )
+    form = f'<form method=post action="{target}"><button name=act value=spam.{identity}>Go'
     page.route(f"{elsewhere}/*", lambda route: route.fulfill(body=form, content_type="text/html"))
     page.goto(f"{elsewhere}/form")
-    with page.expect_response(f"{site.url}/learned") as response:
+    with page.expect_response(target) as response:
         page.get_by_role("button").click()
     assert response.value.status == 403 and site.counts() == (70, 60)

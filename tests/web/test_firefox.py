@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import subprocess
+from urllib.parse import urljoin
 
 import pytest
 from marionette_driver import By, Wait
@@ -27,6 +28,9 @@ QUIET = {
 class Firefox:
     def __init__(self, driver):
         self.driver = driver
+
+    def go(self, view):
+        self.driver.navigate(urljoin(self.driver.get_url(), view))
 
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -90,14 +94,14 @@ def test_the_main_paths(site, firefox, tmp_path):
     firefox.press("h")
     firefox.wait_for(".notice", "Learned as ham")
     assert site.counts("li") == (1, 1)
-    firefox.driver.navigate(f"{site.url}/overview")
+    firefox.go("overview")
     firefox.wait_for(".ready", "Ready")
-    firefox.driver.navigate(f"{site.url}/review")
+    firefox.go("review")
     firefox.press("u")
     firefox.wait_for(".notice", "Undone")
     assert site.counts("li") == (0, 1)
 
-    firefox.driver.navigate(f"{site.url}/try")
+    firefox.go("try")
     (tmp_path / "first.eml").write_bytes(NEW[4])
     firefox.find("input[type=file]").send_keys(str(tmp_path / "first.eml"))
     firefox.wait_for(".mail h2", Message.parse(NEW[4]).subject)
@@ -110,10 +114,10 @@ def test_the_main_paths(site, firefox, tmp_path):
     firefox.wait_for(".notice", "Learned as ham")
     assert site.filter.learn(NEW[4], "ham", user="li") == "known"
 
-    firefox.driver.navigate(f"{site.url}/history")
+    firefox.go("history")
     firefox.click("button[value^=block]")
     firefox.wait_for(".entries", "is on your block list")
-    firefox.driver.navigate(f"{site.url}/senders")
+    firefox.go("senders")
     firefox.wait_for("#block bdi", site.filter.senders.list(user="li")[0].who)
     firefox.click(".who button")
     firefox.wait_for("h1", "Sign in")

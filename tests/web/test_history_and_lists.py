@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
-from web.driving import choose_file, click, confirm, follow, press, visit
+from web.driving import choose_file, click, confirm, follow, go, press, visit
 
 from bayesift import Message
 from bayesift.model.verdict import Verdict
@@ -39,7 +39,7 @@ def test_history_shows_the_sum_and_allows_the_sender(site, open_page):
     expect(page.get_by_role("searchbox")).to_have_value("parts")
     assert [site.filter.check(mail(), user=x).label for x in ("li", "wang")] == ["ham", "spam"]
 
-    page.goto(f"{site.url}/try")
+    go(page, "try")
     choose_file(page, "junk.eml", mail())
     expect(page.locator(".verdict")).to_contain_text("Its sender is on the allow list")
 
@@ -88,7 +88,7 @@ def test_overview_leads_to_a_days_verdicts_and_history_pages_through_them(site, 
     page.get_by_role("combobox").select_option("ham")
     click(page, "Search")
     expect(rows(page)).to_have_count(4)
-    page.goto(f"{site.url}/overview")
+    go(page, "overview")
     follow(page, "3", page.locator("#recent"))
     expect(rows(page)).to_have_count(3)
     follow(page, "Show all days")
@@ -104,7 +104,7 @@ def test_a_recipients_block_is_named_and_the_administrator_can_overrule_it(site,
     expect(page.locator("#exceptions")).to_contain_text("@parts.example is on li's block list")
 
     assert site.judge(mail(), "li").rule == "blocked"
-    page.goto(f"{site.url}/history")
+    go(page, "history")
     expect(rows(page)).to_contain_text("@parts.example is on li's block list")
     click(page, "Allow for li")
     expect(page.get_by_role("status")).to_contain_text("Allowed from now on")

@@ -48,7 +48,7 @@ def test_ui_signs_in_a_new_user_and_says_how_to_fill_the_queue(open_page):
         page.get_by_role("link", name="Review").click()
         page.get_by_text("queue = true").wait_for()
         (cookie,) = page.context.cookies()
-        assert len(cookie["path"]) > 10 and cookie["path"] in link
+        assert len(cookie["path"]) > 10 and cookie["path"] in page.url
         assert httpx.get(page.url, trust_env=False).status_code == 401
         assert httpx.get(f"{link}x", trust_env=False).status_code == 401
 
@@ -132,11 +132,11 @@ def test_the_daemons_doubtful_mail_reaches_its_page(open_page, tmp_path):
         with page.expect_navigation():
             page.keyboard.press("s")
 
+        try_page = httpx.URL(page.url).join("try")
+
         # Each new connection may reach either worker.
         def statuses(**request):
-            return {
-                httpx.get(f"{url}/try", trust_env=False, **request).status_code for _ in range(6)
-            }
+            return {httpx.get(try_page, trust_env=False, **request).status_code for _ in range(6)}
 
         cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
         assert statuses(cookies=cookies) == {200}

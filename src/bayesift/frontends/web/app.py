@@ -6,7 +6,7 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from bayesift.filter import Filter
 from bayesift.frontends.web import history, learned, overview, review, senders, sign_in, trying
@@ -66,8 +66,11 @@ def create_app(
         get("/overview", overview.show),
         *(Route(f"/static/{path.name}", asset(path)) for path in ASSETS.iterdir()),
     ]
-    middleware = [Middleware(Guard, options.hosts)]
-    return Starlette(routes=routes, middleware=middleware, exception_handlers={404: no_such_page})
+    return Starlette(
+        routes=[*routes, Mount("/~{key}", routes=routes)],  # `sign_in.py` explains the key
+        middleware=[Middleware(Guard, options.hosts)],
+        exception_handlers={404: no_such_page},
+    )
 
 
 def _home(request: PageRequest) -> Response:

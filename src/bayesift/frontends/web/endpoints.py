@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from bayesift.errors import InputError, StoreError
+from bayesift.frontends.web import sign_in
 from bayesift.frontends.web.request import PageRequest, Site
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -31,7 +32,7 @@ def endpoint(site: Site, view: View, is_open: bool, limit: int = 0) -> Endpoint:
         try:
             await run_in_threadpool(request.identify)
             if request.caller is None and not is_open:
-                return request.page("sign_in", 401, back=request.address, is_refused=False)
+                return sign_in.show(request, back=request.address)
             if http.method == "POST":
                 length = http.headers.get("content-length", "")
                 if not length.isdecimal() or "transfer-encoding" in http.headers:

@@ -36,6 +36,7 @@ class PageRequest:
         self.site = site
         self.filter = site.filter
         self.http = http
+        self.key: str = http.path_params.get("key", "")
         self.texts = texts_in(choose_language(http.headers.get("accept-language", "")))
         self.caller: Caller | None = None
         self.values = dict(http.query_params) if http.method != "POST" else {}
@@ -59,29 +60,27 @@ class PageRequest:
     def identify(self) -> None:
         scheme, _, token = self.http.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
-            token = self.site.sessions.token(self.cookie("session"))
+            token = self.site.sessions.token(self.session_secret(self.cookie("session")))
         self.caller = self.site.identify(token.strip()) if token.strip() else None
 
+    def session_secret(self, cookie: str) -> str:
+        return f"{self.key}/{cookie}"
+
     def cookie(self, name: str) -> str:
-        return self.http.cookies.get(self._cookie_name(name), "")
+        return self.http.cookies.get(f"bayesift_{name}", "")
 
     def set_cookie(self, response: Response, name: str, value: str) -> None:
         """An empty value deletes it."""
         is_behind_tls = self.http.headers.get("origin", "").startswith("https:")
         response.set_cookie(
-            self._cookie_name(name),
+            f"bayesift_{name}",
             value,
             max_age=None if value else 0,
-            path=None,  # the browser then confines it to wherever the page is mounted
+            path=None,  # the browser then confines it to the path of this request
             secure=is_behind_tls or self.http.scope["scheme"] == "https",
             httponly=True,
             samesite="strict",
         )
-
-    def _cookie_name(self, name: str) -> str:
-        # Browsers share cookies among the ports of a host.
-        port = self.http.headers["host"].rpartition(":")[2]
-        return f"bayesift-{name}-{port}" if port.isdecimal() else f"bayesift-{name}"
 
     def get(self, name: str) -> str:
         return self.values.get(name, "")

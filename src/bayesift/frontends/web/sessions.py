@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import time
 from contextlib import suppress
 from hashlib import sha256, shake_256
@@ -20,43 +19,41 @@ MOST_SESSIONS = 10_000
 class Sessions:
     """Each session is a file that all workers can read. Without a `folder`, they are in memory.
 
-    The file holds the token encrypted with the cookie, so neither of them alone reveals the token.
+    A session is known by a `secret`, which only the browser keeps. The file holds the token
+    encrypted with that secret, so neither of them alone reveals the token.
     """
 
     def __init__(self, folder: str | None) -> None:
         self._folder = Path(folder, FOLDER) if folder else None
         self._in_memory: dict[str, str] = {}
 
-    def begin(self, token: str) -> str:
-        """Returns the cookie's value."""
-        cookie = secrets.token_urlsafe(32)
+    def begin(self, secret: str, token: str) -> None:
         if self._folder is None:
-            self._in_memory[cookie] = token
-            return cookie
+            self._in_memory[secret] = token
+            return
         try:
             self._folder.mkdir(0o700, exist_ok=True)
             _drop_old(self._folder)
-            with replacing(str(self._folder / _file_name(cookie)), durable=False) as file:
-                file.write(_masked(token.encode(errors="replace"), cookie))
+            with replacing(str(self._folder / _file_name(secret)), durable=False) as file:
+                file.write(_masked(token.encode(errors="replace"), secret))
         except OSError as error:
             raise StoreError(f"cannot keep a sign-in in {self._folder}: {error.strerror}") from None
-        return cookie
 
-    def token(self, cookie: str) -> str:
+    def token(self, secret: str) -> str:
         """The token that began a session, or nothing if the session has ended."""
         if self._folder is None:
-            return self._in_memory.get(cookie, "")
-        path = self._folder / _file_name(cookie)
+            return self._in_memory.get(secret, "")
+        path = self._folder / _file_name(secret)
         with suppress(OSError):
             if time.time() - path.stat().st_mtime < LIFETIME_SECONDS:
-                return _masked(path.read_bytes(), cookie).decode(errors="replace")
+                return _masked(path.read_bytes(), secret).decode(errors="replace")
         return ""
 
-    def end(self, cookie: str) -> None:
-        self._in_memory.pop(cookie, None)
+    def end(self, secret: str) -> None:
+        self._in_memory.pop(secret, None)
         if self._folder:
             try:
-                (self._folder / _file_name(cookie)).unlink(missing_ok=True)
+                (self._folder / _file_name(secret)).unlink(missing_ok=True)
             except OSError as error:
                 raise StoreError(f"cannot end a sign-in: {error.strerror}") from None
 
@@ -71,11 +68,11 @@ def _drop_old(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def _file_name(cookie: str) -> str:
-    return sha256(cookie.encode(errors="replace")).hexdigest()
+def _file_name(secret: str) -> str:
+    return sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _masked(data: bytes, cookie: str) -> bytes:
+def _masked(data: bytes, secret: str) -> bytes:
     """Masking twice gives `data` back."""
-    mask = shake_256(cookie.encode(errors="replace")).digest(len(data))
+    mask = shake_256(secret.encode(errors="replace")).digest(len(data))
     return bytes(byte ^ other for byte, other in zip(data, mask, strict=True))

@@ -144,6 +144,19 @@ async function lookFurther() {
   }
 }
 
+// Takes a visitor from the plain address to their sign-in's path. Unlike a cookie, local storage is
+// not shared with the host's other ports.
+function resumeSignIn() {
+  const key = location.pathname.split("/").at(-2);
+  if (document.querySelector("form.who") && key.startsWith("~")) {
+    localStorage.setItem("bayesift-key", key);
+  } else if (byId("resume") && localStorage.getItem("bayesift-key")) {
+    location.replace(`${localStorage.getItem("bayesift-key")}/${byId("resume").value}`);
+  }
+}
+
+document.addEventListener("DOMContentLoaded", resumeSignIn);
+
 document.addEventListener("DOMContentLoaded", () => {
   showLocalTimes();
   if (byId("try")) {
