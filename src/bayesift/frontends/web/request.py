@@ -58,10 +58,9 @@ class PageRequest:
         return f"{scope['path'].rpartition('/')[2]}?{scope['query_string'].decode('latin-1')}"
 
     def identify(self) -> None:
-        scheme, _, token = self.http.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            token = self.site.sessions.token(self.session_secret(self.cookie("session")))
-        self.caller = self.site.identify(token.strip()) if token.strip() else None
+        token = bearer_token(self.http.headers.get("authorization", ""))
+        token = token or self.site.sessions.token(self.session_secret(self.cookie("session")))
+        self.caller = self.site.identify(token) if token else None
 
     def session_secret(self, cookie: str) -> str:
         return f"{self.key}/{cookie}"
@@ -97,7 +96,7 @@ class PageRequest:
         return float(self.get(name) or 0)
 
     def act(self, *allowed: str) -> tuple[str, str]:
-        """A button in a list sends a choice and, after a dot, what it is for."""
+        """A button in a list sends `CHOICE.SUBJECT`, such as `block.ann@example.org`."""
         choice, _, subject = self.get("act").partition(".")
         if choice not in allowed:
             raise InputError(f"act must start with one of {', '.join(allowed)}")
@@ -108,8 +107,13 @@ class PageRequest:
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def problem(self, status: int, key: str, detail: str = "", **values: object) -> Response:
-        """`detail` is in English."""
+        """An error page. The text `key` is translated, but `detail` stays in English."""
         return self.page("problem", status, headline=self.texts(key, **values), detail=detail)
+
+
+def bearer_token(authorization: str) -> str:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def identity_from(text: str) -> bytes:
