@@ -9,11 +9,9 @@ from bayesift.frontends.bogofilter import formats
 from bayesift.frontends.bogofilter.options import USAGE, CommandLine, parse
 
 
-def main(argv: list[str] | None = None) -> int:
-    if argv is None:
-        # Nothing is buffered, so skip Python's shutdown, which would add a fifth to the time.
-        os._exit(_run(parse(sys.argv[1:])))
-    return _run(parse(argv))
+def main() -> None:
+    # Nothing is buffered, so skip Python's shutdown, which would add a fifth to the time.
+    os._exit(_run(parse(sys.argv[1:])))
 
 
 def _run(options: CommandLine) -> int:

@@ -103,11 +103,8 @@ class _Tee:
         self._kept += block
         return block
 
-    def seek(self, offset: int, /) -> int:
-        raise OSError("cannot seek in the input")
-
     def take(self, end: int | None) -> bytes:
-        """All that is not yet taken, up to an offset in the stream."""
+        """Removes and returns the kept bytes, up to the offset `end` in the stream."""
         with memoryview(self._kept) as view:
             taken = bytes(view[: None if end is None else end - self._start])
         del self._kept[: len(taken)]

@@ -67,8 +67,7 @@ def _follow(this_round: Round) -> list[Due]:
                 history.due = place.read_at + labels.KEPT_FOR if label == labels.KEPT else 0
                 if history.due <= now:
                     due.append(Due(label, place, not place.found and not history.said))
-    # Spam and ham alternate, newest first, so the filter gets both if the download limit is
-    # reached.
+    # Spam and ham take turns, newest first, so that the download limit leaves out neither.
     turns: dict[Due, int] = {}
     counts: Counter[tuple[str, bool]] = Counter()
     for each in sorted(due, key=lambda each: each.place.arrived, reverse=True):
@@ -120,26 +119,26 @@ def _note_sent(this_round: Round, due: list[Due]) -> None:
 
 def _learn(this_round: Round, due: list[Due]) -> None:
     """Workers parse while this process downloads."""
-    numbers = {each.place: number for number, each in enumerate(due)}
+    by_place = {each.place: each for each in due}
+    done: list[Due] = []
     breaks: list[Exception] = []
 
     def pieces() -> Iterator[Piece]:
         try:
-            for place, raw in this_round.download(numbers):
-                yield Piece(str(numbers[place]), due[numbers[place]].label.name, raw, len(raw))
+            for place, raw in this_round.download(by_place):
+                done.append(by_place[place])
+                yield Piece("", by_place[place].label.name, raw, len(raw))
         except Broken as error:  # still learn what has arrived, so a bad network makes progress
             breaks.append(error)
 
-    done: list[Due] = []
-    lessons: list[Lesson] = []
     work = partial(_lesson, this_round.filter.internal.preparer(user=this_round.user))
-    for results, _ in spread(work, pieces(), min(cores(), _MOST_JOBS)):
-        for number, lesson in results:
-            done.append(each := due[int(number)])
-            if lesson is None:
-                this_round.pass_over(each.place)
-            else:
-                lessons.append(lesson.with_label(each.label))
+    results = [x for batch, _ in spread(work, pieces(), min(cores(), _MOST_JOBS)) for x in batch]
+    lessons = []
+    for each, (_, lesson) in zip(done, results, strict=True):
+        if lesson is None:
+            this_round.pass_over(each.place)
+        else:
+            lessons.append(lesson.with_label(each.label))
     if lessons:
         this_round.filter.internal.learn_lessons(lessons)
     _mark_taught(this_round, done)
