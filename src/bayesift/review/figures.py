@@ -33,7 +33,7 @@ class Tallies(NamedTuple):
 class Corrections(NamedTuple):
     """For each day, how many of its verdicts people have overturned with each label.
 
-    Unless `is_whole`, there were more lessons than are compared.
+    `is_whole` is false if there were too many lessons to compare them all.
     """
 
     by_day: dict[date, Counter[str]]

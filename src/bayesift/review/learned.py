@@ -52,7 +52,7 @@ class ScoredMessage(NamedTuple):
 
 
 class ResultPage(NamedTuple):
-    """Unless `is_final`, another step from `place` may change the entries."""
+    """If `is_final` is false, another step from `place` may change the entries."""
 
     entries: list[ScoredMessage]
     place: Cursor

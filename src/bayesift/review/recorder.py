@@ -31,7 +31,7 @@ from bayesift.tokens import Tokenizer
 FLUSH_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
 MARGIN = 2.0  # in log odds: a score this close to the unsure range counts as doubtful
-MOST_RECIPIENTS = 1000  # of one message, as Postfix takes by default
+MOST_RECIPIENTS = 1000  # for one message, which is Postfix's default limit
 _MOST_TEXTS_HELD = 1000
 _MOST_ROWS_HELD = 50_000
 _NAMES_REMEMBERED = 10_000

@@ -25,8 +25,9 @@ _MOST_WEIGHED = 1500
 _MOST_TRIED = 300
 _LONGEST_PHRASE = 32  # in bytes of UTF-8, which suits both Chinese and English
 _JOINERS = ("", " ", "'", "’", "-")
-_LEAST_SHARE = 0.5  # of a token's messages that must spell it alike, or it is no real phrase
-_KEPT_SHARE = 0.8  # of those messages, that must also have a longer phrase for it to be used
+# A phrase is real only if this share of the messages with its token spell it the same way.
+_LEAST_SHARE = 0.5
+_KEPT_SHARE = 0.8  # a longer phrase is used if this share of those messages have it too
 
 
 class Phrase(NamedTuple):

@@ -17,8 +17,7 @@ _BASIC_PLANE = range(0x10000)
 _TERM = re.compile(r'["“＂「『]([^"”＂」』]+)["”＂」』]|([^\s"“”＂「」『』，、；。]+)')
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 _WRAP = r"(?:\s[\s>]*)"  # a reply puts a mark before each quoted line
-# Taiwan and the mainland write these differently. The tokenizer keeps them apart, but a search must
-# not.
+# Taiwan and the mainland write these differently. A search matches both, unlike the tokenizer.
 _SAME_IN_USE = dict(zip("帐覆画瞭砲姪暱妳牠藉", "账复划了炮侄昵你它借", strict=True))
 
 

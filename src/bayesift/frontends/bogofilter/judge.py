@@ -69,7 +69,7 @@ class Judge:
         )
 
     def judge(self, raw: bytes) -> Verdict:
-        """The verdict on one message, after -s, -n, -S or -N and before -u."""
+        """Judges one message. -s, -n, -S and -N act before the verdict, and -u acts after it."""
         if not self._options.has("snSNu"):
             return self.adjusted(self.filter.check(raw))
         message = Message.parse(raw)

@@ -69,7 +69,7 @@ _IGNORED_SETTINGS = (
     *("syslog-tag", "log-header-format", "log-update-format"),
 )
 _CLASHES = ("sn", "SN", "sS", "nN", "us", "un", "uS", "uN", "bB", "IB", "hp", "Vp", "Qp")
-_NEAR = 1e-15  # cut-offs of 0 and 1 have no log odds
+_NEAR = 1e-15  # a cut-off stays this far from 0 and 1, whose log odds are infinite
 
 
 class CommandLine:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace | None) -> int:
 
 
 def _stamped(raw: bytes, args: argparse.Namespace | None) -> bytes:
-    spam_flag = False  # X-Spam headers may be another filter's, until the settings say not
+    spam_flag = False  # without the settings, X-Spam headers may belong to another filter
     headers = []
     try:
         if args:

@@ -84,8 +84,7 @@ def run(args: argparse.Namespace) -> int:
         stack.callback(recorder.close)
 
         def tell(report: RoundReport) -> None:
-            # Each problem is told once, or a message that the server always refuses would fill the
-            # log.
+            # A problem is reported once, or a message that is always refused would fill the log.
             new_problems = [x for x in dict.fromkeys(report.problems) if x not in problems]
             problems[:] = report.problems
             lines = _lines(report, args.dry_run)

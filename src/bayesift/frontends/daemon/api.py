@@ -102,7 +102,7 @@ async def status(service: Service, query: ApiQuery) -> _Answer:
 
 
 class Call(NamedTuple):
-    """`result` names the answer's schema. `fields` leaves out `user`. `body` is the body's kind."""
+    """`result` names the answer's schema. `fields` are the parameters other than `user`."""
 
     method: str
     path: str

@@ -21,7 +21,8 @@ from bayesift.frontends.daemon.logs import log
 from bayesift.mail.framing import MAX_MESSAGE
 
 MAX_REQUEST_HEAD = 64 << 10
-_MOST_KEPT = MAX_MESSAGE + (1 << 20)  # of a body; more than a message, to detect too much
+# A little more of a body is kept than is allowed, so that the application sees that it is too long.
+_MOST_KEPT = MAX_MESSAGE + (1 << 20)
 _MOST_PIPELINED = 16
 _STATUS_LINES = {x.value: f"HTTP/1.1 {x.value} {x.phrase}\r\n".encode() for x in HTTPStatus}
 _ASGI = {"version": "3.0", "spec_version": "2.4"}

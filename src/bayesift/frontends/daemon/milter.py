@@ -25,7 +25,7 @@ HEADER, END_OF_HEADERS, BODY, END_OF_MESSAGE, ABORT, UNKNOWN, QUIT, NEXT_CLIENT 
 _VERSION = 6
 _ADD_HEADERS, _CHANGE_HEADERS = 0x01, 0x10
 _UNWANTED = 0x40 | 0x100 | 0x200  # the end of the headers, unknown commands, DATA
-# Each reply that the mail server agrees to do without saves a round trip.
+# These bits ask the mail server not to wait for our reply, which saves a round trip each time.
 _NO_REPLY = {CONNECT: 0x1000, HELO: 0x2000, RECIPIENT: 0x8000, HEADER: 0x80, BODY: 0x80000}
 _REJECTION = b"550 5.7.1 This message was refused as spam\0"
 _MOST_SENT_HEADERS = 256 << 10
@@ -222,9 +222,9 @@ class MilterConnection(ClientConnection):
             replies = self._conclusion(mail, verdict)
         except BayesiftError as error:
             self.service.note(self.protocol, error, queue_id)
-            # If the store failed, close the connection, so the mail server takes its default
-            # action. Any other error would come again at each retry, so the message passes with no
-            # verdict.
+            # If the store failed, the connection is closed, so the mail server takes its default
+            # action. Any other error would come again at each retry, so the message is let through
+            # without a verdict.
             is_over = isinstance(error, StoreError)
             replies = self._removals(mail) + ([] if is_over else [_CONTINUE])
         self._mail = None

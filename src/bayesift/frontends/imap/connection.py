@@ -25,13 +25,14 @@ from bayesift.system.batches import batches
 from bayesift.system.version import VERSION
 
 Refused = imaplib.IMAP4.error
-Broken = (imaplib.IMAP4.abort, OSError)  # the first is a kind of `Refused`
+# `abort` is a subclass of `Refused`, so catch `Broken` first.
+Broken = (imaplib.IMAP4.abort, OSError)
 
 _FIELDS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT RECEIVED X-BAYESIFT)]<0.16384>"
 _UIDS_A_COMMAND = 500  # RFC 7162 advises command lines under 8,192 bytes
 _BYTES_A_COMMAND = 8 << 20
 _HEAD = "(UID BODY.PEEK[HEADER]<0.65536>)"
-_MOST_SKIPPED = 100  # in one folder and round; more means that the server is at fault
+_MOST_SKIPPED = 100  # unreadable messages in a folder; with more, the server is at fault
 # These codes of RFC 5530 mean that the server has a problem, and not that the password is wrong.
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]", re.I)
 _TOKEN_ADVICE = "the token may have expired, or lack the permission for IMAP"

@@ -56,7 +56,10 @@ def _find_provider(this_round: Round) -> None:
 
 
 def _provider(tops: list[set[str | None]]) -> str | None:
-    """`tops` has the top ids on each domain's mail. Several hosts give `*.example.com`."""
+    """For each sender's domain, `tops` has the server ids in the top headers of its mail.
+
+    If the provider has several hosts, the result is a pattern such as `*.example.com`.
+    """
     families = [{id and registered_domain(id) for id in ids} for ids in tops]
     votes = Counter(found.pop() for found in families if len(found) == 1)
     least = max(_LEAST_DOMAINS, _LEAST_SHARE * len(tops))

@@ -14,7 +14,7 @@ from bayesift.frontends.imap.state import MailboxState, MessagePlace
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.model.verdict import Verdict
 
-_RECENT = 20  # messages of the inbox that a new one is compared with
+_RECENT = 20  # a new message is compared with this many earlier ones in the inbox
 _QUICKEST_RESCUE = 120  # seconds after arrival; nobody rescues unread mail sooner
 _SURE_MARGIN = 2  # log odds above the cut-off; good mail rarely scores higher than this
 

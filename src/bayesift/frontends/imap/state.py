@@ -45,8 +45,7 @@ INSERT INTO mailbox VALUES (NULL, 0, 0);
 PRAGMA user_version = 1;
 COMMIT;
 """
-# Format 1 stored no junk keywords. So all flags are read again, and none counts as a person's
-# change.
+# Format 1 had no junk keywords. So all flags are read again, and none counts as a person's change.
 _FORMAT_2 = f"""
 BEGIN;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value);

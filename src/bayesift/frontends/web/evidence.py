@@ -36,7 +36,8 @@ class TintedText(NamedTuple):
 class Reading(NamedTuple):
     """`rule` says what overrode the score. `lower` is the log odds up to which mail is ham.
 
-    A header comes with its name, and the deciding passage with "text" or "hidden".
+    Each header is a pair of its name and its text. `deciding` is a pair of where the deciding
+    passage is, "text" or "hidden", and that passage.
     """
 
     verdict: Verdict

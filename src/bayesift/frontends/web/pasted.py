@@ -13,7 +13,7 @@ from bayesift.review.search import without_invisible
 
 _CHARSET = re.compile(r'(?i)charset="?([\w-]{1,40})')
 _WRITTEN_BY_PROGRAMS = re.compile(r"(?im)^(?:received|message-id|mime-version|content-type):")
-# A mail program labels these lines in its own language. Those in the last row are left out.
+# Mail programs name these lines in their own language. The lines of the last row are dropped.
 _LABELS = {
     "From": "from 发件人 寄件者 寄件人 發件人",
     "To": "to 收件人 收件者",

@@ -28,7 +28,7 @@ def show(request: PageRequest, refused: dict[str, str] | None = None) -> Respons
 
 
 def submit(request: PageRequest) -> Response:
-    """`act` is a choice, and after a dot whom it is for, unless `who` says that."""
+    """The form's `act` is `CHOICE.SENDER`, or only `CHOICE` if the sender is typed in `who`."""
     choice, who = request.act(*_CHOICES)
     who, user = who or request.get("who"), _list_owner(request)
     senders = request.filter.senders

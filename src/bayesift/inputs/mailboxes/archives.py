@@ -19,7 +19,7 @@ from bayesift.inputs.mailboxes import formats
 from bayesift.inputs.mailboxes.mbox import Stream
 
 ALWAYS_UNPACKED = 64 << 20
-MOST_GROWTH = 200  # times the packed size, beyond that; real mail grows 3 to 30 times
+MOST_GROWTH = 200  # a file may also unpack to this many times its size; real mail needs 3 to 30
 MOST_LAYERS = 3  # a compressed Maildir in a compressed tar has three
 _LZ4_CHUNK = 1 << 20  # the most that Dovecot allows
 _ZSTD_STEP = 1024  # bytes, which can unpack to 32 MB
@@ -148,7 +148,7 @@ def _zstd_chunks(content: Stream) -> Iterator[bytes]:
 
 
 def _lz4_chunks(content: Stream) -> Iterator[bytes]:
-    """Dovecot's own framing: the size of the largest chunk, then blocks behind their lengths."""
+    """Dovecot's own format: the size of the largest chunk, then each block's length and bytes."""
     from lz4 import block
 
     content.read(len(formats.DOVECOT_LZ4))

@@ -27,7 +27,7 @@ class Example(NamedTuple):
 def read_examples(
     pieces: Iterable[Piece], is_automatic: bool, problems: list[str]
 ) -> Iterator[Example]:
-    """Why a piece cannot be read is added to `problems`."""
+    """If a piece cannot be read, the reason is added to `problems`."""
     stated = {name: Label(name, not is_automatic, "") for name in ("spam", "ham")}
     for piece in pieces:
         try:
@@ -46,7 +46,7 @@ def _from_mailbox(source: str, raw: bytes, piece: Piece, is_automatic: bool) -> 
         is_wanted = piece.label and label == OUR_OWN
         label = Label(piece.label, False, "") if is_wanted else label._replace(by_person=False)
     found = [(raw, label)]
-    # Where a whole mailbox gives the label, what was junked is the message itself.
+    # Only --spam looks for forwarded spam. In a whole mailbox, the outer message was junked.
     if piece.label == label.name == "spam":
         found = spam_in(raw, label, in_junk=piece.role == folders.JUNK)
     if piece.id and len(found) > 1:

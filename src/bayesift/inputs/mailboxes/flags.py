@@ -27,14 +27,14 @@ _BITS = {
     "\\draft": DRAFT,
     MOVED_KEYWORD.lower(): WE_MOVED,
     **dict.fromkeys(("$junk", "junk"), SAYS_JUNK),
-    # Thunderbird's own filter sets NonJunk on all that it lets pass, so that one says nothing.
+    # Thunderbird's own filter sets NonJunk on all that it lets pass, so we ignore that keyword.
     "$notjunk": SAYS_NOT_JUNK,
 }
 
 
 @lru_cache(maxsize=1024)
 def flag_bits(names: str) -> int:
-    """From IMAP's flags and keywords, with spaces between them."""
+    """`names` are IMAP's flags and keywords, with spaces between them."""
     return sum({_BITS.get(name, 0) for name in names.lower().split()})
 
 

@@ -25,7 +25,7 @@ _MARKS = {
     **dict.fromkeys(("\\flagged", "\\starred", "\\important", "\\snoozed", "\\scheduled"), IGNORED),
     "\\archive": FILED,
 }
-# Of several Junk folders, the first here gets the spam.
+# If an account has several Junk folders, spam goes to the one that is named first here.
 _NAMES = {
     INBOX: """inbox, 收件箱, 收件夹, 收件匣, 收件夾, 受信トレイ, 받은편지함, posteingang,
         boîte de réception, bandeja de entrada, recibidos, posta in arrivo, caixa de entrada,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bayesift.inputs.mailboxes import flags as flag
 from bayesift.inputs.mailboxes import folders
 
-# Of several, the first decides.
+# If a message has several of these roles, the first one counts.
 _ROLES = (folders.TRASH, folders.JUNK, folders.DRAFTS, folders.SENT, folders.INBOX)
 _UNREAD = folders.split_names(
     """unread, 未读, 未讀, 未讀取, 未読, 읽지않음, 읽지 않음, ungelesen, non lus, non lu, no leídos,

@@ -89,8 +89,7 @@ def after_move(source: str, target: str, flags: int, taught: str = "") -> Label:
     if flags & (flag.DELETED | flag.DRAFT):
         return at_rest(target, flags)
     if target == JUNK and source not in (JUNK, SENT):
-        # A mail program's rule may have moved it for our header, unless it is already learned as
-        # ham.
+        # Unless it is learned as ham, a mail program's rule may have moved it for our verdict.
         return OUR_OWN if flags & OUR_VERDICT and taught != "ham" else JUNKED
     if source == JUNK and target in (INBOX, FILED):
         return IN_DOUBT if flag.junk_keyword(flags) == flag.SAYS_JUNK else RESCUED

@@ -23,7 +23,7 @@ _LETTERS = {
     "F": flag.STARRED,
     "D": flag.DRAFT,
 }
-# Where a colon cannot be in a name, programs write another mark.
+# On systems that forbid a colon in file names, programs write another character in its place.
 _INFO = re.compile(r"[:;!\uf022]2,([A-Za-z]*)")
 
 Folder = tuple[str, ...]  # the names of its parents, and then its own
@@ -101,7 +101,7 @@ class DiskLayout:
 
 
 def _is_message(name: str, directory: str) -> bool:
-    """Whether a file belongs to the folder that it is in, and is no folder itself."""
+    """Whether a file is part of the folder around it. Otherwise it is a mail folder of its own."""
     name = _without_packing(name)
     if name.endswith(_FOLDER_SUFFIXES):
         return False

@@ -56,7 +56,7 @@ def surely_stored(raw: bytes) -> StoredFlags:
 
 
 def perhaps_stored(raw: bytes) -> StoredFlags:
-    """All flags, which may be forged. So "answered" and "sent" are left out."""
+    """The flags in all headers. A sender can forge them, so "answered" and "sent" are ignored."""
     stored = _read(b"\n" + head_of(raw))
     role = folders.IGNORED if stored.role == folders.SENT else stored.role
     return StoredFlags(stored.flags & ~flag.ANSWERED, stored.folder, role)

@@ -2,7 +2,7 @@
 
 Its copy of an IMAP folder calls every message read, and keeps those that were moved away or
 deleted until it is compacted. Only the index knows better. A local folder's messages carry
-their own flags, but for the mark as junk.
+their own flags, except the mark as junk.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ _MESSAGES = ("ns:msg:db:row:scope:msgs:all", "1")
 _FOLDER = ("ns:msg:db:row:scope:dbfolderinfo:all", "1")
 _COLUMNS = ("message-id", "flags", "keywords", "junkscore", "UIDValidity")
 _JUNK_SCORE = "100"
-_LARGEST_INDEX = 1 << 30  # that of two million messages
+_LARGEST_INDEX = 1 << 30  # bytes, which is enough for two million messages
 
 
 class MsfIndex(NamedTuple):
@@ -58,7 +58,7 @@ def is_imap_copy(path: str) -> bool:
 
 
 def index_of(path: str) -> MsfIndex | None:
-    """Of the folder that a file is or lies in. None if none can be read."""
+    """The index for an mbox, or for a message's folder. None if it cannot be read."""
     directory = os.path.dirname(path)
     folder = os.path.dirname(directory) if os.path.basename(directory) == "cur" else path
     try:
