@@ -8,6 +8,8 @@ import secrets
 import socket
 
 import uvicorn
+from starlette.responses import RedirectResponse
+from starlette.routing import Mount, Router
 
 from bayesift.credentials import Caller
 from bayesift.errors import InputError
@@ -47,13 +49,17 @@ def run(args: argparse.Namespace) -> int:
             is_right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
             return caller if is_right else None
 
-        app = create_app(spam_filter, identify, mailbox, by_link_only=True)
+        # Browsers send a cookie to every port of a host, but only under the cookie's path.
+        path = f"/{secrets.token_urlsafe(9)}"
+        # A tab from an earlier run has another path, and is told to open the new link.
+        pages = Mount("/{run}", create_app(spam_filter, identify, mailbox, by_link_only=True))
+        app = Router([pages], default=RedirectResponse("/start/"))
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
         recorder = spam_filter.internal.recorder()  # erases queued mail as it ages
         try:
             print("Open this link. It signs you in, and works until you press Ctrl-C.")
             port = listener.getsockname()[1]
-            print(f"http://127.0.0.1:{port}/sign-in?token={token}", flush=True)
+            print(f"http://127.0.0.1:{port}{path}/sign-in?token={token}", flush=True)
             uvicorn.Server(config).run([listener])
         except KeyboardInterrupt:
             pass

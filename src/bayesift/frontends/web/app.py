@@ -32,8 +32,8 @@ def create_app(
     """`identify` gives the caller that a token stands for, or None.
 
     Review shows `mailbox` if there is one. Sign-ins are kept in the store's folder, so any process
-    may answer any request. With `by_link_only`, they end with this process, and no form takes a
-    token.
+    may answer any request. With `by_link_only`, a sign-in needs a link, and it ends when this
+    process does.
     """
     sessions = Sessions(None if by_link_only else spam_filter.folder)
     options = ReviewOptions.read(spam_filter.settings)
