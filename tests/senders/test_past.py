@@ -23,10 +23,12 @@ from senders.letters import (
 
 from bayesift import Filter, Message
 from bayesift.ledger.senders import SEEN, Fact, add
+from bayesift.model import facts
 from bayesift.model.methods.method import Score
 from bayesift.model.standing import Standing
-from bayesift.senders import marks, past
+from bayesift.senders import marks, past, standing
 from bayesift.senders.sender import Sender
+from bayesift.tokens import Tokenizer
 
 FORM = "form@shop.example"
 HELD = ("unsure", "correspondent")
@@ -44,6 +46,26 @@ def test_a_contact_form_whose_mail_is_kept_survives_reports(site, headers, is_le
         junk(site, 1, FORM, text, **headers)
     assert {label(site, FORM, text, **headers) for text in HAMS[30:36]} == {"ham"}
     assert label(site, FORM, SPAMS[0], **headers) == "spam"
+
+
+def test_so_does_one_whose_signatures_a_forwarder_breaks(site):
+    broken = {"checked": f"{FAIL}; arc=pass", "x_mailer": "Forms 7", "hops": ["from out.example"]}
+    for text in HAMS[:30]:
+        site.learn_kept(mail(text=text, **broken), user="li")
+    for text in SPAMS[:8]:
+        junk(site, 1, text=text, **broken)
+    assert {label(site, text=text, **broken) for text in HAMS[30:36]} == {"ham"}
+    assert label(site, text=SPAMS[0], **broken) == "spam"
+
+
+def test_writing_to_somebody_does_not_get_their_forwarded_mail_junked(site):
+    texts = [f"{good[:60]} {bad[:60]}" for good, bad in zip(HAMS, SPAMS, strict=False)]
+    forwarded = [mail(text=text, checked=f"{FAIL}; arc=pass") for text in texts]
+    before = site.check_many(forwarded, user="li")
+    write(site)
+    after = site.check_many(forwarded, user="li")
+    close = [(x, y) for x, y in zip(before, after, strict=True) if -3 < x.log_odds - x.cutoff < -1]
+    assert close and {(y.label, y.rule) for _, y in close} == {("unsure", "forged")}
 
 
 def test_mail_that_is_kept_and_teaches_nothing_counts_once(site):
@@ -215,6 +237,15 @@ def test_a_bounce_is_ham_if_it_comes_from_a_server_that_had_the_message(site, ro
     assert site.check(bounce("31@evil.example", kind, **route), user="li").label == "spam"
 
 
+def test_an_old_id_from_a_lists_archive_does_not_make_spam_a_bounce(site, monkeypatch):
+    site.learn_many([(bounce(f"{n}@evil.example", "plain"), "spam") for n in range(30)], user="li")
+    write(site, "talk@lists.example", message_id="<post@example.org>")
+    write(site, "wei@far.example", message_id="<letter@example.org>")
+    monkeypatch.setattr(standing, "RETRIED_FOR", 0)
+    assert site.check(bounce("post@example.org", "plain"), user="li").label == "spam"
+    assert site.check(bounce("letter@example.org", "plain"), user="li").rule == "reply"
+
+
 def test_a_reader_can_tire_of_a_newsletter(site):
     site.learn_many([(mail(text=x, **BULK), "ham") for x in HAMS[:30]], user="li", by_person=False)
     for text in HAMS[30:40]:
@@ -235,22 +266,34 @@ def test_reports_of_a_stolen_account_do_not_junk_its_owners_mail_for_its_headers
 
 
 @pytest.mark.parametrize(
-    ("standing", "content", "words", "is_weak", "expected"),
+    ("known", "content", "words", "is_weak", "expected"),
     [
         (Standing(past=-5, relation="correspondent"), -4, 1, False, 1),
         (Standing(past=-5, relation="correspondent"), -4, 1, True, 1),
         (Standing(past=-0.5), -4, 1, False, -4.5),
-        (Standing(past=-1, is_mixed=True), 8, -1, False, 1),
+        (Standing(past=-1, is_mixed=True), 8, -1, False, 0),
         (Standing(past=-1, is_mixed=True), 8, -4, False, -5),
-        (Standing(past=-1, is_mixed=True), 8, 2, False, 7),
-        (Standing(past=-1, is_mixed=True), 8, 2, True, 2),
+        (Standing(past=-1, is_mixed=True), 8, 2, False, 6),
+        (Standing(past=-1, is_mixed=True), 8, 2, True, 0),
         (Standing(past=-1, is_mixed=True), 0, 6, False, 5),
     ],
 )
-def test_the_words_bound_a_known_senders_log_odds(standing, content, words, is_weak, expected):
+def test_the_words_bound_a_known_senders_log_odds(known, content, words, is_weak, expected):
     score = Score(words, (), content - words, ())
     score.passage = range(45) if is_weak else None
-    assert standing.weigh(content, score, -1, 3).log_odds == expected
+    assert known.weigh(content, score, -1, 3).log_odds == expected
+
+
+def test_a_known_senders_notice_is_doubted_if_its_links_and_pictures_lead_elsewhere(site):
+    def facts_of_body(host):
+        page = f"<img src=https://{host}/logo.png><a href=https://{host}/in>{host}</a>{HAMMY}"
+        extract = Message.parse(mail(text=page, content_type="text/html; charset=utf-8")).extract
+        return facts.of_body(Tokenizer(with_marks=True).scan(extract))
+
+    for host, expected in (("supplier.example", -9), ("evil.example", 1)):
+        score = Score(-0.5, (), -3.5, ())
+        score.facts_of_body = facts_of_body(host)
+        assert Standing(past=-5).weigh(-4, score, -1, 3).log_odds == expected
 
 
 def test_spam_that_borrowed_an_address_does_not_junk_its_owner(site):

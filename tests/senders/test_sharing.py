@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from senders.letters import HAMS, LIST, PASS, SUPPLIER, judged, label, mail, rule, write
+from senders.letters import FAIL, HAMS, LIST, PASS, SUPPLIER, judged, label, mail, rule, write
 from store.tools import query
 
 from bayesift import Filter
@@ -93,6 +93,15 @@ def test_a_wave_that_forges_an_address_which_others_keep_is_stopped(sharing):
     report(sharing, range(3), sender=SUPPLIER)
     assert sharing.check(copy(9, sender=SUPPLIER), user=USERS[9]).rule == "reported"
     assert sharing.check(copy(9, sender=SUPPLIER, checked=PASS), user=USERS[9]).label != "spam"
+
+
+@pytest.mark.parametrize(("kept_as", "is_stopped"), [(FAIL, False), (PASS, True)])
+def test_a_newsletter_that_always_fails_is_spared_if_others_keep_it(sharing, kept_as, is_stopped):
+    sharing.senders.trust("mx.example.org")
+    sharing.learn_kept(mail(text=HAMS[0], checked=kept_as), user="ma")
+    report(sharing, range(3), sender=SUPPLIER, checked=FAIL)
+    verdict = sharing.check(copy(9, sender=SUPPLIER, checked=FAIL), user=USERS[9])
+    assert (verdict.rule == "reported") == is_stopped
 
 
 def test_a_list_that_others_keep_protects_its_own_mail_and_not_a_wave_sent_through_it(sharing):

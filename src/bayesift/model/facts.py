@@ -53,6 +53,9 @@ MOST_WITH_GOOD_PAST = cython.declare(cython.double, 3.0)
 # With less good mail, the facts count against a message only in part. Counted in full after 25 good
 # messages, they junked twice as much good mail of a recent mailbox.
 ENOUGH_HAM = cython.declare(cython.double, 50.0)
+_OF_BODY = ("text_", "links_", "pictures_", "imitation_")
+# What those facts add to a person's ordinary letter, which seldom names the person's provider.
+USUAL_IN_BODY = cython.declare(cython.double, 0.5)
 
 WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
 HAM_COUNT = cython.declare(cython.Py_ssize_t, layout.HAM_COUNT)
@@ -87,6 +90,16 @@ def weights(tokens: Tokens, sums: Sums, standing: Standing) -> list[float]:
 def at_first(tokens: Tokens, standing: Standing) -> float:
     """What the facts add before any lesson has moved them."""
     return sum([_believed(x, STARTING_WEIGHTS.get(x, 0.0), standing) for x in tokens.facts])
+
+
+def of_body(tokens: Tokens) -> float:
+    """What the facts of the text, links and pictures add, beyond what is usual.
+
+    These are the starting weights. The learned ones doubted twice as many good posts to a list.
+    """
+    names: list[str] = tokens.facts
+    found = [STARTING_WEIGHTS.get(name, 0.0) for name in names if name.startswith(_OF_BODY)]
+    return sum(found) - USUAL_IN_BODY
 
 
 @cython.cfunc

@@ -18,6 +18,10 @@ TRUSTED = ("reply", "correspondent")  # their mail is never junked
 UNWANTED = {"junked": 30.0, "reported": 15.0}
 _JUST_JUNKED = 1.0  # it ends only so far above the spam cut-off, so that no server rejects it
 _GOOD_HEADERS = -3.0  # headers that score below this are clearly those of good mail
+# `benchmarks/known_senders.py` measures these two. Using the words alone, adding a share of the
+# headers, and adding the background's likeness to spam were tried too, and each did worse.
+_BODY_TO_JUNK = 0.5  # a sender of both good mail and spam is junked only for a body above this
+_CHANCE_PASSAGE = 3.0  # good mail too can have one bad passage, so that counts this much less
 
 
 class Term(NamedTuple):
@@ -45,6 +49,7 @@ class Standing(NamedTuple):
     past: float = 0.0  # the log odds that the sender's good and junked mail give
     relation: str = ""  # one of TRUSTED or UNWANTED
     forgery: str = ""  # one of SIGNS_OF_FORGERY
+    may_be_honest: bool = False  # real mail of its kind often shows that sign
     is_mixed: bool = False  # it has sent both good mail and spam, as a stolen account has
     may_be_namesake: bool = False  # the site junked this address, but spam may have borrowed it
     is_true_bounce: bool = False  # a server that had the user's message has sent it back
@@ -54,7 +59,7 @@ class Standing(NamedTuple):
     ) -> Weighing:
         """Adds the sender's terms to the content's log odds. The cut-offs are log odds too."""
         relation = "" if self.may_be_namesake and score.headers < _GOOD_HEADERS else self.relation
-        with_past = self._near_words(content + self.past, score, ham_cutoff, spam_cutoff)
+        with_past = self._near_body(content + self.past, score, ham_cutoff, spam_cutoff)
         if relation in TRUSTED:
             with_past = min(with_past, ham_cutoff if self.is_true_bounce else spam_cutoff)
         elif relation in UNWANTED:
@@ -62,8 +67,7 @@ class Standing(NamedTuple):
             with_past = max(with_past, lifted)
 
         total = with_past + SIGNS_OF_FORGERY.get(self.forgery, 0.0)
-        if self.forgery == "claims_colleague":
-            # A real colleague's mail can come from outside too, and must not be junked for it.
+        if self.may_be_honest:  # the sign makes it unsure at worst
             total = min(total, max(with_past, spam_cutoff))
 
         is_against = with_past > content if self.is_mixed else self.past > 0
@@ -78,19 +82,18 @@ class Standing(NamedTuple):
             rule = "past" if low <= ham_cutoff < high or low <= spam_cutoff < high else ""
         return Weighing(total, [term for term in terms if term.weight], rule)
 
-    def _near_words(
+    def _near_body(
         self, log_odds: float, score: "Score", ham_cutoff: float, spam_cutoff: float
     ) -> float:
-        """Spam from a known sender has that sender's headers, so only its words can tell."""
-        if self.is_mixed and (score.passage or score.background):
-            # Good mail too can have one bad passage, or be of a kind that is hardly learned.
-            log_odds = min(log_odds, score.words + score.background)
-        elif self.is_mixed:
-            # It is junked only if its words lean toward spam, and good headers cannot save it.
-            most, least = spam_cutoff + 2 * score.words, score.words + min(self.past, 0.0)
+        """Spam from a known sender has that sender's headers, so only its body can tell."""
+        body = score.words + score.facts_of_body
+        if self.is_mixed:
+            # It is junked only if its body leans toward spam, and good headers cannot save it.
+            sure = body + score.background - _CHANCE_PASSAGE * bool(score.passage)
+            most, least = spam_cutoff + 2 * (sure - _BODY_TO_JUNK), sure + min(self.past, 0.0)
             log_odds = max(min(log_odds, most), least)
-        # Words of spam make it at least unsure. The more the past earns, the less that takes.
-        if self.past < 0 and score.words > max(0.0, spam_cutoff + self.past):
+        # A body like spam's makes it at least unsure. The more the past earns, the less that takes.
+        if self.past < 0 and body > max(0.0, spam_cutoff + self.past):
             return max(log_odds, (ham_cutoff + spam_cutoff) / 2)
         return log_odds
 

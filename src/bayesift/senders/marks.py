@@ -24,7 +24,7 @@ BLOCKED = "block"
 WRITTEN_TO = table.WRITTEN_TO
 WRITTEN_TO_BY_SOMEBODY = table.WRITTEN_TO_BY_SOMEBODY
 OWN = "own"
-# About an address or a list: a person called its mail good, or spam, or kept it.
+# About an address, its failures or a list: a person called its mail good, or spam, or kept it.
 GOOD = "good"
 JUNKED = "junked"
 KEPT = "kept"
@@ -58,6 +58,10 @@ def about_passes(subject: str) -> str:
     return subject and f"passes {subject}"
 
 
+def about_failures(address: str) -> str:
+    return address and f"failures {address}"
+
+
 def about_domain(host: str) -> str:
     return host and f"passes @{registered_domain(host)}"
 
@@ -78,9 +82,10 @@ def key(subject: str) -> bytes:
 
 def of_good(sender: Sender, checked: Authentication, mark: str) -> Marks:
     """`mark` is KEPT, GOOD or RESCUED."""
-    if mark != RESCUED and checked.failed and not sender.list_id:
-        return []  # it takes a rescue to speak for what looks forged
-    found = [(sender.address, mark), (about_list(sender.list_id), KEPT if mark == KEPT else GOOD)]
+    found = [(about_failures(sender.address), mark)] if checked.failed else []
+    if found and mark != RESCUED and not sender.list_id:
+        return found  # it takes a rescue to speak for what looks forged
+    found += [(sender.address, mark), (about_list(sender.list_id), KEPT if mark == KEPT else GOOD)]
     if mark != KEPT and sender.address and not sender.list_id:  # a list changes names
         found += [(name, KNOWN) for name in names.to_remember(sender.name)]
     return found + of_passes(sender, checked)
@@ -102,6 +107,6 @@ def of_junked(sender: Sender, checked: Authentication, is_talk: bool) -> Marks:
     found = [(about_list(sender.list_id), JUNKED_TALK if is_talk else JUNKED)]
     if checked.passed:
         found += [(sender.address, JUNKED_PASSED), (about_domain(sender.domain), JUNKED_PASSED)]
-    elif not checked.failed:
-        found.append((sender.address, JUNKED))
+    else:
+        found.append((about_failures(sender.address) if checked.failed else sender.address, JUNKED))
     return found

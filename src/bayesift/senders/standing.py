@@ -4,6 +4,7 @@ It first asks what the past says if the sender is who it claims to be. If the me
 sign of forgery, it takes away all that would protect it.
 """
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from bayesift.senders.authentication import Authentication
 from bayesift.senders.book import NOTHING, Book, Record, consult
 from bayesift.senders.lists import entry_for
 from bayesift.senders.sender import Sender
+
+RETRIED_FOR = 10 * 86_400  # seconds; twice as long as RFC 5321 advises a server to keep trying
 
 
 class Arrival(NamedTuple):
@@ -53,7 +56,7 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
         sign = sign or "lacks_usual_pass"
     hosts = [sender.domain] if is_list_doubted else [sender.domain, sender.list_id]
     # Anybody can read the id of a post to a list, so a reply must come from where the post went.
-    is_reply = bool(cited) and (sender.is_bounce or _went_to(cited, hosts))
+    is_reply = bool(cited) and (_went_to(cited, hosts) or (sender.is_bounce and _is_recent(cited)))
     if is_reply and sender.is_bounce:
         is_true = arrival.is_internal or (checked.passed and _went_to(cited, [sender.domain]))
         found = Standing(past=-past.MOST, relation="reply", is_true_bounce=is_true)
@@ -76,7 +79,10 @@ def standing(arrival: Arrival, books: Sequence[Book], is_own: bool) -> Standing:
     is_known = is_allowed or marks.OWN in record or record.good >= marks.WELL_KNOWN
     is_relayed = bool(sender.list_id or checked.is_forwarded)
     is_excused = knows_list or (is_relayed and not (is_known or arrival.claims_colleague))
-    return _unprotected(found, "" if is_excused else sign)
+    # A real colleague's mail can come from outside too.
+    may_be_honest = sign == "claims_colleague" or (checked.is_forwarded and not is_own)
+    found = _unprotected(found, "" if is_excused else sign, may_be_honest)
+    return found._replace(is_mixed=checked.failed and _has_mixed_failures(sender, books))
 
 
 def is_trusted(found: Standing) -> bool:
@@ -92,19 +98,23 @@ def for_all(standings: Sequence[Standing]) -> Standing:
     suspected = [each for each in standings if each.forgery]
     if is_trusted(mildest) or not suspected:
         return mildest
-    return mildest._replace(is_doubted=suspected[0].is_doubted, forgery=suspected[0].forgery)
+    first = suspected[0]
+    return mildest._replace(
+        is_doubted=first.is_doubted, forgery=first.forgery, may_be_honest=first.may_be_honest
+    )
 
 
-def _unprotected(found: Standing, sign: str) -> Standing:
+def _unprotected(found: Standing, sign: str, may_be_honest: bool = False) -> Standing:
     """Keeps only what speaks against the sender, and adds the sign of forgery."""
     return Standing(
         is_blocked=found.is_blocked,
         is_verified=found.is_verified,
-        # Doubt withholds the facts in a message's favour, which could junk a real colleague's.
-        is_doubted=sign in ("failed_authentication", "lacks_usual_pass"),
+        # Doubt withholds the facts in a message's favour, which could junk honest mail.
+        is_doubted=sign in ("failed_authentication", "lacks_usual_pass") and not may_be_honest,
         past=max(found.past, 0.0),
         relation=found.relation if found.relation in UNWANTED else "",
         forgery=sign,
+        may_be_honest=may_be_honest,
         may_be_namesake=found.may_be_namesake,
     )
 
@@ -147,6 +157,12 @@ def _past(
     return STRANGER
 
 
+def _has_mixed_failures(sender: Sender, books: Sequence[Book]) -> bool:
+    """Whether good mail and spam from its address have both failed, as behind a forwarder."""
+    (failures,) = consult(books, [marks.about_failures(sender.address)])
+    return marks.JUNKED in failures and failures.good >= marks.WELL_KNOWN
+
+
 def _cited(sender: Sender, books: Sequence[Book]) -> list[tuple[str, Record]]:
     """The id and the record of each message that it cites, and that was sent from here."""
     found: list[tuple[str, Record]] = []
@@ -163,6 +179,11 @@ def _went_to(cited: list[tuple[str, Record]], hosts: list[str]) -> bool:
         marks.SENT not in record or any(marks.sent_to(id, x) in record for x in hosts if x)
         for id, record in cited
     )
+
+
+def _is_recent(cited: list[tuple[str, Record]]) -> bool:
+    """Any server on a message's way may bounce it, but only until the servers give up on it."""
+    return any(record.latest(marks.SENT) > time.time() - RETRIED_FOR for _, record in cited)
 
 
 def _sign_of_forgery(

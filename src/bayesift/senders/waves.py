@@ -80,10 +80,11 @@ class Waves:
         reporters = {without_suffix(owner) for owner in table.owners_of(database, alike)}
         if len(reporters) < REPORTERS:
             return False
-        if is_doubted or arrival.claims_colleague:
-            return True
         began = min(report.time for report in alike)
-        return not any(_is_wanted(database, x, reporters, began) for x in _real(database, arrival))
+        subjects = [] if is_doubted or arrival.claims_colleague else [*_real(database, arrival)]
+        if arrival.checked.failed:  # as every issue of a newsletter does, if a forwarder breaks it
+            subjects.append(marks.about_failures(arrival.sender.address))
+        return not any(_is_wanted(database, x, reporters, began) for x in subjects)
 
 
 def _real(database: Database, arrival: Arrival) -> Iterator[str]:

@@ -52,6 +52,8 @@ class Default(Method):
         words = _text_weight(headers) * scorer.log_odds(0, tokens.head_start)
         weights = facts.weights(tokens, sums, standing) if tokens.facts else ()
         score = Score(words, range(tokens.head_start), headers, weights)
+        if tokens.facts and (standing.past < 0 or standing.is_mixed):
+            score.facts_of_body = facts.of_body(tokens)
         places = tokens.places
         if tokens.own_places >= 0 and _excuse_quotation(score, tokens, scorer):
             places = places[: tokens.own_places]

@@ -16,10 +16,10 @@ class Score:
 
     `numbers` say which of `Tokens.hashes` gave the words' term. If those are a passage and not
     the whole text, `passage` is its stretch of `Tokens.places`. `facts` are the weights of
-    `Tokens.facts`.
+    `Tokens.facts`. `facts_of_body` is no term: it helps to judge a known sender's message.
     """
 
-    __slots__ = ("background", "facts", "headers", "numbers", "passage", "words")
+    __slots__ = ("background", "facts", "facts_of_body", "headers", "numbers", "passage", "words")
 
     def __init__(
         self, words: float, numbers: Sequence[int], headers: float, facts: Sequence[float]
@@ -28,7 +28,7 @@ class Score:
         self.numbers = numbers
         self.headers = headers
         self.facts = facts
-        self.background = 0.0
+        self.background = self.facts_of_body = 0.0
         self.passage: range | None = None
 
     def total(self) -> float:
