@@ -11,7 +11,6 @@ Curves: Any = cython.typedef(cython.const[cython.double][:, :, ::1])
 Ints: Any = cython.typedef(cython.const[cython.int][::1])
 Starts: Any = cython.typedef(cython.const[cython.longlong][::1])
 Keys: Any = cython.typedef(cython.const[cython.ulonglong][::1])
-OutDoubles: Any = cython.typedef(cython.double[::1])  # type: ignore
 OutTable: Any = cython.typedef(cython.double[:, ::1])  # type: ignore
 OutInts: Any = cython.typedef(cython.int[::1])  # type: ignore
 OutPositions: Any = cython.typedef(cython.Py_ssize_t[::1])  # type: ignore
@@ -81,54 +80,10 @@ def add_sparse(
 
 
 def dot_sparse(values: Doubles, columns: Ints, starts: Starts, table: Table, out: OutTable) -> None:
-    """Multiplies sparse rows by `table`. Empty `values` stand for all ones."""
-    i: cython.Py_ssize_t
-    j: cython.Py_ssize_t
-    c: cython.Py_ssize_t
-    classes: cython.Py_ssize_t = out.shape[1]
-    valued: cython.bint = len(values) > 0
-    with cython.nogil:
-        for i in range(len(out)):
-            # Six classes at a time keeps the sums in registers, and a table row is fetched once.
-            for c in range(0, classes, 6):
-                left: cython.Py_ssize_t = classes - c
-                s0: cython.double = 0.0
-                s1: cython.double = 0.0
-                s2: cython.double = 0.0
-                s3: cython.double = 0.0
-                s4: cython.double = 0.0
-                s5: cython.double = 0.0
-                for j in range(starts[i], starts[i + 1]):
-                    column: cython.Py_ssize_t = columns[j]
-                    value: cython.double = values[j] if valued else 1.0
-                    s0 += value * table[column, c]
-                    if left > 1:
-                        s1 += value * table[column, c + 1]
-                    if left > 2:
-                        s2 += value * table[column, c + 2]
-                    if left > 3:
-                        s3 += value * table[column, c + 3]
-                    if left > 4:
-                        s4 += value * table[column, c + 4]
-                    if left > 5:
-                        s5 += value * table[column, c + 5]
-                out[i, c] = s0
-                if left > 1:
-                    out[i, c + 1] = s1
-                if left > 2:
-                    out[i, c + 2] = s2
-                if left > 3:
-                    out[i, c + 3] = s3
-                if left > 4:
-                    out[i, c + 4] = s4
-                if left > 5:
-                    out[i, c + 5] = s5
+    """Adds sparse rows times `table` to `out`. Empty `values` stand for all ones.
 
-
-def dot_sparse_wide(
-    values: Doubles, columns: Ints, starts: Starts, table: Table, out: OutTable
-) -> None:
-    """As `dot_sparse`, for long rows of `table`, which it reads four at a time into zeros."""
+    It reads four rows of `table` at a time, so that it writes to `out` less often.
+    """
     i: cython.Py_ssize_t
     c: cython.Py_ssize_t
     classes: cython.Py_ssize_t = out.shape[1]
@@ -258,12 +213,3 @@ def best_classes(joint: Table, chosen: OutPositions) -> None:
                 best += (c - best) * (joint[i, c] > score)  # with no branch to mispredict
                 score = max(score, joint[i, c])
             chosen[i] = best
-
-
-def replace_impossible(joint: Table, chosen: OutPositions, instead: cython.Py_ssize_t) -> None:
-    """Where the class chosen for a row is impossible, chooses `instead`."""
-    i: cython.Py_ssize_t
-    impossible: cython.double = float("-inf")
-    for i in range(len(chosen)):
-        if joint[i, chosen[i]] == impossible:
-            chosen[i] = instead

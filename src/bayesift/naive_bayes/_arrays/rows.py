@@ -101,8 +101,7 @@ class Sparse:
 
     def dot(self, table: Array) -> Array:
         product = np.zeros((len(self.starts) - 1, table.shape[1]))
-        loop = loops.dot_sparse if table.shape[1] <= FEW_CLASSES else loops.dot_sparse_wide
-        loop(self.values, self.columns, self.starts, table, product)
+        loops.dot_sparse(self.values, self.columns, self.starts, table, product)
         return product
 
     def add_gaps(self, mean: Array, gaps: Array, squares: Array, labels: Labels) -> None:
@@ -114,15 +113,13 @@ class Sparse:
 
     def take(self, columns: Array) -> Array:
         """Gives a new dense array of some columns."""
-        taken: Array = self.to_scipy()[:, columns].toarray(order="C")
+        whole = sparse.csr_array((self.values, self.columns, self.starts), (len(self), self.width))
+        taken: Array = whole[:, columns].toarray(order="C")
         return taken
 
     def each_row(self) -> Iterator[Array]:
         for start, stop in pairwise(self.starts.tolist()):
             yield np.bincount(self.columns[start:stop], self.values[start:stop], self.width) * 1.0
-
-    def to_scipy(self) -> Any:
-        return sparse.csr_array((self.values, self.columns, self.starts), (len(self), self.width))
 
 
 Rows: TypeAlias = Dense | Sparse

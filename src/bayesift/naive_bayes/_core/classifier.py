@@ -188,9 +188,9 @@ class Classifier(ABC, Generic[S]):
         features = self._features(self._learned)
         return (self._likelihood.terms(row, names, features) for row in rows.each_row())
 
-    def _joint(self, rows: Rows, names: Names, out: Array | None = None) -> Array:
-        scores = self._likelihood.score(rows, names)
-        joint: Array = np.add(scores, self._start, out=scores if out is None else out)
+    def _joint(self, rows: Rows, names: Names) -> Array:
+        joint: Array = self._likelihood.score(rows, names)
+        joint += self._start
         return joint
 
     def _choices(self, rows: Rows, names: Names) -> Array:
@@ -219,28 +219,26 @@ class Classifier(ABC, Generic[S]):
     def _choose(self, joint: Array) -> Array:
         if self._loss is not None:
             return self._posterior(joint).dot(self._loss).argmin(1)  # type: ignore[no-any-return]
+        if joint.min() == -np.inf:  # where every class is impossible, the prior decides
+            loops.subtract_best(joint, self._log_prior)
         chosen = np.empty(len(joint), np.intp)
         if joint.shape[1] <= FEW_CLASSES:
             loops.best_classes(joint, chosen)
         else:
             joint.argmax(1, out=chosen)
-        loops.replace_impossible(joint, chosen, int(self._log_prior.argmax()))
         return chosen
 
     def _by_class(self, matrix: Matrix, finish: Callable[[Array, Rows], Array]) -> Array:
         """Gives a column for each class. `finish` overwrites the joint scores of some rows."""
         spans, result_type = matrix.spans(len(self._start)), self._result_type(matrix)
-        if len(spans) == 1:
+        if len(spans) == 1:  # this saves a tenth of the time for one row
             rows = matrix.rows(spans[0])
             return finish(self._joint(rows, matrix.names), rows).astype(result_type, copy=False)
         result: Array = np.empty((matrix.cells.shape[0], len(self._start)), result_type)
 
         def fill(span: slice) -> None:
             rows = matrix.rows(span)
-            if result_type is np.float64:
-                finish(self._joint(rows, matrix.names, out=result[span]), rows)
-            else:
-                result[span] = finish(self._joint(rows, matrix.names), rows)
+            result[span] = finish(self._joint(rows, matrix.names), rows)
 
         _in_threads(fill, spans, matrix)
         return result
