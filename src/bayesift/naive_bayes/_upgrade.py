@@ -56,7 +56,7 @@ def _columns(columns: list[_Column]) -> TableSums:
             check_part(content, Categories, len(content.counts))
             listed[position] = content
             values, labels = content.entries()
-            traits.append(Sorter(content.spellings()).traits(values[None], labels.weights))
+            traits.append(Sorter(content.spellings).traits(values[None], labels.weights))
             moments.append(moments_of(values[None], labels).tables)
     count, mean, squares = map(np.hstack, zip(*moments, strict=True))
     sums = TableSums(

@@ -8,11 +8,10 @@ from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows
 from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
-from bayesift.naive_bayes._core.likelihood import Deferred
+from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood
 from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._core.smoothed import ALPHA_FOR_EACH_FEATURE, SmoothedNB
 from bayesift.naive_bayes._tallies.tally import ROUNDING, Sums
-from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 
 def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
@@ -25,7 +24,7 @@ def _flags(rows: Rows, threshold: float | None) -> tuple[Rows, Rows | None]:
     return known, missing
 
 
-class FlagLikelihood:
+class FlagLikelihood(Likelihood):
     """Starts from the score of a row with nothing present, so a sparse row costs what it holds."""
 
     def __init__(self, present: Array, absent: Array, threshold: float | None) -> None:
@@ -53,11 +52,9 @@ class FlagLikelihood:
     def log_likelihoods(self, flags: Array | float) -> Array:
         return logarithms.restore(self._absent + flags * self._gain, self._n_classes)
 
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        flags = row if self._threshold is None else row > self._threshold
-        scores = self.log_likelihoods(flags[:, None])
-        scores[np.isnan(row)] = np.nan
-        return cell_terms(scores, row, names, features)
+    def by_cell(self, values: Array, names: Names) -> Array:
+        flags = values if self._threshold is None else values > self._threshold
+        return np.where(np.isnan(values)[:, None], np.nan, self.log_likelihoods(flags[:, None]))
 
 
 def _likelihood(learned: Learned[Sums], alpha: Array, threshold: float | None) -> FlagLikelihood:
@@ -84,7 +81,7 @@ class BernoulliNB(SmoothedNB[Sums]):
     _rules = ALPHA_FOR_EACH_FEATURE
     _tally_type = Sums
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Sums:
+    def _tally(self, matrix: Matrix, labels: Labels) -> Sums:
         present, lacking = np.zeros((labels.n_classes, matrix.cells.shape[1])), None
         for block, part in matrix.blocks(labels):
             flags, missing = _flags(block, self.binarize)
@@ -96,10 +93,6 @@ class BernoulliNB(SmoothedNB[Sums]):
 
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned, self._alpha(learned.n_features), self.binarize)
-
-    def _quick_winners(self, rows: Rows) -> Array | None:
-        likelihood: FlagLikelihood = self._likelihood
-        return likelihood.quick_winners(rows, self._start)
 
     @fitted
     def feature_count_(self) -> Array:

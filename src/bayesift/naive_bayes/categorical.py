@@ -40,7 +40,7 @@ class CategoricalNB(SmoothedNB[Categories]):
     def _read(self, X: Any) -> Matrix:
         return inputs.without_repeats(inputs.read_categories(X))
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Categories:
+    def _tally(self, matrix: Matrix, labels: Labels) -> Categories:
         tally = Categories.of(matrix, labels)
         if np.abs(tally.values).max(initial=0) >= EXACT:
             raise InputError("X holds numbers too long to tell apart; pass them as strings")
@@ -69,7 +69,7 @@ class CategoricalNB(SmoothedNB[Categories]):
 
     def _by_column(self) -> list[tuple[list[Any], Array]]:
         """Gives each column's categories in order, numbers first, and their rows in the tables."""
-        names, likelihood = self._fitted().tally.spellings(), self._likelihood
+        names, likelihood = self._fitted().tally.spellings, self._likelihood
         columns: list[list[tuple[bool, Any, int]]] = [[] for _ in likelihood.sizes]
         for slot, (column, value) in enumerate(
             zip(likelihood.columns, likelihood.values, strict=True)

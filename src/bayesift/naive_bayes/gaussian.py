@@ -7,12 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesift.errors import InputError
-from bayesift.naive_bayes._arrays.rows import (
-    ONES,
-    Array,
-    Labels,
-    Matrix,
-)
+from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Matrix
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.estimator import Estimator
 from bayesift.naive_bayes._core.learned import Learned
@@ -91,7 +86,7 @@ class GaussianNB(Estimator[Spreads], NaiveBayes[Spreads]):
             raise InputError("The sum of the priors should be 1")
         return self.priors
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Spreads:
+    def _tally(self, matrix: Matrix, labels: Labels) -> Spreads:
         weighted = unweighted = Moments.of(matrix, labels)
         if labels.weights is not ONES:
             unweighted = Moments.of(matrix, labels._replace(weights=ONES))

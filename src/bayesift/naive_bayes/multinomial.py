@@ -6,31 +6,28 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays import inputs, logarithms
 from bayesift.naive_bayes._arrays.cells import spell
-from bayesift.naive_bayes._arrays.rows import (
-    Array,
-    Labels,
-    Matrix,
-    Names,
-    Rows,
-    split_missing,
-)
+from bayesift.naive_bayes._arrays.rows import Array, Labels, Matrix, Names, Rows, split_missing
 from bayesift.naive_bayes._arrays.threads import run_all, threads_for
 from bayesift.naive_bayes._arrays.winners import QuickWinners
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned
-from bayesift.naive_bayes._core.likelihood import Deferred
+from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood
 from bayesift.naive_bayes._core.smoothed import ALPHA_FOR_EACH_FEATURE, SmoothedNB
 from bayesift.naive_bayes._tallies.tally import Sums
 from bayesift.naive_bayes.explanation import Terms
 
 
-class LinearLikelihood:
+class LinearLikelihood(Likelihood):
     """A row's score is the sum of its counts times `weights[feature, class]`."""
 
     def __init__(self, weights: Array) -> None:
         self._n_classes = weights.shape[1]
         self._table = np.ascontiguousarray(logarithms.finite(weights)[0])
-        self.winners = QuickWinners(self._table)
+        self._winners = QuickWinners(self._table)
+
+    def quick_winners(self, rows: Rows, start: Array) -> Array | None:
+        suit = self._winners.suit(rows, self._n_classes)
+        return self._winners.of(rows.values, start) if suit else None
 
     @np.errstate(invalid="ignore")
     def score(self, rows: Rows, names: Names) -> Array:
@@ -76,7 +73,7 @@ class MultinomialNB(SmoothedNB[Sums]):
     def _read(self, X: Any) -> Matrix:
         return inputs.read_numbers(X)
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> Sums:
+    def _tally(self, matrix: Matrix, labels: Labels) -> Sums:
         sums = np.zeros((labels.n_classes, matrix.cells.shape[1]))
         # Sparse adds wait for memory. A thread takes whole classes, so no sum changes its order.
         is_sparse = type(matrix.cells) is not np.ndarray
@@ -92,11 +89,6 @@ class MultinomialNB(SmoothedNB[Sums]):
 
     def _estimate(self, learned: Learned[Sums]) -> Deferred:
         return Deferred(_likelihood, learned.tally.sums, self._alpha(learned.n_features))
-
-    def _quick_winners(self, rows: Rows) -> Array | None:
-        winners: QuickWinners = self._likelihood.winners
-        suit = winners.suit(rows, len(self._start))
-        return winners.of(rows.values, self._start) if suit else None
 
     @fitted
     def feature_count_(self) -> Array:

@@ -19,12 +19,7 @@ from bayesift.naive_bayes._core.settings import is_amount
 from bayesift.naive_bayes._core.smoothed import SmoothedNB
 from bayesift.naive_bayes._texts.classes import ClassWeights
 from bayesift.naive_bayes._texts.counts import TokenTable
-from bayesift.naive_bayes._texts.items import (
-    as_column,
-    hashed,
-    occurrences,
-    read_items,
-)
+from bayesift.naive_bayes._texts.items import as_column, hashed, occurrences, read_items
 from bayesift.naive_bayes._texts.likelihood import MultinomialTokens
 from bayesift.naive_bayes._texts.model import TextModel
 
@@ -61,7 +56,7 @@ class TextNB(SmoothedNB[TokenTable]):
     def _features(self, learned: Learned[Any]) -> list[str]:
         return ["text"]
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> TokenTable:
+    def _tally(self, matrix: Matrix, labels: Labels) -> TokenTable:
         return TokenTable.count(list(matrix.names.values()), labels)
 
     def _estimate(self, learned: Learned[TokenTable]) -> MultinomialTokens:

@@ -1,10 +1,9 @@
-"""Counting by 64-bit key, for categories and tokens alike."""
+"""Numbers 64-bit keys, for categories and tokens alike."""
 
 import numpy as np
 
 from bayesift.naive_bayes._arrays import hashing
-from bayesift.naive_bayes._arrays.rows import ONES, Array, Labels, Sparse
-from bayesift.naive_bayes._tallies.tally import plus
+from bayesift.naive_bayes._arrays.rows import Array
 
 
 class Index:
@@ -44,42 +43,3 @@ class Index:
         slots = np.empty(len(keys), np.int32)
         hashing.find(self._buckets, self._keys, keys, self.size, slots)
         return slots
-
-
-class KeyCounter:
-    """Sums the weight of the rows that hold each key, class by class."""
-
-    def __init__(self, n_classes: int) -> None:
-        self.index = Index()
-        self._counts = np.zeros((n_classes, 0))
-
-    def add(self, keys: Array, starts: Array, labels: Labels) -> Array:
-        """Counts rows whose keys begin at `starts`, and gives each key's number."""
-        slots = self.index.add(keys)
-        n_classes, room = self._counts.shape
-        if self.index.size > room:
-            grown = np.zeros((n_classes, max(self.index.size, 2 * room)))
-            grown[:, :room] = self._counts
-            self._counts = grown
-        Sparse(ONES, slots, starts, self.index.size).add_to(self._counts, labels)
-        return slots
-
-    @property
-    def counts(self) -> Array:
-        return self._counts[:, : self.index.size]
-
-
-def gather(keys: Array, counts: Array, n_added: int | None = None) -> tuple[Array, Array]:
-    """Sums the counts of equal keys, subtracting those after the first `n_added`.
-
-    Gives one position in `keys` for each key that is left with a count, in order of key, so that
-    a tally does not depend on the order of its rows; and those counts.
-    """
-    distinct, first, slots = np.unique(keys, return_index=True, return_inverse=True)
-    sums = np.empty((len(counts), len(distinct)))
-    for row, values in zip(sums, counts, strict=True):
-        row[:] = np.bincount(slots[:n_added], values[:n_added], len(row))
-        if n_added is not None:
-            row[:] = plus(row, np.bincount(slots[n_added:], values[n_added:], len(row)), -1)
-    kept = sums.any(axis=0)
-    return first[kept], sums.compress(kept, axis=1)

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from bayesift.naive_bayes._arrays.winners import UNSURE
 from bayesift.naive_bayes._core import files
 from bayesift.naive_bayes._core.attributes import fitted
 from bayesift.naive_bayes._core.learned import Learned, S
-from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood, TableLikelihood
+from bayesift.naive_bayes._core.likelihood import Deferred, Likelihood
 from bayesift.naive_bayes._core.settings import (
     RULES,
     Rule,
@@ -26,7 +26,7 @@ from bayesift.naive_bayes._core.settings import (
     with_settings,
 )
 from bayesift.naive_bayes._tallies.tally import Stored
-from bayesift.naive_bayes.explanation import Explanation, Terms
+from bayesift.naive_bayes.explanation import Explanation
 
 
 @with_settings
@@ -65,7 +65,7 @@ class Classifier(ABC, Generic[S]):
         return self._read(X)
 
     @abstractmethod
-    def _estimate(self, learned: Learned[S]) -> Likelihood | TableLikelihood | Deferred: ...
+    def _estimate(self, learned: Learned[S]) -> Likelihood | Deferred: ...
 
     @property
     def _likelihood(self) -> Any:
@@ -171,22 +171,18 @@ class Classifier(ABC, Generic[S]):
         """
         if top is not None and top < 0:
             raise InputError("top cannot be negative")
-        matrix = self._read_new(X)
+        matrix, features = self._read_new(X), self._features(self._learned)
         explanations = []
         for span in matrix.spans(len(self._start)):
             joint = self._joint(rows := matrix.rows(span), matrix.names)
             decided = self.decide(self._posterior(joint.copy()), loss)
             chosen = self.classes_.searchsorted(decided).tolist()
-            terms = self._terms(rows, matrix.names)
+            terms = self._likelihood.each_rows_terms(rows, matrix.names, features)
             explanations += [
                 explanation.explain(self.classes_, self._start, *row, top)
                 for row in zip(terms, self._log_posterior(joint), chosen, strict=True)
             ]
         return explanations
-
-    def _terms(self, rows: Rows, names: Names) -> Iterator[Terms]:
-        features = self._features(self._learned)
-        return (self._likelihood.terms(row, names, features) for row in rows.each_row())
 
     def _joint(self, rows: Rows, names: Names) -> Array:
         joint: Array = self._likelihood.score(rows, names)
@@ -194,15 +190,15 @@ class Classifier(ABC, Generic[S]):
         return joint
 
     def _choices(self, rows: Rows, names: Names) -> Array:
-        if self._loss is not None or (chosen := self._quick_winners(rows)) is None:
-            return self._choose(self._joint(rows, names))
+        if self._loss is not None:
+            expected = self._posterior(self._joint(rows, names)).dot(self._loss)
+            return expected.argmin(1)  # type: ignore[no-any-return]
+        chosen: Array | None = self._likelihood.quick_winners(rows, self._start)
+        if chosen is None:
+            return self._likeliest(self._joint(rows, names))
         if len(unsure := np.flatnonzero(chosen == UNSURE)):
-            chosen[unsure] = self._choose(self._joint(Dense(rows.values[unsure]), names))
+            chosen[unsure] = self._likeliest(self._joint(Dense(rows.values[unsure]), names))
         return chosen
-
-    def _quick_winners(self, rows: Rows) -> Array | None:
-        """A linear model may know the best class of most dense rows without their exact scores."""
-        return None
 
     # These three overwrite `joint`.
 
@@ -216,9 +212,7 @@ class Classifier(ABC, Generic[S]):
         joint -= np.log(np.exp(joint).dot(np.ones(joint.shape[1])))[:, None]
         return joint
 
-    def _choose(self, joint: Array) -> Array:
-        if self._loss is not None:
-            return self._posterior(joint).dot(self._loss).argmin(1)  # type: ignore[no-any-return]
+    def _likeliest(self, joint: Array) -> Array:
         if joint.min() == -np.inf:  # where every class is impossible, the prior decides
             loops.subtract_best(joint, self._log_prior)
         chosen = np.empty(len(joint), np.intp)

@@ -26,12 +26,8 @@ def count(count_rows: Callable[..., Learned[Any]], X: Any, y: Any, weights: Any)
     """Runs on the current Dask scheduler. Only the merged tally comes back to the caller."""
     from dask.delayed import delayed
 
-    pieces = _pieces(X)
     counter = delayed(count_rows, traverse=False)  # sent once, not with every task
-    parts = [
-        delayed(_count_piece)(counter, *piece)
-        for piece in zip(pieces, _alongside(X, y), _alongside(X, weights), strict=True)
-    ]
+    parts = [delayed(_count_piece)(counter, *piece) for piece in Partitions(X, y, weights).pieces]
     while len(parts) > 1:
         parts = [delayed(total)(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
     if (learned := parts[0].compute()) is None:
@@ -43,12 +39,12 @@ class Partitions:
     """A collection's rows as (X, y, weights), computed one partition at a time."""
 
     def __init__(self, X: Any, y: Any, weights: Any) -> None:
-        self._pieces = list(zip(_pieces(X), _alongside(X, y), _alongside(X, weights), strict=True))
+        self.pieces = list(zip(_pieces(X), _alongside(X, y), _alongside(X, weights), strict=True))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         from dask.base import compute
 
-        computed = (compute(*piece) for piece in self._pieces)
+        computed = (compute(*piece) for piece in self.pieces)
         return (piece for piece in computed if piece[0].shape[0])
 
 

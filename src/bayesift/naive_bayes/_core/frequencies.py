@@ -5,11 +5,11 @@ import numpy as np
 from bayesift.naive_bayes._arrays import logarithms
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import ONES, Array, Names, Rows, Sparse
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._tallies.categories import Categories, keys_of, row_keys, salt
-from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 
-class CategoryLikelihood:
+class CategoryLikelihood(Likelihood):
     """A table of log P(category | class). Its last row, of zeros, is for unknown values.
 
     `n_codes` is for each column the length of its list 0, 1, 2..., or 0 if it has none.
@@ -59,6 +59,3 @@ class CategoryLikelihood:
         scores = self.log_prob.take(slots, axis=0, mode="clip") if self._index.size else 0
         is_unknown = (slots == self._index.size)[..., None]
         return np.where(is_unknown, np.full(self._n_classes, np.nan), scores)
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return cell_terms(self.by_cell(row, names), row, names, features)

@@ -2,30 +2,36 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 from bayesift.naive_bayes._arrays.rows import Array, Names, Rows
-from bayesift.naive_bayes.explanation import Terms
+from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 
-class Likelihood(Protocol):
-    """P(features | class), estimated from what a model learned."""
+class Likelihood:
+    """P(features | class), estimated from what a model learned.
+
+    To be explained, a subclass defines one of `by_cell`, `terms` and `each_rows_terms`.
+    """
 
     def score(self, rows: Rows, names: Names) -> Array:
         """Gives a new array of log likelihoods: a row for each row, a column for each class."""
+        raise NotImplementedError
+
+    def quick_winners(self, rows: Rows, start: Array) -> Array | None:
+        """A linear model may know the best class of most dense rows without their exact scores."""
+        return None
+
+    def by_cell(self, values: Array, names: Names) -> Array:
+        """Gives `scores[..., column, class]`, with NaN for a cell that is left out."""
+        raise NotImplementedError
 
     def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
         """Gives the parts whose sum is one row's score."""
+        return cell_terms(self.by_cell(row, names), row, names, features)
 
-
-class TableLikelihood(Protocol):
-    """As `Likelihood`, for columns of different kinds, which are read many rows at a time."""
-
-    kinds: list[str]
-
-    def score(self, rows: Rows, names: Names) -> Array: ...
-
-    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]: ...
+    def each_rows_terms(self, rows: Rows, names: Names, features: list[str]) -> Iterator[Terms]:
+        return (self.terms(row, names, features) for row in rows.each_row())
 
 
 class Deferred:

@@ -14,7 +14,7 @@ from bayesift.naive_bayes._arrays.rows import (
     Sparse,
     split_missing,
 )
-from bayesift.naive_bayes.explanation import Terms, cell_terms
+from bayesift.naive_bayes._core.likelihood import Likelihood
 
 _FAR = 1000  # in log density
 
@@ -50,7 +50,7 @@ def _expand(curves: Array, around_zero: bool) -> _Expansion:
     )
 
 
-class NormalLikelihood:
+class NormalLikelihood(Likelihood):
     """A normal curve for each class and feature. Features that are not `used` score 0."""
 
     def __init__(self, mean: Array, variance: Array, used: Array) -> None:
@@ -81,9 +81,6 @@ class NormalLikelihood:
         mean, precision, peak = self._curves.T
         scores: Array = peak - (values[..., None] - mean) ** 2 * precision
         return scores
-
-    def terms(self, row: Array, names: Names, features: list[str]) -> Terms:
-        return cell_terms(self.by_cell(row, names), row, names, features)
 
 
 def _log_normal(values: Array, curves: Array) -> Array:

@@ -15,7 +15,7 @@ class NaiveBayes(Classifier[T]):
     """A textbook model: it keeps a tally of its rows, and estimates from that alone."""
 
     @abstractmethod
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> T: ...
+    def _tally(self, matrix: Matrix, labels: Labels) -> T: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learns from the rows alone. `X` may be a Dask array or frame."""
@@ -61,5 +61,4 @@ class NaiveBayes(Classifier[T]):
         height, width = matrix.cells.shape
         classes, labels = self._labels(y, weights, height)
         features = self._learned.feature_names if check_columns else self._names_in(X)
-        tally = self._tally(matrix, labels, features)
-        return Learned(classes, labels.totals(), width, features, tally)
+        return Learned(classes, labels.totals(), width, features, self._tally(matrix, labels))

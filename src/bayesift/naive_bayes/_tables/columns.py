@@ -162,14 +162,14 @@ class TableSums(Tally):
 
     def listing(self, position: int, totals: Array) -> Listing:
         column = self.values.column(position)
-        return Listing(*column.entries(), column.spellings(), totals)
+        return Listing(*column.entries(), column.spellings, totals)
 
     def tokens_of(self, position: int) -> TokenTable:
         if position in self.unlisted:
             return self.tokens[self.unlisted.index(position)]
         column = self.values.column(position)
         values, labels = column.entries()
-        return _tokens(values, column.spellings(), labels, self.asked[position])
+        return _tokens(values, column.spellings, labels, self.asked[position])
 
     def erasing(self, positions: list[int], kind: str) -> "TableSums":
         """Gives the sums that asking `kind`, one that is not used, of these columns would have."""

@@ -4,7 +4,7 @@ An estimate also gives each sampled row's ratios as they would be had that row n
 Weights fitted to those reward a column for what it says of new rows, not for what it has memorised.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,7 @@ class Unweighted(NamedTuple):
     def weighted(self, weights: Array) -> ColumnScores:
         of_slots, of_tokens = np.split(weights, [len(self.slot_tables)])
         scores = np.tensordot(of_slots, self.slot_tables, 1)
-        tokens = self.tokens and self.tokens.holding(of_tokens @ self.token_tables)
+        tokens = self.tokens and replace(self.tokens, values=of_tokens @ self.token_tables)
         return ColumnScores(self.position, float(weights.sum()), self.slots, scores, tokens)
 
 

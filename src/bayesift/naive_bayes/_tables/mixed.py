@@ -22,7 +22,7 @@ class MixedModel(TableModel[TableSums], NaiveBayes[TableSums]):
     _saved_as = "MixedNB"
     _tally_type = TableSums
 
-    def _tally(self, matrix: Matrix, labels: Labels, features: list[str] | None) -> TableSums:
+    def _tally(self, matrix: Matrix, labels: Labels) -> TableSums:
         assert isinstance(matrix, TableMatrix)
         return TableSums.of(matrix, labels)
 

@@ -10,10 +10,9 @@ import numpy as np
 from bayesift.errors import InputError
 from bayesift.naive_bayes._arrays import inputs
 from bayesift.naive_bayes._arrays.cells import is_name
-from bayesift.naive_bayes._arrays.rows import Labels, Matrix, Names, Rows
+from bayesift.naive_bayes._arrays.rows import Labels, Matrix
 from bayesift.naive_bayes._core.classifier import Classifier
 from bayesift.naive_bayes._core.learned import Learned, S
-from bayesift.naive_bayes._core.likelihood import TableLikelihood
 from bayesift.naive_bayes._core.naming import pick_columns
 from bayesift.naive_bayes._core.settings import with_settings
 from bayesift.naive_bayes._tables.columns import TableSums
@@ -21,7 +20,6 @@ from bayesift.naive_bayes._tables.kinds import LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import WAYS, Notation
 from bayesift.naive_bayes._tables.profiles import Profiles
 from bayesift.naive_bayes._tables.reading import Cells, TableMatrix, notations_of
-from bayesift.naive_bayes.explanation import Terms
 
 Chunks = Iterable[tuple[Any, ...]]  # of (X, y) or (X, y, sample_weight)
 
@@ -94,10 +92,6 @@ class TableModel(Classifier[S]):
 
     def _own_columns(self, X: Any) -> Any:
         return pick_columns(X, self._fitted().feature_names, self._left_out)
-
-    def _terms(self, rows: Rows, names: Names) -> Iterator[Terms]:
-        likelihood: TableLikelihood = self._likelihood
-        return likelihood.each_rows_terms(rows, names, self._features(self._learned))
 
     def reading(self, pieces: Iterable[Any]) -> Self:
         """Gives a copy that reads each piece of a table as the whole shows it is written."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays.cells import is_name, spell
 from bayesift.naive_bayes._arrays.rows import Array, Dense, Names, Rows, refuse_infinity
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, LEFT_OUT, NUMERIC
 from bayesift.naive_bayes._tables.notation import Notation
 from bayesift.naive_bayes._tables.profiles import Profiles
@@ -108,7 +109,7 @@ class _DampedTokens(TokenLikelihood):
         return super()._score_tokens(slots) * damping(np.array([0, len(slots)]))
 
 
-class WeightedLikelihood:
+class WeightedLikelihood(Likelihood):
     def __init__(self, table: TableScores) -> None:
         self.kinds, self._n_classes = table.kinds, len(table.bias)
         self.profiles = table.profiles

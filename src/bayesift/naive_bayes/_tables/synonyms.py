@@ -12,7 +12,6 @@ ANSWERS |= dict.fromkeys(
     ["no", "n", "f", "否", "不是", "无", "無", "没有", "沒有", "错", "錯", "假"], 0.0
 )
 _ANSWER_VALUES = np.array([0.0, 1.0, *map(Coder().code, ANSWERS)])
-_FEW_CELLS = 100  # which are read sooner than their distinct values are found
 _MOST_DIGITS = 15  # that a double holds
 
 
@@ -26,12 +25,9 @@ def as_numbers(values: Array, names: Names) -> Array:
     if not names or not (named := is_name(values)).any():
         return values
     codes, values = values[named], values.copy()
-    if len(codes) < _FEW_CELLS:
-        values[named] = [_number(names[code], code) for code in codes.tolist()]
-    else:
-        slots = (index := Index()).add(codes.view(np.uint64))
-        distinct = index.keys.view(np.float64).tolist()
-        values[named] = np.array([_number(names[code], code) for code in distinct])[slots]
+    slots = (index := Index()).add(codes.view(np.uint64))
+    distinct = index.keys.view(np.float64).tolist()
+    values[named] = np.array([_number(names[code], code) for code in distinct])[slots]
     return values
 
 
@@ -48,7 +44,7 @@ def unify(listed: Categories, width: int) -> tuple[Categories, Array]:
     """
     if not listed.names:
         return listed, np.ones(width, bool)
-    numbers = as_numbers(listed.values, listed.spellings())
+    numbers = as_numbers(listed.values, listed.spellings)
     before, after, others = (
         np.bincount(columns, minlength=width)
         for columns in (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -23,6 +22,7 @@ from bayesift.naive_bayes._arrays.rows import (
 )
 from bayesift.naive_bayes._core.frequencies import CategoryLikelihood
 from bayesift.naive_bayes._core.learned import Learned
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._core.normal import NormalLikelihood
 from bayesift.naive_bayes._tables.columns import Listing, TableSums, Traits
 from bayesift.naive_bayes._tables.kinds import CATEGORICAL, NUMERIC, choose
@@ -34,7 +34,7 @@ from bayesift.naive_bayes._texts.likelihood import MultinomialTokens, with_words
 from bayesift.naive_bayes.explanation import Terms, cell_terms
 
 
-class _NegativeBinomial:
+class _NegativeBinomial(Likelihood):
     """For counts: Poisson's law, widened as far as the data is."""
 
     def __init__(self, moments: Moments, alpha: float) -> None:
@@ -88,14 +88,7 @@ class _UnifiedCategories(CategoryLikelihood):
         return np.where(self._suits, as_numbers(values, names), values)
 
 
-class _CellLikelihood(Protocol):
-    def score(self, rows: Rows, names: Names) -> Array: ...
-
-    def by_cell(self, values: Array, names: Names) -> Array:
-        """Gives `scores[row, column, class]`, with NaN for a cell that is left out."""
-
-
-class MixedLikelihood:
+class MixedLikelihood(Likelihood):
     """Each part scores the columns at some positions. The others are left out."""
 
     def __init__(
@@ -115,7 +108,7 @@ class MixedLikelihood:
             j: MultinomialTokens(sums.tokens_of(j), alpha)
             for j in np.flatnonzero(kinds == "text").tolist()
         }
-        parts: list[tuple[Array, _CellLikelihood]] = []
+        parts: list[tuple[Array, Likelihood]] = []
         if len(numbers):
             parts.append((numbers, _normal(moments.of_columns(numbers), alpha, var_smoothing)))
         if len(counts):

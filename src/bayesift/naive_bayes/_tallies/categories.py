@@ -6,17 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from bayesift.naive_bayes._arrays.cells import is_name
-from bayesift.naive_bayes._arrays.index import KeyCounter, gather
+from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import (
+    ONES,
     Array,
     Dense,
     Labels,
     Matrix,
     Names,
     Rows,
+    Sparse,
     refuse_infinity,
 )
-from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, require, select
+from bayesift.naive_bayes._tallies.tally import ROUNDING, Tally, check_array, plus, require, select
 
 
 def salt(columns: Array) -> Array:
@@ -52,18 +54,21 @@ class Categories(Tally):
     @classmethod
     def of(cls, matrix: Matrix, labels: Labels) -> "Categories":
         width = matrix.cells.shape[1]
-        salts, counter = salt(np.arange(width)), KeyCounter(labels.n_classes)
-        found = []
+        salts, index = salt(np.arange(width)), Index()
+        columns, counts = np.zeros(0, np.int64), np.zeros((labels.n_classes, 0))
         for block, part in matrix.blocks(labels):
-            known = counter.index.size
-            slots = counter.add(*row_keys(block, salts), part)
-            new = np.flatnonzero(slots >= known) if counter.index.size > known else slots[:0]
-            found.append(np.empty(counter.index.size - known, np.int64))
-            found[-1][slots[new] - known] = (
-                new % width if isinstance(block, Dense) else block.columns[new]
-            )
-        columns, counts = np.concatenate(found), counter.counts
-        values = (counter.index.keys ^ salts[columns]).view(np.float64)
+            known, (keys, starts) = index.size, row_keys(block, salts)
+            slots = index.add(keys)
+            if index.size > len(columns):  # the room doubles, so that it is seldom copied
+                more = max(index.size - len(columns), len(columns))
+                columns = np.append(columns, np.zeros(more, np.int64))
+                counts = np.hstack([counts, np.zeros((len(counts), more))])
+            if index.size > known:
+                new = np.flatnonzero(slots >= known)
+                columns[slots[new]] = block.columns[new] if type(block) is Sparse else new % width
+            Sparse(ONES, slots, starts, index.size).add_to(counts, part)
+        columns, counts = columns[: index.size], counts[:, : index.size]
+        values = (index.keys ^ salts[columns]).view(np.float64)
         refuse_infinity(values)
         if not isinstance(block, Dense):  # the cells left out are the category 0
             totals = labels.totals()[:, None]
@@ -80,7 +85,7 @@ class Categories(Tally):
 
     def only(self, chosen: Array) -> "Categories":
         counts = self.counts[:, chosen]
-        return self.spelled(self.columns[chosen], self.values[chosen], counts, self.spellings())
+        return self.spelled(self.columns[chosen], self.values[chosen], counts, self.spellings)
 
     def of_columns(self, positions: Array) -> "Categories":
         """Keeps the columns at some sorted positions, and numbers them from 0."""
@@ -100,7 +105,7 @@ class Categories(Tally):
 
     def renamed(self, values: Array) -> "Categories":
         """Gives each category a new value, and joins those that then meet."""
-        return _gathered(self.columns, values, self.counts, self.spellings())
+        return _gathered(self.columns, values, self.counts, self.spellings)
 
     def entries(self) -> tuple[Array, Labels]:
         """Gives weighted cells that would make this tally."""
@@ -108,11 +113,8 @@ class Categories(Tally):
         labels = Labels(classes.astype(np.int32), self.counts[classes, slots], len(self.counts))
         return self.values[slots], labels
 
-    def spellings(self) -> dict[float, str]:
-        return self._spellings
-
     @cached_property
-    def _spellings(self) -> dict[float, str]:
+    def spellings(self) -> dict[float, str]:
         return dict(zip(self.values[is_name(self.values)].tolist(), self.names, strict=True))
 
     def select(self, classes: Array) -> "Categories":
@@ -123,7 +125,7 @@ class Categories(Tally):
             np.append(self.columns, other.columns),
             np.append(self.values, other.values),
             np.hstack([self.counts, other.counts]),
-            self.spellings() | other.spellings(),
+            self.spellings | other.spellings,
             None if sign > 0 else len(self.values),
         )
 
@@ -134,11 +136,23 @@ class Categories(Tally):
         check_array(self.counts, (n_classes, size))
         require(self.columns.max(initial=0) < n_features)
         require(len(np.unique(keys_of(self.values, salt(self.columns)))) == size)
-        require(all(type(name) is str for name in self.spellings().values()))
+        require(all(type(name) is str for name in self.spellings.values()))
 
 
 def _gathered(
     columns: Array, values: Array, counts: Array, names: Names, n_added: int | None = None
 ) -> Categories:
-    kept, counts = gather(keys_of(values, salt(columns)), counts, n_added)
-    return Categories.spelled(columns[kept], values[kept], counts, names)
+    """Sums the counts of equal categories, subtracting those after the first `n_added`.
+
+    The result is in order of key, so that a tally does not depend on the order of its rows.
+    """
+    keys = keys_of(values, salt(columns))
+    _, first, slots = np.unique(keys, return_index=True, return_inverse=True)
+    sums = np.empty((len(counts), len(first)))
+    for row, given in zip(sums, counts, strict=True):
+        row[:] = np.bincount(slots[:n_added], given[:n_added], len(row))
+        if n_added is not None:
+            row[:] = plus(row, np.bincount(slots[n_added:], given[n_added:], len(row)), -1)
+    is_left = sums.any(axis=0)
+    kept = first[is_left]
+    return Categories.spelled(columns[kept], values[kept], sums.compress(is_left, axis=1), names)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Labels, Names, Rows
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._tallies.tally import Stored, check_array, require
 from bayesift.naive_bayes._texts import calibration, loops
 from bayesift.naive_bayes._texts.counts import BATCH_TOKENS, count_pairs
@@ -171,7 +172,7 @@ class ClassWeights(Stored):
         require(Index(self.keys).size == len(self.keys))
 
 
-class ClassScores:
+class ClassScores(Likelihood):
     """Calibrated scores, which hold the classes' shares as a posterior does."""
 
     def __init__(self, sums: ClassWeights) -> None:

@@ -1,7 +1,7 @@
 """How many texts of each class hold each token, kept only for the pairs that occur."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,9 +59,6 @@ class TokenTable(Tally):
     def totals(self) -> Array:
         return np.bincount(self.classes, self.values, self.n_classes).astype(np.float64)
 
-    def holding(self, values: Array) -> "TokenTable":
-        return replace(self, values=values)
-
     def bounded(self) -> "TokenTable":
         """Past a million tokens, lets them share a million rows."""
         if len(self.keys) <= 1 << _FOLDED_BITS:
@@ -90,14 +87,14 @@ class TokenTable(Tally):
         places = rows.repeat(np.diff(self.starts)), self.classes
         return sparse.csr_array((self.values, places), (height, self.n_classes))
 
-    def check(self, n_classes: int, n_features: int, signed: bool = False) -> None:
+    def check(self, n_classes: int, n_features: int) -> None:
         size = len(self.values)
         require(n_features == 1 and self.bits in (WHOLE_HASH, _FOLDED_BITS))
         require(type(self.n_classes) is int and self.n_classes == n_classes)
         check_array(self.keys, (len(self.keys),), "u")
         check_array(self.starts, (len(self.keys) + 1,), "i")
         check_array(self.classes, (size,), "i")
-        check_array(self.values, (size,), signed=signed)
+        check_array(self.values, (size,))
         require(self.starts.dtype == self.classes.dtype == np.int32)
         require(self.starts[0] == 0 and self.starts[-1] == size)
         require((np.diff(self.starts) > 0).all() and self.classes.max(initial=0) < n_classes)

@@ -8,13 +8,14 @@ import numpy as np
 from bayesift.naive_bayes._arrays import loops
 from bayesift.naive_bayes._arrays.index import Index
 from bayesift.naive_bayes._arrays.rows import Array, Names, Rows
+from bayesift.naive_bayes._core.likelihood import Likelihood
 from bayesift.naive_bayes._texts.counts import TokenTable, mask
 from bayesift.naive_bayes._texts.fragments import by_word
 from bayesift.naive_bayes._texts.items import hashed, hashes_of, items_of
 from bayesift.naive_bayes.explanation import Terms
 
 
-class TokenLikelihood:
+class TokenLikelihood(Likelihood):
     """A text's score is made from the rows of its known tokens. A subclass says how."""
 
     def __init__(self, table: TokenTable) -> None:
