@@ -14,7 +14,7 @@ from bayesift.model.sums import WIDTH, Sums, counts
 from bayesift.tokens import Tokens
 
 _MOST_SHOWN = 20
-_LARGEST_EXPONENT = 700  # that a float holds
+_LARGEST_EXPONENT = 700  # a float cannot hold a much larger power of e
 _ROUNDING = 1e-9
 
 
@@ -62,7 +62,7 @@ class Textbook(Method):
             sums = _learned(tokens, sums)
             weights = self.weights(sums, stack)
             unshared = self.combined(sums, stack) - loops.total(weights)
-            reach = max(reach, drift * (loops.total_size(weights) + max(0.0, unshared)))
+            reach = max(reach, drift * (sum(map(abs, weights)) + max(0.0, unshared)))
         return reach
 
     def finish(self, stack: Stack, ham: list[Tokens]) -> None:

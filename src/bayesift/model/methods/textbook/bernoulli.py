@@ -36,10 +36,9 @@ class Bernoulli(Naive):
 
     def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         ham_total, spam_total = (count + 2 * self.smoothing for count in stack.messages())
-        # A reader expects each word's own ratio, with the absent words apart.
+        # The working shows each word's plain ratio, so all absent words get one line together.
         ratios = loops.count_weights(sums, self.smoothing, ham_total, spam_total)
         absent = self._all_absent(stack) + sum(self.weights(sums, stack)) - sum(ratios)
-
         others = self.vocabulary(stack).size - len(known_places(sums))
         return [
             self.prior_line(stack),

@@ -26,8 +26,8 @@ class Fisher(Textbook):
         # The score always has the sign of the words' sum, so it is shared out in proportion.
         weights = self._tally(sums, stack)[0]
         whole = loops.total(weights)
-        loops.multiply(weights, self.log_odds_of(sums, stack) / whole if whole else 1.0)
-        return weights
+        factor = self.log_odds_of(sums, stack) / whole if whole else 1.0
+        return array("d", [weight * factor for weight in weights])
 
     def combined(self, sums: Sums, stack: Stack) -> float:
         _, used, against_spam, against_ham = self._tally(sums, stack)

@@ -25,7 +25,6 @@ WIDTH = cython.declare(cython.Py_ssize_t, layout.WIDTH)
 # Stands for log 0. It outweighs any message, and unlike infinity it cancels and fits in JSON.
 LOG_ZERO = -1e6
 _LOG_ZERO = cython.declare(cython.double, LOG_ZERO)
-_SMALL_COUNTS = cython.declare(cython.int, 128)
 _NO_WEIGHT = array("d", [0.0])
 _NO_COUNT = array("q", [0])
 
@@ -220,30 +219,14 @@ def total(weights: Weights) -> float:
     return found
 
 
-def total_size(weights: Weights) -> float:
-    found: cython.double = 0
-    at: cython.Py_ssize_t
-    for at in range(len(weights)):
-        found += abs(weights[at])
-    return found
-
-
-def multiply(weights: Weights, factor: cython.double) -> None:
-    at: cython.Py_ssize_t
-    for at in range(len(weights)):
-        weights[at] *= factor
-
-
 def recount(after: Sums, change: Sums, spectra: list[dict[int, int]]) -> int:
     """Follows a `change` of some tokens' counts. Returns by how many the vocabulary grew.
 
     Each class's spectrum, if any are given, tells how many tokens have each count above 0.
     """
-    small: Tally = _NO_COUNT * _SMALL_COUNTS
     grown: cython.longlong = 0
     at: cython.Py_ssize_t
     label: cython.int
-    count: cython.longlong
     for at in range(0, len(after), WIDTH):
         grown += after[at + HAM_COUNT] > 0 or after[at + SPAM_COUNT] > 0
         grown -= (
@@ -254,30 +237,14 @@ def recount(after: Sums, change: Sums, spectra: list[dict[int, int]]) -> int:
         spectrum = spectra[label]
         for at in range(SPAM_COUNT if label else HAM_COUNT, len(after), WIDTH):
             if change[at]:
-                _tally(spectrum, small, after[at], 1)
-                _tally(spectrum, small, after[at] - change[at], -1)
-        for count in range(1, _SMALL_COUNTS):
-            if small[count]:
-                _add(spectrum, count, small[count])
-                small[count] = 0
+                _add(spectrum, after[at], 1)
+                _add(spectrum, after[at] - change[at], -1)
     return grown
 
 
 @cython.cfunc
-@cython.inline
-def _tally(
-    spectrum: dict[int, int], small: Tally, count: cython.longlong, more: cython.int
-) -> cython.void:
-    if count >= _SMALL_COUNTS:
-        _add(spectrum, count, more)
-    elif count > 0:
-        small[count] += more
-
-
-@cython.cfunc
-def _add(spectrum: dict[int, int], count: Any, more: cython.longlong) -> cython.void:
-    more += spectrum.get(count, 0)
-    if more:
-        spectrum[count] = more
-    else:
-        del spectrum[count]
+def _add(spectrum: dict[int, int], count: cython.longlong, more: cython.longlong) -> cython.void:
+    if count > 0:
+        spectrum[count] = spectrum.get(count, 0) + more
+        if not spectrum[count]:
+            del spectrum[count]

@@ -17,7 +17,7 @@ from bayesift.tokens import Tokens
 JUNKED_SHARE = 0.003
 _FEWEST_HAM = 15
 _TAIL = 5
-_STEPS = 64  # of the fixed point that the margin is kept in
+_STEPS = 64  # the margin is stored as a whole number of 64ths
 _KEYS = record_keys("margin", 0, 2)
 
 
@@ -25,7 +25,7 @@ def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float
     """Records in the top layer the score that few of its `ham` pass."""
     layer = stack.layers[-1]
     all_ham, all_spam = stack.messages()
-    # A user's few corrections are the hardest ham, and say less than the site's own margin.
+    # A user's few corrections are unusually hard ham, so the site's margin is the better guide.
     if len(ham) < _FEWEST_HAM or 2 * layer.messages[HAM] < all_ham or all_spam <= 0:
         return
     # This fills `layer.derived`, which is valid again after each message below is put back.
@@ -42,7 +42,7 @@ def measure(stack: Stack, ham: Sequence[Tokens], score: Callable[[Tokens], float
     if allowed >= 1:
         reach = scores[int(allowed) - 1]
     else:
-        # Too few to see so rare a score: take the tail to be exponential.
+        # The sample is too small to hold so rare a score, so we assume an exponential tail.
         reach = scores[0] - (sum(scores[:_TAIL]) / _TAIL - scores[_TAIL]) * log(allowed)
     kept = min(max(0, ceil(reach * _STEPS)), 2**31 - 1)
     write_records(layer, "margin", [stack.messages(), (kept, 0)])

@@ -33,7 +33,6 @@ class Multinomial(Naive):
 
     def steps(self, sums: Sums, stack: Stack, spellings: list[str]) -> list[str]:
         ham_total, spam_total = self._totals(stack)
-
         size = self.vocabulary(stack).size
         return [
             self.prior_line(stack),

@@ -33,7 +33,7 @@ def vocabulary_of(layers: Sequence[Layer], with_spectra: bool) -> Vocabulary:
             known = _first_look(layers[:depth], below, with_spectra)
             layer.keep_derived(known)
         elif layer.journal:
-            # Mapping fresh memory, as a table does by itself, would cost more than the counting.
+            # By default a table maps new memory, which would take longer than the counting.
             slots = 1 + 2 * sum(tokens.learned_count for tokens, _, _ in layer.journal)
             change = SumTable(bytearray(SLOT_BYTES * slots))
             for tokens, label, sign in layer.journal:
