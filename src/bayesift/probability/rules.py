@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any, TypeVar, overload
 
@@ -10,7 +10,7 @@ from bayesift.errors import InputError
 from bayesift.probability.values import Number, NumberReader, Value, written
 
 _Name = TypeVar("_Name", bound=Hashable)
-_ROUNDING = Fraction(1, 10**6)  # how far floats, single precision too, may be from summing to 1
+_ROUNDING = Fraction(1, 10**6)  # a sum of float32 priors can differ from 1 by this much
 
 
 def conditional(joint: Value, given: Value) -> Number:
@@ -45,7 +45,7 @@ def total_probability(priors: Iterable[Any], likelihoods: Iterable[Any]) -> Numb
     0.0345
     """
     read = NumberReader()
-    joints = _joints(read, [priors, likelihoods], _probabilities)
+    joints = joint_probabilities(read, [priors, likelihoods], allow_densities=False)
     return read.result(min(sum(joints.values(), Fraction()), Fraction(1)))
 
 
@@ -69,7 +69,7 @@ def posterior(
     [Fraction(50, 51), Fraction(1, 51)]
     """
     read = NumberReader()
-    joints = _joints(read, [priors, likelihoods, *more], _densities)
+    joints = joint_probabilities(read, [priors, likelihoods, *more], allow_densities=True)
     evidence = sum(joints.values(), Fraction())
     if not evidence:
         raise InputError(
@@ -157,7 +157,7 @@ def _probabilities(read: NumberReader, values: Iterable[Any], name: str) -> dict
 
 
 def _densities(read: NumberReader, values: Iterable[Any], name: str) -> dict[Any, Fraction]:
-    """Beside a percentage, a number above 1 is no density: it has lost its percent sign."""
+    """If other values are percentages, a number above 1 is a mistake: its % sign is missing."""
     keyed = _keyed(values, name)
     densities = {key: read.number(value, f"{name} {key}") for key, value in keyed.items()}
     has_percentage = any(re.search("[%％‰]", str(value)) for value in keyed.values())
@@ -166,10 +166,8 @@ def _densities(read: NumberReader, values: Iterable[Any], name: str) -> dict[Any
     return densities
 
 
-def _joints(
-    read: NumberReader,
-    given: list[Iterable[Any]],
-    read_likelihoods: Callable[[NumberReader, Iterable[Any], str], dict[Any, Fraction]],
+def joint_probabilities(
+    read: NumberReader, given: list[Iterable[Any]], *, allow_densities: bool
 ) -> dict[Any, Fraction]:
     """P(H and all the evidence) for each hypothesis, from the priors and then the likelihoods."""
     if not all(hasattr(each, "items") for each in given):
@@ -186,7 +184,7 @@ def _joints(
         )
     rows = [shares]
     for likelihoods in evidence:
-        row = read_likelihoods(read, likelihoods, "likelihood")
+        row = (_densities if allow_densities else _probabilities)(read, likelihoods, "likelihood")
         if len(row) != len(shares):
             raise InputError(
                 f"give one likelihood for each of the {len(shares)} priors, not {len(row)}"

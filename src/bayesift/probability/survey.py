@@ -16,13 +16,13 @@ _MOST_ANSWERS = 10**15
 
 
 class Survey(NamedTuple):
-    estimate: Number  # unbiased, and so not held between 0 and 1
+    estimate: Number  # clipping it to the range 0 to 1 would bias it
     standard_error: float
     interval: tuple[float, float]
 
     @property
     def out_of_range(self) -> bool:
-        """Whether the estimate is no possible share, by chance or as people broke the rules."""
+        """Whether the estimate is outside 0 to 1, by chance or because people broke the rules."""
         return not 0 <= self.estimate <= 1
 
 

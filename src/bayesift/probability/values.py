@@ -33,7 +33,7 @@ class NumberReader:
             return Fraction(int(value.numerator), int(value.denominator))
         if not isinstance(value, str | decimal.Decimal):
             self.exact = False
-        # By way of its text, the float 0.1 is one tenth.
+        # A float is read from its text, so that 0.1 is exactly one tenth.
         text = str(value).translate(_HALF_WIDTH).strip()
         match = _WRITTEN.fullmatch(text) if len(text) <= 1000 else None
         if match is None or (match[2] and not Fraction(match[2])):
@@ -52,7 +52,7 @@ class NumberReader:
         return number
 
     def product(self, factors: Iterable[Fraction]) -> Fraction:
-        """Multiplies without underflow. Floats need no more digits as the factors pile up."""
+        """Multiplies without underflow. For floats, 40 digits are kept to save time."""
         if self.exact:
             return math.prod(factors, start=Fraction(1))
         total = decimal.Decimal(1)
@@ -82,7 +82,7 @@ def written(number: Number) -> str:
 
 
 def rounded(number: Number, digits: int = 6) -> str:
-    """Returns a decimal, with as many more digits as it takes not to round a doubt up to 1."""
+    """Returns a decimal. A number that is nearly 1 gets more digits, so that it is not "1"."""
     if number == math.inf:
         return "infinity"
     top, bottom = number.as_integer_ratio()

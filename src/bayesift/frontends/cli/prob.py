@@ -2,12 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
-from functools import partial
 
 from bayesift import probability
 from bayesift.errors import InputError
+from bayesift.probability.rules import joint_probabilities
 from bayesift.probability.survey import planned_rate
 from bayesift.probability.values import Number, NumberReader, rounded, written
 from bayesift.system.terminal import printable
@@ -70,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # All is worked out first, so that an error leaves no half of a result.
+    # All lines are worked out before any is printed, so an error leaves no partial result.
     print("\n".join(map(printable, args.working(args))))
     return 0
 
@@ -95,7 +95,7 @@ def _total(args: argparse.Namespace) -> Iterator[str]:
         raise InputError("total takes --likelihoods once; for successive evidence, use bayes")
     priors = _values(args.priors)
     row = _values(args.likelihoods[0])
-    probability.total_probability(priors, row)  # refuses what is no probability
+    probability.total_probability(priors, row)  # refuses a likelihood above 1
     yield from _weigh(_names(args, len(priors)), priors, row, "E", "")
 
 
@@ -110,8 +110,7 @@ def _bayes(args: argparse.Namespace) -> Iterator[str]:
         after = probability.posterior(priors, row)
         if any(NumberReader().number(each, "a likelihood") > 1 for each in row):
             yield "A likelihood is above 1, so these are taken as densities."
-        yield from _weigh(names, priors, row, event, seen)
-        evidence = sum(_joints(priors, row), Fraction())
+        evidence = yield from _weigh(names, priors, row, event, seen)
         seen = event if count == 1 else "E1, E2" if count == 2 else f"E1 to {event}"
         for name, share in zip(names, after, strict=True):
             quotient = f"{_term(share * evidence)} / {_term(evidence)}"
@@ -121,19 +120,16 @@ def _bayes(args: argparse.Namespace) -> Iterator[str]:
 
 def _weigh(
     names: list[str], priors: list[Number] | list[str], row: list[str], event: str, seen: str
-) -> Iterator[str]:
-    """The working of total probability."""
+) -> Generator[str, None, Fraction]:
+    """Yields the working of total probability, and returns P(E)."""
     given = f" | {seen}" if seen else ""
-    joints = _joints(priors, row)
+    joints = joint_probabilities(NumberReader(), [priors, row], allow_densities=True).values()
     for name, prior, likelihood, joint in zip(names, priors, row, joints, strict=True):
         product = f"{_term(prior)} * {_term(likelihood)}"
         yield f"P({name} and {event}{given}) = {product} {_equals(joint)}"
-    yield f"P({event}{given}) = {' + '.join(map(written, joints))} {_equals(sum(joints))}"
-
-
-def _joints(priors: list[Number] | list[str], row: list[str]) -> list[Fraction]:
-    number = partial(NumberReader().number, name="a factor")
-    return [number(prior) * number(each) for prior, each in zip(priors, row, strict=True)]
+    evidence = sum(joints, Fraction())
+    yield f"P({event}{given}) = {' + '.join(map(written, joints))} {_equals(evidence)}"
+    return evidence
 
 
 def _odds(args: argparse.Namespace) -> Iterator[str]:
@@ -193,7 +189,7 @@ def _sample_size(args: argparse.Namespace) -> Iterator[str]:
 
 
 def _values(arguments: list[str]) -> list[str]:
-    """Values stand apart by spaces or commas."""
+    """Spaces or commas separate the values."""
     for argument in arguments:
         if re.fullmatch(r"\d+[,，]\d+[%％]?", argument):
             raise InputError(
