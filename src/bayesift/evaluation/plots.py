@@ -8,7 +8,7 @@ from math import asinh, sinh
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayesift.evaluation.result import Result
-from bayesift.reports.plots import as_svg, new_axes
+from bayesift.reports.plots import as_svg, calibration, new_axes
 
 _HAM, _SPAM = "#0072b2", "#d55e00"
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
@@ -28,7 +28,7 @@ def roc(results: Sequence[Result]) -> bytes:
         (line,) = axes.plot(*curve, label=result.name, clip_on=False)
         verdicts = result.ham_junked, 1 - result.spam_caught
         axes.plot(*verdicts, "o", color=line.get_color(), clip_on=False)
-    # Logarithmic, as all that matters is near the corner, but linear down to 0.
+    # The axes are logarithmic, as only the corner matters. Near 0 they are linear.
     axes.set_xscale("symlog", linthresh=_power_below(len(results[0].scores.ham)), linscale=0.4)
     axes.set_yscale("symlog", linthresh=_power_below(len(results[0].scores.spam)), linscale=0.4)
     axes.set(xlim=(0, 1), ylim=(0, 1))
@@ -78,6 +78,10 @@ def scores(result: Result) -> bytes:
     axes.yaxis.set_major_formatter(_PLAIN)
     axes.yaxis.set_minor_formatter(NullFormatter())
     return as_svg(axes)
+
+
+def reliability(result: Result) -> bytes:
+    return calibration(result.calibration.bins(), "Share that is spam")
 
 
 def _spaced(low: float, high: float) -> list[float]:

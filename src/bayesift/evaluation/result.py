@@ -49,8 +49,7 @@ class Result:
         self.scores = measures.Scores((verdict.log_odds for _, verdict in labelled), labels)
         self.roc_error = self.scores.roc_error()
         self.spam_missed = {rate: self.scores.spam_missed_at(rate) for rate in FALSE_POSITIVE_RATES}
-        self.reliability = measures.reliability(probabilities, labels)
-        self.calibration_error = measures.calibration_error(probabilities, labels)
+        self.calibration = measures.Calibration().add(probabilities, labels)
         self.confusion = {label: dict.fromkeys(VERDICTS, 0) for label in LABELS}
         for label, verdict in labelled:
             self.confusion[LABELS[label]][verdict.label] += 1
@@ -59,7 +58,7 @@ class Result:
         self.ham_junked = ham["spam"] / sum(ham.values())
         self.spam_caught = spam["spam"] / sum(spam.values())
         self.cost = settings.false_positive_cost * ham["spam"] + spam["ham"] + spam["unsure"]
-        # In log odds. The spam cut-off differs a little from message to message.
+        # These are in log odds. The spam cut-off differs a little from message to message.
         self.spam_cutoff = median(verdict.cutoff for verdict in verdicts.values())
         self.ham_cutoff = min(self.spam_cutoff, logit(settings.ham_cutoff))
         self.suggestion = cutoffs.suggest(
@@ -75,7 +74,7 @@ class Result:
             "one_minus_auc": self.roc_error.value,
             "one_minus_auc_interval": list(self.roc_error[1:]),
             "spam_missed_at": {str(rate): share for rate, share in self.spam_missed.items()},
-            "calibration_error": self.calibration_error,
+            "calibration_error": self.calibration.error(),
             "confusion": self.confusion,
             "unsure": dict(self.unsure.most_common()),
             "suggested": self.suggestion and self.suggestion._asdict(),

@@ -9,7 +9,7 @@ from bayesift.evaluation.trial import Trial
 from bayesift.model.verdict import REASONS
 from bayesift.settings import Settings
 
-_ENOUGH_HAM = 1000  # to see a rate of 0.1%
+_ENOUGH_HAM = 1000  # fewer cannot show a rate of 0.1%
 
 Rows = list[list[str]]
 
@@ -62,7 +62,7 @@ def measures_table(results: Sequence[Result]) -> Rows:
             percent(result.roc_error.value),
             f"{percent(result.roc_error.low)} to {percent(result.roc_error.high)}",
             *map(percent, result.spam_missed.values()),
-            f"{result.calibration_error:.4f}",
+            f"{result.calibration.error():.4f}",
         ]
         for result in results
     ]

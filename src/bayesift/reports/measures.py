@@ -5,9 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from math import exp, floor, fsum, log, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+_BINS = 10
 
 
 class Estimate(NamedTuple):
@@ -54,19 +55,18 @@ class Scores:
             for parts in (of_ham, of_spam)
         )
         if not variance:
-            # All pairs came out alike. This is the exact binomial bound for the disjoint ones.
+            # All pairs came out alike. So use the exact binomial bound, on pairs that share no
+            # message and are therefore independent.
             unseen = 1 - 0.025 ** (1 / min(len(of_ham), len(of_spam)))
             return Estimate(error, error * (1 - unseen), error + (1 - error) * unseen)
         centre, spread = log(error / (1 - error)), _Z * sqrt(variance) / (error * (1 - error))
         return Estimate(error, 1 / (1 + exp(spread - centre)), 1 / (1 + exp(-spread - centre)))
 
-    def cutoff_for(self, false_positive_rate: float) -> float:
-        """The lowest score that at most this share of ham is above."""
-        allowed = floor(false_positive_rate * len(self.ham) + 1e-9)
-        return self.ham[-1 - allowed] if allowed < len(self.ham) else float("-inf")
-
     def spam_missed_at(self, false_positive_rate: float) -> float:
-        return bisect_right(self.spam, self.cutoff_for(false_positive_rate)) / len(self.spam)
+        """The spam missed at the lowest cut-off that junks at most this share of ham."""
+        allowed = floor(false_positive_rate * len(self.ham) + 1e-9)
+        cutoff = self.ham[-1 - allowed] if allowed < len(self.ham) else float("-inf")
+        return bisect_right(self.spam, cutoff) / len(self.spam)
 
     def roc_curve(self) -> list[tuple[float, float]]:
         """(ham junked, spam missed) for each cut-off, from the highest down."""
@@ -81,30 +81,29 @@ def _share_below(ordered: Sequence[float], score: float) -> float:
     return (bisect_left(ordered, score) + bisect_right(ordered, score)) / (2 * len(ordered))
 
 
-def reliability(
-    probabilities: Iterable[float], is_spam: Iterable[int], bins: int = 10
-) -> list[Bin]:
-    """The mean probability and the share of spam, in each of `bins` equal ranges that has any."""
-    counts, predicted, observed = [0] * bins, [0.0] * bins, [0] * bins
-    for probability, label in zip(probabilities, is_spam, strict=True):
-        place = min(int(probability * bins), bins - 1)
-        counts[place] += 1
-        predicted[place] += probability
-        observed[place] += bool(label)
-    return [
-        Bin(count, said / count, seen / count)
-        for count, said, seen in zip(counts, predicted, observed, strict=True)
-        if count
-    ]
+class Calibration:
+    """Compares probabilities with what happened, in ten equal ranges of probability."""
+
+    def __init__(self) -> None:
+        self._counts, self._predicted, self._observed = [0] * _BINS, [0.0] * _BINS, [0] * _BINS
+
+    def add(self, probabilities: Iterable[float], outcomes: Iterable[int]) -> Self:
+        for probability, outcome in zip(probabilities, outcomes, strict=True):
+            place = min(int(probability * _BINS), _BINS - 1)
+            self._counts[place] += 1
+            self._predicted[place] += probability
+            self._observed[place] += bool(outcome)
+        return self
+
+    def bins(self) -> list[Bin]:
+        sums = zip(self._counts, self._predicted, self._observed, strict=True)
+        return [Bin(count, said / count, seen / count) for count, said, seen in sums if count]
+
+    def error(self) -> float:
+        """The expected calibration error: the bins' gaps, weighted by their sizes."""
+        gaps = sum(each.messages * abs(each.predicted - each.observed) for each in self.bins())
+        return gaps / sum(self._counts)
 
 
-def calibration_error(
-    probabilities: Iterable[float], is_spam: Iterable[int], bins: int = 10
-) -> float:
-    return mean_gap(reliability(probabilities, is_spam, bins))
-
-
-def mean_gap(bins: Sequence[Bin]) -> float:
-    """The expected calibration error: the bins' gaps, weighted by their sizes."""
-    gaps = sum(each.messages * abs(each.predicted - each.observed) for each in bins)
-    return gaps / sum(each.messages for each in bins)
+def calibration_error(probabilities: Iterable[float], is_spam: Iterable[int]) -> float:
+    return Calibration().add(probabilities, is_spam).error()

@@ -1,10 +1,11 @@
 """Fits a model on a sheet: on all its rows, or on all but each fold's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +17,17 @@ from bayesift.table.models import Array, Model, kinds_of, used
 _SAMPLE_ROWS = 1000
 
 
-class Fitted(NamedTuple):
-    """`kinds` has every column of the sheet, also those that the model was never given."""
+def fit(examples: Examples, *, textbook: bool, **settings: Any) -> tuple[Model, dict[str, str]]:
+    """Gives the model, and the kind of every column, also of those that the model was not given.
 
-    model: Model
-    kinds: dict[str, str]
-
-
-def fit(examples: Examples, *, textbook: bool, **settings: Any) -> Fitted:
-    """A table whose only column is a text gets the model of texts."""
+    A table whose only column is a text gets the model of texts.
+    """
     model: Model = (MixedModel if textbook else WeightedModel)(**settings)
     kinds = {} if textbook else _kinds_if_only_text(examples, settings)
     if kinds:
         examples.features.keep_only(used(kinds))
         model = TextModel(fit_prior=settings["fit_prior"])
-    model.fit_chunks(_Chunks(examples))
+    model.fit_chunks(_Chunks(lambda: examples))
     if len(model.classes_) < 2:
         raise InputError(
             f"every label in {examples.label_name!r} is {model.classes_.item(0)!r}; "
@@ -40,7 +37,7 @@ def fit(examples: Examples, *, textbook: bool, **settings: Any) -> Fitted:
         raise InputError(
             "every column is an identifier, empty or ignored; name one to use, as --kind NAME=text"
         )
-    return Fitted(model, kinds or kinds_of(model))
+    return model, kinds or kinds_of(model)
 
 
 def _kinds_if_only_text(examples: Examples, settings: dict[str, Any]) -> dict[str, str]:
@@ -48,20 +45,16 @@ def _kinds_if_only_text(examples: Examples, settings: dict[str, Any]) -> dict[st
     if given.keys() >= examples.features.positions.keys():
         kinds = {name: given[name] for name in examples.features.positions}
     else:
-        sample = _sample(examples)
+        sample = next(iter(examples))
         kinds = MixedModel(**settings).fit(sample.X, sample.y).kinds_
     # A column that is empty in the sample may fill up later.
     others = [kind for kind in kinds.values() if kind not in ("identifier", "ignore")]
     return kinds if others == ["text"] else {}
 
 
-def _sample(examples: Examples) -> Batch:
-    return next(iter(examples))
-
-
 def influence(examples: Examples, model: Model) -> dict[str, float]:
     """How far each column moves the log odds of a prediction, on average over a sample of rows."""
-    batch = _sample(examples)
+    batch = next(iter(examples))
     sample = batch.part(np.arange(0, len(batch.labels), 1 + len(batch.labels) // _SAMPLE_ROWS))
     totals: Any = Counter(dict.fromkeys(used(kinds_of(model)), 0.0))
     for explanation in model.explain(sample.X):
@@ -76,7 +69,7 @@ def held_out(examples: Examples, whole: Model, n_folds: int) -> Iterable[tuple[M
     """Each row, with a model of the other folds.
 
     The columns keep the kinds that `whole` chose: in a fold, row numbers have gaps, and would
-    pass for a measurement that gives away the labels of a sorted table.
+    look like a measurement. In a sorted table, that would reveal the labels.
     """
     blank = whole
     if not isinstance(whole, TextModel):
@@ -86,32 +79,27 @@ def held_out(examples: Examples, whole: Model, n_folds: int) -> Iterable[tuple[M
     if n_filled < 2:
         raise InputError("each class has only one row, so none can be held out")
     for fold in range(n_filled):
-        model = replace(blank).fit_chunks(_Chunks(examples, n_folds, fold))
-        for batch, folds in _dealt(examples, n_folds):
-            if len(rows := np.flatnonzero(folds == fold)):
-                yield model, batch.part(rows)
+        others = [other for other in range(n_folds) if other != fold]
+        model = replace(blank).fit_chunks(_Chunks(partial(_in_folds, examples, n_folds, others)))
+        for batch in _in_folds(examples, n_folds, [fold]):
+            yield model, batch
 
 
 class _Chunks:
-    """The rows of all folds but one, as often as a model wants to go through them."""
+    """Some rows as (X, y), as often as a model wants to go through them."""
 
-    def __init__(self, examples: Examples, n_folds: int = 0, left_out: int = 0) -> None:
-        self._examples, self._n_folds, self._left_out = examples, n_folds, left_out
+    def __init__(self, batches: Callable[[], Iterable[Batch]]) -> None:
+        self._batches = batches
 
     def __iter__(self) -> Iterator[tuple[Columns, Array]]:
-        if not self._n_folds:
-            yield from ((batch.X, batch.y) for batch in self._examples)
-            return
-        for batch, folds in _dealt(self._examples, self._n_folds):
-            if len(rows := np.flatnonzero(folds != self._left_out)):
-                part = batch.part(rows)
-                yield part.X, part.y
+        return ((batch.X, batch.y) for batch in self._batches())
 
 
-def _dealt(examples: Examples, n_folds: int) -> Iterator[tuple[Batch, Array]]:
-    """Deals each class's rows to the folds in turn."""
+def _in_folds(examples: Examples, n_folds: int, wanted: list[int]) -> Iterator[Batch]:
+    """Deals each class's rows to the folds in turn, and gives the rows of the `wanted` folds."""
     dealers: dict[Any, Iterator[int]] = defaultdict(lambda: cycle(range(n_folds)))
     for batch in examples:
         turns = map(next, batch.labels.map(dealers.__getitem__))
         folds = np.fromiter(turns, int, len(batch.labels))
-        yield batch, folds
+        if len(rows := np.flatnonzero(np.isin(folds, wanted))):
+            yield batch.part(rows)

@@ -21,7 +21,7 @@ def render(
         sentences=wording.sentences(summary, folds, texts),
         tables=wording.tables(summary, texts),
         roc=_roc(scores, *texts["roc_labels"]),
-        calibration=calibration(scores.reliability(), *texts["calibration_labels"]),
+        calibration=calibration(scores.calibration.bins(), *texts["calibration_labels"]),
     )
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bayesift.reports.measures import Bin, mean_gap
-from bayesift.table.examples import Batch, Features
+from bayesift.reports.measures import Calibration
+from bayesift.table.examples import Batch
 from bayesift.table.models import Array, Model
 from bayesift.table.predicting import decisions, reasons
 
 _N_MISTAKES = 10
-_CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = 1e-15  # or one impossible row would make the log loss infinite
 # For the ROC area, log odds are counted in bins that widen away from 0 and end at about ±1,500.
 _ROC_BINS = 4096
@@ -20,14 +19,13 @@ _ROC_REACH = 8.0
 
 
 class Measures:
-    def __init__(self, features: Features, costs: list[str], explain: bool) -> None:
-        self._features, self._costs, self._explain = features, costs, explain
+    def __init__(self, costs: list[str], explain: bool) -> None:
+        self._costs, self._explain = costs, explain
         self._confusion: Counter[tuple[Any, Any]] = Counter()
         self._mistakes: list[dict[str, Any]] = []
         self._log_loss = 0.0
-        # Rows, summed probability and rows that bore it out, for each range of probability.
-        self._calibration = np.zeros((3, _CALIBRATION_BINS))
-        # For each class, how the other rows and its own spread over the bins.
+        self.calibration = Calibration()
+        # For each class, this counts the other classes' rows and its own rows in each bin.
         self._spread: dict[Any, Array] = defaultdict(lambda: np.zeros((2, _ROC_BINS), np.uint32))
 
     def add(self, model: Model, batch: Batch) -> None:
@@ -38,27 +36,18 @@ class Measures:
         self._confusion.update(zip(batch.y.tolist(), predicted.tolist(), strict=True))
         of_truth = (probabilities * is_true).sum(axis=1)
         self._log_loss -= np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum()
-        self._add_calibration(probabilities, is_true)
+        # With two classes, the second one's probability is judged. With more, the highest is.
+        judged = np.arange(len(logs)), 1 if logs.shape[1] == 2 else logs.argmax(axis=1)
+        self.calibration.add(probabilities[judged].tolist(), is_true[judged].tolist())
         for label, places, is_own in zip(model.classes_, _roc_bins(logs).T, is_true.T, strict=True):
             np.add.at(self._spread[label], (is_own.astype(int), places), 1)
         if self._explain and len(wrong := np.flatnonzero(predicted != batch.y)):
             rows = np.sort(wrong[np.argsort(-sureness[wrong], kind="stable")[:_N_MISTAKES]])
             self._add_mistakes(model, batch.part(rows), predicted[rows], sureness[rows])
 
-    def _add_calibration(self, probabilities: Array, is_true: Array) -> None:
-        """Of two classes the second's probability is judged, and of more the likeliest's."""
-        rows = np.arange(len(probabilities))
-        judged = 1 if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
-        said = probabilities[rows, judged]
-        places = np.minimum((said * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-        for total, values in zip(
-            self._calibration, (None, said, is_true[rows, judged]), strict=True
-        ):
-            total += np.bincount(places, values, _CALIBRATION_BINS)
-
     def _add_mistakes(self, model: Model, batch: Batch, predicted: Array, sureness: Array) -> None:
-        places = self._features.sheet.places(batch.block)
-        whys = reasons(self._features, model, batch.X, self._costs)
+        places = batch.features.sheet.places(batch.block)
+        whys = reasons(batch.features, model, batch.X, self._costs)
         columns = (places, batch.y.tolist(), predicted.tolist(), sureness.tolist(), whys)
         names = ("line", "label", "predicted", "probability", "why")
         found = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -66,15 +55,8 @@ class Measures:
             _N_MISTAKES, self._mistakes + found, lambda mistake: mistake["probability"]
         )
 
-    def reliability(self) -> list[Bin]:
-        return [
-            Bin(int(rows), said / rows, seen / rows)
-            for rows, said, seen in self._calibration.T.tolist()
-            if rows
-        ]
-
     def roc_curves(self) -> list[tuple[Array, Array]]:
-        """For each class against the rest, the shares of other rows and of its own taken for it."""
+        """Gives each class's false and true positive rates, against all the other classes."""
         curves = []
         for spread in self._spread.values():
             taken = np.pad(spread[:, ::-1].cumsum(axis=1), ((0, 0), (1, 0)))
@@ -98,7 +80,7 @@ class Measures:
             "baseline": max(truths.values()) / truths.total(),
             "roc_area": sum(areas) / len(areas) if areas else None,
             "log_loss": float(self._log_loss) / truths.total(),
-            "calibration_error": mean_gap(self.reliability()),
+            "calibration_error": self.calibration.error(),
             "classes": {
                 label: {
                     "rows": truths[label],

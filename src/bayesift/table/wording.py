@@ -12,9 +12,8 @@ _MOST_CONFUSIONS = 5
 
 
 def texts_in(language: str) -> Texts:
-    texts: Texts = tomllib.loads(Path(__file__).with_name("texts.toml").read_text("utf-8"))[
-        language
-    ]
+    written = Path(__file__).with_name("texts.toml").read_text("utf-8")
+    texts: Texts = tomllib.loads(written)[language]
     return texts
 
 

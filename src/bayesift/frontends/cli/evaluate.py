@@ -18,7 +18,7 @@ from bayesift.frontends.cli import common, reading, recipes
 from bayesift.inputs.parallel.workers import spread
 from bayesift.model.choices import METHODS, OPTIONS, applies
 from bayesift.model.recipe import Recipe
-from bayesift.reports.page import check_path
+from bayesift.reports.page import check_path, render_page
 from bayesift.settings import Settings
 from bayesift.system.files import saving
 from bayesift.system.terminal import aligned, printable
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("give either a FILE of labelled data, or both --spam and --ham")
     if args.report is not None:
         check_path(args.report)
-        from bayesift.evaluation.report import render  # a missing extra shows before the work
+        from bayesift.evaluation import plots  # a missing extra is reported before the work
     with reading.Reader(args) as reader:
         if args.file or args.spam:
             data = _from_files(args, reader)
@@ -82,7 +82,8 @@ def run(args: argparse.Namespace) -> int:
     notes = wording.notes(trial, results, settings)
     if args.report:
         with saving(args.report) as file:
-            file.write(render(source, trial, results, notes))
+            shown = {"source": source, "trial": trial, "results": results, "notes": notes}
+            file.write(render_page("bayesift.evaluation", plots=plots, wording=wording, **shown))
     if args.json:
         print(json.dumps(_as_dict(source, trial, results, notes)))
     else:

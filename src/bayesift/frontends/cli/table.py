@@ -97,7 +97,7 @@ def _check_destination(args: argparse.Namespace) -> None:
                 raise InputError(f"{args.output} is an input; choose another name for --output")
 
 
-def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, fitting.Fitted]:
+def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, Model, dict[str, str]]:
     label = find_label(sheet, args.label)
     features = Features.all_but(sheet, label)
     kinds = {folder.SOURCE: "identifier", folder.MESSAGE: "text"} if sheet.is_folder else {}
@@ -116,7 +116,7 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, fitting.
     if sheet.is_folder and (textbook or args.kind or args.ignore):
         raise InputError("--textbook, --alpha, --kind and --ignore are for tables, not folders")
     examples = Examples(features, label)
-    return examples, fitting.fit(
+    return examples, *fitting.fit(
         examples,
         textbook=textbook,
         kinds=kinds or None,
@@ -128,7 +128,7 @@ def _fit_new(args: argparse.Namespace, sheet: Sheet) -> tuple[Examples, fitting.
 
 
 def _fit(args: argparse.Namespace, sheet: Sheet, _: None) -> None:
-    examples, (model, kinds) = _fit_new(args, sheet)
+    examples, model, kinds = _fit_new(args, sheet)
     (model if isinstance(model, TextModel) else model.erase_identifiers()).save(args.model)
     counts = zip(model.classes_.tolist(), model.class_count_.tolist(), strict=True)
     _say(f"Learned {examples.label_name!r} from {model.class_count_.sum():,.0f} rows.")
@@ -159,11 +159,11 @@ def _predict(args: argparse.Namespace, sheet: Sheet, model: Model) -> None:
 
 def _evaluate(args: argparse.Namespace, sheet: Sheet, model: Model | None) -> None:
     if args.report:
-        from bayesift.table.report import render  # a missing extra shows before the work
+        from bayesift.table.report import render  # a missing extra is reported before the work
     if model is None:
         if not 2 <= args.folds <= 100:
             raise InputError("--folds must be from 2 to 100")
-        examples, (model, kinds) = _fit_new(args, sheet)
+        examples, model, kinds = _fit_new(args, sheet)
         judged = fitting.held_out(examples, model, args.folds)
     elif args.kind or args.ignore or args.textbook or args.alpha is not None or args.uniform_prior:
         raise InputError("the options of fit cannot change a --model")
@@ -173,7 +173,7 @@ def _evaluate(args: argparse.Namespace, sheet: Sheet, model: Model | None) -> No
         model = features.adapted(model, args.decimal, args.dates)
         examples = Examples(features, find_label(sheet, args.label, kinds), model.classes_.tolist())
         judged = zip(repeat(model), examples)
-    scores = Measures(examples.features, args.cost, args.explain)
+    scores = Measures(args.cost, args.explain)
     for judge, batch in judged:
         scores.add(judge, batch)
     summary = scores.summary() | {"columns": kinds, "giveaways": giveaways(model)}

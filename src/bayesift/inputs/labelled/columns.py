@@ -130,8 +130,7 @@ def _find_label(table: TableFile, names: list[str]) -> int:
     named = named or [i for i, name in enumerate(names) if _LABEL_NAMES.fullmatch(name)]
     worded = [i for i in found if any(label_word(row.cells[i]) in LABELS for row in table.sample)]
     whole = [i for i in found if None not in columns[i]]
-    # If a column is named as the label, use it even if it has errors, and not another one of 0s and
-    # 1s.
+    # A column that is named as the label wins over other columns of 0s and 1s, even with errors.
     found = [i for i in found if i in named] or worded or named or whole or found
     if not found:
         line, cells = table.sample[0]

@@ -70,7 +70,7 @@ def read_whole(
     """Reads to the end, and returns the pieces with notes on what became of each column."""
     spool = SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115 (the pieces close it)
     columns: dict[str, _ColumnSummary] = defaultdict(_ColumnSummary)
-    rows, records = 0, iter(records)
+    rows = 0
     try:
         for block in batches(records, _ROWS_A_BLOCK):
             rows += len(block)
