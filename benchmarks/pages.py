@@ -113,12 +113,11 @@ def report(folder, mail):
         try:
             link = next(line.strip() for line in server.stdout if line.startswith("http"))
             with httpx.Client(
-                base_url=link.rpartition("/")[0],
                 headers={"sec-fetch-site": "same-origin"},
                 follow_redirects=True,
                 trust_env=False,
             ) as client:
-                client.get(link).raise_for_status()
+                client.base_url = client.get(link).raise_for_status().url.join("./")
                 times, totals = measure(client, long_message)
         finally:
             server.terminate()

@@ -4,9 +4,11 @@ GROWTH = 1.1  # a layer is refitted each time it has grown this much
 MOST_UNFITTED = 10_000  # rows, as each process holds their sums in memory
 DELAY_SECONDS = 60.0  # any other refit waits this long, so that it serves many changes at once
 
-# Up to this many rows, the writer refits before it returns. Above, a background process does.
+# So few rows are fitted at once after any change, and nobody notices the wait.
+SMALL_STORE = 500
+# A program also waits for a larger store's refit for growth, so that it gets the same scores on
+# each run. With a background process from 500 rows, two runs differed. Servers do not wait.
 INLINE_REFIT_LIMIT = 10_000
-SMALL_STORE = 500  # rows; so few are fitted quickly enough to do it after each correction
 
 MOST_STEPPED = 1000
 MOST_SUBTRACTED = 100  # forgetting more rows in one call brings the refit at once

@@ -7,9 +7,7 @@ from functools import partial
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
 from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, DaemonOptions
-
-# A larger store is refitted by a background process, so that no worker stalls.
-_INLINE_REFIT_LIMIT = 200
+from bayesift.live.policy import SMALL_STORE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from bayesift.frontends.daemon.supervisor import serve
 
     open_filter = partial(
-        common.open_filter, args, create=not args.no_create, inline_refit_limit=_INLINE_REFIT_LIMIT
+        common.open_filter, args, create=not args.no_create, inline_refit_limit=SMALL_STORE
     )
     serve(open_filter, {name: getattr(args, name) for name in DaemonOptions._fields})
     return 0

@@ -8,18 +8,15 @@ import secrets
 import socket
 
 import uvicorn
-from starlette.responses import RedirectResponse
-from starlette.routing import Mount, Router
 
 from bayesift.credentials import Caller
 from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.web.app import create_app
+from bayesift.live.policy import SMALL_STORE
 from bayesift.review.mailbox import LoadedMail
 from bayesift.system.terminal import printable
-
-_INLINE_REFIT_LIMIT = 500  # a larger refit would keep a page waiting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with (
         _listen(args.port) as listener,
-        common.open_filter(
-            args, create=True, inline_refit_limit=_INLINE_REFIT_LIMIT
-        ) as spam_filter,
+        common.open_filter(args, create=True, inline_refit_limit=SMALL_STORE) as spam_filter,
     ):
         caller = Caller(spam_filter.internal.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
@@ -49,17 +44,13 @@ def run(args: argparse.Namespace) -> int:
             is_right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
             return caller if is_right else None
 
-        # Browsers send a cookie to every port of a host, but only under the cookie's path.
-        path = f"/{secrets.token_urlsafe(9)}"
-        # A tab from an earlier run has another path, and is told to open the new link.
-        pages = Mount("/{run}", create_app(spam_filter, identify, mailbox, by_link_only=True))
-        app = Router([pages], default=RedirectResponse("/start/"))
+        app = create_app(spam_filter, identify, mailbox, by_link_only=True)
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
         recorder = spam_filter.internal.recorder()  # erases queued mail as it ages
         try:
             print("Open this link. It signs you in, and works until you press Ctrl-C.")
             port = listener.getsockname()[1]
-            print(f"http://127.0.0.1:{port}{path}/sign-in?token={token}", flush=True)
+            print(f"http://127.0.0.1:{port}/sign-in?token={token}", flush=True)
             uvicorn.Server(config).run([listener])
         except KeyboardInterrupt:
             pass
