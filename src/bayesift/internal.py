@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bayesift.ledger.rows import Outcome, Progress
 from bayesift.live.model import LiveModel
+from bayesift.live.policy import SMALL_STORE
 from bayesift.mail.message import Item, as_extract
 from bayesift.model.layer import LABELS
 from bayesift.model.verdict import Verdict
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from bayesift.live.lesson import Lesson, Preparer
     from bayesift.review.recorder import Recorder
     from bayesift.review.views import Review
+
+# The `inline_refit_limit` of a server, whose clients should never notice a refit.
+SERVER_REFIT_LIMIT = SMALL_STORE
 
 
 class Internal:

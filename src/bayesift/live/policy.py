@@ -7,7 +7,7 @@ DELAY_SECONDS = 60.0  # any other refit waits this long, so that it serves many 
 # So few rows are fitted at once after any change, and nobody notices the wait.
 SMALL_STORE = 500
 # A program also waits for a larger store's refit for growth, so that it gets the same scores on
-# each run. With a background process from 500 rows, two runs differed. Servers do not wait.
+# each run. With a background process from 500 rows, two runs differed.
 INLINE_REFIT_LIMIT = 10_000
 
 MOST_STEPPED = 1000

@@ -7,7 +7,7 @@ from functools import partial
 from bayesift.errors import InputError
 from bayesift.frontends.cli import common
 from bayesift.frontends.daemon.options import DEFAULT_ADDRESSES, DaemonOptions
-from bayesift.live.policy import SMALL_STORE
+from bayesift.internal import SERVER_REFIT_LIMIT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from bayesift.frontends.daemon.supervisor import serve
 
     open_filter = partial(
-        common.open_filter, args, create=not args.no_create, inline_refit_limit=SMALL_STORE
+        common.open_filter, args, create=not args.no_create, inline_refit_limit=SERVER_REFIT_LIMIT
     )
     serve(open_filter, {name: getattr(args, name) for name in DaemonOptions._fields})
     return 0

@@ -14,7 +14,7 @@ from bayesift.errors import InputError
 from bayesift.filter import Filter
 from bayesift.frontends.cli import common, reading
 from bayesift.frontends.web.app import create_app
-from bayesift.live.policy import SMALL_STORE
+from bayesift.internal import SERVER_REFIT_LIMIT
 from bayesift.review.mailbox import LoadedMail
 from bayesift.system.terminal import printable
 
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with (
         _listen(args.port) as listener,
-        common.open_filter(args, create=True, inline_refit_limit=SMALL_STORE) as spam_filter,
+        common.open_filter(args, create=True, inline_refit_limit=SERVER_REFIT_LIMIT) as spam_filter,
     ):
         caller = Caller(spam_filter.internal.owner(args.user) or None)
         mailbox = _read_mailbox(spam_filter, args) if args.paths else None
