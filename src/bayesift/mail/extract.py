@@ -13,8 +13,7 @@ READ_LIMIT = 1_000_000  # characters of the text, and as many of the hidden text
 # Learning more of a long text made the filter no better, only larger and slower.
 _KEPT_START = 3000
 _KEPT_END = 1500
-# A text up to this length is stored whole. A text that was cut is shorter, and so is never cut
-# again.
+# A text up to this length is stored whole. A cut text is shorter, so it is not cut again.
 _KEPT_WHOLE = 4700
 _GAP = "\n[\N{HORIZONTAL ELLIPSIS} "
 HEAD_LIMIT = 32_000

@@ -31,8 +31,7 @@ _OF_CONTENT = ("content-type", "content-transfer-encoding", "content-disposition
 _IDENTIFYING = ("subject", "from", "to", "cc", "date", "message-id")
 _RESULTS = ("authentication-results", "arc-authentication-results")
 _SIGNATURE = "dkim-signature"
-# Naming what counts leaves out every other filter's verdict and status flags, whatever they are
-# called.
+# Only these fields count. So other filters' verdicts and flags are left out, under any name.
 _NAMES = (
     *(*_OF_CONTENT, *_IDENTIFYING, *_RESULTS, _SIGNATURE),
     *("in-reply-to", "references", "list-id", "list-post", "mailing-list", "list-unsubscribe"),

@@ -147,8 +147,7 @@ class Finder:
             else:
                 starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
                 if b"\ncontent-length:" in start.lower():
-                    # A body may then hold a "From " line, so the file must be read to find the
-                    # cuts.
+                    # A body may then hold a "From " line, so only reading the file finds the cuts.
                     offsets = (offset for offset, _ in split_mbox(file))
                     starts = sorted({0, *{at // PIECE_BYTES: at for at in offsets}.values()})
                 for first, end in zip(starts, [*starts, piece.size][1:], strict=True):
