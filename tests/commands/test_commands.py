@@ -78,6 +78,7 @@ def test_forgetting_needs_no_message_given_an_id_or_a_user(store):
 def test_expiry_has_a_preview_and_keeps_enough(store):
     expiry = ["expire", "--older-than", "0s", "--keep", "30"]
     assert "would expire 40 ham and 30 spam" in said(*expiry, "--dry-run")
+    assert said(*expiry, "--preview") == said(*expiry, "--dry-run")
     assert "expired 0 ham" in said("expire", "--older-than", "2 years", "--keep", "0")
     assert counts() == (70, 60)
     said(*expiry)

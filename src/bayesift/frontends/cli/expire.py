@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="keep the newest N of each class, however old (default: %(default)s)",
     )
-    parser.add_argument("--dry-run", action="store_true", help="only count")
+    parser.add_argument("--dry-run", "--preview", action="store_true", help="only count")
     common.add_store(parser, user=False)
 
 
