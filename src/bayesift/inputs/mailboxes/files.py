@@ -20,7 +20,7 @@ from bayesift.mail.parts.part import COMPOUND_FILE
 if TYPE_CHECKING:
     from bayesift.mail.message import Item
 
-PIECE_BYTES = 4 << 20
+PIECE_BYTES = 1 << 20
 MAILDIR = ("cur", "new")
 MESSAGE_SUFFIXES = (".eml", ".EML", ".emlx", ".msg", ".MSG")
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")

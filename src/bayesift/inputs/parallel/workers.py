@@ -12,7 +12,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayesift.errors import BayesiftError, InputError
-from bayesift.inputs.mailboxes.files import Piece, read_piece
+from bayesift.inputs.mailboxes.files import PIECE_BYTES, Piece, read_piece
 from bayesift.mail.message import as_message
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ Batch = tuple[list[tuple[str, _Result]], list[str]]
 Run = Callable[[list[Piece]], Batch[_Result]]
 
 WORKERS_ARE_FORKED = sys.platform == "linux"
-_BATCH_COST = 1 << 20
+_BATCH_COST = PIECE_BYTES  # a larger piece would multiply the memory of all the waiting batches
 _FILE_COST = 12_000  # what a message costs apart from its length, in bytes of mail
 _TEXT_COST = 1500
 _BATCHES_WORTH_A_POOL = 6
