@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from mail_site import BAYESIFT, USERS, Site, marked, recipe, written_by
-from serving import GTUBE, HAM, SPAM, SPAMS, free_port, is_listening, verdict_headers, wait_for
+from serving import GTUBE, HAM, SPAM, free_port, is_listening, verdict_headers, wait_for
 
 from bayesift import Filter, Message
 
@@ -158,16 +158,18 @@ def stopped(site):
 
 
 def test_rspamd_gets_graded_symbols_in_place_of_its_own(site):
-    grades = set()
-    for raw in (HAM, *SPAMS[:3]):
+    grades = []
+    mild_spam = SPAM.partition(b"\n\n")[0] + b"\n\n"  # its headers alone
+    for raw in (HAM, mild_spam, SPAM):
         result = delivered(site, b"X-Test-Bayes: yes\n" + CLAIM + raw)
         ((name, (points, notes)),) = symbols(result).items()
         ((_, label),) = verdict_headers(result)
         weight = {"ham": -3, "spam": 5.1, "unsure": 0}[label]
         assert name == f"BAYESIFT_{label.upper()}"
         assert points == pytest.approx(weight * (2 * float(notes[:6]) - 1) ** 8, abs=0.01)
-        grades.add(points)
-    assert min(grades) < -2 and len({points for points in grades if points > 0}) > 1
+        grades.append(points)
+    of_ham, of_mild_spam, of_spam = grades
+    assert of_ham < -2 and 0 < of_mild_spam < of_spam
 
 
 def test_rspamd_passes_the_message_as_postfix_would(site):
