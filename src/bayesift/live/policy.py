@@ -4,10 +4,10 @@ GROWTH = 1.1  # a layer is refitted each time it has grown this much
 MOST_UNFITTED = 10_000  # rows, as each process holds their sums in memory
 DELAY_SECONDS = 60.0  # any other refit waits this long, so that it serves many changes at once
 
-# So few rows are fitted at once after any change, and nobody notices the wait.
+# A store of up to this many rows is refitted right after a correction, as that is quick.
 SMALL_STORE = 500
-# A program also waits for a larger store's refit for growth, so that it gets the same scores on
-# each run. With a background process from 500 rows, two runs differed.
+# Up to this many rows, a program also waits for each refit for growth. A background refit ends at
+# no fixed moment, so two runs of the program would get different scores.
 INLINE_REFIT_LIMIT = 10_000
 
 MOST_STEPPED = 1000
