@@ -20,8 +20,8 @@ def entry(body, separator=SEPARATOR):
     return separator + b"Subject: s\n\n" + body + b"\n\n"
 
 
-def split(data, start=0, end=None):
-    return [raw for _, raw in split_mbox(io.BytesIO(data[max(0, start - 1) :]), start, end)]
+def split(data):
+    return [raw for _, raw in split_mbox(io.BytesIO(data))]
 
 
 @pytest.mark.parametrize(
@@ -53,12 +53,23 @@ def with_length(body, error=0):
 
 
 @pytest.mark.parametrize("piece_bytes", [100, 1 << 20])
-def test_a_content_length_is_believed_where_it_fits(tmp_path, piece_bytes):
+@pytest.mark.parametrize("before", [[], [entry(b"long\n" * 20_000)]], ids=["first", "later"])
+def test_a_content_length_is_believed_where_it_fits(tmp_path, piece_bytes, before):
     quoting = with_length(b"See:\n\n" + entry(b"quoted") * 3 + b"That was all.\n")
     entries = [quoting, with_length(b"a\n", 9), quoting, with_length(b"b\n", 10**6), quoting]
-    (tmp_path / "box").write_bytes(b"".join(entries))
+    (tmp_path / "box").write_bytes(b"".join(before + entries))
     with patch.object(files, "PIECE_BYTES", piece_bytes):
-        assert [raw for _, raw in read_messages(str(tmp_path / "box"))] == entries
+        assert [raw for _, raw in read_messages(str(tmp_path / "box"))] == before + entries
+
+
+def test_an_mbox_that_is_compacted_meanwhile_is_an_error(tmp_path):
+    entries = [entry(b"a" * size) for size in range(100, 110)]
+    (tmp_path / "box").write_bytes(b"".join(entries))
+    with patch.object(files, "PIECE_BYTES", 300):
+        pieces = list(find_pieces(str(tmp_path / "box")))
+    (tmp_path / "box").write_bytes(b"".join(entries[1:]))
+    with pytest.raises(InputError, match="changed while it was read"):
+        list(files.read_piece(pieces[1]))
 
 
 def test_an_mbox_with_old_mac_line_ends_is_not_taken_for_one_message(tmp_path):
@@ -85,12 +96,14 @@ def test_a_message_that_quotes_an_mbox_is_one_message():
     st.integers(300, 5000),
     st.integers(100, 2000),
 )
-def test_ranges_and_blocks_of_any_size_give_each_message_once(bodies, step, block):
+def test_pieces_and_blocks_of_any_size_give_each_message_once(
+    tmp_path_factory, bodies, step, block
+):
     entries = [entry(body) for body in bodies]
-    data = b"".join(entries)
-    with patch.object(mbox, "_BLOCK", block):
-        ranges = [split(data, start, start + step) for start in range(0, len(data), step)]
-        assert split(data) == [raw for found in ranges for raw in found] == entries
+    path = tmp_path_factory.getbasetemp() / "box"
+    path.write_bytes(b"".join(entries))
+    with patch.object(mbox, "_BLOCK", block), patch.object(files, "PIECE_BYTES", step):
+        assert [raw for _, raw in read_messages(str(path))] == entries
 
 
 def test_a_large_mbox_needs_little_memory(tmp_path):

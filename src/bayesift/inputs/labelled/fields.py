@@ -145,7 +145,7 @@ def _pieces(spool: IO[bytes], id_name: str, fields: list[str], user: str | None)
                     if given := {name: further[name] for name in fields if name in further}:
                         item = {"text": text, **given}
                 size = _file_size(source) if text is None else len(text)
-                yield Piece(source, label, item, size, 0, None, True, id, user)
+                yield Piece(source, label, item, size, (), True, id, user)
 
 
 def _file_size(path: str) -> int:

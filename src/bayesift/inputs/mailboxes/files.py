@@ -8,12 +8,13 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from operator import attrgetter
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from bayesift.errors import InputError, unreadable
 from bayesift.inputs.mailboxes.formats import packing, require_mail
-from bayesift.inputs.mailboxes.mbox import is_mbox, split_mbox
+from bayesift.inputs.mailboxes.mbox import is_mbox, message_spans, split_mbox, unquoted
 from bayesift.mail.framing import MAX_MESSAGE
 from bayesift.mail.parts.part import COMPOUND_FILE
 
@@ -36,7 +37,7 @@ _ATTACHMENTS = re.compile(r"\.mbox[/\\].*[/\\]Attachments[/\\]")
 
 
 class Piece(NamedTuple):
-    """A unit of work: one message in `item`, a whole file, or a range of bytes in an mbox.
+    """A unit of work: one message in `item`, a whole file, or some `spans` of an mbox.
 
     `flags` is None where a file's name has none. A piece with a `problem` raises it when it is
     read, so that the pieces after it are still found.
@@ -46,8 +47,7 @@ class Piece(NamedTuple):
     label: str = ""
     item: Item | None = None
     size: int = 0
-    start: int = 0
-    end: int | None = None
+    spans: tuple[tuple[int, int], ...] = ()  # each message's offset and length
     is_single: bool = False
     id: str | None = None
     user: str | None = None
@@ -145,13 +145,10 @@ class Finder:
             elif piece.size <= PIECE_BYTES or not can_be_split:
                 yield piece
             else:
-                starts: Iterable[int] = range(0, piece.size, PIECE_BYTES)
-                if b"\ncontent-length:" in start.lower():
-                    # A body may then hold a "From " line, so only reading the file finds the cuts.
-                    offsets = (offset for offset, _ in split_mbox(file))
-                    starts = sorted({0, *{at // PIECE_BYTES: at for at in offsets}.values()})
-                for first, end in zip(starts, [*starts, piece.size][1:], strict=True):
-                    yield piece._replace(size=end - first, start=first, end=end)
+                # Only reading from the start tells whether a "From " line is within a body.
+                for _, group in groupby(message_spans(file), lambda span: span[0] // PIECE_BYTES):
+                    spans = tuple(group)
+                    yield piece._replace(size=sum(length for _, length in spans), spans=spans)
 
     def in_stream(self, file: IO[bytes], path: str) -> Iterator[Piece]:
         from bayesift.inputs.mailboxes.archives import Archive
@@ -189,11 +186,8 @@ def read_piece(piece: Piece) -> Iterator[tuple[str, Item]]:
         yield source, piece.item
         return
     try:
-        if piece.end is not None:
-            with open(source, "rb", buffering=0) as file:
-                file.seek(max(0, piece.start - 1))
-                for offset, raw in split_mbox(file, piece.start, piece.end):
-                    yield f"{source}@{offset}", raw
+        if piece.spans:
+            yield from _read_spans(source, piece.spans)
             return
         raw = _read_whole(source, piece.size)
     except OSError as error:
@@ -215,6 +209,15 @@ def read_stream(stream: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]:
             raise InputError(piece.problem)
         assert isinstance(piece.item, bytes)
         yield piece.source, piece.item
+
+
+def _read_spans(path: str, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[str, bytes]]:
+    with open(path, "rb") as file:
+        for offset, length in spans:
+            file.seek(offset)
+            if not is_mbox(raw := file.read(length)) or len(raw) < length:
+                raise InputError(f"{path} changed while it was read; run the command again")
+            yield f"{path}@{offset}", unquoted(raw)
 
 
 def _read_whole(path: str, size: int) -> bytes:

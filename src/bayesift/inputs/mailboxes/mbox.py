@@ -1,4 +1,4 @@
-"""Splits an mbox as a stream, or any byte range of one."""
+"""Splits an mbox as a stream."""
 
 from __future__ import annotations
 
@@ -32,33 +32,33 @@ def is_mbox(start: bytes) -> bool:
     return start[:100].lstrip(_PADDING).startswith(b"From ")
 
 
-def split_mbox(
-    stream: Stream, start: int = 0, end: int | None = None
-) -> Iterator[tuple[int, bytes]]:
-    """The offset and bytes of each message that starts from `start` up to `end`.
-
-    A stream that does not begin with "From " is one message. For a `start` above 0, the stream
-    must stand at the byte before it.
-    """
+def split_mbox(stream: Stream) -> Iterator[tuple[int, bytes]]:
+    """The offset and bytes of each message. A stream that is no mbox is one message."""
     block = stream.read(_BLOCK)
-    if not start and not is_mbox(block):
+    if not is_mbox(block):
         message = bytearray(block)
         while block := stream.read(_BLOCK):
             message += block[: MAX_MESSAGE - len(message)]
         yield 0, bytes(message)
         return
-    for offset, raw in _joined(_cut(stream, block, start, end)):
-        if end is not None and offset >= end:
-            return
-        yield offset, re.sub(rb"\n>(?=>*+From )", b"\n", raw) if b">From " in raw else raw
+    for offset, raw in _joined(_cut(stream, block)):
+        yield offset, unquoted(raw)
 
 
-def _cut(stream: Stream, buffer: bytes, start: int, end: int | None) -> Iterator[tuple[int, bytes]]:
-    """Yields what is between separators. It stops at `end` only if it has found none yet."""
+def message_spans(stream: Stream) -> Iterator[tuple[int, int]]:
+    """The offset and length of each message in an mbox."""
+    return ((offset, len(raw)) for offset, raw in _joined(_cut(stream, stream.read(_BLOCK))))
+
+
+def unquoted(raw: bytes) -> bytes:
+    return re.sub(rb"\n>(?=>*+From )", b"\n", raw) if b">From " in raw else raw
+
+
+def _cut(stream: Stream, buffer: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yields what is between separators."""
     separator = re.compile(_SEPARATOR)
-    position = max(0, start - 1)  # of the buffer's first byte
-    at = 0 if start else len(buffer) - len(buffer.lstrip(_PADDING))
-    began = None if start else at
+    position = 0  # of the buffer's first byte
+    began = at = len(buffer) - len(buffer.lstrip(_PADDING))
     message = bytearray()
     while True:
         more = stream.read(_BLOCK)
@@ -68,17 +68,15 @@ def _cut(stream: Stream, buffer: bytes, start: int, end: int | None) -> Iterator
             cut = found.start() + 1
             if cut > safe:
                 break
-            if began is not None:
-                yield began, b"".join((message, buffer[at:cut]))[:MAX_MESSAGE]
+            yield began, b"".join((message, buffer[at:cut]))[:MAX_MESSAGE]
             message, at, began = bytearray(), cut, position + cut
-        if began is not None and len(message) < MAX_MESSAGE:
+        if len(message) < MAX_MESSAGE:
             message += buffer[at:safe]
-        if not more or (began is None and end is not None and position + safe >= end):
+        if not more:
             break
         position += safe
         buffer, at = buffer[safe:] + more, 0
-    if began is not None:
-        yield began, bytes(message[:MAX_MESSAGE])
+    yield began, bytes(message[:MAX_MESSAGE])
 
 
 def _joined(stretches: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
