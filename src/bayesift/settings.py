@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from bayesift.errors import InputError
+from bayesift.errors import InputError, StoreError
 from bayesift.system import validation
 
 FILE_NAME = "settings.toml"
+_DRAFT_NAME = f"{FILE_NAME}.import"
 TABLES = ("serve", "imap", "review")
 
 Values = dict[str, Any]
@@ -78,8 +81,11 @@ def read_own(folder: str | None) -> Values | None:
     return _read(path) if path and os.path.exists(path) else None
 
 
-def write_own(folder: str, values: Values) -> None:
-    """An earlier file is kept beside the new one, as its comments would be lost."""
+def draft_own(folder: str, values: Values, origin: str) -> None:
+    """Writes the settings of an import, which count only once the ledger has this `origin`.
+
+    An earlier file is kept beside the new one, as its comments would be lost.
+    """
     import shutil
 
     from bayesift.system.files import give_to_owner, replacing
@@ -90,9 +96,29 @@ def write_own(folder: str, values: Values) -> None:
     path = os.path.join(folder, FILE_NAME)
     if os.path.exists(path):
         give_to_owner(shutil.copy(path, f"{path}.before-import"))
-    with replacing(path) as file:
+    with replacing(os.path.join(folder, _DRAFT_NAME)) as file:
         give_to_owner(file.name)
-        file.write("".join(f"{line}\n" for line in lines).encode())
+        file.write(_first_line(origin) + "".join(f"{line}\n" for line in lines).encode())
+
+
+def adopt_draft(folder: str, origin: Callable[[], str]) -> None:
+    """Puts an import's settings in place if its lessons were committed.
+
+    Whoever opens a store calls this, since the import may have been killed just before it did.
+    """
+    draft = os.path.join(folder, _DRAFT_NAME)
+    try:
+        with suppress(FileNotFoundError):
+            with open(draft, "rb") as file:
+                is_committed = file.readline() == _first_line(origin())
+            if is_committed:
+                os.replace(draft, os.path.join(folder, FILE_NAME))
+    except OSError as error:
+        raise StoreError(f"cannot put {draft} in place: {error.strerror}") from error
+
+
+def _first_line(origin: str) -> bytes:
+    return f"# Written by `bayesift import` for the ledger {origin}\n".encode()
 
 
 def _toml(value: object) -> str:

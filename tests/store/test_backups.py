@@ -166,6 +166,37 @@ Filter(sys.argv[1]).import_from(sys.argv[2], replace=True, progress=die)
     assert (counts(later), later.status().method, scores(later)) == ((30, 30), "default", expected)
 
 
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_the_settings_of_a_killed_restore_go_with_its_lessons(
+    spam_filter, address, tmp_path, is_committed
+):
+    with Filter(":memory:", min_learned=3) as source:
+        source.learn_many(pairs(80))
+        source.export_to(tmp_path / "backup")
+    spam_filter.learn_many(pairs(60))
+    code = f"""
+import contextlib, os
+restored = Filter(sys.argv[1])
+database = restored._live.store.ledger.database
+writing = database.writing
+@contextlib.contextmanager
+def dying():
+    with writing() as connection:
+        yield connection
+        if not {is_committed}:
+            os.kill(os.getpid(), 9)
+    os.kill(os.getpid(), 9)
+database.writing = dying
+restored.import_from(sys.argv[2], replace=True)
+"""
+    with python(code, address, tmp_path / "backup") as killed:
+        assert killed.wait() == -9
+    expected = ((40, 40), 3) if is_committed else ((30, 30), 20)
+    for _ in range(2):
+        with Filter(address) as later:
+            assert (counts(later), later.settings.min_learned) == expected
+
+
 def test_what_changes_during_an_export_is_no_damage(spam_filter, tmp_path):
     spam_filter.learn_many([(mail(n), label(n)) for n in range(600)])
     spam_filter.export_to(tmp_path / "backup")

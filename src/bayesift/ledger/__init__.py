@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from bayesift.ledger.stores.base import Store
-from bayesift.ledger.stores.folder import FolderStore, data_folder
+from bayesift.ledger.stores.folder import FolderStore, SnapshotFiles, data_folder
+from bayesift.settings import adopt_draft
 
 __all__ = ["Address", "Store", "default_address", "open_store"]
 
@@ -26,8 +27,12 @@ def open_store(address: Address | None, create: bool = True) -> Store:
         from bayesift.ledger.stores.memory import MemoryStore
 
         return MemoryStore()
+    store: SnapshotFiles
     if name.lower().startswith(("postgresql://", "postgres://")):
         from bayesift.ledger.stores.shared import SharedStore
 
-        return SharedStore(name, create)
-    return FolderStore(name, create)
+        store = SharedStore(name, create)
+    else:
+        store = FolderStore(name, create)
+    adopt_draft(store.folder, lambda: store.ledger.origin())
+    return store

@@ -55,6 +55,10 @@ class Ledger:
         with self.database.reading() as connection:
             return revisions.has_passed(connection, counter, revision)
 
+    def origin(self) -> str:
+        with self.database.reading() as connection:
+            return revisions.origin(connection)
+
     def state(self, owner: str = SITE) -> tuple[State, Plan]:
         with self.database.reading() as connection:
             return read_state(connection), read_plan(connection, owner)

@@ -17,12 +17,11 @@ from bayesift.ledger.transfer import Export, open_export
 from bayesift.live.fitting import fit_site
 from bayesift.live.model import LiveModel
 from bayesift.live.scans import Scans
-from bayesift.settings import TABLES, Settings, Values, read_own, write_own
+from bayesift.settings import TABLES, Settings, Values, adopt_draft, draft_own, read_own
 from bayesift.system.batches import batches
 
 _BATCH = 2000  # lessons and facts
-# Without its revisions it is another store, so every reader starts afresh.
-_REPLACED = ("messages", "layers", "confirmed", "senders", "senders_dropped", "revisions")
+_REPLACED = ("messages", "layers", "confirmed", "senders", "senders_dropped")
 
 _LoadSettings = Callable[[Values], Settings]
 _log = logging.getLogger(__name__)
@@ -50,7 +49,7 @@ def import_file(
 def _restore(
     live: LiveModel, export: Export, replace: bool, load: _LoadSettings, progress: Progress
 ) -> Counter[Outcome]:
-    """The lessons, the method and the model come in one transaction, or not at all."""
+    """The lessons, the method, the model and the settings come all at once, or not at all."""
     store, settings = live.store, live.settings
     old = new = read_own(store.folder) or {}
     tables = {name: old[name] for name in TABLES if name in old}
@@ -60,6 +59,8 @@ def _restore(
     with store.ledger.database.writing() as connection:
         for table in _REPLACED if replace else ():
             connection.execute(f"DELETE FROM {table}")
+        # The ledger gets a new origin, so every reader starts afresh.
+        connection.execute("DELETE FROM revisions")
         ledger = Ledger(Transaction(connection))
         with ledger.change() as change:
             change.plan(SITE).shares = settings.share_lessons
@@ -68,9 +69,12 @@ def _restore(
         fit = fit_site(ledger, export.recipe, Scans(), progress)
         store.keep_snapshot(connection, fit.state.snapshot, fit.layer)
         write_state(connection, fit.state)
-        if store.folder and Settings(**new).for_export() != Settings(**old).for_export():
-            write_own(store.folder, new)
-            _log.warning("the export's settings are now in %s; reload any daemon", store.folder)
+        is_changed = Settings(**new).for_export() != Settings(**old).for_export()
+        if store.folder and is_changed:
+            draft_own(store.folder, new, ledger.origin())
+    if store.folder and is_changed:
+        adopt_draft(store.folder, store.ledger.origin)
+        _log.warning("the export's settings are now in %s; reload any daemon", store.folder)
     live.scans.clear()
     store.drop_unused_snapshots()
     store.ledger.database.erase(compact=replace)
