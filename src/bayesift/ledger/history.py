@@ -49,6 +49,8 @@ class Scope(NamedTuple):
     skip: int = 0  # how many of the newest matches are left out
 
 
+Judged = tuple[float, str, str, bool]  # the time, owner and Message-ID, and whether it was spam
+
 _COLUMNS = ", ".join(HistoryRow._fields)
 _MARKS = f"({', '.join('?' * len(HistoryRow._fields))})"
 
@@ -128,16 +130,20 @@ def first_time(database: Database) -> float | None:
     return None if earliest is None else float(earliest)
 
 
-def verdicts_on(database: Database, digests: Collection[bytes]) -> dict[bytes, list[HistoryRow]]:
-    """The rows about each of certain texts, newest first."""
-    given = defaultdict(list)
+def verdicts_on(database: Database, digests: Collection[bytes]) -> dict[bytes, list[Judged]]:
+    """The verdicts on each of certain texts, newest first.
+
+    A text that was sent to everybody has thousands, so only a few columns are read.
+    """
+    given: defaultdict[bytes, list[Judged]] = defaultdict(list)
     if digests:
         found = database.query(
-            f"SELECT {_COLUMNS} FROM history WHERE {_digest_among(digests)} ORDER BY time DESC",
+            "SELECT digest, time, owner, message_id, label = 'spam' FROM history "
+            f"WHERE {_digest_among(digests)} ORDER BY time DESC",
             list(digests),
         )
-        for row in map(HistoryRow._make, found):
-            given[row.digest].append(row)
+        for row in found:
+            given[row[0]].append(row[1:])
     return given
 
 

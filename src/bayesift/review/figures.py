@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import chain
 from math import floor
 from typing import NamedTuple
 
 from bayesift.ledger import browsing, history, tallies
 from bayesift.ledger.digests import text_digest
-from bayesift.ledger.history import HistoryRow
+from bayesift.ledger.history import Judged
 from bayesift.ledger.rows import Row
 from bayesift.ledger.schema import SITE, Database
-from bayesift.mail.extract import Extract
 from bayesift.model.layer import LABELS, SPAM
 from bayesift.review.reading import readable
 
@@ -70,14 +68,16 @@ def count_corrections(database: Database, owner: str | None, first_day: date) ->
     if first_verdict := history.first_time(database):  # no earlier lesson is a correction
         start = max(first_verdict, start_of(first_day))
         rows = browsing.learned_since(database, owner, start, MOST_LESSONS_COMPARED)
-    lessons = list(readable(row for row in rows if row.by_person))
-    verdicts = history.verdicts_on(database, {text_digest(extract) for _, extract in lessons})
+    lessons = [
+        (row, text_digest(extract), extract.field("message-id"))
+        for row, extract in readable(row for row in rows if row.by_person)
+    ]
+    verdicts = history.verdicts_on(database, {digest for _, digest, _ in lessons})
     # A verdict that several of its recipients have corrected counts once.
     corrected = {
-        (verdict.time, verdict.digest, LABELS[row.label])
-        for row, extract in lessons
-        if (verdict := _last_verdict(row, extract, verdicts.get(text_digest(extract), ())))
-        and (verdict.label == "spam") != (row.label == SPAM)
+        (when, digest, LABELS[row.label])
+        for row, digest, header in lessons
+        if (when := _time_of_overturned(row, header, verdicts.get(digest, ())))
     }
     by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
     for when, _, label in corrected:
@@ -85,15 +85,17 @@ def count_corrections(database: Database, owner: str | None, first_day: date) ->
     return Corrections(by_day, len(rows) < MOST_LESSONS_COMPARED)
 
 
-def _last_verdict(
-    lesson: Row, extract: Extract, on_its_text: Sequence[HistoryRow]
-) -> HistoryRow | None:
-    """The last verdict before the lesson, on the message itself or else on a copy of its text."""
-    earlier = [
-        verdict
-        for verdict in on_its_text
-        if verdict.time <= lesson.time
-        and (verdict.owner == lesson.owner or SITE in (verdict.owner, lesson.owner))
-    ]
-    own = (x for x in earlier if x.message_id and x.message_id in extract.field("message-id"))
-    return next(chain(own, earlier), None)
+def _time_of_overturned(lesson: Row, id_header: str, on_its_text: Sequence[Judged]) -> float | None:
+    """When the verdict was given that a lesson contradicts, if it contradicts one.
+
+    That is the last verdict before it on the message itself, or else on a copy of its text.
+    """
+    last = None
+    for when, owner, message_id, was_spam in on_its_text:
+        if when <= lesson.time and (owner == lesson.owner or SITE in (owner, lesson.owner)):
+            is_own = message_id and message_id in id_header
+            if is_own or not last:
+                last = when, was_spam
+            if is_own:
+                break
+    return last[0] if last and last[1] != (lesson.label == SPAM) else None
