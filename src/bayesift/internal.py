@@ -39,6 +39,12 @@ class Internal:
         """Reads the whole model now, so that a server's first checks need not wait for it."""
         self._live.load(None)
 
+    def fit_on(self, jobs: int | None) -> None:
+        """Lets a large fit use so many processes, or with None every core."""
+        from bayesift.inputs.parallel.workers import cores
+
+        self._live.refitter.jobs = jobs or cores()
+
     def check(
         self, item: Item, *, user: str | None = None, recipients: Sequence[str] = (), wait: bool
     ) -> Verdict:

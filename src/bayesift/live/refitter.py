@@ -54,6 +54,8 @@ def _has_outgrown(change: Change, owner: str) -> bool:
 
 
 class Refitter:
+    jobs = 1  # more only for a command, as a program or a server may not expect to be forked
+
     def __init__(self, store: Store, scans: Scans, inline_limit: int) -> None:
         self._store = store
         self._scans = scans
@@ -199,7 +201,7 @@ class Refitter:
             if progress:
                 progress(stage, done, total)
 
-        return fit_site(self._store.ledger, recipe, self._scans, report)
+        return fit_site(self._store.ledger, recipe, self._scans, report, self.jobs)
 
     def _publish(self, fit: Fit) -> bool:
         return self._store.publish(fit.state, fit.layer, fit.replaces)

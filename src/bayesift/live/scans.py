@@ -42,6 +42,9 @@ class Scans:
         self._held: dict[bytes, tuple[str, Tokens]] = {}
         self._tokens = 0
 
+    def __len__(self) -> int:
+        return len(self._held)
+
     def keep(self, packed: bytes, key: str, tokens: Tokens) -> None:
         if self._tokens < _MOST_TOKENS:
             self._tokens += len(tokens) + _ENTRY_COST

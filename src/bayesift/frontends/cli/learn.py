@@ -80,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         return _list_folders(chain(pieces, kept), args)
     with common.open_filter(args, create=True) as spam_filter:
+        spam_filter.internal.fit_on(args.jobs)
         teacher = Teacher(spam_filter, args.ham)
         prepare = partial(prepare_batch, spam_filter.internal.preparer(user=args.user), args.auto)
         with reading.Reader(args) as reader:

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     changes = recipes.given_options(args) | ({"method": args.method} if args.method else {})
     with common.open_filter(args) as spam_filter:
+        spam_filter.internal.fit_on(None)
         with reading.Reader(args) as reader:
             recipe = spam_filter.rebuild(progress=reader.progress, **changes)
         status = spam_filter.status()

@@ -18,6 +18,7 @@ from bayesift.mail.message import as_message
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_Input = TypeVar("_Input")
 _Result = TypeVar("_Result")
 Work = Callable[[Any, Piece], _Result]  # is given each message, and the piece that it came from
 # What each message of a batch gave, by source, and why any file could not be read.
@@ -65,8 +66,17 @@ def spread_batches(
 
         with connect(cluster) as workers:
             yield from _in_order((workers.start(run, batch) for batch in batches), workers.ahead)
-        return
-    jobs = jobs or cores()
+    else:
+        yield from map_in_order(run, batches, jobs or cores(), before_forking)
+
+
+def map_in_order(
+    run: Callable[[_Input], _Result],
+    batches: Iterator[_Input],
+    jobs: int,
+    before_forking: Callable[[], None] = lambda: None,
+) -> Iterator[_Result]:
+    """Runs the batches on `jobs` processes, or in this one if they are too few to gain by that."""
     first = list(islice(batches, _BATCHES_WORTH_A_POOL if jobs > 1 else 0))
     if len(first) < _BATCHES_WORTH_A_POOL:
         yield from map(run, chain(first, batches))
@@ -116,7 +126,7 @@ def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 @contextmanager
-def _process_pool(jobs: int, run: Run[Any]) -> Iterator[Executor]:
+def _process_pool(jobs: int, run: Callable[[Any], Any]) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
@@ -132,14 +142,14 @@ def _process_pool(jobs: int, run: Run[Any]) -> Iterator[Executor]:
         executor.shutdown(cancel_futures=True)
 
 
-_worker_run: list[Run[Any]] = []
+_worker_run: list[Callable[[Any], Any]] = []
 
 
-def _run_in_worker(pieces: list[Piece]) -> Batch[Any]:
-    return _worker_run[0](pieces)
+def _run_in_worker(batch: object) -> Any:
+    return _worker_run[0](batch)
 
 
-def _start_worker(run: Run[Any]) -> None:
+def _start_worker(run: Callable[[Any], Any]) -> None:
     """A forked worker inherits `run` as it is. It ends with its parent."""
     import gc
     import multiprocessing
