@@ -4,17 +4,15 @@ sample of good mail. It is copied and never mapped, as cutting a mapped file kil
 
 from __future__ import annotations
 
-import mmap
 import os
 import sys
 import zlib
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from bayesift.model.layer import Layer
-from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, SumTable, blank_memory
+from bayesift.model.table import BLOCK_SLOTS, SLOT_BYTES, SumTable, blank_memory, memory_to_fill
 from bayesift.tokens import VERSION, Tokens
 
 # Raise the number with any change to the layout or to the default method's constants.
@@ -133,9 +131,7 @@ class Snapshot(SiteLayer):
             raise SnapshotError(str(error)) from error
 
     def _read_all(self) -> None:
-        whole = blank_memory(self._size)
-        with suppress(OSError, AttributeError):  # only a hint, which saves most page faults
-            whole.madvise(mmap.MADV_HUGEPAGE)
+        whole = memory_to_fill(self._size)
         self._read_into(whole, _HEADER_BYTES)
         table = SumTable(whole, self.table.used)
         if table.checksums(0, self._blocks) != self._checksums:

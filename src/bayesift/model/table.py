@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import mmap
 from array import array
+from contextlib import suppress
 from typing import Any
 
 import cython
@@ -36,7 +37,7 @@ _KEYS_APART = cython.declare(cython.const[cython.int], 3)
 _CELLS_APART = cython.declare(cython.const[cython.int], 6)
 _KEY_CELLS = cython.declare(cython.const[cython.int], 2)
 _FIRST_SLOTS = 3072
-_HUGE_PAGE_SLOTS = 100_000
+_HUGE_PAGE = 2 << 20
 _COUNTS_TALLIED = cython.declare(cython.const[cython.int], 64)
 _NO_WORD = cython.declare(cython.uint, characters.NO_WORD)
 _ONE = cython.declare(cython.longlong, layout.ONE)
@@ -49,6 +50,16 @@ _ZERO = array("q", [0])
 def blank_memory(size: int) -> mmap.mmap:
     """Zeroes that cost nothing until written, and that a forked process does not share."""
     return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+
+
+def memory_to_fill(size: int) -> mmap.mmap | bytearray:
+    """Zeroes of which every page will be written. Both ways save most of the page faults."""
+    if size < _HUGE_PAGE:
+        return bytearray(size)
+    memory = blank_memory(size)
+    with suppress(OSError, AttributeError):  # it is only a hint
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
 
 
 @cython.final
@@ -183,15 +194,9 @@ class SumTable:
                     size *= 2
             else:
                 size = self.capacity
-            memory = blank_memory(SLOT_BYTES * size)
-            if size > _HUGE_PAGE_SLOTS and hasattr(mmap, "MADV_HUGEPAGE"):
-                try:  # noqa: SIM105
-                    memory.madvise(mmap.MADV_HUGEPAGE)
-                except OSError:
-                    pass  # only a hint, which saves most page faults
-            fresh: SumTable = SumTable(memory)
+            fresh: SumTable = SumTable(memory_to_fill(SLOT_BYTES * size))
             fresh.absorb(self, rarest)
-            self._adopt(memory)
+            self._adopt(fresh.memory)
             self.used = fresh.used
 
     @cython.cfunc
