@@ -380,8 +380,8 @@ class Scanner:
             return True
         if not before and not after and gap & KIND == SPACE:
             return False  # two short words, as in "am I a"
-        # Between letters that another separator parts, as in "a f.r.e.e e-m.a.i.l", this one ends a
-        # word.
+        # If another separator stands between the letters on either side, as in
+        # "a f.r.e.e e-m.a.i.l", this one ends a word.
         if before and (before == after or (at > start + 2 and before == self.chars[at - 3])):
             return False
         if after and after != gap and (gap & KIND == SPACE or after == self.chars[at + 5]):

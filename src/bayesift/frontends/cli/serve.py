@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--milter", metavar="ADDR", help="listen for Postfix and rspamd")
     add("--http", metavar="ADDR", help="serve the API, the metrics and the review page")
     add("--workers", type=int, metavar="N", help="how many processes (default: one for each core)")
-    switch("--allow-tell", help="let any spamd client teach the filter, in any user's name")
+    switch("--allow-tell", help="let spamd clients teach the filter")
     add(
         "--reject-above",
         type=float,
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write only X-Bayesift, for a trial beside another filter",
     )
     add("--aliases", action="append", metavar="FILE", help="a file of aliases, in Postfix's format")
-    add("--socket-group", metavar="GROUP", help="the group that may use the sockets")
+    add("--socket-group", metavar="GROUP", help="a group that may speak for every user")
     add(
         "--max-connections",
         type=int,

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 
 from bayesift.errors import BayesiftError, InputError, StoreError
+from bayesift.frontends.daemon.accounts import person_behind
 from bayesift.frontends.daemon.connections import ClientConnection, Connections
 from bayesift.frontends.daemon.envelope import Envelope, SmtpClient, first_string
 from bayesift.frontends.daemon.logs import log
@@ -161,6 +162,8 @@ class MilterConnection(ClientConnection):
         version, actions, steps = struct.unpack_from("!III", data) if len(data) >= 12 else (0, 0, 0)
         if version < 2:
             raise InputError("the client speaks no version of the protocol from 2 up")
+        if person_behind(self.transport, self.service.options.socket_group) is not None:
+            raise InputError("the client is a person's account that is not in socket_group")
         self._version = min(version, _VERSION)
         self._actions = actions & (_ADD_HEADERS | _CHANGE_HEADERS)
         self._steps = steps & (_UNWANTED | sum(_NO_REPLY.values()))

@@ -7,6 +7,7 @@ import zlib
 from typing import NamedTuple
 
 from bayesift.errors import BayesiftError, InputError, StoreError
+from bayesift.frontends.daemon.accounts import person_behind
 from bayesift.frontends.daemon.connections import ClientConnection, Connections
 from bayesift.frontends.daemon.service import SMALL
 from bayesift.frontends.headers import (
@@ -23,7 +24,8 @@ from bayesift.model.verdict import Verdict
 
 MAX_REQUEST_HEAD = 16 << 10
 MAX_RETURNED = 128 << 20  # PROCESS must hold the whole message, to send it back
-EX_DATAERR, EX_UNAVAILABLE, EX_SOFTWARE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 70, 75, 76
+EX_DATAERR, EX_UNAVAILABLE, EX_SOFTWARE = 65, 69, 70
+EX_TEMPFAIL, EX_PROTOCOL, EX_NOPERM = 75, 76, 77
 
 COMMANDS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "TELL")
 _RECIPIENTS = "recipients="
@@ -208,6 +210,7 @@ class SpamdConnection(ClientConnection):
     async def _reply(self, request: Request) -> _Pieces:
         if request.command == "PING":
             return [b"SPAMD/1.5 0 PONG\r\n"]
+        self._authorise(request)
         raw = b"".join(self._chunks)
         self._chunks.clear()
         if "compress" not in request.fields:
@@ -224,6 +227,17 @@ class SpamdConnection(ClientConnection):
                 raise _too_large()
             self.hold(len(raw))
             return await self._obey(request, raw)
+
+    def _authorise(self, request: Request) -> None:
+        """Anybody may ask for the site's verdict. A user's shows whom that user trusts."""
+        if not request.user and request.command != "TELL":
+            return
+        person = person_behind(self.transport, self.service.options.socket_group)
+        if person is None:
+            return
+        owner = self.service.filter.internal.owner
+        if not person or request.recipients or owner(request.user) != owner(person):
+            raise Refusal("an account outside socket_group may speak only for itself", EX_NOPERM)
 
     async def _obey(self, request: Request, raw: bytes) -> _Pieces:
         command = request.command

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 from bayesift.errors import BayesiftError, InputError
 from bayesift.filter import Filter
+from bayesift.frontends.daemon import accounts
 from bayesift.frontends.daemon.heartbeats import Heartbeats
 from bayesift.frontends.daemon.listeners import Listener
 from bayesift.frontends.daemon.logs import log, start_logging
@@ -57,6 +58,9 @@ def serve(open_filter: Callable[..., Filter], flags: dict[str, Any]) -> None:
             log.info("%s listens on %s", listener.protocol, listener)
             if not listener.is_local:
                 log.warning("other machines can reach %s, unencrypted", listener.protocol)
+        has_open_port = any(not x.path and x.protocol != "http" for x in listeners)
+        if has_open_port and not accounts.can_tell():
+            log.warning("cannot tell this machine's accounts apart, so each can speak for any user")
         _warm_up()
         _Supervisor(open_filter, flags, setup, listeners).run()
 
