@@ -204,6 +204,8 @@ class Head:
 
 def header_values(head: bytes, name: str) -> list[str]:
     """The unfolded values of every header of that name."""
+    if name.lower().encode() not in head.lower():
+        return []  # this is many times quicker than the pattern
     pattern = rb"(?im)^%s[ \t]*:(.*(?:\n[ \t].*)*+)" % re.escape(name.encode())
     return [unfolded(value) for value in re.findall(pattern, head)]
 

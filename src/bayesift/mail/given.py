@@ -38,22 +38,22 @@ def _name(key: object) -> str:
 
 
 def _values(key: str, given: object) -> list[str]:
+    values = given if isinstance(given, (list, tuple, set)) else [given]
+    texts = [value if isinstance(value, str) else _as_text(key, value) for value in values]
+    return [" ".join(x[:LONGEST_VALUE].split()).encode(errors="replace").decode() for x in texts]
+
+
+def _as_text(key: str, value: object) -> str:
     from datetime import date, time
     from numbers import Number
     from uuid import UUID
 
-    values = []
-    for value in given if isinstance(given, (list, tuple, set)) else [given]:
-        # A date is no evidence, since people keep years of good texts and a month of spam.
-        if isinstance(value, (date, time)):
-            continue
-        if value is not None and not isinstance(value, (str, Number, UUID)):
-            raise InputError(
-                f"the field {key!r:.80} holds {type(value).__name__}; "
-                "give a string, a number or a list of these"
-            )
-        # None and NaN, the one value that differs from itself, are how tables say "missing".
-        if value is not None and value == value:
-            words = " ".join(str(value)[:LONGEST_VALUE].split())
-            values.append(words.encode(errors="replace").decode())
-    return values
+    # A date is no evidence, since people keep years of good texts and a month of spam.
+    if value is None or isinstance(value, (date, time)):
+        return ""
+    if not isinstance(value, (Number, UUID)):
+        raise InputError(
+            f"the field {key!r:.80} holds {type(value).__name__}; "
+            "give a string, a number or a list of these"
+        )
+    return str(value) if value == value else ""  # only NaN differs from itself, and it is missing

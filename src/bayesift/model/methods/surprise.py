@@ -155,9 +155,7 @@ class Scorer:
 
     def shares(self, tokens: Any, is_passage: cython.bint = False) -> list[float]:
         """Each one's part of the log odds of these distinct tokens."""
-        self._clear()
-        for token in tokens:
-            self._take_in(token, 1)
+        self.log_odds_of(array("I", tokens))
         if is_passage:
             self.unknown = UNKNOWN_IN_PASSAGE
         return [self._share(token) for token in tokens]
