@@ -36,10 +36,10 @@ def daemon(tmp_path_factory):
         yield running
 
 
-def socket_of(account, family=socket.AF_INET):
+def socket_of(account):
     os.seteuid(account)
     try:
-        return socket.socket(family)
+        return socket.socket()
     finally:
         os.seteuid(0)
 

@@ -90,12 +90,13 @@ def _time_of_overturned(lesson: Row, id_header: str, on_its_text: Sequence[Judge
 
     That is the last verdict before it on the message itself, or else on a copy of its text.
     """
-    last = None
-    for when, owner, message_id, was_spam in on_its_text:
-        if when <= lesson.time and (owner == lesson.owner or SITE in (owner, lesson.owner)):
-            is_own = message_id and message_id in id_header
-            if is_own or not last:
-                last = when, was_spam
-            if is_own:
-                break
-    return last[0] if last and last[1] != (lesson.label == SPAM) else None
+    earlier = [
+        (when, message_id, was_spam)
+        for when, owner, message_id, was_spam in on_its_text
+        if when <= lesson.time and (owner == lesson.owner or SITE in (owner, lesson.owner))
+    ]
+    if not earlier:
+        return None
+    own = (verdict for verdict in earlier if verdict[1] and verdict[1] in id_header)
+    when, _, was_spam = next(own, earlier[0])
+    return when if was_spam != (lesson.label == SPAM) else None
