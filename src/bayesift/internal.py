@@ -40,7 +40,7 @@ class Internal:
         self._live.load(None)
 
     def fit_on(self, jobs: int | None) -> None:
-        """Lets a large fit use so many processes, or with None every core."""
+        """Lets workers help a large fit, if `jobs` is over 1. None means one job for each core."""
         from bayesift.inputs.parallel.workers import cores
 
         self._live.refitter.jobs = jobs or cores()
